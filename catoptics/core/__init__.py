@@ -1,0 +1,1 @@
+"""Objects, arrows and the structures that a category may have."""

@@ -1,0 +1,18 @@
+"""Optional dependencies, and how to get the one that is missing."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from catoptics.core.errors import MissingExtraError
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Wrap the import of an optional package, so that its absence names the install command."""
+    try:
+        yield
+    except ModuleNotFoundError as missing:
+        raise MissingExtraError(
+            f"{missing.name} is not installed. In a clone of catoptics, "
+            f'run: pip install ".[{extra}]"'
+        ) from missing
