@@ -1,0 +1,87 @@
+"""H_RL: a learner as a handler over the state monad, whose state is its memory.
+
+`choice` is the learner's forward pass, `reward` and `end` are its backward pass, and the memory is
+its parameter. Each pass is shown the abstract state and the legal actions, and nothing else.
+"""
+
+from collections.abc import Sequence
+from inspect import isgeneratorfunction
+from math import isfinite
+from typing import Protocol, TypeVar
+
+from catoptics.effects.errors import EffectError, LocalityError
+from catoptics.effects.handler import Handler
+from catoptics.effects.operations import AbstractOps, ChoiceRL, EndRL, ObserveRL, RewardRL
+from catoptics.effects.state import Cell, StateHandler
+
+M = TypeVar("M")
+S = TypeVar("S")
+A = TypeVar("A")
+S_contra = TypeVar("S_contra", contravariant=True)
+
+
+class Learner(Protocol[M, S_contra, A]):
+    """A method of learning. Each pass returns the next memory, and may reuse the one it took."""
+
+    def initial(self) -> M:
+        """A new memory, which has learned nothing."""
+        ...
+
+    def choice(self, memory: M, state: S_contra, actions: Sequence[A], /) -> tuple[M, A]:
+        """Choose among the legal `actions`, of which there is at least one."""
+        ...
+
+    def reward(self, memory: M, reward: float, state: S_contra, actions: Sequence[A], /) -> M:
+        """Learn that the last choice earned `reward` and led to `state`."""
+        ...
+
+    def end(self, memory: M, terminated: bool, state: S_contra, actions: Sequence[A], /) -> M:
+        """Learn that the episode stopped in `state`, which has no future if `terminated`."""
+        ...
+
+
+def learner_handler(learner: Learner[M, S, A]) -> StateHandler[M, AbstractOps[A], ObserveRL[S, A]]:
+    """H_RL. It refuses an illegal action, and a reward that is not finite."""
+    _check_passes(learner)
+    choose, learn, close = learner.choice, learner.reward, learner.end
+    look = ObserveRL[S, A]()
+
+    def clauses(cell: Cell[M]) -> Handler[AbstractOps[A], ObserveRL[S, A]]:
+        def choice(_: ChoiceRL[A], view: tuple[S, Sequence[A]]) -> A:
+            state, actions = view
+            if not len(actions):
+                raise EffectError(f"a choice was asked in state {state!r}, with no legal action")
+            memory, action = choose(cell.value, state, actions)
+            if action not in actions:
+                raise EffectError(
+                    f"the learner chose the illegal action {action!r} in state {state!r}"
+                )
+            cell.value = memory
+            return action
+
+        def reward(op: RewardRL, view: tuple[S, Sequence[A]]) -> None:
+            state, actions = view
+            if not isfinite(op.value):
+                raise EffectError(f"the reward on reaching state {state!r} is {op.value}")
+            cell.value = learn(cell.value, op.value, state, actions)
+
+        def end(op: EndRL, view: tuple[S, Sequence[A]]) -> None:
+            cell.value = close(cell.value, op.terminated, *view)
+
+        return (
+            ChoiceRL[A].after(look, choice) | RewardRL.after(look, reward) | EndRL.after(look, end)
+        )
+
+    return StateHandler(learner.initial, clauses)
+
+
+def _check_passes(learner: object) -> None:
+    for name in ("initial", "choice", "reward", "end"):
+        method = getattr(learner, name, None)
+        if not callable(method):
+            raise EffectError(f"{learner!r} is not a learner: it has no method `{name}`")
+        if isgeneratorfunction(method):
+            raise LocalityError(
+                f"{type(learner).__name__}.{name} performs operations, but a learner "
+                "sees only the state and the actions that it is given"
+            )

@@ -1,0 +1,1 @@
+"""Worked examples, one a file, each written as a user would write it."""
