@@ -1,0 +1,62 @@
+"""`prove`: read a claim, search here while the steps are small, and else in a worker."""
+
+import time
+
+from catoptics.core.errors import ClaimError
+from catoptics.prover.budget import BUDGET, Budget, OutOfTime, TooLarge
+from catoptics.prover.verdict import Verdict
+
+
+def prove(claim: object, given: object = True, *, time_limit: float = 30.0) -> Verdict:
+    """Does `claim` hold at every real point that satisfies `given` and the symbols' assumptions?
+
+    Each is a SymPy relation, a Boolean combination of relations, or a sequence of these. A relation
+    is true only where both its sides have real values, so a pole in the domain refutes it. After
+    `time_limit` seconds the verdict is undecided.
+
+    >>> from sympy import Eq, Symbol
+    >>> beta = Symbol("beta", positive=True)
+    >>> prove(beta**3 < beta, given=beta < 1)
+    proved: it holds on the whole domain
+    >>> prove((beta**2 - 2) ** 2 > 0)
+    refuted: it is false at beta = sqrt(2)
+    >>> prove(Eq((1 - beta**2) / (1 - beta), 1 + beta))
+    refuted: it divides by zero at beta = 1
+    """
+    # Imported here, so that importing the library loads neither SymPy nor flint.
+    from catoptics.prover.algebraic import Algebraic
+    from catoptics.prover.reading import Reader
+    from catoptics.prover.search import search
+    from catoptics.prover.workers import search_in_worker
+
+    if not time_limit > 0:
+        raise ClaimError(f"The time limit must be a positive number of seconds, not {time_limit}.")
+    budget = BUDGET.set(Budget(time.monotonic() + time_limit))
+    try:
+        reader = Reader(claim, given)
+        try:
+            finding = search(reader.problem)
+        except (TooLarge, RecursionError):
+            finding = search_in_worker(reader.problem)
+    except OutOfTime:
+        return Verdict("undecided", f"the time limit of {time_limit:g} s ran out")
+    except RecursionError:
+        return Verdict("undecided", "the claim is nested too deeply")
+    finally:
+        BUDGET.reset(budget)
+
+    if finding.status == "empty":
+        raise ClaimError(
+            f"The domain is empty: no real point satisfies {given} and the symbols' assumptions, "
+            "so every claim would hold there."
+        )
+    values = (Algebraic.of(value).to_sympy() for value in finding.witness)
+    witness = dict(zip(reader.unknowns.values(), values, strict=False))
+    for symbol, value in witness.items():
+        # The search knows signs, integers and parity, but not primes, say, or irrationals.
+        for fact in ("prime", "composite", "rational", "transcendental", "integer", "even", "odd"):
+            assumed = getattr(symbol, f"is_{fact}")
+            if assumed is not None and bool(getattr(value, f"is_{fact}")) != assumed:
+                kind = fact if assumed else f"not {fact}"
+                return Verdict("undecided", f"the prover cannot use that {symbol} is {kind}")
+    return Verdict(finding.status, finding.reason, witness)

@@ -1,0 +1,288 @@
+"""From SymPy's expressions to the prover's terms, refusing what cannot be judged."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
+
+import sympy as sp
+from flint import fmpq, fmpz_poly
+from sympy.core.function import AppliedUndef
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean, BooleanAtom
+from sympy.matrices.expressions.matexpr import MatrixElement
+
+from catoptics.core.errors import ClaimError
+from catoptics.prover import terms as t
+from catoptics.prover.algebraic import real_roots
+from catoptics.prover.budget import seconds_left
+
+_RELATIONS = {
+    "==": t.ZERO,
+    "!=": t.NONZERO,
+    "<": t.NEGATIVE,
+    "<=": t.NONPOSITIVE,
+    ">": t.POSITIVE,
+    ">=": t.NONNEGATIVE,
+}
+_OPERATIONS: dict[type, t.Operation] = {
+    sp.Add: "add",
+    sp.Mul: "mul",
+    sp.Pow: "pow",
+    sp.Abs: "abs",
+    sp.Max: "max",
+    sp.floor: "floor",
+    sp.exp: "exp",
+    sp.sin: "sin",
+    sp.cos: "cos",
+    sp.atan: "atan",
+    sp.erf: "erf",
+    type(sp.pi): "pi",
+}
+
+
+class Reader:
+    """Reads a claim and its domain into `problem`; `unknowns` leads back to their symbols."""
+
+    def __init__(self, claim: object, given: object) -> None:
+        self.unknowns: dict[t.Unknown, sp.Expr] = {}
+        self._terms: dict[sp.Basic, t.Term] = {}
+        self._claims: dict[tuple[sp.Basic, bool], t.Claim] = {}
+        self._functions: dict[object, int] = {}
+        self._names: dict[str, object] = {}
+        self._visited: dict[int, sp.Basic] = {}
+        domain, statement = self._statement(given), self._statement(claim)
+        self.problem = t.Problem([*self._terms.values()], [*self.unknowns], domain, statement)
+
+    def _statement(self, source: object) -> t.Claim:
+        if isinstance(source, bool):
+            return t.Junction(source, ())
+        if isinstance(source, Boolean):
+            for node in self._parts_first(source):
+                self._inspect(node)
+            return self._claim(source, True)
+        if isinstance(source, Iterable) and not isinstance(source, str | bytes | dict):
+            return t.Junction(True, tuple(map(self._statement, source)))
+        raise _no_claim(source)
+
+    def _parts_first(self, root: sp.Basic) -> Iterator[sp.Basic]:
+        stack = [(root, False)]
+        while stack:
+            node, ready = stack.pop()
+            if ready:
+                yield node
+            elif id(node) not in self._visited:
+                seconds_left()
+                self._visited[id(node)] = node
+                stack.append((node, True))
+                if not isinstance(node, sp.CRootOf | sp.IndexedBase):  # Their symbols are labels.
+                    stack.extend((arg, False) for arg in node.args)
+
+    def _inspect(self, node: sp.Basic) -> None:
+        if node.is_Float:
+            raise ClaimError(
+                f"The float {float(node)} is not exact, so nothing can be proved of it. "
+                "Write a Fraction or a sympy.Rational."
+            )
+        if node is sp.I:
+            raise ClaimError("Claims are about real numbers, and this one holds the imaginary I.")
+        if isinstance(node, sp.Symbol | AppliedUndef) and not node.is_Dummy:
+            owner, name = (node, node.name) if node.is_Symbol else (node.func, f"{node.name}()")
+            if self._names.setdefault(name, owner) != owner:
+                raise ClaimError(
+                    f"Two symbols are named {name} and have different assumptions, so SymPy "
+                    "takes them for different unknowns. Make the symbol once and reuse it."
+                )
+        if type(node) in (sp.Add, sp.Mul, sp.Pow):
+            self._term(node)  # Its parts are read already, so long sums do not recurse.
+
+    def _claim(self, node: sp.Basic, true: bool) -> t.Claim:
+        """The claim that `node` is `true`, with negations pushed down into the relations."""
+        if (node, true) not in self._claims:
+            self._claims[node, true] = self._read_claim(node, true)
+        return self._claims[node, true]
+
+    def _read_claim(self, node: sp.Basic, true: bool) -> t.Claim:
+        def join(every: bool, *parts: tuple[sp.Basic, bool]) -> t.Claim:
+            return t.Junction(every, tuple(self._claim(*part) for part in parts))
+
+        args = node.args
+        if isinstance(node, Relational):
+            signs = _RELATIONS[node.rel_op]
+            return self._relation(node.lhs, node.rhs, signs if true else t.ANY_SIGN - signs)
+        if isinstance(node, BooleanAtom):
+            return join(bool(node) == true)
+        if isinstance(node, sp.Not):
+            return self._claim(args[0], not true)
+        if isinstance(node, sp.And | sp.Or):
+            return join(isinstance(node, sp.And) == true, *((arg, true) for arg in args))
+        if isinstance(node, sp.Implies):
+            return join(not true, (args[0], not true), (args[1], true))
+        if isinstance(node, sp.Equivalent):
+            alike = (join(true, *((arg, side) for arg in args)) for side in (True, False))
+            return t.Junction(not true, tuple(alike))
+        if isinstance(node, sp.Xor):
+            rest = sp.Xor(*args[1:])
+            cases = (join(True, (args[0], side), (rest, side != true)) for side in (True, False))
+            return t.Junction(False, tuple(cases))
+        if isinstance(node, sp.ITE):
+            then = join(True, (args[0], True), (args[1], true))
+            return t.Junction(False, (then, join(True, (args[0], False), (args[2], true))))
+        if isinstance(node, sp.Contains) and hasattr(args[1], "as_relational"):
+            return self._claim(args[1].as_relational(args[0]), true)
+        raise _no_claim(node)
+
+    def _relation(self, left: sp.Basic, right: sp.Basic, signs: t.Signs) -> t.Claim:
+        if any(isinstance(side, sp.MatrixExpr | sp.Tuple) for side in (left, right)):
+            (shape, lefts), (other_shape, rights) = _entries(left), _entries(right)
+            if shape != other_shape or signs not in (t.ZERO, t.NONZERO):
+                raise ClaimError("Matrices are compared by Eq or Ne, and must have one shape.")
+            pairs = zip(lefts, rights, strict=True)
+            return t.Junction(signs == t.ZERO, tuple(self._relation(*p, signs) for p in pairs))
+        if not isinstance(left, sp.Expr):
+            return self._claim(sp.Equivalent(left, right), signs == t.ZERO)
+        for finite, other, side in (left, right, -1), (right, left, 1):
+            if other is sp.oo or other is sp.S.NegativeInfinity:
+                holds = (side if other is sp.oo else -side) in signs
+                return t.Relation(self._term(finite), t.ANY_SIGN if holds else frozenset())
+        return t.Relation(_minus(self._term(left), self._term(right)), signs)
+
+    def _term(self, node: sp.Basic) -> t.Term:
+        if node not in self._terms:
+            self._terms[node] = self._read_term(node)
+        return self._terms[node]
+
+    def _read_term(self, node: sp.Basic) -> t.Term:
+        kind = type(node)
+        if node.is_Rational:
+            return t.Constant(fmpq(node.p, node.q))
+        if kind in _OPERATIONS:
+            return t.Call(_OPERATIONS[kind], tuple(map(self._term, node.args)))
+        if kind in _DEFINITIONS:
+            return _DEFINITIONS[kind](*map(self._term, node.args))
+        if isinstance(node, sp.Symbol):
+            return self._unknown(node, node, ())
+        if isinstance(node, AppliedUndef):
+            return self._unknown(node, node.func, node.args)
+        if isinstance(node, sp.Indexed | MatrixElement) and node.args[0].is_symbol:
+            return self._unknown(node, node.args[0], node.args[1:])
+        if derivative := _partial_derivative(node):
+            return self._unknown(node, *derivative)
+        if isinstance(node, sp.Piecewise):
+            term: t.Term = t.Constant(None)
+            for value, condition in reversed(node.args):
+                when, unless = self._claim(condition, True), self._claim(condition, False)
+                term = t.Choice(when, unless, self._term(value), term)
+            return term
+        if isinstance(node, sp.CRootOf) and node.is_real:
+            polynomial = fmpz_poly([int(c) for c in reversed(node.poly.all_coeffs())])
+            return t.Constant(real_roots(polynomial)[node.index])
+        if node is sp.nan or node is sp.zoo:
+            return t.Constant(None)
+        return t.Foreign(kind.__name__)
+
+    def _unknown(self, node: sp.Expr, function: object, args: Sequence[sp.Basic]) -> t.Term:
+        number = self._functions.setdefault((function, len(args)), len(self._functions))
+        unknown = t.Unknown(number, tuple(map(self._term, args)), *_assumed(node))
+        self.unknowns[unknown] = node
+        return unknown
+
+
+@lru_cache(maxsize=4096)
+def _assumed(node: sp.Expr) -> tuple[t.Signs, bool, int | None]:
+    if node.is_real is False or node.is_commutative is False:
+        raise ClaimError(f"Claims are about real numbers, and {node} is assumed not to be one.")
+    facts = {-1: node.is_negative, 0: node.is_zero, 1: node.is_positive}
+    signs = frozenset(sign for sign, fact in facts.items() if fact is not False)
+    return signs, bool(node.is_integer), 0 if node.is_even else 1 if node.is_odd else None
+
+
+def _partial_derivative(node: sp.Basic) -> tuple[object, list[sp.Basic]] | None:
+    """A derivative of an uninterpreted function is one more such function: which, and where."""
+    places = {}
+    if isinstance(node, sp.Subs):
+        node, places = node.expr, dict(zip(node.variables, node.point, strict=True))
+    if not (isinstance(node, sp.Derivative) and isinstance(node.expr, AppliedUndef)):
+        return None
+    args, orders = node.expr.args, Counter[sp.Basic]()
+    for variable, order in node.variable_count:
+        orders[variable] += order
+    for variable in {*orders, *places}:
+        if not variable.is_Symbol or [arg for arg in args if arg.has(variable)] != [variable]:
+            return None
+    if not all(order.is_Integer for order in orders.values()):
+        return None
+    return (node.expr.func, *(orders[arg] for arg in args)), [places.get(a, a) for a in args]
+
+
+def _entries(side: sp.Basic) -> tuple[object, list[sp.Basic]]:
+    if isinstance(side, sp.Tuple):
+        return len(side), list(side)
+    if isinstance(side, sp.MatrixExpr) and all(sp.S(size).is_Integer for size in side.shape):
+        return side.shape, list(side.as_explicit())
+    raise ClaimError(f"{side} is compared with a matrix, but is no matrix of a fixed size.")
+
+
+def _no_claim(source: object) -> ClaimError:
+    return ClaimError(
+        f"{source!r} is no claim. Write SymPy relations, such as Eq(a, b) or a < b, "
+        "and join them by &, | and ~."
+    )
+
+
+def _number(p: int, q: int = 1) -> t.Term:
+    return t.Constant(fmpq(p, q))
+
+
+def _call(operation: t.Operation, *args: t.Term) -> t.Term:
+    return t.Call(operation, args)
+
+
+def _negative(x: t.Term) -> t.Term:
+    return _call("mul", _number(-1), x)
+
+
+def _minus(x: t.Term, y: t.Term) -> t.Term:
+    return _call("add", x, _negative(y))
+
+
+def _over(x: t.Term, y: t.Term) -> t.Term:
+    return _call("mul", x, _call("pow", y, _number(-1)))
+
+
+def _log(x: t.Term, base: t.Term | None = None) -> t.Term:
+    return _call("log", x) if base is None else _over(_log(x), _log(base))
+
+
+def _sinh(x: t.Term) -> t.Term:
+    return _over(_minus(_call("exp", x), _call("exp", _negative(x))), _number(2))
+
+
+def _cosh(x: t.Term) -> t.Term:
+    return _minus(_call("exp", x), _sinh(x))
+
+
+def _by_sign(x: t.Term, below: t.Term, at: t.Term, above: t.Term) -> t.Term:
+    rest = t.Choice(t.Relation(x, t.ZERO), t.Relation(x, t.NONZERO), at, above)
+    return t.Choice(t.Relation(x, t.NEGATIVE), t.Relation(x, t.NONNEGATIVE), below, rest)
+
+
+_DEFINITIONS: dict[type, Callable[..., t.Term]] = {
+    sp.log: _log,
+    type(sp.E): lambda: _call("exp", _number(1)),
+    sp.Min: lambda *xs: _negative(_call("max", *map(_negative, xs))),
+    sp.ceiling: lambda x: _negative(_call("floor", _negative(x))),
+    sp.Mod: lambda x, y: _minus(x, _call("mul", y, _call("floor", _over(x, y)))),
+    sp.sign: lambda x: _by_sign(x, _number(-1), _number(0), _number(1)),
+    sp.Heaviside: lambda x, at: _by_sign(x, _number(0), at, _number(1)),
+    sp.tan: lambda x: _over(_call("sin", x), _call("cos", x)),
+    sp.cot: lambda x: _over(_call("cos", x), _call("sin", x)),
+    sp.sec: lambda x: _over(_number(1), _call("cos", x)),
+    sp.csc: lambda x: _over(_number(1), _call("sin", x)),
+    sp.sinh: _sinh,
+    sp.cosh: _cosh,
+    sp.tanh: lambda x: _over(_sinh(x), _cosh(x)),
+    sp.conjugate: lambda x: x,
+    sp.re: lambda x: x,
+    sp.im: lambda x: _call("mul", _number(0), x),
+    sp.UnevaluatedExpr: lambda x: x,
+}

@@ -1,0 +1,120 @@
+"""Is there a point of a case at which a formula holds?
+
+Only the facts that bear on the formula are consulted. One variable is decided by looking at each
+root, and at one point between each root and the next. Several go to z3.
+"""
+
+from collections.abc import Iterable, Iterator
+from enum import Enum
+from itertools import pairwise
+from typing import TypeAlias
+
+from flint import fmpq, fmpq_poly
+
+from catoptics.prover.algebraic import Algebraic, between, real_roots
+from catoptics.prover.budget import afford, seconds_left
+from catoptics.prover.formulas import Atom, Formula, atoms, both, holds
+from catoptics.prover.translation import Case
+
+Model: TypeAlias = dict[int, fmpq | Algebraic]
+
+_REFINEMENTS = 10
+
+
+class NoModel(Enum):
+    IMPOSSIBLE = "there is none"
+    GAVE_UP = "none was found in the time allowed"
+
+
+class Query:
+    """A `goal`, with the facts and laws of a case that are linked to it by their variables."""
+
+    def __init__(self, case: Case, goal: Formula, also: Iterable[int] = ()) -> None:
+        self._case = case
+        reach = self._reach([*also, *_variables(goal)])
+        linked: list[Formula] = [goal, False not in case.facts]
+        rest = [(fact, self._reach(_variables(fact))) for fact in case.facts]
+        while near := [(fact, its) for fact, its in rest if its & reach]:
+            rest = [(fact, its) for fact, its in rest if not its & reach]
+            reach = reach.union(*(its for _, its in near))
+            linked += (fact for fact, _ in near)
+        self.variables, self._facts = reach, linked
+
+    def _reach(self, start: Iterable[int]) -> frozenset[int]:
+        reach, pending = set[int](), set(start)
+        while pending:
+            reach |= pending
+            pending = {v for u in pending for v in self._case.variables[u].inputs} - reach
+        return frozenset(reach)
+
+    def models(self, patience: float) -> Iterator[Model | NoModel]:
+        """Answers under ever more laws of exp, each within about `patience` seconds."""
+        variables = self._case.variables
+        formula = both(*self._facts, *(variables[v].law for v in sorted(self.variables)))
+        integers = {v for v in self.variables if variables[v].integer}
+        laws = (law for law in self._case.laws_of_exp(self.variables) if law is not True)
+        refinements = iter(range(1, _REFINEMENTS + 1))
+        while True:
+            if isinstance(formula, bool):
+                answer: Model | NoModel = {} if formula else NoModel.IMPOSSIBLE
+            elif len(self.variables) == 1:
+                answer = _on_the_line(formula, min(self.variables), bool(integers))
+            else:
+                afford(1, 0)
+                from catoptics.prover.smt import satisfy
+
+                answer = satisfy(formula, integers, patience)
+            yield answer
+            if answer is NoModel.IMPOSSIBLE:
+                return
+            law = next(laws, None)
+            if law is None and isinstance(answer, dict) and next(refinements, None):
+                values = (answer.get(v, 0) for v in range(self._case.ring.nvars()))
+                point = [Algebraic.of(x).enclosure(fmpq(1, 2**32))[0] for x in values]
+                law = self._case.tangents(self.variables, point)
+            if law is None or law is True:
+                return
+            formula = both(formula, law)
+
+
+def completed(case: Case, model: Model, known: frozenset[int], patience: float) -> Model | NoModel:
+    """Extend a model of the `known` variables by the parts of the case that are free of them."""
+    needed = {v for fact in case.facts for v in _variables(fact)} - known
+    while needed:
+        query = Query(case, True, [min(needed)])
+        part = next(query.models(patience))
+        if isinstance(part, NoModel):
+            return part
+        model, needed = part | model, needed - query.variables
+    return model
+
+
+def _variables(formula: Formula) -> set[int]:
+    return {v for atom in atoms(formula) for v in atom.variables}
+
+
+def _on_the_line(formula: Formula, variable: int, integer: bool) -> Model | NoModel:
+    polynomials = {atom.key: _univariate(atom, variable) for atom in atoms(formula)}
+    afford(sum(p.degree() ** 2 * (8 + p.numer().height_bits()) for p in polynomials.values()), 1e5)
+    roots = real_roots(*polynomials.values())
+    if integer:
+        floors = [root.enclosure(fmpq(1, 2))[0].floor() for root in roots]
+        points = [fmpq(0), *(fmpq(n + k) for n in floors for k in range(-1, 3))]
+    else:
+        points = [between(low, high) for low, high in pairwise([None, *roots, None])]
+        points += (root.rational for root in roots if root.rational is not None)
+    simplest_first = map(Algebraic.of, sorted(points, key=lambda x: (x.q + abs(x.p), x < 0)))
+    irrational = (root for root in reversed(roots) if root.rational is None and not integer)
+    for point in [*simplest_first, *irrational]:
+        seconds_left()
+        if holds(formula, lambda atom, at=point: at.sign_of(polynomials[atom.key])):
+            return {variable: point if point.rational is None else point.rational}
+    return NoModel.IMPOSSIBLE
+
+
+def _univariate(atom: Atom, variable: int) -> fmpq_poly:
+    afford(int(atom.polynomial.total_degree()), 200, 1e6)
+    result = fmpq_poly()
+    for monomial, c in zip(atom.polynomial.monoms(), atom.polynomial.coeffs(), strict=True):
+        result[monomial[variable]] = c
+    return result

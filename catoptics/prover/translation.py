@@ -1,0 +1,198 @@
+"""Terms as rational functions on a region, and claims as formulas about their signs."""
+
+from functools import reduce
+from operator import add, mul
+
+from flint import fmpq, fmpq_poly
+
+from catoptics.prover import terms as t
+from catoptics.prover.algebraic import Algebraic
+from catoptics.prover.budget import seconds_left
+from catoptics.prover.elementary import Elementary, congruence
+from catoptics.prover.formulas import Formula, both, either, has_sign, join
+from catoptics.prover.ratios import Ratio
+
+
+class Case(Elementary):
+    """A region, and what the terms of a problem come to on it."""
+
+    def __init__(self, problem: t.Problem, size: int) -> None:
+        super().__init__(size)
+        self.unknowns: dict[t.Unknown, int] = {}
+        """The variable for each unknown."""
+        self.undefined = ""
+        """Why some term has no value here, if one has none."""
+        self.unsupported = ""
+        """Why some relation could not be translated, if one could not."""
+        self._values: dict[t.Term, Ratio] = {}
+        self._applications: list[tuple[object, list[Ratio], Ratio]] = []
+        self._one_parameter = len(problem.unknowns) <= 1
+        for unknown in problem.unknowns:
+            if not unknown.args:
+                self.value(unknown)
+
+    def formula(self, claim: t.Claim, in_doubt: bool | None) -> Formula:
+        """Where `claim` is true. A relation that cannot be translated counts as `in_doubt`."""
+        seconds_left()
+        if isinstance(claim, t.Junction):
+            return join(claim.every, (self.formula(part, in_doubt) for part in claim.parts))
+        try:
+            return self.condition(self.value(claim.term), claim.signs)
+        except t.Undefined as cause:
+            self.undefined = str(cause)
+            return False
+        except t.Unsupported as cause:
+            if in_doubt is None:
+                raise
+            self.exact, self.unsupported = False, str(cause)
+            return in_doubt
+
+    def value(self, term: t.Term) -> Ratio:
+        if term not in self._values:
+            self._values[term] = self.reduced(self._translate(term))
+        return self._values[term]
+
+    def _translate(self, term: t.Term) -> Ratio:
+        match term:
+            case t.Constant(fmpq() as rational):
+                return self.number(rational)
+            case t.Constant(Algebraic() as irrational):
+                return self._algebraic(irrational)
+            case t.Call(operation, args):
+                value = self._call(operation, [self.value(arg) for arg in args])
+                if operation not in ("add", "mul") and value.constant is None:
+                    self.pin(value, term)
+                return value
+            case t.Unknown():
+                value = self._unknown(term)
+                (self.unknowns[term],) = value.variables
+                return value
+            case t.Choice(when, unless, then, otherwise):
+                if self.decide(self.formula(when, None)):
+                    return self.value(then)
+                if self.decide(self.formula(unless, None)):
+                    return self.value(otherwise)
+            case t.Foreign(name):
+                raise t.Unsupported(f"the prover has no rules for {name}")
+        raise t.Undefined(t.NO_VALUE)
+
+    def _call(self, operation: t.Operation, args: list[Ratio]) -> Ratio:
+        match operation:
+            case "add":
+                return reduce(add, args)
+            case "mul":
+                return reduce(mul, args)
+            case "pow":
+                return self._raised(*args)
+            case "abs":
+                return self._larger(args[0], -args[0])
+            case "max":
+                return reduce(self._larger, args)
+            case "floor":
+                return self._floor(*args)
+            case "exp":
+                return self.exp(*args)
+            case "log":
+                if not self.has(args[0], t.POSITIVE):
+                    raise self._not_real()
+                return self.log(*args)
+            case "sin":
+                return self.rotation(*args).sin
+            case "cos":
+                return self.rotation(*args).cos
+            case "pi":
+                return self.pi()
+            case "atan" | "erf":
+                return self._application(operation, args)
+
+    def _raised(self, base: Ratio, exponent: Ratio) -> Ratio:
+        power = exponent.constant
+        if power is None:
+            if self.has(base, t.POSITIVE):
+                return self.exp(exponent * self.log(base))
+            if self.has(base, t.NEGATIVE):
+                raise t.Unsupported("a base may be negative under a symbolic exponent")
+            if self.has(exponent, t.NEGATIVE):
+                raise t.Undefined(t.POLE)
+            return self.number(int(self.has(exponent, t.ZERO)))
+        if power < 0 and not self.is_nonzero(base):
+            raise t.Undefined(t.POLE)
+        if power.q == 1:
+            return base ** int(power.p)
+        if not self.has(base, t.NONNEGATIVE):
+            raise self._not_real()
+        return base if base.top.is_zero() else self.power(base, power)
+
+    def _not_real(self) -> t.Undefined:
+        self.exact = False  # SymPy's complex values might still make the relation true.
+        return t.Undefined(t.NOT_REAL)
+
+    def _larger(self, a: Ratio, b: Ratio) -> Ratio:
+        first = self.condition(a - b, t.NONNEGATIVE)
+        if first is not True and self.condition(a - b, t.NONPOSITIVE) is True:
+            return b
+        if isinstance(first, bool) or self._one_parameter:
+            return a if self.decide(first) else b
+        # A variable in place of a split spares the 2ⁿ cases of n independent maxima.
+        for function, args, known in self._applications:
+            if function == "max" and (self._same(args, [a, b]) or self._same(args, [b, a])):
+                return known
+
+        def law(top: Ratio) -> Formula:
+            return either(
+                both(has_sign(a - b, t.NONNEGATIVE), has_sign(top - a, t.ZERO)),
+                both(has_sign(a - b, t.NEGATIVE), has_sign(top - b, t.ZERO)),
+            )
+
+        absolute = (a + b).top.is_zero()
+        top = self.variable([a, b], law, signs=t.NONNEGATIVE if absolute else t.ANY_SIGN)
+        self._applications.append(("max", [a, b], top))
+        return top
+
+    def _floor(self, x: Ratio) -> Ratio:
+        def law(n: Ratio) -> Formula:
+            return both(has_sign(x - n, t.NONNEGATIVE), has_sign(x - n - 1, t.NEGATIVE))
+
+        return self.variable([x], law, integer=True)
+
+    def _algebraic(self, number: Algebraic) -> Ratio:
+        low, high = number.enclosure(fmpq(1, 2**20))
+        root, zero = self.variable(), self.number(0)
+        for coefficient in reversed(fmpq_poly(number.polynomial).coeffs()):
+            zero = zero * root + coefficient
+        for value, signs in (zero, t.ZERO), (root - low, t.POSITIVE), (root - high, t.NEGATIVE):
+            self.assume(has_sign(value, signs))
+        return root
+
+    def _unknown(self, unknown: t.Unknown) -> Ratio:
+        args = [self.value(arg) for arg in unknown.args]
+        if args:
+            value = self._application(unknown.function, args, unknown.signs, unknown.integer)
+        else:
+            value = self.variable(signs=unknown.signs, integer=unknown.integer)
+        if unknown.parity is not None:
+            self.assume(has_sign(value - self.variable(integer=True) * 2 - unknown.parity, t.ZERO))
+        if unknown.integer and 0 not in unknown.signs and len(unknown.signs) == 1:
+            self.assume(has_sign(value * min(unknown.signs) - 1, t.NONNEGATIVE))
+        return value
+
+    def _application(
+        self, function: object, args: list[Ratio], signs: t.Signs = t.ANY_SIGN, whole: bool = False
+    ) -> Ratio:
+        """The value of a function of which nothing is known but that it is one."""
+        self.exact = False
+        earlier = [(those, value) for name, those, value in self._applications if name == function]
+        for those, value in earlier:
+            if self._same(args, those):
+                return value
+
+        def law(new: Ratio) -> Formula:
+            return join(True, (congruence(args, those, [new - old]) for those, old in earlier))
+
+        inputs = [*args, *(old for _, old in earlier[-1:])]
+        value = self.variable(inputs, law, signs=signs, integer=whole)
+        self._applications.append((function, args, value))
+        return value
+
+    def _same(self, these: list[Ratio], those: list[Ratio]) -> bool:
+        return all(self.reduced(a - b).top.is_zero() for a, b in zip(these, those, strict=True))

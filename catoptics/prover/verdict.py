@@ -1,0 +1,67 @@
+"""The answer to a claim: proved, refuted with a witness, or undecided."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from catoptics.core.errors import UndecidedError
+
+
+class ExactNumber(Protocol):
+    """A SymPy number. SymPy has no type annotations, so this names what a checker may rely on."""
+
+    def __float__(self) -> float: ...
+
+
+@dataclass(frozen=True, repr=False)
+class Verdict:
+    """True if proved and false if refuted. To use an undecided verdict as either is an error.
+
+    >>> bool(Verdict("undecided", "time ran out"))
+    Traceback (most recent call last):
+    catoptics.core.errors.UndecidedError: The claim is neither proved nor refuted: time ran out.
+    """
+
+    status: Literal["proved", "refuted", "undecided"]
+    reason: str
+    witness: Mapping[object, ExactNumber] = field(default_factory=dict[object, ExactNumber])
+    """Where a refuted claim fails: a number for each symbol, and for each `f(x)`. Else empty."""
+
+    @property
+    def proved(self) -> bool:
+        return self.status == "proved"
+
+    @property
+    def refuted(self) -> bool:
+        return self.status == "refuted"
+
+    @property
+    def undecided(self) -> bool:
+        return self.status == "undecided"
+
+    def __bool__(self) -> bool:
+        if self.undecided:
+            raise UndecidedError(f"The claim is neither proved nor refuted: {self.reason}.")
+        return self.proved
+
+    def __repr__(self) -> str:
+        point = ", ".join(f"{symbol} = {value}" for symbol, value in self.witness.items())
+        return f"{self.status}: {self.reason}" + (f" at {point}" if point else "")
+
+    def _repr_latex_(self) -> str:
+        import sympy
+
+        def text(words: object) -> str:
+            plain = "".join(c if c.isalnum() or c in " ,.:;()=-" else " " for c in str(words))
+            return rf"\text{{{plain}}}"
+
+        def name(symbol: object) -> str:
+            """SymPy passes a symbol's name on as LaTeX, so an unusual one is set as text."""
+            plain = all(c.isalnum() or c in "_(), +-*/[]" for c in str(symbol))
+            return str(sympy.latex(symbol)) if plain else text(symbol)
+
+        point = r",\; ".join(f"{name(s)} = {sympy.latex(x)}" for s, x in self.witness.items())
+        words = text(f": {self.reason} at " if point else f": {self.reason}")
+        return rf"$\textbf{{{self.status}}}{words}{point}$"
