@@ -26,7 +26,7 @@ class Reified:
     def __class_getitem__(cls, item: object) -> object:
         alias = super().__class_getitem__(item)  # type: ignore[misc]
         arguments = get_args(alias)
-        if alias.__parameters__ or Any in arguments:
+        if alias.__parameters__:
             return alias
         names = ", ".join(a.__name__ if isinstance(a, type) else repr(a) for a in arguments)
         members = {"__slots__": (), "__module__": cls.__module__, "_reifies": (cls, arguments)}
@@ -74,7 +74,8 @@ class Dispatch:
 
     def _keep_to_one_type(self, handled: type, performed: type) -> None:
         """A generic clause cannot know its type arguments, but it has only one set of them."""
-        if _split(performed)[1]:
+        given = _split(performed)[1]
+        if given and Any not in given and not _split(handled)[1]:
             first = self._answered.setdefault(handled, performed)
             if _split(first) != _split(performed):
                 raise EffectError(
@@ -86,4 +87,6 @@ class Dispatch:
 
 def _fits(handled: type, performed: type) -> bool:
     (origin, wanted), (other, given) = _split(handled), _split(performed)
-    return origin is other and (not wanted or not given or wanted == given)
+    # Where either side has no arguments, there is nothing to compare.
+    pairs = zip(wanted, given, strict=False)
+    return origin is other and all(Any in (a, b) or a == b for a, b in pairs)

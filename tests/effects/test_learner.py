@@ -1,0 +1,214 @@
+import math
+import pickle
+from statistics import fmean
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from catoptics.effects import (
+    Cell,
+    Choice,
+    ChoiceRL,
+    Do,
+    EffectError,
+    End,
+    EndRL,
+    InterfaceOp,
+    LocalityError,
+    NaiveLearner,
+    Observe,
+    ObserveRL,
+    OrderError,
+    Reward,
+    RewardRL,
+    UnhandledEffectError,
+    action_handler,
+    environment_handler,
+    hide,
+    interact,
+    interface_handler,
+    learner_handler,
+    run,
+)
+
+
+class Diarist:
+    """Takes the last legal action. Its memory, which is immutable, is all that it was told."""
+
+    def initial(self):
+        return ()
+
+    def choice(self, memory, state, actions):
+        return (*memory, ("choice", state, actions)), actions[-1]
+
+    def reward(self, memory, reward, state, actions):
+        return (*memory, ("reward", reward, state, actions))
+
+    def end(self, memory, terminated, state, actions):
+        return (*memory, ("end", terminated, state, actions))
+
+
+WALK = environment_handler(0, lambda position, stride: position + stride, lambda position: position)
+
+
+def view(position):
+    return f"at {position}", (1, 2) if position == 0 else (1,)
+
+
+def episode(rounds=2, reward=float):
+    for _ in range(rounds):
+        yield from Do((yield from Choice()))
+        yield from Reward(reward((yield from Observe())))
+    yield from End(terminated=False)
+    return "over"
+
+
+DIARY = (
+    ("choice", "at 0", (1, 2)),
+    ("reward", 2.0, "at 2", (1,)),
+    ("choice", "at 2", (1,)),
+    ("reward", 3.0, "at 3", (1,)),
+    ("end", False, "at 3", (1,)),
+)
+
+
+def test_without_hiding_the_stack_is_two_state_monads():
+    learning = learner_handler(Diarist())(action_handler(int)(episode()))
+    assert run(WALK(interface_handler(view)(learning(())))(0)) == (3, (DIARY, "over"))
+
+
+def test_memory_given_outside_the_interface_leaves_the_learner_unanswered():
+    def only_builds():
+        yield from ()
+        return learner_handler(Diarist())(action_handler(int)(episode()))
+
+    learning = run(interface_handler(view)(only_builds()))
+    with pytest.raises(UnhandledEffectError, match="ObserveRL"):
+        run(hide(WALK)(learning(())))
+
+
+def test_actions_are_translated_for_the_program():
+    program = hide(learner_handler(Diarist()))(action_handler(lambda b: 10 * b)(episode()))
+    assert run(WALK(interface_handler(view)(program))(0)) == (30, "over")
+
+
+def play(program, learner=None, cell=None, view=view):
+    handler = learner_handler(learner or Diarist()).keeping(cell or Cell(()))
+    return interact(program, handler, view, hide(WALK))
+
+
+def test_memory_survives_an_interruption():
+    def impatient(position):
+        if position == 3:
+            raise KeyboardInterrupt
+        return position
+
+    cell = Cell(())
+    with pytest.raises(KeyboardInterrupt):
+        play(episode(reward=impatient), cell=cell)
+    assert cell.value == DIARY[:3]
+
+
+@pytest.mark.parametrize("bad", [math.nan, math.inf, -math.inf])
+def test_a_reward_that_is_not_finite_never_reaches_the_memory(bad):
+    cell = Cell(())
+    with pytest.raises(EffectError, match=f"'at 2' is {bad}"):
+        play(episode(reward=lambda _: bad), cell=cell)
+    assert cell.value == DIARY[:1]
+
+
+def test_an_illegal_or_impossible_choice_names_the_state():
+    class Stubborn(Diarist):
+        def choice(self, memory, state, actions):
+            return memory, 2
+
+    with pytest.raises(EffectError, match="illegal action 2 in state 'at 2'"):
+        play(episode(), Stubborn())
+    with pytest.raises(EffectError, match="state 'stuck', with no legal action"):
+        play(episode(), view=lambda _: ("stuck", ()))
+
+
+def test_a_learner_with_a_missing_or_effectful_pass_is_refused():
+    class Peeking(Diarist):
+        def choice(self, memory, state, actions):
+            return memory, (yield from Observe())
+
+    with pytest.raises(LocalityError, match=r"Peeking\.choice"):
+        learner_handler(Peeking())
+    with pytest.raises(EffectError, match="no method `initial`"):
+        learner_handler(object())
+
+
+def by_clauses(choice):
+    return choice | RewardRL.answer(lambda op: None) | EndRL.answer(lambda op: None)
+
+
+def peek(op):
+    return (yield from Observe())
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: ChoiceRL.clause(peek),
+        lambda: ChoiceRL[int].clause(peek),
+        lambda: ChoiceRL.after(Observe(), lambda op, seen: 1),
+        lambda: ChoiceRL.translate(lambda op: Observe()),
+    ],
+)
+def test_a_clause_of_a_learner_cannot_reach_the_environment(make):
+    with pytest.raises(LocalityError, match=r"ChoiceRL.* performed Observe"):
+        interact(episode(), by_clauses(make()), view, hide(WALK))
+
+
+def test_users_can_widen_the_abstract_interface():
+    class Hint(InterfaceOp[int]): ...
+
+    def follow(op):
+        _, actions = yield from ObserveRL()
+        return actions[0] + (yield from Hint())
+
+    interface = interface_handler(view) | Hint.answer(lambda op: 4)
+    program = by_clauses(ChoiceRL.clause(follow))(action_handler(int)(episode()))
+    assert run(WALK(interface(program))(0)) == (10, "over")
+
+
+def test_interact_checks_the_order():
+    def early_look():
+        yield from Observe()
+        yield from Do((yield from Choice()))
+        yield from Reward(1.0)
+
+    learner = hide(learner_handler(Diarist()))
+    assert interact(early_look(), learner, view, hide(WALK)) is None
+    with pytest.raises(OrderError, match="stale"):
+        interact(early_look(), learner, view, hide(WALK), strict=True)
+
+
+@given(st.floats(-100, 100), st.lists(st.floats(-100, 100), min_size=1))
+def test_the_naive_estimate_is_the_mean_with_the_prior_counted_once(prior, rewards):
+    learner = NaiveLearner(0, prior)
+    memory = learner.initial()
+    for reward in rewards:
+        memory, _ = learner.choice(memory, "here", ["only"])
+        memory = learner.reward(memory, reward, "there", ["only"])
+    restored = pickle.loads(pickle.dumps(memory))
+    assert restored.estimates == {
+        "here": {"only": pytest.approx(fmean([prior, *rewards]), abs=1e-9)}
+    }
+
+
+def test_the_naive_learner_breaks_ties_first_and_explores_by_its_draws():
+    learner = NaiveLearner(0.25, 10, iter([0.25, 0.2, 0.7]).__next__)
+    assert [learner.choice(learner.initial(), None, "abc")[1] for _ in range(2)] == ["a", "c"]
+
+
+def test_the_naive_learner_refuses_bad_input():
+    for epsilon in (-0.1, 1.1, math.nan):
+        with pytest.raises(EffectError, match="epsilon"):
+            NaiveLearner(epsilon)
+    with pytest.raises(EffectError, match="prior"):
+        NaiveLearner(prior=math.inf)
+    with pytest.raises(OrderError, match="follows no choice"):
+        NaiveLearner().reward(NaiveLearner().initial(), 1.0, None, [1])
