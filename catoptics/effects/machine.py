@@ -26,10 +26,12 @@ def interpret(program: Generator[Any, Any, T], clauses: Sequence[Clause]) -> Gen
     dispatch = Dispatch(clauses)
     known: dict[type, tuple[Any, ...] | None] = {}
     send: Callable[[Any], Any] = program.send
-    resume = send
-    answer: Any = None
+    restart: tuple[Callable[[Any], Any], Any] = send, None
     while True:
         try:
+            # Keep a statement here. CPython charges an interrupt at a loop's jump to the
+            # instruction before the loop, which must be inside the `try`.
+            resume, answer = restart
             while True:
                 try:
                     op = resume(answer)
@@ -60,7 +62,7 @@ def interpret(program: Generator[Any, Any, T], clauses: Sequence[Clause]) -> Gen
                 raise
             # Raised where the program waits: its line joins the traceback, and its `finally`
             # blocks run while their operations can still be handled.
-            resume, answer = program.throw, error
+            restart = program.throw, error
 
 
 def _check_unstarted(program: object) -> None:

@@ -1,5 +1,7 @@
+import gc
 import math
 import pickle
+import signal
 from statistics import fmean
 
 import pytest
@@ -108,6 +110,29 @@ def test_memory_survives_an_interruption():
     with pytest.raises(KeyboardInterrupt):
         play(episode(reward=impatient), cell=cell)
     assert cell.value == DIARY[:3]
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs an interval timer")
+def test_an_interrupt_at_any_instruction_runs_finally_blocks_under_the_handlers():
+    def program(delay):
+        try:
+            signal.setitimer(signal.ITIMER_REAL, delay)
+            yield from episode(rounds=10_000)
+        finally:
+            seen.append((yield from Observe()))
+
+    seen, learner = [], hide(learner_handler(NaiveLearner()))
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    gc.disable()  # Python drops an interrupt that lands in Hypothesis's callback to the collector.
+    try:
+        for trial in range(1000):
+            with pytest.raises(KeyboardInterrupt):
+                interact(program(2e-4 + 1e-7 * trial), learner, view, hide(WALK))
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        gc.enable()
+        signal.signal(signal.SIGALRM, previous)
+    assert len(seen) == 1000
 
 
 @pytest.mark.parametrize("bad", [math.nan, math.inf, -math.inf])
