@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import total_ordering
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import TYPE_CHECKING
 
 from flint import fmpq, fmpq_poly, fmpz, fmpz_poly
@@ -27,9 +27,12 @@ if TYPE_CHECKING:
 class Algebraic:
     """The one root of an irreducible `polynomial` from `lower` to `upper`. See `real_roots`."""
 
-    def __init__(self, polynomial: fmpz_poly, lower: fmpq, upper: fmpq) -> None:
+    def __init__(
+        self, polynomial: fmpz_poly, lower: fmpq, upper: fmpq, index: int | None = None
+    ) -> None:
         self.polynomial = polynomial
         self._bounds = lower, upper
+        self._index = index  # How many real roots are smaller, if that is known.
 
     @staticmethod
     def of(number: Algebraic | fmpq | int) -> Algebraic:
@@ -72,7 +75,9 @@ class Algebraic:
         coefficients = [int(c) for c in reversed(self.polynomial.coeffs())]
         if len(coefficients) == 2:
             return sympy.Rational(-coefficients[1], coefficients[0])
-        index = sorted(_isolate(self.polynomial, None, None)).index(self)
+        index = self._index
+        if index is None:
+            index = list(_isolate(self.polynomial, None, None)).index(self)
         if len(coefficients) == 3:
             a, b, c = coefficients
             return (-b + (2 * index - 1) * sympy.sqrt(b * b - 4 * a * c)) / (2 * a)
@@ -104,11 +109,12 @@ class Algebraic:
     def __hash__(self) -> int:
         return hash(tuple(self.polynomial.coeffs()) if self.rational is None else self.rational)
 
-    def __getstate__(self) -> tuple[list[fmpz], tuple[fmpq, fmpq]]:
-        return self.polynomial.coeffs(), self._bounds  # flint's polynomials do not pickle
+    def __getstate__(self) -> tuple[list[fmpz], tuple[fmpq, fmpq], int | None]:
+        return self.polynomial.coeffs(), self._bounds, self._index  # fmpz_poly does not pickle.
 
-    def __setstate__(self, state: tuple[list[fmpz], tuple[fmpq, fmpq]]) -> None:
-        self.polynomial, self._bounds = fmpz_poly(state[0]), state[1]
+    def __setstate__(self, state: tuple[list[fmpz], tuple[fmpq, fmpq], int | None]) -> None:
+        coefficients, self._bounds, self._index = state
+        self.polynomial = fmpz_poly(coefficients)
 
     def __float__(self) -> float:
         while self._bounds[1] - self._bounds[0] > abs(self._bounds[0]) / 2**64:
@@ -223,7 +229,7 @@ def _ends(number: Algebraic | fmpq | int) -> tuple[fmpq, fmpq]:
 def _isolate(
     factor: fmpz_poly, lower: fmpq | int | None, upper: fmpq | int | None
 ) -> Iterator[Algebraic]:
-    """Bisect until Descartes' rule counts at most one root of the irreducible `factor`."""
+    """The roots of an irreducible `factor`, rising: bisect until Descartes' rule counts one."""
     degree = factor.degree()
     if degree == 1:
         root = fmpq(-factor[0], factor[1])
@@ -234,13 +240,14 @@ def _isolate(
     bits = max((factor[k].bit_length() - lead) // (degree - k) for k in range(degree))
     reach = fmpq(2) ** (max(bits, 0) + 2)
     pending = [(-reach if lower is None else fmpq(lower), reach if upper is None else fmpq(upper))]
+    indices = count()
     while pending:
         a, b = pending.pop()
         changes = _sign_changes(factor, a, b) if a < b else 0
         if changes == 1:
-            yield Algebraic(factor, a, b)
+            yield Algebraic(factor, a, b, next(indices) if lower is None else None)
         elif changes > 1:
-            pending += (a, (a + b) / 2), ((a + b) / 2, b)
+            pending += ((a + b) / 2, b), (a, (a + b) / 2)
 
 
 def _sign_changes(polynomial: fmpq_poly | fmpz_poly, lower: fmpq, upper: fmpq) -> int:

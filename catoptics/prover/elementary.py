@@ -1,4 +1,4 @@
-"""Roots, exponentials, logs, sines and cosines, as rational functions of as few variables as may be.
+"""Roots, exponentials, logs, sines and cosines, as rational functions of a few more variables.
 
 The log of a product is the sum of the logs of its irreducible factors, once their signs are known.
 An exponent or an angle that is a rational combination of earlier ones needs no new variable. So

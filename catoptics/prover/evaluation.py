@@ -45,6 +45,7 @@ class Evaluation:
         self._tables: dict[int, list[tuple[list[Value], t.Unknown]]] = {}
 
     def truth(self, claim: t.Claim) -> Truth:
+        seconds_left()
         if isinstance(claim, t.Junction):
             truths = map(self.truth, claim.parts)
             if claim.every:
@@ -217,7 +218,7 @@ def _call(operation: t.Operation, args: list[Value]) -> Value:
 
 def _larger(a: Value, b: Value) -> Value:
     signs = _signs(a - b)
-    if t.NONZERO <= signs:
+    if signs >= t.NONZERO:
         return acb(acb(a).real.max(acb(b).real))
     return b if -1 in signs else a
 

@@ -1,6 +1,6 @@
 """From SymPy's expressions to the prover's terms, refusing what cannot be judged."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 
@@ -203,7 +203,7 @@ def _partial_derivative(node: sp.Basic) -> tuple[object, list[sp.Basic]] | None:
         node, places = node.expr, dict(zip(node.variables, node.point, strict=True))
     if not (isinstance(node, sp.Derivative) and isinstance(node.expr, AppliedUndef)):
         return None
-    args, orders = node.expr.args, Counter[sp.Basic]()
+    args, orders = node.expr.args, defaultdict[sp.Basic, sp.Expr](lambda: sp.S.Zero)
     for variable, order in node.variable_count:
         orders[variable] += order
     for variable in {*orders, *places}:

@@ -29,7 +29,9 @@ def satisfy(formula: Formula, integers: Collection[int], patience: float) -> Mod
     wholeness = [z3.Real(f"x{v}") == z3.ToReal(z3.Int(f"n{v}")) for v in integers]
     shuffled = z3.With("qfnra-nlsat", shuffle_vars=True, seed=int(patience * 1000))
     for tactic, whole in (z3.Tactic("qfnra-nlsat"), []), (None, wholeness), (shuffled, []):
-        solver = z3.SimpleSolver() if tactic is None else tactic.solver()
+        solver = (
+            z3.Then("simplify", "solve-eqs", "smt").solver() if tactic is None else tactic.solver()
+        )
         solver.set(timeout=1 + int(1000 * min(patience, seconds_left())))
         solver.add(assertions, *whole)
         answer = solver.check()
@@ -66,5 +68,5 @@ def _number(value: z3.ArithRef) -> fmpq | Algebraic:
     if z3.is_rational_value(value):
         return fmpq(value.as_string())
     polynomial = fmpq_poly([fmpq(c.as_string()) for c in value.poly()])
-    root = real_roots(polynomial)[value.index() - 1]
+    root = real_roots(polynomial)[int(value.index()) - 1]
     return root if root.rational is None else root.rational

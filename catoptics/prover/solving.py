@@ -6,6 +6,7 @@ root, and at one point between each root and the next. Several go to z3.
 
 from collections.abc import Iterable, Iterator
 from enum import Enum
+from functools import partial
 from itertools import pairwise
 from typing import TypeAlias
 
@@ -67,7 +68,7 @@ class Query:
             yield answer
             if answer is NoModel.IMPOSSIBLE:
                 return
-            law = next(laws, None)
+            law: Formula | None = next(laws, None)
             if law is None and isinstance(answer, dict) and next(refinements, None):
                 values = (answer.get(v, 0) for v in range(self._case.ring.nvars()))
                 point = [Algebraic.of(x).enclosure(fmpq(1, 2**32))[0] for x in values]
@@ -95,7 +96,7 @@ def _variables(formula: Formula) -> set[int]:
 
 def _on_the_line(formula: Formula, variable: int, integer: bool) -> Model | NoModel:
     polynomials = {atom.key: _univariate(atom, variable) for atom in atoms(formula)}
-    afford(sum(p.degree() ** 2 * (8 + p.numer().height_bits()) for p in polynomials.values()), 1e5)
+    afford(sum(p.degree() ** 2 * (8 + p.numer().height_bits()) for p in polynomials.values()), 2e4)
     roots = real_roots(*polynomials.values())
     if integer:
         floors = [root.enclosure(fmpq(1, 2))[0].floor() for root in roots]
@@ -103,11 +104,15 @@ def _on_the_line(formula: Formula, variable: int, integer: bool) -> Model | NoMo
     else:
         points = [between(low, high) for low, high in pairwise([None, *roots, None])]
         points += (root.rational for root in roots if root.rational is not None)
+
+    def sign_at(point: Algebraic, atom: Atom) -> int:
+        return point.sign_of(polynomials[atom.key])
+
     simplest_first = map(Algebraic.of, sorted(points, key=lambda x: (x.q + abs(x.p), x < 0)))
     irrational = (root for root in reversed(roots) if root.rational is None and not integer)
     for point in [*simplest_first, *irrational]:
         seconds_left()
-        if holds(formula, lambda atom, at=point: at.sign_of(polynomials[atom.key])):
+        if holds(formula, partial(sign_at, point)):
             return {variable: point if point.rational is None else point.rational}
     return NoModel.IMPOSSIBLE
 

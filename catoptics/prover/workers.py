@@ -55,11 +55,12 @@ class Worker:
                 except Empty:
                     progress.advance()
 
-    def send(self, problem: Problem) -> None:
+    def ask(self, problem: Problem) -> object:
         assert self.process.stdin is not None
         with contextlib.suppress(BrokenPipeError):  # `receive` reports a worker that has died.
             self.process.stdin.write(pickle.dumps((problem, seconds_left())))
             self.process.stdin.flush()
+        return self.receive()
 
     def stop(self) -> None:
         assert self.process.stdin is not None
@@ -77,8 +78,7 @@ def search_in_worker(problem: Problem) -> Finding:
         if not worker.ready:  # One that is still starting at the deadline serves the next call.
             worker.ready = worker.receive() is True
         reusable = False
-        worker.send(problem)
-        reply = worker.receive()
+        reply = worker.ask(problem) if worker.ready else None
         reusable = reply is not None
     finally:
         if reusable:
