@@ -13,6 +13,10 @@ class ModelError(CatopticsError):
     """Numbers or labels that make no model: a row that is no distribution, say."""
 
 
+class NoValueError(ModelError):
+    """A total payoff that is unbounded or undefined."""
+
+
 class ConvergenceError(CatopticsError):
     """A method could not meet its tolerance; `best` is how far it got, within `error_bound`."""
 

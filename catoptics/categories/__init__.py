@@ -1,0 +1,1 @@
+"""The categories: Set, Mark and Conv for finite models, Euc and Gauss for continuous ones."""

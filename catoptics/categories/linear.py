@@ -1,0 +1,40 @@
+"""Mark and Conv alike: an arrow is a matrix, `>>` the product and `@` the Kronecker product."""
+
+from typing import TypeVar
+
+from catoptics.categories.matrices import algebra
+from catoptics.categories.matrices.factors import factors
+from catoptics.categories.matrices.sparse import Matrix, Sparse
+from catoptics.core.arrows import Arrow
+from catoptics.core.categories import Monoidal
+from catoptics.core.scalars import Scalar, symbols
+from catoptics.core.wiring import Wiring
+
+A = TypeVar("A")
+B = TypeVar("B")
+C = TypeVar("C")
+
+
+class Linear(Monoidal[C]):
+    def matrix_of(self, generator: Arrow[C, A, B]) -> Matrix:
+        assert isinstance(generator.content, Matrix)
+        return generator.content
+
+    def factors(self, arrow: Arrow[C, A, B]) -> list[Matrix]:
+        """Matrices whose product is the arrow's."""
+        return factors(arrow, self.matrix_of)
+
+    def matrix(self, arrow: Arrow[C, A, B]) -> Sparse:
+        """The arrow, multiplied out."""
+        return algebra.product(self.factors(arrow))
+
+    def equal(self, f: Arrow[C, A, B], g: Arrow[C, A, B]) -> bool:
+        return algebra.equal(self.matrix(f), self.matrix(g))
+
+    def close(self, f: Arrow[C, A, B], g: Arrow[C, A, B], rtol: float, atol: float) -> bool:
+        return algebra.close(self.matrix(f), self.matrix(g), rtol, atol)
+
+    def symbols(self, generator: Arrow[C, A, B]) -> frozenset[Scalar]:
+        if isinstance(generator.content, Wiring):
+            return frozenset()
+        return symbols(self.matrix_of(generator).entries)

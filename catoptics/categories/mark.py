@@ -1,0 +1,160 @@
+"""Mark: finite sets and Markov kernels. Discarding is natural, and copying is not.
+
+>>> from fractions import Fraction
+>>> from catoptics import Finite
+>>> Bit = Finite[int]("Bit", [0, 1])
+>>> noise = Mark.kernel(Bit, Bit, lambda bit: {bit: Fraction(3, 4), 1 - bit: Fraction(1, 4)})
+>>> (noise >> noise)(0)
+{0: Fraction(5, 8), 1: Fraction(3, 8)}
+>>> noise >> Mark.discard(Bit) == Mark.discard(Bit)
+True
+>>> noise >> Mark.copy(Bit) == Mark.copy(Bit) >> noise @ noise
+False
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
+from typing import Any, Protocol, TypeAlias, TypeVar
+
+import numpy as np
+
+from catoptics.categories.kleisli import Kleisli
+from catoptics.categories.linear import Linear
+from catoptics.categories.matrices.sparse import Matrix, Sparse, row_of
+from catoptics.categories.matrices.stochastic import Place, distributions, factored, stored
+from catoptics.categories.sets import Set, SetCat, name_of
+from catoptics.core import terms
+from catoptics.core.arrows import Arrow, SomeArrow
+from catoptics.core.categories import Functor
+from catoptics.core.errors import ModelError, WiringError
+from catoptics.core.finite import Finite
+from catoptics.core.objects import Ob
+from catoptics.core.scalars import Numbers, Positions, Real, Scalar, numbers, substituted
+from catoptics.core.tables import Array, places
+
+A = TypeVar("A")
+B = TypeVar("B")
+B_co = TypeVar("B_co", covariant=True)
+
+
+class Distribution(dict[B, Real]):
+    """Probabilities by outcome. One that is not listed has probability 0."""
+
+    def __missing__(self, outcome: B) -> Real:
+        return 0
+
+
+class Chances(Protocol[B_co]):
+    """A mapping from outcomes to their probabilities."""
+
+    def items(self) -> Iterable[tuple[B_co, Scalar]]: ...
+
+
+class SciPyMatrix(Protocol):
+    def tocsr(self) -> object: ...
+
+
+Rows: TypeAlias = Sequence[Sequence[Scalar]] | Array | SciPyMatrix
+"""A matrix: nested lists, an array, or one of SciPy's sparse matrices."""
+
+
+class MarkCat(Linear["MarkCat"], Kleisli["MarkCat", Distribution[object]]):
+    def kernel(
+        self, dom: Ob[A], cod: Ob[B], chances: Callable[[A], Chances[B]], name: str | None = None
+    ) -> Arrow["MarkCat", A, B]:
+        """The kernel that draws from `chances(a)`. The function is read once, now."""
+        place = places(dom)
+        starts, outcomes, weights = listed(map(chances, dom), place)
+        columns = cod.positions(outcomes, lambda k: f", at {place(row_of(starts, k))}")
+        matrix = Sparse(cod.size or 0, columns, starts, weights)
+        return self.from_factors(dom, cod, factored(matrix, place), name or name_of(chances, "k"))
+
+    def from_matrix(
+        self, dom: Ob[A], cod: Ob[B], rows: Rows, name: str = "k"
+    ) -> Arrow["MarkCat", A, B]:
+        """The kernel with one row of probabilities for each element of `dom`."""
+        return self.from_factors(dom, cod, stored(rows, (len(dom), len(cod)), places(dom)), name)
+
+    def from_factors(
+        self, dom: Ob[A], cod: Ob[B], factors: Sequence[Matrix], name: str
+    ) -> Arrow["MarkCat", A, B]:
+        """The product of one or two stochastic matrices that are already checked."""
+        if len(factors) == 1:
+            return self.generator(dom, cod, factors[0], name)
+        choice, distinct = factors
+        rows = Finite[int](f"rows of {name}", range(distinct.shape[0]))
+        choose = self.generator(dom, rows, choice, "row")
+        return (choose >> self.generator(rows, cod, distinct, "draw")).named(name)
+
+    @property
+    def embedding(self) -> Functor[SetCat, "MarkCat"]:
+        return Functor(Set, self, self._tabulated)
+
+    def embed(self, arrow: Arrow[SetCat, A, B]) -> Arrow["MarkCat", A, B]:
+        """A function as a kernel that leaves nothing to chance."""
+        Set.require(arrow, "Mark.embed")
+        if all(part.cod.size for part in terms.generators(arrow)):
+            return self.embedding(arrow)
+        return self._tabulated(arrow)
+
+    def _tabulated(self, arrow: SomeArrow) -> SomeArrow:
+        self.check(arrow.cod)
+        table = Sparse(arrow.cod.size or 0, Set.table(arrow))
+        return self.generator(arrow.dom, arrow.cod, table, str(arrow))
+
+    def check(self, ob: Ob[A]) -> None:
+        super().check(ob)
+        if ob.size is None:
+            raise WiringError(f"Mark holds finite sets, and {ob} is not one. Conv holds R")
+
+    def unit(self, element: object) -> Distribution[object]:
+        return Distribution({element: 1})
+
+    def bind(
+        self, outcomes: Distribution[object], follow: Callable[[object], Distribution[object]]
+    ) -> Distribution[object]:
+        total = Distribution[object]()
+        for outcome, chance in outcomes.items():
+            for result, further in follow(outcome).items():
+                total[result] += chance * further
+        return total
+
+    def function(self, generator: Arrow["MarkCat", A, B]) -> Callable[[A], Distribution[object]]:
+        def at(element: A) -> Distribution[object]:
+            row = self.matrix_of(generator).take(np.array([generator.dom.index(element)])).sparse()
+            total = Distribution[object]()
+            for y, chance in zip(
+                generator.cod.labels(row.columns), row.weights.tolist(), strict=True
+            ):
+                total[y] += chance
+            return total
+
+        return at
+
+    def substitute(
+        self, generator: Arrow["MarkCat", A, B], bindings: Mapping[Scalar, Scalar]
+    ) -> Arrow["MarkCat", A, B]:
+        if not self.symbols(generator):
+            return generator
+        matrix = self.matrix_of(generator).sparse().map(lambda old: substituted(old, bindings))
+        checked = distributions(matrix, places(generator.dom))
+        return self.generator(generator.dom, generator.cod, checked, str(generator))
+
+
+def listed(rows: Iterable[Chances[B]], place: Place) -> tuple[Positions, list[B], Numbers]:
+    """Distributions laid end to end: where each starts, then all outcomes and probabilities."""
+    ends = [0]
+    flat: list[Any] = []
+    for row in rows:
+        if not hasattr(row, "items"):
+            raise ModelError(
+                f"{row!r}, at {place(len(ends) - 1)}, is no mapping from outcomes to "
+                "probabilities. Write a certain outcome as {outcome: 1}"
+            )
+        flat += chain.from_iterable(row.items())
+        ends.append(len(flat) // 2)
+    starts = np.array(ends)
+    return starts, flat[::2], numbers(flat[1::2], lambda k: place(row_of(starts, k)))
+
+
+Mark = MarkCat()

@@ -1,0 +1,167 @@
+"""Set: plain functions. It is cartesian, so copying is natural.
+
+>>> from catoptics import Finite
+>>> Bit = Finite[int]("Bit", [0, 1])
+>>> flip = Set.arrow(Bit, Bit, lambda bit: 1 - bit)
+>>> flip >> flip == Set.id(Bit)
+True
+>>> flip >> Set.copy(Bit) == Set.copy(Bit) >> flip @ flip
+True
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import cycle, islice
+from typing import Any, TypeVar
+
+import numpy as np
+
+from catoptics.categories.exact import float_equality, is_zero
+from catoptics.categories.kleisli import Kleisli
+from catoptics.categories.unknowns import elements, known
+from catoptics.core.arrows import Arrow
+from catoptics.core.errors import ModelError, UndecidedError, WiringError
+from catoptics.core.objects import Ob, Product, SomeOb, Space
+from catoptics.core.scalars import Positions, Real, is_float, number
+from catoptics.core.tables import Array
+
+A = TypeVar("A")
+B = TypeVar("B")
+
+_SAMPLES = (0, 1, -1, Fraction(1, 3), 7, Fraction(-22, 5))
+
+
+@dataclass(frozen=True, eq=False)
+class Lookup:
+    """A function given by the position of each result."""
+
+    dom: SomeOb
+    cod: SomeOb
+    positions: Positions
+
+    def __call__(self, element: object) -> object:
+        return self.cod.label(self.positions[self.dom.index(element)])
+
+
+class SetCat(Kleisli["SetCat", object]):
+    def arrow(
+        self, dom: Ob[A], cod: Ob[B], function: Callable[[A], B], name: str | None = None
+    ) -> Arrow["SetCat", A, B]:
+        """A function as an arrow. On a product it takes one tuple."""
+        if not callable(function):
+            raise WiringError(f"Set.arrow needs a function, not {function!r}")
+        return self.generator(dom, cod, function, name or name_of(function, "f"))
+
+    def from_positions(
+        self, dom: Ob[A], cod: Ob[B], positions: Sequence[int] | Array, name: str = "f"
+    ) -> Arrow["SetCat", A, B]:
+        """The function that sends the k-th element of `dom` to `cod`'s at `positions[k]`."""
+        table = np.array(dom.flat(np.asarray(positions), "the array of positions"))
+        if table.dtype.kind not in "iu":
+            raise ModelError(f"positions must be integers, not {table.dtype}")
+        if (is_outside := (table < 0) | (table >= len(cod))).any():
+            k = int(is_outside.argmax())
+            raise ModelError(f"{cod} has no position {table[k]}, given for {dom.label(k)!r}")
+        return self.generator(dom, cod, Lookup(dom, cod, table), name)
+
+    def table(self, arrow: Arrow["SetCat", A, B]) -> Positions:
+        """The position of each result, for an arrow between finite sets."""
+        function = arrow.content if callable(arrow.content) else arrow
+        if isinstance(function, Lookup):
+            return function.positions
+
+        def placed(batch: list[A]) -> Positions:
+            results = list(map(function, batch))
+            return arrow.cod.positions(
+                results, lambda k: f", yet {arrow} gives it for {batch[k]!r}"
+            )
+
+        return np.concatenate(list(map(placed, arrow.dom.batches())))
+
+    def unit(self, element: object) -> object:
+        return element
+
+    def bind(self, outcomes: object, follow: Callable[[object], object]) -> object:
+        return follow(outcomes)
+
+    def expect(self, payoffs: Any) -> Real:
+        certain: Real = payoffs
+        return certain
+
+    def embed(self, arrow: Arrow["SetCat", A, B]) -> Arrow["SetCat", A, B]:
+        return arrow
+
+    def function(self, generator: Arrow["SetCat", A, B]) -> Callable[[A], object]:
+        function, cod = super().function(generator), generator.cod
+
+        def checked(element: A) -> object:
+            if (result := function(element)) not in cod:
+                raise ModelError(
+                    f"{result!r} is not an element of {cod}, "
+                    f"yet {generator} gives it for {element!r}"
+                )
+            return result
+
+        return checked
+
+    def equal(self, f: Arrow["SetCat", A, B], g: Arrow["SetCat", A, B]) -> bool:
+        """Finite sets are listed. On a real wire, the functions are run on an unknown number."""
+        try:
+            return all(_same(*pair) for pair in _results(f, g, elements(f.dom)))
+        except UndecidedError:
+            if all(_same(*pair) for pair in _results(f, g, _samples(f.dom))):
+                raise
+            return False
+
+    def close(
+        self, f: Arrow["SetCat", A, B], g: Arrow["SetCat", A, B], rtol: float, atol: float
+    ) -> bool:
+        """On a real wire, the functions are compared at a few sample points."""
+        return all(
+            math.isclose(ours, theirs, rel_tol=rtol, abs_tol=atol) if is_real else ours == theirs
+            for is_real, ours, theirs in _results(f, g, _samples(f.dom))
+        )
+
+
+def _samples(ob: SomeOb) -> Iterator[object]:
+    for first in range(1 if ob.size else len(_SAMPLES)):
+        yield from elements(ob, islice(cycle(_SAMPLES), first, None).__next__)
+
+
+def _results(f: Any, g: Any, inputs: Any) -> Iterator[tuple[bool, Any, Any]]:
+    """The two results on each wire, and whether that wire is real."""
+    for element in inputs:
+        pending = [(f.cod, f(element), g(element))]
+        while pending:
+            ob, ours, theirs = pending.pop()
+            if isinstance(ob, Product) and ob.size is None:
+                pending += zip((ob.left, ob.right), ours, theirs, strict=True)
+            elif isinstance(ob, Space) and ob.dimension > 1:
+                yield from ((True, *pair) for pair in zip(ours, theirs, strict=True))
+            else:
+                yield isinstance(ob, Space), known(ours), known(theirs)
+
+
+def _same(is_real: bool, ours: Any, theirs: Any) -> bool:
+    if not is_real:
+        return bool(ours == theirs)
+    try:
+        exact = [number(known(value)) for value in (ours, theirs)]
+    except ModelError:
+        raise float_equality() from None
+    if any(map(is_float, exact)):
+        raise float_equality()
+    return is_zero(exact[0] - exact[1])
+
+
+def name_of(function: object, default: str) -> str:
+    """A function's own name, unless it is a lambda."""
+    name: str = getattr(function, "__name__", default)
+    return default if name == "<lambda>" else name
+
+
+Set = SetCat()
+
+wire = Set.wire

@@ -1,0 +1,169 @@
+"""Finite sets of labels, and their sub-objects."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from catoptics.core import limits
+from catoptics.core.errors import ModelError
+from catoptics.core.objects import Ob, Product, SomeOb
+from catoptics.core.scalars import Positions
+
+A = TypeVar("A")
+Label = TypeVar("Label", bound=Hashable)
+
+
+class Listed(Ob[A]):
+    """An object whose elements can be looked up."""
+
+    def __contains__(self, element: object) -> bool:
+        try:
+            self._index(element)
+        except (LookupError, TypeError, ValueError):
+            return False
+        return True
+
+
+class Finite(Listed[Label]):
+    """A named set of hashable labels, kept in the order given.
+
+    Two are equal when their names and ordered labels agree.
+
+    >>> Finite[int]("Die", range(1, 7)).index(3)
+    2
+    """
+
+    size: int
+
+    def __init__(self, name: str, labels: Iterable[Label]) -> None:
+        super().__init__(name)
+        self._labels: Sequence[Any]
+        self._lookup: dict[Any, int] = {}
+        if isinstance(labels, range):  # Never listed, so that its size costs nothing.
+            self._labels = labels
+            self.size = max(0, -((labels.start - labels.stop) // labels.step))
+        else:
+            given = labels.tolist() if isinstance(labels, np.ndarray) else labels
+            self._labels = tuple(islice(given, limits.ELEMENTS.most + 1))
+            self.size = len(self._labels)
+            self._lookup = self._numbered()
+        if self.size == 0:
+            raise ModelError(f"the set {name} has no elements")
+
+    def _numbered(self) -> dict[Any, int]:
+        try:
+            lookup = dict(zip(self._labels, range(len(self)), strict=True))
+        except TypeError as fault:
+            raise ModelError(f"the labels of {self} must be hashable: {fault}") from None
+        if len(lookup) < self.size:
+            [(label, _)] = Counter(self._labels).most_common(1)
+            raise ModelError(f"the set {self} lists {label!r} twice")
+        return lookup
+
+    def __iter__(self) -> Iterator[Label]:
+        return islice(self._labels, len(self))
+
+    def labels(self, positions: Positions) -> list[Label]:
+        return list(map(self._labels.__getitem__, positions.tolist()))
+
+    def _index(self, label: Any) -> int:
+        if self._lookup:
+            return self._lookup[label]
+        if label % 1 != 0:
+            raise KeyError(label)
+        return self._labels.index(int(label))
+
+    def _positions(self, labels: Sequence[Any]) -> Positions:
+        if not self._lookup and len(labels) >= self.size:
+            self._lookup = self._numbered()
+        index = self._lookup.__getitem__ if self._lookup else self._index
+        return np.fromiter(map(index, labels), dtype=np.int64, count=len(labels))
+
+    def __eq__(self, other: object) -> bool:
+        if self is other:
+            return True
+        if not isinstance(other, Finite) or (self.name, self.size) != (other.name, other.size):
+            return False
+        return self._labels == other._labels or tuple(self._labels) == tuple(other._labels)
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.size))
+
+    def __repr__(self) -> str:
+        shown = ", ".join(map(repr, self._labels[:6]))
+        more = f", ... {self.size:,} in all" if self.size > 6 else ""
+        return f"Finite({self.name!r}, [{shown}{more}])"
+
+
+Unit: TypeAlias = tuple[()]
+
+I = Finite[Unit]("I", [()])
+"""The unit of the tensor: no wire at all."""
+
+
+class Sub(Listed[A]):
+    """Some of the elements of `whole`, in its order: those at the positions `kept`."""
+
+    size: int
+
+    def __init__(self, whole: Ob[A], kept: Positions, name: str | None = None) -> None:
+        super().__init__(name or f"({whole} where legal)")
+        self.whole, self.kept, self.size = whole, kept, len(kept)
+
+    def labels(self, positions: Positions) -> list[A]:
+        return self.whole.labels(self.kept[positions])
+
+    def flat(self, array: NDArray[Any], what: str) -> NDArray[Any]:
+        """An array over this object, or over the whole, whose other entries are ignored."""
+        if array.shape == (self.size,):
+            return array
+        return np.asarray(self.whole.flat(array, what)[self.kept])
+
+    def find(self, positions: Positions) -> Positions:
+        """Where these positions of the whole stand in the sub-object, or -1."""
+        found = np.searchsorted(self.kept, positions).clip(max=self.size - 1)
+        return np.where(self.kept[found] == positions, found, -1)
+
+    def _index(self, label: Any) -> int:
+        position = self.whole._index(label)
+        found = int(self.kept.searchsorted(position))
+        if self.kept[found] != position:
+            raise KeyError(label)
+        return found
+
+    def _positions(self, labels: Sequence[Any]) -> Positions:
+        found = self.find(self.whole._positions(labels))
+        if (found < 0).any():
+            raise KeyError(labels)
+        return found
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (
+            isinstance(other, Sub)
+            and self.whole == other.whole
+            and np.array_equal(self.kept, other.kept)
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.whole, self.size))
+
+
+def restricted(ob: Ob[A], positions: Positions, name: str | None = None) -> Ob[A]:
+    """The sub-object at these increasing positions; `ob` itself if that is all of it."""
+    if len(positions) == ob.size:
+        return ob
+    if len(positions) == 0:
+        raise ModelError(f"no element of {ob} is legal, not even {ob.label(0)!r}")
+    if isinstance(ob, Sub):
+        return Sub(ob.whole, ob.kept[positions], name)
+    return Sub(ob, positions, name)
+
+
+def as_product(ob: SomeOb) -> Product[Any, Any] | None:
+    """The product that `ob` is, or is a sub-object of."""
+    whole = ob.whole if isinstance(ob, Sub) else ob
+    return whole if isinstance(whole, Product) else None

@@ -1,0 +1,299 @@
+"""Objects: the types of wires.
+
+An object is typed by its elements, for the type checker, and compared by name and content at run
+time. It belongs to no one category: a finite set is an object of Set, of Mark and of Conv.
+
+>>> from catoptics import Finite
+>>> Coin = Finite[str]("Coin", "HT")
+>>> list(Coin @ Coin)
+[('H', 'H'), ('H', 'T'), ('T', 'H'), ('T', 'T')]
+>>> list((Coin @ Coin).where(lambda pair: pair[0] != pair[1]))
+[('H', 'T'), ('T', 'H')]
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar, overload
+
+import numpy as np
+
+from catoptics.core import limits
+from catoptics.core.errors import ModelError, WiringError
+from catoptics.core.scalars import Positions, Real
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+A = TypeVar("A")
+B = TypeVar("B")
+X = TypeVar("X")
+Xb = TypeVar("Xb")
+Y = TypeVar("Y")
+Yb = TypeVar("Yb")
+
+_COUNTLESS = 10**100  # Sizes saturate here, so that a deep tensor does no long arithmetic.
+_BATCH = 8_192
+
+
+class Pair(Generic[X, Xb]):
+    """The element type of an optic's boundary: `X` runs forward and `Xb` runs back."""
+
+
+class Ob(Generic[A]):
+    """An object whose elements have the type `A`."""
+
+    size: int | None = None
+    """How many elements it has, if finitely many."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @overload
+    def __matmul__(  # type: ignore[overload-overlap]
+        self: Ob[Pair[X, Xb]], other: Ob[Pair[Y, Yb]]
+    ) -> Ob[Pair[tuple[X, Y], tuple[Xb, Yb]]]: ...
+    @overload
+    def __matmul__(self, other: Ob[B]) -> Ob[tuple[A, B]]: ...
+    def __matmul__(self, other: SomeOb) -> SomeOb:
+        if not isinstance(other, Ob):
+            return NotImplemented
+        if isinstance(self, Boundary) or isinstance(other, Boundary):
+            (x, x_back), (y, y_back) = self._halves(), other._halves()
+            return Boundary(Product(x, y), Product(x_back, y_back))
+        return Product(self, other)
+
+    @property
+    def forward(self: Ob[Pair[X, Xb]]) -> Ob[X]:
+        """The forward half of an optic's boundary."""
+        return self._halves()[0]
+
+    @property
+    def backward(self: Ob[Pair[X, Xb]]) -> Ob[Xb]:
+        """The backward half of an optic's boundary."""
+        return self._halves()[1]
+
+    def _halves(self) -> tuple[SomeOb, SomeOb]:
+        raise WiringError(f"{self} is not the boundary of an optic")
+
+    def where(
+        self, keep: Callable[[A], object] | NDArray[np.bool_], name: str | None = None
+    ) -> Ob[A]:
+        """The sub-object of the elements that pass a test, or that a Boolean array marks."""
+        from catoptics.core.finite import restricted
+
+        if callable(keep):
+            mask = np.fromiter(map(bool, map(keep, self)), dtype=bool, count=len(self))
+        else:
+            mask = self.flat(np.asarray(keep), "the mask")
+            if mask.dtype != bool:
+                raise ModelError(f"a mask over {self} must be Boolean, not {mask.dtype}")
+        return restricted(self, np.flatnonzero(mask), name)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The sizes of its factors: the shape of an array with one entry for each element."""
+        return tuple(len(factor) for factor in self.factors())
+
+    def factors(self) -> list[SomeOb]:
+        """The objects that it is the tensor of, left to right."""
+        found, pending = [], [self]
+        while pending:
+            ob = pending.pop()
+            if isinstance(ob, Product):
+                pending += ob.right, ob.left
+            else:
+                found.append(ob)
+        return found
+
+    def flat(self, array: NDArray[Any], what: str) -> NDArray[Any]:
+        """An array over this object, in the order of its elements."""
+        if not _groups(array.shape, self.shape):
+            raise ModelError(f"{what} has shape {array.shape}, but {self} has shape {self.shape}")
+        return array.reshape(-1)
+
+    def __len__(self) -> int:
+        if self.size is None:
+            raise WiringError(f"{self} is not a finite set, so its elements cannot be listed")
+        limits.ELEMENTS.check(self.size, f"Listing {self}")
+        return self.size
+
+    def __iter__(self) -> Iterator[A]:
+        return chain.from_iterable(self.batches())
+
+    def batches(self) -> Iterator[list[A]]:
+        """Its elements, a few thousand at a time."""
+        size = len(self)
+        firsts = range(0, size, _BATCH)
+        return (self.labels(np.arange(first, min(first + _BATCH, size))) for first in firsts)
+
+    def __contains__(self, element: object) -> bool:
+        return True
+
+    def __bool__(self) -> bool:
+        return True
+
+    def index(self, label: A) -> int:
+        """The position of an element."""
+        try:
+            return self._index(label)
+        except (LookupError, TypeError, ValueError):
+            raise ModelError(f"{label!r} is not an element of {self}") from None
+
+    def positions(self, labels: Sequence[A], blame: Callable[[int], str] = "".format) -> Positions:
+        """The positions of many elements. `blame` says where the k-th came from, for an error."""
+        limits.POSITIONS.check(self.size or len(self), f"Numbering {self}")
+        try:
+            return self._positions(labels)
+        except (LookupError, TypeError, ValueError):
+            k = next(k for k, label in enumerate(labels) if label not in self)
+            raise ModelError(f"{labels[k]!r} is not an element of {self}{blame(k)}") from None
+
+    def label(self, position: int) -> A:
+        """The element at a position."""
+        return self.labels(np.array([position]))[0]
+
+    def labels(self, positions: Positions) -> list[A]:
+        """The elements at many positions."""
+        raise WiringError(f"{self} is not a finite set")
+
+    def _index(self, label: Any) -> int:
+        raise WiringError(f"{self} is not a finite set")
+
+    def _positions(self, labels: Sequence[Any]) -> Positions:
+        return np.fromiter(map(self._index, labels), dtype=np.int64, count=len(labels))
+
+    def __str__(self) -> str:
+        return self.name
+
+    def __repr__(self) -> str:
+        size = "" if self.size is None else f", {self.size:.6g} elements"
+        return f"<object {self.name}{size}>"
+
+
+SomeOb: TypeAlias = Ob[Any]
+
+
+def _groups(shape: tuple[int, ...], sizes: tuple[int, ...]) -> bool:
+    """Whether `shape` comes from `sizes` by merging neighbours, so that no axis is transposed."""
+    ends, offered = (np.cumprod((1, *axes)).tolist() for axes in (shape, sizes))
+    return ends[-1] == offered[-1] and set(ends) <= set(offered)
+
+
+class Space(Ob[A]):
+    """A Euclidean space. Two are equal when their names and dimensions agree."""
+
+    def __init__(self, name: str, dimension: int = 1) -> None:
+        super().__init__(name)
+        self.dimension = dimension
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Space) and (self.name, self.dimension) == (
+            other.name,
+            other.dimension,
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.dimension))
+
+    def __repr__(self) -> str:
+        return f"<space {self.name}, dimension {self.dimension}>"
+
+
+R = Space[Real]("R")
+"""The real line, which carries payoffs back."""
+
+
+class Product(Ob[tuple[A, B]]):
+    """The tensor `left @ right`. Its pairs are listed with `right` varying fastest."""
+
+    def __init__(self, left: Ob[A], right: Ob[B]) -> None:
+        self.left, self.right = left, right
+        if left.size is not None and right.size is not None:
+            self.size = min(left.size * right.size, _COUNTLESS)
+
+    @property
+    def name(self) -> str:
+        return self._spelled(depth=8)
+
+    def _spelled(self, depth: int) -> str:
+        if depth == 0:
+            return "..."
+        left, right = (
+            ob._spelled(depth - 1) if isinstance(ob, Product) else ob.name
+            for ob in (self.left, self.right)
+        )
+        return f"{left} @ ({right})" if isinstance(self.right, Product) else f"{left} @ {right}"
+
+    def __eq__(self, other: object) -> bool:
+        pending: list[tuple[object, object]] = [(self, other)]
+        while pending:
+            one, two = pending.pop()
+            if one is two:
+                continue
+            if isinstance(one, Product):
+                if not isinstance(two, Product):
+                    return False
+                pending += (one.left, two.left), (one.right, two.right)
+            elif one != two:
+                return False
+        return True
+
+    def __hash__(self) -> int:
+        return hash(tuple(self.factors()))
+
+    def __contains__(self, element: object) -> bool:
+        pending: list[tuple[SomeOb, object]] = [(self, element)]
+        while pending:
+            ob, part = pending.pop()
+            if not isinstance(ob, Product):
+                if part not in ob:
+                    return False
+            elif isinstance(part, tuple) and len(part) == 2:
+                pending += (ob.left, part[0]), (ob.right, part[1])
+            else:
+                return False
+        return True
+
+    def labels(self, positions: Positions) -> list[tuple[A, B]]:
+        left, right = np.divmod(positions.astype(np.int64), self.right.size or len(self.right))
+        return list(zip(self.left.labels(left), self.right.labels(right), strict=True))
+
+    def _index(self, label: Any) -> int:
+        if not isinstance(label, tuple):
+            raise TypeError(label)
+        left, right = label
+        return self.left._index(left) * (self.right.size or 0) + self.right._index(right)
+
+    def _positions(self, labels: Sequence[Any]) -> Positions:
+        if not all(issubclass(kind, tuple) for kind in set(map(type, labels))):
+            raise TypeError(labels)
+        left = self.left._positions([left for left, _ in labels])
+        left *= self.right.size or 0
+        left += self.right._positions([pair[1] for pair in labels])
+        return left
+
+
+class Boundary(Ob[Pair[X, Xb]]):
+    """An object of a category of optics: one object going forward and one coming back."""
+
+    def __init__(self, forward: Ob[X], backward: Ob[Xb]) -> None:
+        self._forward, self._backward = forward, backward
+
+    @property
+    def name(self) -> str:
+        return f"({self._forward}, {self._backward})"
+
+    def _halves(self) -> tuple[SomeOb, SomeOb]:
+        return self._forward, self._backward
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Boundary) and self._halves() == other._halves()
+
+    def __hash__(self) -> int:
+        return hash(self._halves())

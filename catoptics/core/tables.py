@@ -1,0 +1,97 @@
+"""Functions from a finite object to numbers, as arrays in the object's order."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Generic, TypeAlias, TypeGuard, TypeVar
+
+import numpy as np
+
+from catoptics.core.errors import ModelError
+from catoptics.core.objects import Ob
+from catoptics.core.scalars import Numbers, Real, Scalar, is_float, is_symbolic, numbers
+
+X = TypeVar("X")
+
+Array: TypeAlias = np.ndarray[tuple[int, ...], np.dtype[np.generic]]
+
+Payoff: TypeAlias = Callable[[X], Scalar] | Mapping[X, Scalar] | Sequence[Scalar] | Array | Scalar
+"""A number for each element: a function, a mapping, an array in their order, or one for all."""
+
+
+class Table(Generic[X]):
+    """A function of the elements of `dom`, whose values are `array`."""
+
+    __slots__ = ("array", "dom")
+
+    def __init__(self, dom: Ob[X], array: Numbers) -> None:
+        self.dom, self.array = dom, array
+
+    def __call__(self, element: X, /) -> Real:
+        value: Real = self.array.item(self.dom.index(element))
+        return value
+
+    def __repr__(self) -> str:
+        return f"<values on {self.dom}: {preview(self.dom, self)}>"
+
+
+def preview(dom: Ob[X], function: Callable[[X], object], most: int = 4) -> str:
+    """The first few values of a function."""
+    first = dom.labels(np.arange(min(most, len(dom))))
+    shown = ", ".join(f"{element!r}: {function(element)}" for element in first)
+    return shown + (", ..." if len(dom) > most else "")
+
+
+def places(dom: Ob[X]) -> Callable[[int], str]:
+    """How an error names a position of `dom`."""
+    return lambda position: f"{dom.label(position)!r} in {dom}"
+
+
+def tabulate(
+    dom: Ob[X], given: Payoff[X], what: str, place: Callable[[int], str] | None = None
+) -> Numbers:
+    """The numbers that `given` assigns to `dom`. Nothing of the caller's is kept."""
+    if isinstance(given, Table) and given.dom == dom:
+        return given.array
+    place = place or places(dom)
+    if is_function(given):
+        return numbers(map(given, dom), place)
+    if isinstance(given, Mapping):
+        return numbers(map(lookup(given, what), dom), place)
+    if is_constant(given):
+        return np.repeat(numbers([given]), len(dom))
+    array = np.asarray(given, dtype=None if hasattr(given, "dtype") else object)
+    return numbers(dom.flat(array, what), place)
+
+
+def is_function(given: object) -> TypeGuard[Callable[[Any], Any]]:
+    """Whether `given` is a function of an element. A SymPy symbol can be called, and is not one."""
+    return callable(given) and not is_symbolic(given)
+
+
+def is_constant(given: object) -> bool:
+    """Whether `given` is one number for all elements."""
+    is_collection = hasattr(given, "__len__") and getattr(given, "ndim", 1) > 0
+    return not is_function(given) and (isinstance(given, str) or not is_collection)
+
+
+def lookup(given: Mapping[X, Any], what: str) -> Callable[[X], Any]:
+    """A mapping as a function."""
+
+    def at(element: X) -> Any:
+        try:
+            return given[element]
+        except KeyError:
+            raise ModelError(f"{what} has no entry for {element!r}") from None
+
+    return at
+
+
+def require_finite(values: Numbers, what: str, place: Callable[[int], str]) -> Numbers:
+    """Refuse a NaN or an infinity."""
+    if is_float(values):
+        faulty = ~np.isfinite(values)
+    else:
+        faulty = np.fromiter(map(float.__instancecheck__, values), dtype=bool, count=len(values))
+    if faulty.any():
+        value = values[position := int(faulty.argmax())]
+        raise ModelError(f"{'NaN' if value != value else value} {what} at {place(position)}")
+    return values

@@ -1,0 +1,110 @@
+"""The representation of a finite model: K is its `Backup`, exact or compiled."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from catoptics.categories.affine import check_discount
+from catoptics.core.arrows import SomeArrow
+from catoptics.core.scalars import Numbers, floats, is_float, is_rational
+from catoptics.core.tables import Table, places
+from catoptics.dp.finite.fixpoints import Fixpoints
+from catoptics.dp.finite.greedy import FusedGreedy
+from catoptics.dp.finite.rational import rational_fixpoint
+from catoptics.dp.finite.symbolic import symbolic_fixpoint
+from catoptics.dp.pairs import Choice
+from catoptics.dp.representation import Estimate, Value
+from catoptics.dp.tabular import Tabular
+from catoptics.optics.backup import Backup, backup
+from catoptics.optics.stages import stages
+
+A = TypeVar("A")
+X = TypeVar("X")
+
+
+class Discounted(Tabular[X, A]):
+    """A model in which every pair discounts its future, or may end."""
+
+    def __init__(self, step: SomeArrow) -> None:
+        super().__init__(step)
+        for stage in stages(step):  # A backward pass that was built by hand may scale by anything.
+            check_discount(stage.payoff.discount, places(stage.kernel.dom))
+        self.backup = backup(step)
+        self.is_hasty = self.backup.is_float
+        self._fixpoints = Fixpoints()
+
+    @cached_property
+    def discounts(self) -> tuple[Any, Any]:
+        return self.backup.discounts
+
+    @property
+    def rounding(self) -> float:
+        return self.backup.rounding
+
+    def noise(self, old: Numbers, new: Numbers) -> float:
+        noise = super().noise(old, new)
+        return noise + self.rounding * self.backup.cancelled if is_float(new) else noise
+
+    @cached_property
+    def _fused(self) -> FusedGreedy:
+        return FusedGreedy(self.backup.in_floats, self.pairs.starts, self.sign)
+
+    def backed_up(
+        self, value: Value[X], keep: Callable[[X], A] | None
+    ) -> tuple[Choice[X, A], Numbers]:
+        values = self.array(value)
+        if not self.backup.is_float and not is_float(values):
+            return super().backed_up(value, keep)
+        rows, improved = self._fused(floats(values), None if keep is None else self.rows(keep))
+        return Choice(self.pairs, rows), improved
+
+    def fixpoint(self, loop: SomeArrow, start: Value[X]) -> Value[X]:
+        return Table(self.pairs.states, self.value_of(backup(loop), self.array(start)))
+
+    def value_of(self, loop: Backup, start: Numbers) -> Numbers:
+        if loop.is_float:
+            return self._fixpoints.solve(loop, floats(start))
+        return (
+            rational_fixpoint(loop.written)
+            if is_all_rational(loop)
+            else symbolic_fixpoint(loop.written)
+        )
+
+    def approach(self, estimate: Estimate[X, A], tol: float) -> Value[X]:
+        loop = backup(self.loop(estimate.policy))
+        return Table(
+            self.pairs.states, self._fixpoints.approach(loop, self.array(estimate.value), 0.01)
+        )
+
+    def confirmed(self, estimate: Estimate[X, A]) -> Estimate[X, A]:
+        """Where actions share a future so large that it swallows their rewards, compare those."""
+        values = self.array(estimate.value)
+        rewards = self.backup.layers[0].reward
+        if not is_float(values) or rewards is None:
+            return estimate
+        head = self.backup.layers[0]
+        rows, owners = self.rows(estimate.policy), self.pairs.owners
+        gains = self.sign * (rewards - rewards[rows][owners])
+        rivals = np.flatnonzero((gains > 0) & (gains <= 4 * self.rounding * abs(values)[owners]))
+        rivals = rivals[gains[rivals] > 4 * self.rounding * abs(rewards[rivals])]
+        if len(rivals):
+            futures = self.backup(values, skip=1)
+            ours, theirs = (
+                head.matrix.take(some).affine(futures) for some in (rows[owners[rivals]], rivals)
+            )
+            better = rivals[ours == theirs]
+            better, rows = better[np.argsort(gains[better])], rows.copy()
+            rows[owners[better]] = better
+        return replace(estimate, policy=Choice(self.pairs, rows))
+
+
+def is_all_rational(update: Backup) -> bool:
+    parts = (
+        part
+        for layer in update.layers
+        for part in (layer.matrix.entries, layer.reward, layer.discount)
+    )
+    return all(part is None or is_rational(part) for part in parts)

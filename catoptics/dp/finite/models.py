@@ -1,0 +1,226 @@
+"""Ways to make a finite model. Each returns an optic `(X @ A, R) -> (X, R)`.
+
+>>> from catoptics import solve
+>>> rows = [(0, "beg", 0, 1, 1), (0, "work", 1, 1, 0), (1, "rest", 1, 1, 3)]
+>>> solve(from_transitions(rows, discount=0.5)).policy(0)
+'work'
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import starmap
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from catoptics.categories.affine import check_discount, payoff_and_sense
+from catoptics.categories.mark import Chances, Mark, Rows, listed
+from catoptics.categories.matrices.sparse import Sparse, row_of, starts_of
+from catoptics.categories.matrices.stochastic import stored
+from catoptics.core.arrows import Sense
+from catoptics.core.errors import ModelError, WiringError
+from catoptics.core.finite import Finite, restricted
+from catoptics.core.objects import Ob
+from catoptics.core.scalars import Scalar, in_common, number, numbers
+from catoptics.core.tables import Array, is_function, tabulate
+from catoptics.dp.finite.outcomes import Outcome, from_kernel, from_outcomes, pair_places, unpacked
+from catoptics.dp.pairs import Pairs, pair_name
+from catoptics.dp.stages import Model, legal_positions
+
+A = TypeVar("A")
+X = TypeVar("X")
+Action = TypeVar("Action", bound=Hashable)
+State = TypeVar("State", bound=Hashable)
+
+PairPayoff: TypeAlias = Callable[[X, A], Scalar] | Sequence[Sequence[Scalar]] | Array | Scalar
+
+Transition: TypeAlias = tuple[X, A, X, Scalar, Scalar] | tuple[X, A, X, Scalar, Scalar, bool]
+"""State, action, next state, probability, reward and, if given, whether the process ends."""
+
+
+def mdp(
+    states: Ob[X],
+    actions: Ob[A],
+    transition: Callable[[X, A], Chances[X | Outcome[X]]],
+    reward: PairPayoff[X, A] = 0,
+    discount: Scalar = 1,
+    *,
+    legal: Callable[[X, A], bool] | None = None,
+    cost: PairPayoff[X, A] | None = None,
+    name: str = "step",
+) -> Model[X, A]:
+    """A model from functions, which are read once, now, and never on an illegal pair.
+
+    `transition(x, a)` maps next states, or `Outcome`s, to their probabilities.
+    """
+    check_discount(number(discount))
+    Mark.check(states)
+    Mark.check(actions)
+    pairs = states @ actions
+    if legal is not None:
+        pairs = pairs.where(np.fromiter(map(bool, starmap(legal, pairs)), bool, len(pairs)))
+    payoff, sense = payoff_and_sense(reward, cost)
+    if is_function(payoff):
+        payoffs = numbers(starmap(payoff, pairs), pair_places(pairs))
+    else:
+        given: Any = 0 if payoff is None else payoff
+        payoffs = tabulate(pairs, given, "the reward", pair_places(pairs))
+    kept = legal_positions(payoffs, sense or Sense.REWARD)
+    pairs, payoffs = restricted(pairs, kept), payoffs[kept]
+    place = pair_places(pairs)
+    starts, outcomes, weights = listed(starmap(transition, pairs), place)
+    results, extra, ends, sense = unpacked(outcomes, sense)
+    columns = states.positions(results, lambda k: f", at {place(row_of(starts, k))}")
+    moves = Sparse(len(states), columns, starts, weights)
+    each = np.repeat(payoffs, moves.lengths)
+    each = each if extra is None else np.add(*in_common(each, extra))
+    return from_outcomes(pairs, moves, each, ends, discount, sense, name)
+
+
+def from_transitions(
+    rows: Iterable[Transition[State, Action]],
+    discount: Scalar = 1,
+    *,
+    cost: bool = False,
+    name: str = "step",
+) -> Model[State, Action]:
+    """A model from rows `(state, action, next state, probability, reward[, terminated])`.
+
+    Rows may come in any order, and repeated ones add. Integer labels are sorted, and others keep
+    the order in which they appear. With `cost=True`, the fifth field is a cost.
+    """
+    table: list[Any] = list(rows)
+    if not (widths := set(map(len, table))) <= {5, 6}:
+        k = next(k for k, row in enumerate(table) if len(row) not in (5, 6))
+        raise ModelError(
+            f"row {k}, {table[k]!r}, is not "
+            "(state, action, next state, probability, reward[, terminated])"
+        )
+    columns = [[row[field] for row in table] for field in range(5)]
+    ends = [len(row) == 6 and row[5] for row in table] if 6 in widths else None
+    return from_columns(*columns, ends=ends, discount=discount, cost=cost, name=name)
+
+
+def from_columns(
+    states: Sequence[State],
+    actions: Sequence[Action],
+    results: Sequence[State],
+    probabilities: Iterable[Scalar],
+    payoffs: Iterable[Scalar],
+    *,
+    ends: Sequence[bool] | None,
+    discount: Scalar,
+    cost: bool,
+    name: str,
+) -> Model[State, Action]:
+    """`from_transitions`, with one sequence for each field."""
+    check_discount(number(discount))
+    if not states:
+        raise ModelError("there are no transitions")
+
+    def place(k: int) -> str:
+        return pair_name((states[k], actions[k]))
+
+    weights, amounts = numbers(probabilities, place), numbers(payoffs, place)
+    if ends is not None and not set(ends) <= {False, True}:
+        k = next(k for k, flag in enumerate(ends) if flag not in (False, True))
+        raise ModelError(f"terminated is {ends[k]!r} at {place(k)}, not True or False")
+    is_ending = np.zeros(len(states), bool) if ends is None else np.array(ends, bool)
+    labels, choices = _labelled("State", states, results), _labelled("Action", actions)
+    sources, columns = labels.positions(states), labels.positions(results)
+    positions = sources * len(choices) + choices.positions(actions)
+
+    # A state with no rows is final if the process never goes on from it. It is then worth 0.
+    is_final = np.bincount(sources, minlength=len(labels)) == 0
+    if (is_stuck := is_final[columns] & ~is_ending & (weights != 0)).any():
+        k = int(is_stuck.argmax())
+        raise ModelError(
+            f"state {results[k]!r} has no action, yet {place(k)} leads to it. "
+            "Give it rows, or mark the transitions into it as terminated"
+        )
+    final = np.flatnonzero(is_final)
+    positions, columns = np.append(positions, final * len(choices)), np.append(columns, final)
+    weights = np.append(weights, np.ones(len(final), weights.dtype))
+    amounts = np.append(amounts, np.zeros(len(final), amounts.dtype))
+    is_ending = np.append(is_ending, np.ones(len(final), bool))
+
+    order = np.argsort(positions, kind="stable")
+    kept, lengths = np.unique(positions[order], return_counts=True)
+    moves = Sparse(len(labels), columns[order], starts_of(lengths), weights[order])
+    pairs, sense = restricted(labels @ choices, kept), Sense.COST if cost else Sense.REWARD
+    return from_outcomes(pairs, moves, amounts[order], is_ending[order], discount, sense, name)
+
+
+def _labelled(name: str, *columns: Sequence[State]) -> Finite[State]:
+    found: dict[Any, None] = {}
+    try:
+        for column in columns:
+            found |= dict.fromkeys(column)
+    except TypeError as fault:
+        raise ModelError(f"a {name.lower()} must be hashable, such as a tuple: {fault}") from None
+    labels = [label.item() if isinstance(label, np.generic) else label for label in found]
+    if any(label != label for label in labels):
+        raise ModelError(f"a {name.lower()} is NaN, which equals no other label")
+    return Finite(name, sorted(labels) if set(map(type, labels)) == {int} else labels)
+
+
+def from_pairs(
+    states: Sequence[int] | Array,
+    actions: Sequence[int] | Array,
+    transitions: Rows,
+    rewards: Sequence[Scalar] | Array | None = None,
+    discount: Scalar = 1,
+    *,
+    cost: Sequence[Scalar] | Array | None = None,
+    name: str = "step",
+) -> Model[int, int]:
+    """A model from arrays with one row for each legal pair `(states[k], actions[k])`.
+
+    `transitions` is dense or sparse, with one column for each state. The arrays are copied, except
+    a dense matrix of more than 8 MB: changing that one afterwards makes the model raise.
+    """
+    check_discount(number(discount))
+    payoff, sense = payoff_and_sense(rewards, cost)
+    if payoff is None or sense is None:
+        raise WiringError("from_pairs needs rewards, or cost=")
+    sources, chosen = _indices(states, "states"), _indices(actions, "actions")
+    matrix: Any = transitions if hasattr(transitions, "shape") else np.array(transitions, object)
+    if len(matrix.shape) != 2 or not len(sources) == len(chosen) == len(payoff) == matrix.shape[0]:
+        raise ModelError(
+            f"there are {len(sources)} states, {len(chosen)} actions and {len(payoff)} rewards, "
+            f"and the transitions have shape {matrix.shape}. Each needs one row for each pair"
+        )
+    labels, choices = (
+        Finite("State", range(matrix.shape[1])),
+        Finite("Action", range(chosen.max() + 1)),
+    )
+    if sources.max() >= len(labels):
+        raise ModelError(
+            f"state {sources.max()} has no column among the {len(labels)} of the transitions"
+        )
+    whole, positions = labels @ choices, sources * choices.size + chosen
+    payoffs = numbers(payoff, lambda k: pair_name(whole.label(positions[k])))
+    if len(payoffs) != len(positions):
+        raise ModelError(f"there are {len(payoffs)} rewards for {len(positions)} pairs")
+    rows = legal_positions(payoffs, sense)
+    is_as_given = len(rows) == len(positions) and (positions[1:] > positions[:-1]).all()
+    if not is_as_given:
+        rows = rows[np.argsort(positions[rows], kind="stable")]
+        positions, payoffs = positions[rows], payoffs[rows]
+        if (is_repeat := positions[1:] == positions[:-1]).any():
+            raise ModelError(
+                f"{pair_name(whole.label(positions[is_repeat.argmax()]))} has two rows"
+            )
+    pairs = restricted(whole, positions)
+    Pairs(pairs)
+    factors = stored(matrix, matrix.shape, pair_places(pairs), None if is_as_given else rows)
+    return from_kernel(Mark.from_factors(pairs, labels, factors, name), payoffs, discount, sense)
+
+
+def _indices(given: Sequence[int] | Array, what: str) -> np.ndarray[tuple[int], np.dtype[np.int64]]:
+    array: Any = np.asarray(given)
+    if array.ndim != 1 or array.dtype.kind not in "iu" or len(array) == 0 or array.min() < 0:
+        raise ModelError(
+            f"the {what} must be a flat array of integers from 0. "
+            "For other labels, use from_transitions"
+        )
+    return np.asarray(array, dtype=np.int64)

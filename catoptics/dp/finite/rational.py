@@ -1,0 +1,62 @@
+"""Solving `v = u + W v` exactly, one strongly connected component at a time."""
+
+from fractions import Fraction
+from graphlib import TopologicalSorter
+from typing import Any
+
+import numpy as np
+
+from catoptics.categories.matrices.sparse import Sparse
+from catoptics.core import limits
+from catoptics.core.scalars import Numbers
+from catoptics.dp.finite.graphs import components
+from catoptics.optics.backup import Layer
+
+_WHOLE = 30
+"""States up to which the system is not worth splitting."""
+
+
+def rational_fixpoint(layer: Layer) -> Numbers:
+    from flint import fmpq, fmpq_mat
+
+    def exact(number: Any) -> fmpq:
+        return fmpq(number.numerator, number.denominator)
+
+    matrix, size = layer.matrix.sparse(), layer.matrix.shape[0]
+    discount = exact(layer.discount)
+    weights = [exact(weight) * discount for weight in matrix.weights.tolist()]
+    starts, columns = matrix.starts.tolist(), matrix.columns.tolist()
+    values = [fmpq(0)] * size if layer.reward is None else list(map(exact, layer.reward.tolist()))
+    for block in _blocks(matrix):
+        place = {state: k for k, state in enumerate(block)}
+        system, right = fmpq_mat(len(block), len(block)), []
+        for k, state in enumerate(block):
+            system[k, k], known = 1, values[state]
+            for entry in range(starts[state], starts[state + 1]):
+                if (column := columns[entry]) in place:
+                    system[k, place[column]] -= weights[entry]
+                else:
+                    known += weights[entry] * values[column]
+            right.append(known)
+        solved = system.solve(fmpq_mat(len(block), 1, right))
+        for state, value in zip(block, solved.entries(), strict=True):
+            values[state] = value
+    return np.fromiter((Fraction(int(v.p), int(v.q)) for v in values), dtype=object, count=size)
+
+
+def _blocks(matrix: Sparse) -> list[list[int]]:
+    """The components, each after all those that it can reach."""
+    if matrix.shape[0] <= _WHOLE:
+        return [list(range(matrix.shape[0]))]
+    labels = components(matrix)
+    limits.EXACT_UNKNOWNS.check(np.bincount(labels).max(), "Solving this model exactly")
+    members: dict[int, list[int]] = {}
+    for state, label in enumerate(labels.tolist()):
+        members.setdefault(label, []).append(state)
+    order: TopologicalSorter[int] = TopologicalSorter(dict.fromkeys(members, ()))
+    for source, target in zip(
+        labels[matrix.rows].tolist(), labels[matrix.columns].tolist(), strict=True
+    ):
+        if source != target:
+            order.add(source, target)
+    return [members[label] for label in order.static_order()]

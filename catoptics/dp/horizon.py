@@ -1,0 +1,101 @@
+"""Finite horizons: the composite of one loop for each period, solved from the last.
+
+>>> from fractions import Fraction
+>>> from catoptics.examples.gridworld import gridworld
+>>> plan = solve_horizon([gridworld(discount=Fraction(1, 2))] * 3)
+>>> plan[0].value((2, 0)), plan[1].value((2, 0)), plan[0].policy((2, 0))
+(Fraction(1, 4), Fraction(0, 1), 'L')
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from operator import rshift
+from typing import Any, Generic, TypeVar, overload
+
+from catoptics.core.arrows import Arrow, SomeArrow, difference
+from catoptics.core.errors import WiringError
+from catoptics.core.progress import Progress
+from catoptics.core.scalars import Real
+from catoptics.dp import policies
+from catoptics.dp.iterates import Start
+from catoptics.dp.pairs import states_and_actions
+from catoptics.dp.policies import Step
+from catoptics.dp.representation import Representation, represent
+from catoptics.dp.solution import Solution
+from catoptics.dp.solving import starting_value
+from catoptics.optics.construction import Optic, Optics
+
+A = TypeVar("A")
+C = TypeVar("C")
+D = TypeVar("D")
+O = TypeVar("O")
+X = TypeVar("X")
+
+
+class Plan(Sequence[Solution[X, A]], Generic[O, X, A]):
+    """A value and a policy for each period: `plan[t].value(x)` and `plan[t].policy(x)`."""
+
+    def __init__(self, steps: Sequence[SomeArrow], periods: Sequence[Solution[X, A]]) -> None:
+        self._steps, self._periods = steps, periods
+
+    @property
+    def optic(self) -> Optic[O, X, Real, X, Real]:
+        """The whole plan. K of it takes the terminal value to the first period's."""
+        periods = zip(self._steps, self._periods, strict=True)
+        return reduce(
+            rshift, (policies.policy(step, best.policy) >> step for step, best in periods)
+        )
+
+    @property
+    def error_bound(self) -> float:
+        return max(period.error_bound for period in self._periods)
+
+    @overload
+    def __getitem__(self, period: int) -> Solution[X, A]: ...
+    @overload
+    def __getitem__(self, period: slice) -> Sequence[Solution[X, A]]: ...
+    def __getitem__(self, period: int | slice) -> Solution[X, A] | Sequence[Solution[X, A]]:
+        return self._periods[period]
+
+    def __len__(self) -> int:
+        return len(self._periods)
+
+    def __repr__(self) -> str:
+        return f"<Plan of {len(self)} periods, starting with {self[0]!r}>"
+
+
+def solve_horizon(
+    steps: Iterable[Step[C, D, X, A]], terminal: Start[X] = None
+) -> Plan[Optics[C, C, D], X, A]:
+    """The best plan for these periods, whose states may differ, given the value after the last."""
+    if isinstance(steps, Arrow) or not (periods := list(steps)):
+        raise WiringError("solve_horizon needs a list of models, one for each period: [step] * 10")
+    _check_periods(periods)
+    sign = next((step.sense.value for step in periods if step.sense), 1)
+    models: dict[int, Representation[X, A]] = {}
+    for step in periods:
+        if id(step) not in models:
+            models[id(step)] = represent(step)
+            models[id(step)].sign = sign
+    value, policy, bound = starting_value(models[id(periods[-1])], terminal), None, 0.0
+    solved: list[Solution[X, A]] = []
+    with Progress("Solving", len(periods)) as progress:
+        for step, later in zip(periods[::-1], [None, *periods[:0:-1]], strict=True):
+            keep = policy if later is not None and later.dom == step.dom else None
+            best = models[id(step)].period(value, keep, bound)
+            value, policy, bound = best.value, best.policy, best.error_bound
+            solved.append(best)
+            progress.advance()
+    return Plan(periods, solved[::-1])
+
+
+def _check_periods(periods: Sequence[Arrow[Any, Any, Any]]) -> None:
+    starts = [states_and_actions(step).left for step in periods]
+    for period, (step, states) in enumerate(zip(periods, starts[1:], strict=False)):
+        if step.cod.forward != states:
+            raise WiringError(
+                f"period {period}, {step.signature}, does not end where the next begins: "
+                f"{difference(step.cod.forward, states)}"
+            )
+    if len({step.sense for step in periods} - {None}) > 1:
+        raise WiringError("some periods have a reward and some a cost. Negate one kind")

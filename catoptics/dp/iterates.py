@@ -1,0 +1,82 @@
+"""The algorithms as iterators, to be stepped through.
+
+An `Estimate` is a policy, a value and a bound on that value's error. Only policy iteration
+ends by itself.
+
+>>> from fractions import Fraction
+>>> from catoptics.examples.gridworld import gridworld
+>>> run = value_iteration(gridworld(discount=Fraction(1, 2)))
+>>> [str(next(run).value((1, 0))) for _ in range(3)]
+['0', '1/2', '1/2']
+"""
+
+from collections.abc import Callable, Iterator
+from typing import TypeAlias, TypeVar
+
+from catoptics.core.scalars import Real
+from catoptics.core.tables import Payoff
+from catoptics.dp import algorithms, policies
+from catoptics.dp.policies import Policy, Step
+from catoptics.dp.representation import Estimate, Representation, Value, represent
+from catoptics.dp.solution import Evaluation
+from catoptics.dp.solving import check_model, starting_value
+from catoptics.optics.costates import K
+
+A = TypeVar("A")
+C = TypeVar("C")
+D = TypeVar("D")
+X = TypeVar("X")
+
+Start: TypeAlias = Evaluation[X] | Payoff[X] | None
+"""A warm start: an earlier result, or a value for each state."""
+
+
+def prepared(step: Step[C, D, X, A], start: Start[X]) -> tuple[Representation[X, A], Value[X]]:
+    check_model(step)
+    model = represent(step)
+    return model, starting_value(model, start)
+
+
+def policy_evaluation(
+    step: Step[C, D, X, A], policy: Policy[C, X, A], *, start: Start[X] = None
+) -> Iterator[Callable[[X], Real]]:
+    """The values `λ(π) ; ... ; λ(π) ; V`."""
+    improve_value, (_, value) = K(policies.policy(step, policy) >> step), prepared(step, start)
+    while True:
+        yield (value := improve_value(value))
+
+
+def value_iteration(
+    step: Step[C, D, X, A], *, start: Start[X] = None, policy: Callable[[X], A] | None = None
+) -> Iterator[Estimate[X, A]]:
+    """Each greedy policy, with the value after one step of it."""
+    return algorithms.value_iteration(*prepared(step, start), policy)
+
+
+def policy_iteration(
+    step: Step[C, D, X, A], *, start: Start[X] = None, policy: Callable[[X], A] | None = None
+) -> Iterator[Estimate[X, A]]:
+    """Each policy with its own value, up to an optimal one."""
+    return algorithms.policy_iteration(*prepared(step, start), policy)
+
+
+def modified_policy_iteration(
+    step: Step[C, D, X, A],
+    *,
+    sweeps: int = 20,
+    start: Start[X] = None,
+    policy: Callable[[X], A] | None = None,
+) -> Iterator[Estimate[X, A]]:
+    """As value iteration, with `sweeps` more steps of each policy before the next."""
+    return algorithms.modified_policy_iteration(*prepared(step, start), policy, sweeps)
+
+
+def q_value_iteration(
+    step: Step[C, D, X, A],
+    *,
+    start: Callable[[tuple[X, A]], Real] | None = None,
+    policy: Callable[[X], A] | None = None,
+) -> Iterator[tuple[Callable[[X], A], Callable[[tuple[X, A]], Real]]]:
+    """Each greedy policy, with the state-action values `step >> policy >> q`."""
+    model, zero = prepared(step, None)
+    return algorithms.q_value_iteration(model, start or K(step)(zero), policy)

@@ -1,0 +1,136 @@
+"""Solving a model: by the method that suits it, or by one that you name.
+
+>>> from fractions import Fraction
+>>> from catoptics.examples.gridworld import gridworld
+>>> best = solve(gridworld(discount=Fraction(1, 2)))
+>>> best.value((1, 2)), best.actions((1, 2)), best.error_bound
+(Fraction(1, 8), ['L', 'U'], 0.0)
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar, overload
+
+from catoptics.core.arrows import SomeArrow, difference
+from catoptics.core.errors import WiringError
+from catoptics.core.finite import I
+from catoptics.core.scalars import Real
+from catoptics.core.wiring import KEEP_LEFT
+from catoptics.dp import algorithms, iterates, policies
+from catoptics.dp.iterates import Start
+from catoptics.dp.policies import Policy, Step
+from catoptics.dp.representation import Estimate, represent
+from catoptics.dp.solution import Evaluation, Solution
+from catoptics.dp.solving import check_model, check_tolerance, converge, solve_in
+from catoptics.dp.stages import backward_pass, forward_pass
+from catoptics.optics.construction import Optic, Optics, optics_of
+from catoptics.optics.costates import K
+
+A = TypeVar("A")
+C = TypeVar("C")
+D = TypeVar("D")
+X = TypeVar("X")
+
+
+def solve(
+    step: Step[C, D, X, A], *, tol: float | None = None, start: Start[X] = None
+) -> Solution[X, A]:
+    """The optimal value and policy of a model `(X @ A, R) -> (X, R)`.
+
+    With no `tol`, a rational finite model is solved exactly, and any other as accurately as floats
+    allow. `tol` is an absolute bound on the error of the values, and trades accuracy for time.
+    """
+    check_model(step)
+    check_tolerance(tol)
+    return solve_in(optics_of(step).forward.category, step, tol, start)
+
+
+@overload
+def evaluate(
+    loop: Optic[Optics[C, C, D], X, Real, X, Real], /, *, tol: float | None = None
+) -> Evaluation[X]: ...
+@overload
+def evaluate(
+    step: Step[C, D, X, A], policy: Policy[C, X, A], /, *, tol: float | None = None
+) -> Evaluation[X]: ...
+def evaluate(
+    optic: SomeArrow, policy: Any = None, /, *, tol: float | None = None
+) -> Evaluation[Any]:
+    """The value of a policy: the fixpoint of `K(policy >> step)`. Symbols may be left free."""
+    loop = optic if policy is None else policies.policy(optic, policy) >> optic
+    optics = optics_of(loop)
+    if loop.dom != loop.cod:
+        raise WiringError(
+            f"{loop.signature} is no loop: {difference(loop.dom, loop.cod)}. Give a policy as well"
+        )
+    # A loop is a model with one action, so it is solved with the same care.
+    category, states = optics.forward.category, loop.dom.forward
+    no_choice = forward_pass(category.generator(states @ I, states, KEEP_LEFT, "wire"), False)
+    step = optics.optic(no_choice, backward_pass(category, I, None, 1, None)) >> loop
+    if loop.symbols:
+        model = represent(step)
+        return Evaluation(model.fixpoint(loop, model.value(None)), 0.0)
+    best = solve(step, tol=tol)
+    return Evaluation(best.value, best.error_bound)
+
+
+def value_iteration(
+    step: Step[C, D, X, A],
+    *,
+    tol: float | None = None,
+    start: Start[X] = None,
+    policy: Callable[[X], A] | None = None,
+    max_iterations: int | None = None,
+) -> Solution[X, A]:
+    """Solve by one value improvement for each policy improvement."""
+    model, value = iterates.prepared(step, start)
+    return converge(model, algorithms.value_iteration(model, value, policy), tol, max_iterations)
+
+
+def policy_iteration(
+    step: Step[C, D, X, A],
+    *,
+    tol: float | None = None,
+    start: Start[X] = None,
+    policy: Callable[[X], A] | None = None,
+    max_iterations: int | None = None,
+) -> Solution[X, A]:
+    """Solve by evaluating each policy in full."""
+    model, value = iterates.prepared(step, start)
+    estimates = algorithms.policy_iteration(model, value, policy)
+    return converge(model, estimates, tol, max_iterations, is_policy_iteration=True)
+
+
+def modified_policy_iteration(
+    step: Step[C, D, X, A],
+    *,
+    sweeps: int = 20,
+    tol: float | None = None,
+    start: Start[X] = None,
+    policy: Callable[[X], A] | None = None,
+    max_iterations: int | None = None,
+) -> Solution[X, A]:
+    """Solve with `sweeps` more value improvements for each policy."""
+    model, value = iterates.prepared(step, start)
+    estimates = algorithms.modified_policy_iteration(model, value, policy, sweeps)
+    return converge(model, estimates, tol, max_iterations)
+
+
+def q_value_iteration(
+    step: Step[C, D, X, A],
+    *,
+    tol: float | None = None,
+    start: Start[X] = None,
+    policy: Callable[[X], A] | None = None,
+    max_iterations: int | None = None,
+) -> Solution[X, A]:
+    """Solve by iterating on state-action values, `q -> K(step >> policy)(q)`."""
+    model, first = iterates.prepared(step, start)
+
+    def estimates() -> Iterator[Estimate[X, A]]:
+        q, old = K(step)(first), first
+        for greedy, improved in algorithms.q_value_iteration(model, q, policy):
+            new = K(policies.policy(step, greedy))(q)
+            yield model.judge(greedy, old, new)
+            q, old = improved, new
+
+    return converge(model, estimates(), tol, max_iterations)

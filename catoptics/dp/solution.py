@@ -1,0 +1,106 @@
+"""What solving returns: values that come with a bound on their error."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Generic, TypeAlias, TypeVar
+
+import numpy as np
+
+from catoptics.core.arrows import Sense, SomeArrow
+from catoptics.core.errors import WiringError
+from catoptics.core.scalars import Real
+from catoptics.core.tables import Table
+from catoptics.dp.pairs import Choice, Pairs
+from catoptics.optics.costates import K
+
+if TYPE_CHECKING:
+    from typing import Protocol
+
+    class Frame(Protocol):
+        """A pandas frame."""
+
+        def __getitem__(self, column: str, /) -> Sequence[object]: ...
+
+
+A = TypeVar("A")
+X = TypeVar("X")
+
+Vector: TypeAlias = np.ndarray[tuple[int], np.dtype[np.float64]]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation(Generic[X]):
+    """The value of a loop. A model with `cost=` reports costs."""
+
+    value: Callable[[X], Real]
+    error_bound: float
+    """No value is further than this from the true one, rounding included. It is 0 if exact."""
+
+    @cached_property
+    def states(self) -> Sequence[X]:
+        """The states of a finite model, in order."""
+        return tuple(self._table.dom)
+
+    @property
+    def values(self) -> Vector:
+        """Their values, as a new array: of `Fraction`s or expressions if the model is exact."""
+        return self._table.array.copy()
+
+    @property
+    def _table(self) -> Table[X]:
+        if not isinstance(self.value, Table):
+            raise WiringError("only a finite model has a list of states. Call value(x) instead")
+        return self.value
+
+    def columns(self) -> dict[str, Sequence[object]]:
+        """The result as a table, one row for each state."""
+        return {"state": self.states, "value": self._table.array.tolist()}
+
+    def to_frame(self) -> Frame:
+        """The table as a pandas frame. Nothing else needs pandas."""
+        import pandas
+
+        frame: Frame = pandas.DataFrame(self.columns())
+        return frame
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}, error bound {self.error_bound:.2g}: {self.value!r}>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution(Evaluation[X], Generic[X, A]):
+    """The optimal value, and a policy that earns it to within twice the error bound."""
+
+    _step: SomeArrow
+    policy: Callable[[X], A]
+    iterations: int
+    _future: Callable[[X], Real] | None = None
+    """The value after the step, where that is another period's."""
+
+    def q(self, state: X, action: A) -> Real:
+        """The value of taking `action` once, and the best actions from then on."""
+        return self._q((state, action))
+
+    @cached_property
+    def _q(self) -> Callable[[tuple[X, A]], Real]:
+        return K(self._step)(self._future or self.value)
+
+    def actions(self, state: X) -> list[A]:
+        """Every action of a finite model that the error bound cannot rule out as the best."""
+        pairs, q = Pairs[X, A].of(self._step), self._q
+        assert isinstance(q, Table)
+        position = pairs.states.index(state)
+        rows = np.arange(*pairs.starts[position : position + 2])
+        merits = q.array[rows] * (-1 if self._step.sense is Sense.COST else 1)
+        return pairs.actions_at(rows[merits >= merits.max() - self._slack(rows[merits.argmax()])])
+
+    def _slack(self, row: int) -> Real:
+        return 2 * self.error_bound or 0
+
+    def columns(self) -> dict[str, Sequence[object]]:
+        table = super().columns()
+        assert isinstance(self.policy, Choice)
+        return table | {"action": self.policy.pairs.actions_at(self.policy.rows)}

@@ -1,0 +1,108 @@
+"""Running an algorithm until its bound meets a tolerance."""
+
+import math
+from collections.abc import Iterator
+from functools import singledispatch
+from itertools import count
+from typing import Any, TypeVar
+
+from catoptics.core.arrows import SomeArrow, difference
+from catoptics.core.errors import ConvergenceError, ModelError, WiringError
+from catoptics.core.progress import Progress
+from catoptics.dp import algorithms
+from catoptics.dp.pairs import states_and_actions
+from catoptics.dp.representation import Estimate, Representation, Value, represent
+from catoptics.dp.solution import Evaluation, Solution
+from catoptics.optics.construction import optics_of
+from catoptics.optics.stages import require_one_payoff
+
+A = TypeVar("A")
+X = TypeVar("X")
+
+_STABLE_STEPS = 20
+
+
+def check_model(step: SomeArrow) -> None:
+    """Refuse an optic that is not `(X @ A, R) -> (X, R)`."""
+    optics_of(step)
+    require_one_payoff(step)
+    if (states := states_and_actions(step).left) != step.cod.forward:
+        raise WiringError(
+            f"{step.signature} is not of the form (X @ A, R) -> (X, R): "
+            f"{difference(states, step.cod.forward)}. For a loop (X, R) -> (X, R), use evaluate"
+        )
+
+
+def check_tolerance(tol: float | None) -> None:
+    if tol is not None and not tol >= 0:
+        raise ModelError(f"tol is {tol}, but it bounds an error and cannot be negative")
+
+
+def starting_value(model: Representation[X, A], start: object) -> Value[X]:
+    return model.value(start.value if isinstance(start, Evaluation) else start)
+
+
+def converge(
+    model: Representation[X, A],
+    estimates: Iterator[Estimate[X, A]],
+    tol: float | None,
+    max_iterations: int | None = None,
+    is_policy_iteration: bool = False,
+) -> Solution[X, A]:
+    """The first estimate within `tol`, or with no `tol` the best that the arithmetic allows.
+
+    Sweeps alone never reach the fixpoint, and at discount 1 they certify nothing. So where that is
+    needed, policy iteration confirms the policy that they have settled on.
+    """
+    check_tolerance(tol)
+    stable_steps, policy = 0, None
+    with Progress("Solving") as progress:
+        for iteration in count(1):
+            estimate = next(estimates)
+            progress.advance(bound=estimate.error_bound)
+            if tol is not None and estimate.high - estimate.low <= 2 * tol:
+                best = estimate if estimate.error_bound <= tol else model.centred(estimate)
+                if best.error_bound <= tol:
+                    return model.solution(best, iteration)
+            if is_policy_iteration and estimate.is_settled:
+                break
+            if iteration == max_iterations:
+                raise short_of(tol, f"{iteration} iterations", model.solution(estimate, iteration))
+            if not is_policy_iteration and (tol is None or estimate.error_bound == math.inf):
+                stable_steps = stable_steps + 1 if model.is_same(estimate.policy, policy) else 0
+                policy = estimate.policy
+            if not is_policy_iteration and (estimate.is_settled or stable_steps == _STABLE_STEPS):
+                estimates = algorithms.policy_iteration(model, estimate.value, estimate.policy)
+                is_policy_iteration = True
+    if tol is not None:
+        raise short_of(tol, "floats", model.solution(estimate, iteration))
+    return model.solution(estimate, iteration)
+
+
+def short_of(tol: float | None, means: str, best: Solution[X, A]) -> ConvergenceError:
+    goal = "convergence" if tol is None else f"the tolerance {tol:.3g}"
+    return ConvergenceError(
+        f"{means} give an error bound of {best.error_bound:.3g}, short of {goal}. "
+        "The best result is this error's .best",
+        best,
+        best.error_bound,
+    )
+
+
+def solve_as_given(step: SomeArrow, tol: float | None, start: object) -> Solution[Any, Any]:
+    """The representation's quickest algorithm, in the model's own arithmetic."""
+    model = represent(step)
+    value = starting_value(model, start)
+    if model.is_hasty:
+        return converge(
+            model, algorithms.inexact_policy_iteration(model, value, None, tol or 0), tol
+        )
+    return converge(model, algorithms.policy_iteration(model, value, None), tol, None, True)
+
+
+@singledispatch
+def solve_in(
+    category: object, step: SomeArrow, tol: float | None, start: object
+) -> Solution[Any, Any]:
+    """`solve`, for a model whose forward pass lies in `category`."""
+    return solve_as_given(step, tol, start)

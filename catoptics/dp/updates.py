@@ -1,0 +1,42 @@
+"""The paper's two update steps. Every algorithm interleaves them, and so may you.
+
+    Value improvement:   (π, V) -> (π, π ; λ ; V)
+    Policy improvement:  (π, V) -> (x -> argmax over a of (λ ; V)(x, a), V)
+
+>>> from fractions import Fraction
+>>> from catoptics.examples.gridworld import gridworld
+>>> step, up = gridworld(discount=Fraction(9, 10)), lambda cell: "U"
+>>> corner = lambda cell: int(cell == (0, 0))
+>>> improve_value(step, up, corner)((0, 1))
+Fraction(9, 10)
+>>> improve_policy(step, corner, keep=up)((1, 0))
+'L'
+"""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from catoptics.core.scalars import Real
+from catoptics.dp import policies
+from catoptics.dp.policies import Policy, Step
+from catoptics.dp.representation import represent
+from catoptics.optics.costates import K
+
+A = TypeVar("A")
+C = TypeVar("C")
+D = TypeVar("D")
+X = TypeVar("X")
+
+
+def improve_value(
+    step: Step[C, D, X, A], policy: Policy[C, X, A], value: Callable[[X], Real]
+) -> Callable[[X], Real]:
+    """The value of following `policy` for one step, and then having `value`."""
+    return K(policies.policy(step, policy) >> step)(value)
+
+
+def improve_policy(
+    step: Step[C, D, X, A], value: Callable[[X], Real], keep: Callable[[X], A] | None = None
+) -> Callable[[X], A]:
+    """The policy that is greedy for `value`. Ties go to `keep`, or else to the first action."""
+    return represent(step).greedy(K(step)(value), keep)

@@ -1,0 +1,1 @@
+"""Mixed optics, their normal forms, and the functor K."""

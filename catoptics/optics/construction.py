@@ -1,0 +1,286 @@
+"""Mixed optics, for any two actions of one monoidal category.
+
+An optic `(X, X') -> (Y, Y')` is a residual M, a forward pass `X -> M • Y` and a backward pass
+`M • Y' -> X'`, up to sliding an arrow along M. Composition tensors the residuals.
+
+>>> from catoptics import Finite, Set
+>>> Bit = Finite[int]("Bit", [0, 1])
+>>> xor = Set.arrow(Bit @ Bit, Bit, lambda bits: bits[0] ^ bits[1])
+>>> lens = optic(Set.copy(Bit), xor)
+>>> representative(lens >> lens).residual
+<object Bit @ Bit, 4 elements>
+>>> lens >> lens == lens.category.id(lens.dom)
+True
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, TypeAlias, TypeVar
+
+from catoptics.core import terms
+from catoptics.core.actegories import Actegory, SelfAction, TensorAction
+from catoptics.core.arrows import Arrow, SomeArrow, difference
+from catoptics.core.categories import Category, Monoidal
+from catoptics.core.errors import UndecidedError, WiringError
+from catoptics.core.finite import I, Unit
+from catoptics.core.objects import Boundary, Ob, Pair, Product, SomeOb
+from catoptics.core.scalars import Scalar
+from catoptics.core.wiring import Wiring
+
+A = TypeVar("A")
+B = TypeVar("B")
+C = TypeVar("C")
+D = TypeVar("D")
+M = TypeVar("M")
+O = TypeVar("O")
+P = TypeVar("P")
+X = TypeVar("X")
+Xb = TypeVar("Xb")
+Y = TypeVar("Y")
+Yb = TypeVar("Yb")
+
+Optic: TypeAlias = Arrow[O, Pair[X, Xb], Pair[Y, Yb]]
+"""An arrow `(X, Xb) -> (Y, Yb)` of the category of optics `O`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Representative:
+    """One triple of an optic's equivalence class."""
+
+    residual: SomeOb
+    forward: SomeArrow
+    backward: SomeArrow
+
+
+class Optics(Monoidal["Optics[M, C, D]"], Generic[M, C, D]):
+    """The optics whose residuals lie in M, forward passes in C and backward passes in D."""
+
+    def __init__(
+        self, forward: Actegory[M, C], backward: Actegory[M, D], *, combs_decide: bool = False
+    ) -> None:
+        """`combs_decide` claims that equal combs make equal optics, which needs a proof."""
+        if forward.acting != backward.acting:
+            raise WiringError(f"{forward} and {backward} are not actions of one category")
+        self.forward, self.backward, self.combs_decide = forward, backward, combs_decide
+        self.has_tensor = forward.category.has_tensor and backward.category.has_tensor
+
+    def optic(
+        self,
+        forward: Arrow[C, X, tuple[P, Y]],
+        backward: Arrow[D, tuple[P, Yb], Xb],
+        name: str | None = None,
+    ) -> Optic[Optics[M, C, D], X, Xb, Y, Yb]:
+        """The optic with these passes. Their residuals must agree, and are then hidden."""
+        self.forward.category.require(forward, "A forward pass")
+        self.backward.category.require(backward, "A backward pass")
+        emitted, received = forward.cod, backward.dom
+        if not isinstance(emitted, Product) or not isinstance(received, Product):
+            raise WiringError(
+                f"an optic needs passes X -> M @ Y and M @ Y' -> X', with the residual M first, "
+                f"not {forward.signature} and {backward.signature}"
+            )
+        if emitted.left != received.left:
+            raise WiringError(
+                f"the residuals of {forward.signature} and {backward.signature} differ: "
+                f"{difference(emitted.left, received.left)}"
+            )
+        dom, cod = Boundary(forward.dom, backward.cod), Boundary(emitted.right, received.right)
+        triple = Representative(emitted.left, forward, backward)
+        return Arrow(self, dom, cod, triple, name or "λ", backward.sense)
+
+    def check(self, ob: Ob[A]) -> None:
+        if not isinstance(ob, Boundary):
+            raise WiringError(f"an object of {self} is a Boundary(forward, backward), not {ob!r}")
+
+    @property
+    def unit_object(self) -> Ob[Pair[Unit, Unit]]:
+        return Boundary(I, I)
+
+    def wire(
+        self, dom: Ob[A], cod: Ob[B], shuffle: Callable[[A], B], name: str = "wire"
+    ) -> Arrow[Optics[M, C, D], A, B]:
+        """Permute the forward wires, and the backward wires with them."""
+        ends: tuple[SomeOb, SomeOb] = dom, cod
+        for source, target in (end.forward for end in ends), (end.backward for end in ends):
+            if not (route := Wiring.traced(source, target, shuffle)).is_permutation(source):
+                raise WiringError(f"optics cannot copy or drop wires, as this wiring of {dom} does")
+        return self.generator(dom, cod, route, name)
+
+    def _of_generator(self, generator: SomeArrow) -> Representative:
+        if isinstance(generator.content, Representative):
+            return generator.content
+        route, dom, cod = generator.content, generator.dom, generator.cod
+        assert isinstance(route, Wiring)
+        undo = route.inverse(dom.backward)
+        return Representative(
+            I,
+            self.forward.coherence(dom.forward, I @ cod.forward, lambda x: ((), route(x))),
+            self.backward.coherence(I @ cod.backward, dom.backward, lambda iy: undo(iy[1])),
+        )
+
+    def _compose(self, one: Representative, two: Representative) -> Representative:
+        """`X -> M • Y -> M • (N • Z) -> (M @ N) • Z`, and back the same way."""
+        residual = one.residual @ two.residual
+        there = one.forward >> self.forward.whisker(one.residual, two.forward)
+        back = self.backward.whisker(one.residual, two.backward) >> one.backward
+        out, into = residual @ _right(two.forward.cod), residual @ _right(two.backward.dom)
+        return Representative(
+            residual,
+            there >> self.forward.coherence(there.cod, out, lambda w: ((w[0], w[1][0]), w[1][1])),
+            self.backward.coherence(into, back.dom, lambda w: (w[0][0], (w[0][1], w[1]))) >> back,
+        )
+
+    def _tensor(self, one: Representative, two: Representative) -> Representative:
+        """`X @ U -> (M • Y) @ (N • V) -> (M @ N) • (Y @ V)`, and back the same way."""
+        residual = one.residual @ two.residual
+        there, back = one.forward @ two.forward, one.backward @ two.backward
+        out = residual @ (_right(one.forward.cod) @ _right(two.forward.cod))
+        into = residual @ (_right(one.backward.dom) @ _right(two.backward.dom))
+        return Representative(
+            residual,
+            there >> self.forward.coherence(there.cod, out, interchange),
+            self.backward.coherence(into, back.dom, interchange) >> back,
+        )
+
+    @property
+    def expectation(self) -> TensorAction[C, D]:
+        """The action on backward passes, where it embeds the forward category."""
+        if not isinstance(self.forward, SelfAction) or not isinstance(self.backward, TensorAction):
+            raise WiringError(
+                f"in {self}, the forward category does not act on itself by its tensor"
+            )
+        return self.backward
+
+    def equal(self, f: Arrow[Optics[M, C, D], A, B], g: Arrow[Optics[M, C, D], A, B]) -> bool:
+        """Sliding keeps the comb, so different combs refute equality in any category."""
+        return comb(f) == comb(g) and self._combs_suffice(f, g, lambda one, two: one == two)
+
+    def close(
+        self,
+        f: Arrow[Optics[M, C, D], A, B],
+        g: Arrow[Optics[M, C, D], A, B],
+        rtol: float,
+        atol: float,
+    ) -> bool:
+        def near(one: SomeArrow, two: SomeArrow) -> bool:
+            return one.isclose(two, rtol=rtol, atol=atol)
+
+        return near(comb(f), comb(g)) and self._combs_suffice(f, g, near)
+
+    def _combs_suffice(
+        self, f: SomeArrow, g: SomeArrow, same: Callable[[SomeArrow, SomeArrow], bool]
+    ) -> bool:
+        if self.combs_decide:
+            return True
+        one, two = representative(f), representative(g)
+        if same(one.forward, two.forward) and same(one.backward, two.backward):
+            return True
+        raise UndecidedError(
+            f"{f} and {g} have the same comb, which in {self} is not known to make them equal. "
+            "Compare comb(f) == comb(g), or use acts_like"
+        )
+
+    def pull(self, optic: Arrow[Optics[M, C, D], A, B], value: object) -> object:
+        """K on a value function that is not an arrow of the backward category."""
+        from catoptics.optics.costates import pull_function
+
+        return pull_function(optic, value)
+
+    def symbols(self, generator: Arrow[Optics[M, C, D], A, B]) -> frozenset[Scalar]:
+        if not isinstance(triple := generator.content, Representative):
+            return frozenset()
+        return triple.forward.symbols | triple.backward.symbols
+
+    def substitute(
+        self, generator: Arrow[Optics[M, C, D], A, B], bindings: Mapping[Scalar, Scalar]
+    ) -> Arrow[Optics[M, C, D], A, B]:
+        if not isinstance(triple := generator.content, Representative):
+            return generator
+        fixed: SomeArrow = self.optic(triple.forward.subs(bindings), triple.backward.subs(bindings))
+        return fixed
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Optics)
+            and type(self) is type(other)
+            and (self.forward, self.backward) == (other.forward, other.backward)
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.forward, self.backward))
+
+    def __repr__(self) -> str:
+        passes = dict.fromkeys(str(action.category) for action in (self.forward, self.backward))
+        return f"Optic({', '.join(passes)})"
+
+
+SomeOptics: TypeAlias = Optics[Any, Any, Any]
+
+
+def interchange(wires: Any) -> Any:
+    """`((a, b), (c, d)) -> ((a, c), (b, d))`."""
+    (a, b), (c, d) = wires
+    return (a, c), (b, d)
+
+
+def _right(ob: SomeOb) -> SomeOb:
+    assert isinstance(ob, Product)
+    return ob.right
+
+
+def optics_of(arrow: SomeArrow) -> SomeOptics:
+    """The category of an arrow that must be an optic."""
+    if not isinstance(arrow, Arrow) or not isinstance(arrow.category, Optics):
+        raise WiringError(f"{arrow!r} is not an optic. Lift an arrow with stage or optic")
+    return arrow.category
+
+
+def representative(optic: Arrow[O, A, B]) -> Representative:
+    """The triple that the definitions of `>>` and `@` give: the reference for every fast form."""
+    optics = optics_of(optic)
+    return terms.fold(optic, optics._of_generator, optics._compose, optics._tensor)
+
+
+def comb(optic: Arrow[O, A, B]) -> SomeArrow:
+    """Both passes as one arrow `X @ Y' -> Y @ X'`, in which the residual cannot be seen."""
+    action, triple = optics_of(optic).expectation, representative(optic)
+    y, y_back = _right(triple.forward.cod), _right(triple.backward.dom)
+    emit = action.lift(triple.forward, y_back)
+    turned = Product(y, triple.backward.dom)
+    turn = action.coherence(emit.cod, turned, lambda w: (w[0][1], (w[0][0], w[1])))
+    return emit >> turn >> action.whisker(y, triple.backward)
+
+
+_known: dict[tuple[object, object], SomeOptics] = {}
+
+
+def register(optics: Optics[C, C, D]) -> Optics[C, C, D]:
+    """Make these the optics that `optic` builds from passes in their two categories."""
+    _known[optics.forward.category, optics.backward.category] = optics
+    return optics
+
+
+def optics_between(forward: Category[C], backward: Category[D]) -> Optics[C, C, D]:
+    """The optics with passes in these categories. Every monoidal category acts on itself."""
+    if (forward, backward) in _known:
+        return _known[forward, backward]
+    if forward != backward or not isinstance(forward, Monoidal):
+        raise WiringError(
+            f"{forward} does not act on {backward}, so no optic has these passes. "
+            "Embed one of them, as with Mark.embed"
+        )
+    action: Any = SelfAction(forward)
+    return Optics(action, action)
+
+
+def optic(
+    forward: Arrow[C, X, tuple[P, Y]],
+    backward: Arrow[D, tuple[P, Yb], Xb],
+    name: str | None = None,
+) -> Optic[Optics[C, C, D], X, Xb, Y, Yb]:
+    """The optic `(M, forward, backward)`, whose residual M comes first in both passes."""
+    if not isinstance(forward, Arrow) or not isinstance(backward, Arrow):
+        raise WiringError(f"an optic is made of two arrows, not of {forward!r} and {backward!r}")
+    return optics_between(forward.category, backward.category).optic(forward, backward, name)

@@ -1,0 +1,107 @@
+"""Costates are functions, and K is precomposition with an optic.
+
+A costate is an optic `(X, X') -> (I, I)`. Where the forward category acts on itself, costates are
+the arrows `X -> X'`. So an optic sends a value function on its codomain to one on its domain, and
+`K(f >> g)` applies `K(g)` and then `K(f)`.
+
+>>> from fractions import Fraction
+>>> from catoptics import Finite, Set, stage
+>>> Day = Finite[int]("Day", range(7))
+>>> wait = stage(Set.arrow(Day, Day, lambda d: (d + 1) % 7), reward=1, discount=Fraction(1, 2))
+>>> K(wait >> wait)(lambda day: day)(0)
+Fraction(2, 1)
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar, overload
+
+from catoptics.categories.kleisli import Kleisli
+from catoptics.categories.sets import Set
+from catoptics.core import terms
+from catoptics.core.arrows import Arrow, SomeArrow, difference
+from catoptics.core.errors import WiringError
+from catoptics.core.finite import I, Unit
+from catoptics.core.objects import R
+from catoptics.core.tables import Table, tabulate
+from catoptics.optics.construction import Optic, Optics, optics_of, representative
+
+C = TypeVar("C")
+D = TypeVar("D")
+X = TypeVar("X")
+Xb = TypeVar("Xb")
+Y = TypeVar("Y")
+Yb = TypeVar("Yb")
+
+
+def costate(
+    optics: Optics[C, C, D], function: Arrow[D, X, Xb]
+) -> Optic[Optics[C, C, D], X, Xb, Unit, Unit]:
+    """The costate that keeps its input as the residual, and applies `function` on the way back."""
+    ob = function.dom
+    keep = optics.forward.coherence(ob, ob @ I, lambda x: (x, ()))
+    recall = optics.backward.coherence(ob @ I, ob, lambda kept: kept[0])
+    return optics.optic(keep, recall >> function, str(function))
+
+
+def function_of(costate: Optic[Optics[C, C, D], X, Xb, Unit, Unit]) -> Arrow[D, X, Xb]:
+    """The inverse of `costate`: run the forward pass, and turn straight round."""
+    if costate.cod != (optics := optics_of(costate)).unit_object:
+        raise WiringError(f"{costate.signature} is no costate, since it does not end in (I, I)")
+    return _pull_arrow(costate, optics.backward.category.id(I))
+
+
+@dataclass(frozen=True, eq=False)
+class Pullback(Generic[D, X, Xb, Y, Yb]):
+    """`K(optic)`: from value functions on the optic's codomain to those on its domain."""
+
+    _optic: SomeArrow
+
+    @overload
+    def __call__(self, value: Arrow[D, Y, Yb], /) -> Arrow[D, X, Xb]: ...  # type: ignore[overload-overlap]
+    @overload
+    def __call__(self, value: Callable[[Y], Yb], /) -> Callable[[X], Xb]: ...
+    def __call__(self, value: object, /) -> object:
+        optics, cod = optics_of(self._optic), self._optic.cod
+        if isinstance(value, Arrow | Table) and value.dom != cod.forward:
+            raise WiringError(
+                f"K of {self._optic.signature} cannot take {value!r}: "
+                f"{difference(cod.forward, value.dom)}"
+            )
+        if isinstance(value, Arrow) and value.category == optics.backward.category:
+            return _pull_arrow(self._optic, value)
+        return optics.pull(self._optic, value)
+
+    def __repr__(self) -> str:
+        return f"K({self._optic})"
+
+
+def K(optic: Optic[Optics[C, C, D], X, Xb, Y, Yb]) -> Pullback[D, X, Xb, Y, Yb]:
+    """The Bellman operator of an optic."""
+    optics_of(optic)
+    return Pullback(optic)
+
+
+def _pull_arrow(optic: SomeArrow, value: SomeArrow) -> SomeArrow:
+    """`X -> M • Y -> M • Y' -> X'`, one step at a time so that residuals never pile up."""
+    action = optics_of(optic).expectation
+    for step in reversed(terms.steps(optic)):
+        triple = representative(step)
+        emit = action.embed(triple.forward)
+        value = emit >> action.whisker(triple.residual, value) >> triple.backward
+    return value
+
+
+def pull_function(optic: SomeArrow, value: Any) -> object:
+    """K on a Python function, where backward passes run element by element."""
+    monad = optics_of(optic).backward.category
+    if not isinstance(monad, Kleisli):
+        raise WiringError(f"K of {optic.signature} takes an arrow of {monad}, not {value!r}")
+    for step in reversed(terms.steps(optic)):
+        if not isinstance(value, Arrow) or value.category != monad:
+            value = monad.embed(Set.arrow(step.cod.forward, step.cod.backward, value))
+        value = _pull_arrow(step, value)
+        if value.cod == R and value.dom.size:
+            payoffs = [monad.expect(monad.apply(value, element)) for element in value.dom]
+            value = Table(value.dom, tabulate(value.dom, payoffs, "the value"))
+    return value

@@ -1,0 +1,131 @@
+"""No wrong value, false bound or suboptimal policy, against a brute-force solver."""
+
+from fractions import Fraction
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import catoptics as co
+from tests.reference import AWKWARD, grouped, optimal_values, policy_value
+from tests.strategies import in_floats, tables
+
+METHODS = [
+    co.solve,
+    co.value_iteration,
+    co.policy_iteration,
+    co.modified_policy_iteration,
+    co.q_value_iteration,
+]
+discounts = st.sampled_from(["0", "1/10", "1/2", "9/10", "99/100", "999999/1000000"]).map(Fraction)
+more = settings(max_examples=3 * settings().max_examples)
+
+
+def read(text, convert):
+    return float(text) if text in ("nan", "inf", "-inf") else convert(Fraction(str(text)))
+
+
+def built(case, convert):
+    rows = [(x, a, y, read(p, convert), read(r, convert)) for x, a, y, p, r in case["transitions"]]
+    return co.from_transitions(rows, discount=read(case["discount"], convert))
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("convert", [float, Fraction])
+@pytest.mark.parametrize("case", AWKWARD, ids=lambda case: case["name"])
+def test_awkward_case(case, convert, method):
+    convert = float if case.get("floats_only") else convert
+    if "error" in case["expect"]:
+        with pytest.raises(co.ModelError) as raised:
+            method(built(case, convert))
+        for name in case["expect"]["names"]:
+            assert (name if name == "discount" else repr(name)) in str(raised.value)
+        return
+    best = method(built(case, convert))
+    truth = {x: Fraction(case["expect"]["values"][str(x)]) for x in best.states}
+    assert max(abs(Fraction(best.value(x)) - truth[x]) for x in truth) <= best.error_bound
+    allowed = 1e-6 * max(map(abs, truth.values())) if convert is float else 0
+    assert best.error_bound <= allowed
+
+
+def assert_right(best, rows, discount, truth, loss):
+    assert all(abs(Fraction(best.value(x)) - truth[x]) <= best.error_bound for x in truth)
+    earned = policy_value(grouped(rows), best.policy, discount)
+    assert all(truth[x] - earned[x] <= loss(x) for x in truth)
+
+
+def own_scale(rows, discount, policy):
+    """The total of the sizes of the rewards: what rounding at each state is in proportion to."""
+    sizes = [(x, a, y, p, abs(r), ends) for x, a, y, p, r, ends in rows]
+    return policy_value(grouped(sizes), policy, discount)
+
+
+@more
+@given(tables(), discounts, st.sampled_from(METHODS))
+def test_rational_models_are_solved_exactly(rows, discount, method):
+    best = method(co.from_transitions(rows, discount))
+    assert best.error_bound == 0
+    assert_right(best, rows, discount, optimal_values(grouped(rows), discount), lambda x: 0)
+
+
+@more
+@given(tables(), discounts, st.sampled_from(METHODS))
+def test_float_policies_are_optimal_at_each_state_s_own_scale(rows, discount, method):
+    best = method(co.from_transitions(in_floats(rows), float(discount)))
+    scale = own_scale(rows, discount, best.policy)
+    truth = optimal_values(grouped(rows), discount)
+    assert_right(best, rows, discount, truth, lambda x: scale[x] * Fraction(1, 10**8))
+    assert all(abs(Fraction(best.value(x)) - truth[x]) <= scale[x] / 10**8 for x in truth)
+
+
+@more
+@given(tables(), discounts.filter(lambda d: d < 0.995), st.sampled_from(METHODS), st.integers(1, 6))
+def test_a_tolerance_bounds_the_error_and_the_loss(rows, discount, method, digits):
+    tol = float(max(abs(row[4]) for row in rows) or 1) / 10**digits
+    best = method(co.from_transitions(in_floats(rows), float(discount)), tol=tol)
+    assert best.error_bound <= tol
+    assert_right(best, rows, discount, optimal_values(grouped(rows), discount), lambda x: 2 * tol)
+
+
+@more
+@given(tables(), discounts, st.booleans())
+def test_costs_are_negated_rewards(rows, discount, is_float):
+    costs = [(x, a, y, p, -r, ends) for x, a, y, p, r, ends in rows]
+    best = co.solve(
+        co.from_transitions(in_floats(costs) if is_float else costs, discount, cost=True)
+    )
+    truth = optimal_values(grouped(rows), discount)
+    assert all(abs(Fraction(best.value(x)) + truth[x]) <= best.error_bound for x in truth)
+
+
+def has_no_optimum(rows, truth):
+    """Whether some state has no value, or idling in a loop can beat the best total that ends."""
+    if None in truth.values():
+        return True
+    patient = optimal_values(grouped(rows), 1 - Fraction(1, 10**90))
+    return any(patient[x] > truth[x] + Fraction(1, 10**30) for x in truth)
+
+
+@more
+@given(
+    tables() | tables(rewards=(-1, 0, 0, 0)),
+    st.booleans(),
+    st.sampled_from(METHODS[:1] * 3 + METHODS),
+)
+def test_total_reward_is_right_or_refused(rows, is_float, method):
+    truth = optimal_values(grouped(rows), 1)
+    step = co.from_transitions(in_floats(rows) if is_float else rows, discount=1)
+    if has_no_optimum(rows, truth):
+        with pytest.raises((co.NoValueError, co.ConvergenceError)):
+            method(step)
+        return
+    try:
+        best = method(step)
+    except (co.NoValueError, co.ConvergenceError):
+        # Only a loop whose gains and losses cancel may still be refused.
+        assert any(row[4] > 0 for row in rows)
+        assert any(row[4] < 0 for row in rows)
+        return
+    scale = max(abs(row[4]) for row in rows)
+    assert_right(best, rows, 1, truth, lambda x: scale / 10**9 if is_float else 0)
+    assert best.error_bound <= (scale / 10**6 if is_float else 0)
