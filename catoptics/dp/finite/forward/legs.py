@@ -1,0 +1,88 @@
+"""A finite optic, read forwards: legs that each pay, perhaps end the process, and then move.
+
+K reads the same stages backwards. The two agree, in that the expected payoff of a walk through the
+legs is K of the optic.
+"""
+
+from numbers import Integral
+from typing import NamedTuple
+
+import numpy as np
+
+from catoptics.categories.affine import Affine
+from catoptics.categories.mark import Mark
+from catoptics.categories.matrices.sparse import Matrix
+from catoptics.categories.sets import Set
+from catoptics.core.arrows import SomeArrow
+from catoptics.core.errors import ModelError, WiringError
+from catoptics.core.scalars import Numbers, Positions, numbers
+from catoptics.dp.finite.lenses import as_stages
+from catoptics.dp.stages import stage
+from catoptics.optics.backup import backup
+from catoptics.optics.construction import optics_of
+from catoptics.optics.stages import stages
+
+
+class Leg(NamedTuple):
+    matrix: Matrix
+    reward: Numbers | None = None
+    discount: Numbers | None = None
+    """Each row's discount, whether or not it ends. `None` stands for 1."""
+    ends: Positions | None = None
+    """A mask of the rows after whose reward nothing more is paid."""
+
+
+def over_mark(optic: SomeArrow) -> SomeArrow:
+    """The same optic over Mark and Conv."""
+    category = optics_of(optic).forward.category
+    if category == Mark:
+        return optic
+    is_finite = optic.dom.forward.size and optic.cod.forward.size
+    if category == Set and is_finite and (finite := optic.view(as_stages)) is not None:
+        return finite
+    raise WiringError(
+        f"{optic.signature} is not a finite model with probabilities and an affine backward pass"
+    )
+
+
+def legs(optic: SomeArrow) -> list[Leg]:
+    return optic.view(_legs)
+
+
+def _legs(optic: SomeArrow) -> list[Leg]:
+    found: list[Leg] = []
+    for kernel, payoff in stages(over_mark(optic)):
+        # K has already decided which factors of a kernel are worth multiplying out.
+        first, *rest = (layer.matrix for layer in backup(stage(kernel)).layers)
+        found += [Leg(first, payoff.reward, _discounts(payoff), _endings(payoff)), *map(Leg, rest)]
+    return found
+
+
+def _discounts(payoff: Affine) -> Numbers | None:
+    if isinstance(payoff.discount, np.ndarray):
+        return payoff.discount
+    if payoff.discount == 1:
+        return None
+    return np.broadcast_to(numbers([payoff.discount]), len(payoff.residual))
+
+
+def _endings(payoff: Affine) -> Positions | None:
+    """A zero among a stage's discounts is an ending. One discount of 0 for all is only myopia."""
+    if not isinstance(payoff.discount, np.ndarray):
+        return payoff.ends
+    ends: Positions = payoff.discounts == 0
+    return ends if ends.any() else None
+
+
+def require_numbers(optic: SomeArrow, job: str) -> None:
+    if free := optic.symbols:
+        raise ModelError(
+            f"{job} needs numbers, and {optic} has free symbols "
+            f"({', '.join(sorted(map(str, free)))}). Fix them with subs"
+        )
+
+
+def require_count(value: object, what: str, least: int = 0) -> int:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise ModelError(f"{what} is {value!r}, and must be an integer of at least {least}")
+    return int(value)

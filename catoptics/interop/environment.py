@@ -1,0 +1,165 @@
+"""A finite model as a Gymnasium environment. Importing this module needs Gymnasium."""
+
+from bisect import bisect_right
+from collections.abc import Callable
+from functools import cached_property
+from numbers import Integral
+from typing import Any, Generic, TypeAlias, TypeVar
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+
+from catoptics.categories.mark import Distribution
+from catoptics.categories.matrices.sparse import Sparse
+from catoptics.core.arrows import Sense
+from catoptics.core.errors import ModelError
+from catoptics.core.finite import Sub
+from catoptics.core.objects import Ob
+from catoptics.core.scalars import floats
+from catoptics.dp.finite.forward.draws import thresholds
+from catoptics.dp.finite.forward.legs import Leg, legs, over_mark, require_count, require_numbers
+from catoptics.dp.finite.forward.mass import Start, starting
+from catoptics.dp.pairs import Pairs
+from catoptics.dp.solving import check_model
+from catoptics.dp.stages import Model
+
+A = TypeVar("A")
+X = TypeVar("X")
+
+Info: TypeAlias = dict[str, object]
+
+
+class Simulator(gymnasium.Env[int, int], Generic[X, A]):
+    """Observations are positions in `states`, and actions are positions in `actions`.
+
+    `info["action_mask"]` marks the legal actions, and any other raises. A cost is paid as a
+    negative reward. The model's discount is left to the learner.
+    """
+
+    def __init__(self, model: Model[X, A], start: Start[X] | None, max_steps: int | None) -> None:
+        check_model(model)
+        over_mark(model)
+        require_numbers(model, "a simulator")
+        self.model = model
+        self.max_steps = None if max_steps is None else require_count(max_steps, "max_steps", 1)
+        self._pairs: Pairs[X, A] = Pairs.of(model)
+        self.states: Ob[X] = self._pairs.states
+        self.actions: Ob[A] = self._pairs.actions
+        size = len(self.states)
+        self._start = starting(self.states, np.full(size, 1 / size) if start is None else start)
+        self._thresholds = thresholds(self._start)
+
+        legal, rows = self._pairs.legal, np.full(size * len(self.actions), -1)
+        rows[legal.kept if isinstance(legal, Sub) else slice(None)] = np.arange(len(legal))
+        self._rows = rows.reshape(size, -1)
+        self._masks = (self._rows >= 0).astype(np.int8)
+        self._state, self._elapsed = -1, 0
+        self.observation_space: Any = gymnasium.spaces.Discrete(size)
+        self.action_space: Any = _LegalActions(self)
+
+    @property
+    def start(self) -> Distribution[X]:
+        """The chance that an episode begins in each state."""
+        row = self._start.canonical()
+        return Distribution(zip(self.states.labels(row.columns), row.weights.tolist(), strict=True))
+
+    def labelled(self, policy: Callable[[int], int]) -> Callable[[X], A]:
+        """A policy on observations as one on the model's states, which `evaluate` takes."""
+        return lambda state: self.actions.label(policy(self.states.index(state)))
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[int, Info]:
+        super().reset(seed=seed)
+        drawn = bisect_right(self._thresholds.data, self.np_random.random())
+        self._state, self._elapsed = self._start.columns.item(drawn), 0
+        return self._state, {"action_mask": self._masks[self._state].copy()}
+
+    def step(self, action: int) -> tuple[int, float, bool, bool, Info]:
+        try:
+            at = self._rows.item(self._state, action) if self._state >= 0 <= action else -1
+        except (IndexError, TypeError, ValueError):
+            at = -1
+        if at < 0:
+            raise self._refusal(action)
+        paid, worth, ended = 0.0, 1.0, False
+        for rewards, discounts, ends, starts, sums, columns in self._legs:
+            if rewards is not None:
+                paid += worth * rewards[at]
+            if ends is not None and ends[at]:
+                worth, ended = 0.0, True
+            elif discounts is not None:
+                worth *= discounts[at]
+            if starts is not None:
+                at, end = starts[at], starts[at + 1]
+                if end - at > 1:
+                    at = bisect_right(sums, self.np_random.random(), at, end - 1)
+            at = columns[at]
+        self._state = at
+        self._elapsed += 1
+        truncated = not ended and self.max_steps is not None and self._elapsed >= self.max_steps
+        return at, paid, ended, truncated, {"action_mask": self._masks[at].copy()}
+
+    @cached_property
+    def _legs(self) -> list[tuple[Any, ...]]:
+        """As memory views, which Python indexes several times as fast as arrays."""
+        sign = (self.model.sense or Sense.REWARD).value
+
+        def viewed(leg: Leg) -> tuple[Any, ...]:
+            moves: Sparse = leg.matrix.sparse()
+            arrays = (
+                None if leg.reward is None else sign * floats(leg.reward),
+                None if leg.discount is None else floats(leg.discount),
+                leg.ends,
+                *((None, None) if moves.is_function else (moves.starts, thresholds(moves))),
+                moves.columns,
+            )
+            return tuple(None if array is None else array.data for array in arrays)
+
+        return list(map(viewed, legs(self.model)))
+
+    def __getstate__(self) -> dict[str, object]:
+        return {key: value for key, value in vars(self).items() if key != "_legs"}
+
+    def _refusal(self, action: object) -> ModelError:
+        if self._state < 0:
+            return ModelError("the simulator has no state yet. Call reset before step")
+        if not isinstance(action, Integral) or not 0 <= int(action) < len(self.actions):
+            return ModelError(
+                f"{action!r} is not one of the simulator's actions, 0 to {len(self.actions) - 1}. "
+                "env.actions.index turns a label into one"
+            )
+        return ModelError(
+            f"action {self.actions.label(int(action))!r} is not legal in "
+            f"{self._pairs.state(self._state)}. info['action_mask'] marks those that are"
+        )
+
+    def __str__(self) -> str:
+        return f"<simulator of {self.model}>"
+
+
+class _LegalActions(gymnasium.spaces.Discrete[np.int64]):
+    """With no mask given, `sample` draws an action that is legal now, so random play never raises.
+
+    A seed is usually followed by a reset, so the first draw after one is also legal at the start.
+    """
+
+    def __init__(self, env: Simulator[Any, Any]) -> None:
+        super().__init__(len(env.actions))
+        self._env, self._is_fresh = env, False
+
+    def seed(self, seed: int | None = None) -> int:
+        self._is_fresh = True
+        return int(super().seed(seed))
+
+    def sample(
+        self, mask: NDArray[np.int8] | None = None, probability: NDArray[Any] | None = None
+    ) -> np.int64:
+        env = self._env
+        if mask is None and probability is None:
+            mask = env._masks[env._state] if env._state >= 0 else np.ones(self.n, np.int8)
+            if self._is_fresh or env._state < 0:
+                both = mask & env._masks[env._start.columns].min(axis=0)
+                mask = both if both.any() else mask
+        action = super().sample(mask, probability)
+        self._is_fresh = False
+        return action
