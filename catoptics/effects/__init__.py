@@ -7,7 +7,6 @@ environment. The paper's core calculus is in `catoptics.effects.calculus`.
 from catoptics.effects.errors import EffectError, LocalityError, OrderError, UnhandledEffectError
 from catoptics.effects.handler import Handler, Op, Program, run
 from catoptics.effects.learner import Learner, learner_handler
-from catoptics.effects.naive import NaiveLearner
 from catoptics.effects.operations import (
     AbstractOps,
     Choice,
@@ -30,7 +29,7 @@ from catoptics.effects.state import Cell, StateHandler, hide
 __all__ = [
     "AbstractOps", "Cell", "Choice", "ChoiceRL", "Do", "EffectError", "End", "EndRL",
     "EnvironmentOps", "Handler", "InterfaceOp", "Learner", "LearningOps", "LocalityError",
-    "NaiveLearner", "Observe", "ObserveRL", "Op", "OrderError", "Program", "Reward", "RewardRL",
+    "Observe", "ObserveRL", "Op", "OrderError", "Program", "Reward", "RewardRL",
     "StateHandler", "UnhandledEffectError", "action_handler", "environment_handler", "hide",
     "in_order", "interact", "interface_handler", "learner_handler", "run",
 ]  # fmt: skip

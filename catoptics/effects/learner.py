@@ -7,6 +7,7 @@ its parameter. Each pass is shown the abstract state and the legal actions, and 
 from collections.abc import Sequence
 from inspect import isgeneratorfunction
 from math import isfinite
+from random import Random
 from typing import Protocol, TypeVar
 
 from catoptics.effects.errors import EffectError, LocalityError
@@ -23,8 +24,8 @@ S_contra = TypeVar("S_contra", contravariant=True)
 class Learner(Protocol[M, S_contra, A]):
     """A method of learning. Each pass returns the next memory, and may reuse the one it took."""
 
-    def initial(self) -> M:
-        """A new memory, which has learned nothing."""
+    def initial(self, random: Random, /) -> M:
+        """A new memory, which has learned nothing. It keeps `random`, for all its draws."""
         ...
 
     def choice(self, memory: M, state: S_contra, actions: Sequence[A], /) -> tuple[M, A]:
@@ -32,16 +33,28 @@ class Learner(Protocol[M, S_contra, A]):
         ...
 
     def reward(self, memory: M, reward: float, state: S_contra, actions: Sequence[A], /) -> M:
-        """Learn that the last choice earned `reward` and led to `state`."""
+        """Learn that the last choice earned `reward` and led to `state`.
+
+        With no legal `actions`, that state has no future.
+        """
         ...
 
     def end(self, memory: M, terminated: bool, state: S_contra, actions: Sequence[A], /) -> M:
         """Learn that the episode stopped in `state`, which has no future if `terminated`."""
         ...
 
+    def estimates(self, memory: M, state: S_contra, actions: Sequence[A], /) -> Sequence[float]:
+        """What each action is thought to be worth. The greedy policy takes the best."""
+        ...
 
-def learner_handler(learner: Learner[M, S, A]) -> StateHandler[M, AbstractOps[A], ObserveRL[S, A]]:
-    """H_RL. It refuses an illegal action, and a reward that is not finite."""
+
+def learner_handler(
+    learner: Learner[M, S, A], seed: int | Random | None = None
+) -> StateHandler[M, AbstractOps[A], ObserveRL[S, A]]:
+    """H_RL. It refuses an illegal action, and a reward that is not finite.
+
+    Each new memory draws afresh from `seed`, or shares it if it is a generator of random numbers.
+    """
     _check_passes(learner)
     choose, learn, close = learner.choice, learner.reward, learner.end
     look = ObserveRL[S, A]()
@@ -72,11 +85,16 @@ def learner_handler(learner: Learner[M, S, A]) -> StateHandler[M, AbstractOps[A]
             ChoiceRL[A].after(look, choice) | RewardRL.after(look, reward) | EndRL.after(look, end)
         )
 
-    return StateHandler(learner.initial, clauses)
+    def initial() -> M:
+        return learner.initial(seed if isinstance(seed, Random) else Random(seed))
+
+    return StateHandler(initial, clauses)
 
 
 def _check_passes(learner: object) -> None:
-    for name in ("initial", "choice", "reward", "end"):
+    if isinstance(learner, type):
+        raise EffectError(f"{learner.__name__} is a class: call it to make a learner")
+    for name in ("initial", "choice", "reward", "end", "estimates"):
         method = getattr(learner, name, None)
         if not callable(method):
             raise EffectError(f"{learner!r} is not a learner: it has no method `{name}`")

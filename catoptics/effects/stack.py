@@ -2,13 +2,14 @@
 
     with H_E handle (with H_I handle (with H_RL handle (with H_Act handle program)))
 
->>> from catoptics.effects import NaiveLearner, hide, learner_handler
+>>> from catoptics.effects import hide, learner_handler
+>>> from catoptics.learning import BanditLearner
 >>> def try_one():
 ...     action = yield from Choice[str]()
 ...     yield from Do(action)
 ...     yield from Reward((yield from Observe[int]()))
 ...     return action
->>> learner = hide(learner_handler(NaiveLearner(epsilon=0)))
+>>> learner = hide(learner_handler(BanditLearner(epsilon=0)))
 >>> world = hide(environment_handler(0, lambda _, action: len(action), lambda last: last))
 >>> interact(try_one(), learner, lambda seen: ((), ["left", "right"]), world)
 'left'

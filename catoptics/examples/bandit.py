@@ -16,7 +16,6 @@ from catoptics.effects import (
     EffectError,
     EnvironmentOps,
     Handler,
-    NaiveLearner,
     Observe,
     Program,
     Reward,
@@ -27,6 +26,7 @@ from catoptics.effects import (
     learner_handler,
     run,
 )
+from catoptics.learning import BanditLearner
 
 
 def gambler(rounds: int) -> Program[Choice[int] | Reward | EnvironmentOps[float, int], float]:
@@ -60,7 +60,7 @@ def slot_machines(
 
 def play(rounds: int = 500, *, arms: int = 6, seed: int | None = None) -> float:
     """The total gain of the paper's learner."""
-    random = Random(seed).random
+    rng = Random(seed)
     indices = range(arms)
 
     def machine_at(index: int) -> int:
@@ -70,9 +70,9 @@ def play(rounds: int = 500, *, arms: int = 6, seed: int | None = None) -> float:
         return None, indices  # A bandit has one state.
 
     act = action_handler(machine_at)
-    learner = hide(learner_handler(NaiveLearner[None, int](0.05, 10.0, random)))
+    learner = hide(learner_handler(BanditLearner[None, int](epsilon=0.05, prior=10), rng))
     interface = interface_handler(view)
-    environment = slot_machines(arms, random)
+    environment = slot_machines(arms, rng.random)
     return run(environment(interface(learner(act(gambler(rounds))))))
 
 

@@ -15,7 +15,6 @@ from catoptics.effects import (
     Choice,
     Do,
     EnvironmentOps,
-    NaiveLearner,
     Observe,
     Program,
     Reward,
@@ -24,6 +23,7 @@ from catoptics.effects import (
     interact,
     learner_handler,
 )
+from catoptics.learning import BanditLearner
 
 S = TypeVar("S")
 
@@ -74,7 +74,7 @@ def sales(
     def show(stall: Stall) -> Stall:
         return stall
 
-    learner = hide(learner_handler(NaiveLearner[S, str](0.05, 1.0, rng.random)))
+    learner = hide(learner_handler(BanditLearner[S, str](epsilon=0.05, prior=1), rng))
     market = hide(environment_handler(Stall("sun", sold=False), serve, show))
     return interact(vendor(visitors), learner, view, market, strict=True) / visitors
 

@@ -12,8 +12,9 @@ from collections.abc import Callable, Sequence
 from random import Random
 from typing import TypeAlias, TypeVar
 
-from catoptics.effects import NaiveLearner, hide, interact, learner_handler
+from catoptics.effects import hide, interact, learner_handler
 from catoptics.examples.bandit import gambler, slot_machines
+from catoptics.learning import BanditLearner
 
 X = TypeVar("X")
 Y = TypeVar("Y")
@@ -66,7 +67,7 @@ def pulls_by_handlers(rounds: int, arms: int = 6) -> int:
         return None, range(1, arms + 1)
 
     luck = Luck()
-    learner = hide(learner_handler(NaiveLearner[None, int]()))
+    learner = hide(learner_handler(BanditLearner[None, int]()))
     interact(gambler(rounds), learner, view, slot_machines(arms, luck))
     return luck.pulls
 

@@ -1,5 +1,33 @@
 """Learners as parametrised optics, trained through effect handlers."""
 
+from catoptics.effects import Learner
 from catoptics.learning.curves import Comparison, Curve
+from catoptics.learning.errors import LearningError
+from catoptics.learning.experiments import compare
+from catoptics.learning.exploration import UCB, EpsilonGreedy, Exploration, Softmax
+from catoptics.learning.learned import Learned
+from catoptics.learning.learners import (
+    BanditLearner,
+    ExpectedSarsa,
+    MonteCarlo,
+    NStepSarsa,
+    QLearning,
+    Sarsa,
+)
+from catoptics.learning.samples import Sample, target, targets, transition
+from catoptics.learning.schedules import Exponential, Linear, Power, Schedule
+from catoptics.learning.table import QTable, Row
+from catoptics.learning.tabular import TabularLearner
+from catoptics.learning.training import train
+from catoptics.optics.para import Para
 
-__all__ = ["Comparison", "Curve"]
+__all__ = [  # noqa: RUF022
+    "train", "Learned", "compare", "Comparison", "Curve", "LearningError",
+    # Learners
+    "QLearning", "Sarsa", "ExpectedSarsa", "NStepSarsa", "MonteCarlo", "BanditLearner",
+    # Their parts
+    "Exploration", "EpsilonGreedy", "Softmax", "UCB", "Schedule", "Power", "Linear", "Exponential",
+    # For writing another
+    "Learner", "TabularLearner", "QTable", "Row",
+    "Para", "Sample", "transition", "target", "targets",
+]  # fmt: skip

@@ -13,19 +13,19 @@ from time import process_time
 from effectful.ops.semantics import handler
 from effectful.ops.syntax import defop
 
-from catoptics.effects import NaiveLearner, hide, interact, learner_handler
+from catoptics.effects import hide, interact, learner_handler
 from catoptics.examples.bandit import gambler, play, slot_machines
+from catoptics.learning import BanditLearner
 
 ARMS = range(6)
 
 
 def plain_loop(rounds, *, seed):
-    random = Random(seed).random
-    learner = NaiveLearner(0.05, 10.0, random)
-    memory, total = learner.initial(), 0.0
+    rng, learner = Random(seed), BanditLearner()
+    memory, total = learner.initial(rng), 0.0
     for _ in range(rounds):
         memory, index = learner.choice(memory, None, ARMS)
-        gain = index + 1 + 10 * random()
+        gain = index + 1 + 10 * rng.random()
         memory = learner.reward(memory, gain, None, ARMS)
         total += gain
     return total
@@ -40,13 +40,12 @@ def operation():
 
 def with_effectful(rounds, *, seed):
     choice, reward, observe, do, choice_rl, reward_rl, observe_rl = (operation() for _ in range(7))
-    random = Random(seed).random
-    learner = NaiveLearner(0.05, 10.0, random)
-    memory, last_gain, total = learner.initial(), 0.0, 0.0
+    rng, learner = Random(seed), BanditLearner()
+    memory, last_gain, total = learner.initial(rng), 0.0, 0.0
 
     def pull(machine):
         nonlocal last_gain
-        last_gain = machine + 10 * random()
+        last_gain = machine + 10 * rng.random()
 
     def view():
         observe()
@@ -86,7 +85,7 @@ def footprint(rounds):
             depth, frame = depth + 1, frame.f_back
 
     random = Random(0).random
-    learner = hide(learner_handler(NaiveLearner(random=random)))
+    learner = hide(learner_handler(BanditLearner(), seed=1))
     tracemalloc.start()
     interact(program(), learner, lambda _: (None, range(1, 7)), slot_machines(6, random))
     peak = tracemalloc.get_traced_memory()[1]

@@ -1,12 +1,9 @@
 import gc
 import math
-import pickle
 import signal
-from statistics import fmean
+from random import Random
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from catoptics.effects import (
     Cell,
@@ -18,7 +15,6 @@ from catoptics.effects import (
     EndRL,
     InterfaceOp,
     LocalityError,
-    NaiveLearner,
     Observe,
     ObserveRL,
     OrderError,
@@ -33,12 +29,13 @@ from catoptics.effects import (
     learner_handler,
     run,
 )
+from catoptics.learning import BanditLearner
 
 
 class Diarist:
     """Takes the last legal action. Its memory, which is immutable, is all that it was told."""
 
-    def initial(self):
+    def initial(self, random):
         return ()
 
     def choice(self, memory, state, actions):
@@ -49,6 +46,9 @@ class Diarist:
 
     def end(self, memory, terminated, state, actions):
         return (*memory, ("end", terminated, state, actions))
+
+    def estimates(self, memory, state, actions):
+        return range(len(actions))
 
 
 WALK = environment_handler(0, lambda position, stride: position + stride, lambda position: position)
@@ -121,7 +121,7 @@ def test_an_interrupt_at_any_instruction_runs_finally_blocks_under_the_handlers(
         finally:
             seen.append((yield from Observe()))
 
-    seen, learner = [], hide(learner_handler(NaiveLearner()))
+    seen, learner = [], hide(learner_handler(BanditLearner()))
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
     gc.disable()  # Python drops an interrupt that lands in Hypothesis's callback to the collector.
     try:
@@ -163,6 +163,20 @@ def test_a_learner_with_a_missing_or_effectful_pass_is_refused():
         learner_handler(Peeking())
     with pytest.raises(EffectError, match="no method `initial`"):
         learner_handler(object())
+    with pytest.raises(EffectError, match="Diarist is a class"):
+        learner_handler(Diarist)
+
+
+def test_each_new_memory_draws_afresh_from_a_seed_and_shares_a_generator():
+    class Drawing(Diarist):
+        def initial(self, random):
+            return random.random()
+
+    seeded, shared = learner_handler(Drawing(), 3), learner_handler(Drawing(), Random(3))
+    expected = Random(3)
+    first, second = expected.random(), expected.random()
+    assert (seeded.initial(), seeded.initial()) == (first, first)
+    assert (shared.initial(), shared.initial()) == (first, second)
 
 
 def by_clauses(choice):
@@ -209,31 +223,3 @@ def test_interact_checks_the_order():
     assert interact(early_look(), learner, view, hide(WALK)) is None
     with pytest.raises(OrderError, match="stale"):
         interact(early_look(), learner, view, hide(WALK), strict=True)
-
-
-@given(st.floats(-100, 100), st.lists(st.floats(-100, 100), min_size=1))
-def test_the_naive_estimate_is_the_mean_with_the_prior_counted_once(prior, rewards):
-    learner = NaiveLearner(0, prior)
-    memory = learner.initial()
-    for reward in rewards:
-        memory, _ = learner.choice(memory, "here", ["only"])
-        memory = learner.reward(memory, reward, "there", ["only"])
-    restored = pickle.loads(pickle.dumps(memory))
-    assert restored.estimates == {
-        "here": {"only": pytest.approx(fmean([prior, *rewards]), abs=1e-9)}
-    }
-
-
-def test_the_naive_learner_breaks_ties_first_and_explores_by_its_draws():
-    learner = NaiveLearner(0.25, 10, iter([0.25, 0.2, 0.7]).__next__)
-    assert [learner.choice(learner.initial(), None, "abc")[1] for _ in range(2)] == ["a", "c"]
-
-
-def test_the_naive_learner_refuses_bad_input():
-    for epsilon in (-0.1, 1.1, math.nan):
-        with pytest.raises(EffectError, match="epsilon"):
-            NaiveLearner(epsilon)
-    with pytest.raises(EffectError, match="prior"):
-        NaiveLearner(prior=math.inf)
-    with pytest.raises(OrderError, match="follows no choice"):
-        NaiveLearner().reward(NaiveLearner().initial(), 1.0, None, [1])

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from catoptics.effects import NaiveLearner, UnhandledEffectError, hide, interact, learner_handler
+from catoptics.effects import UnhandledEffectError, hide, interact, learner_handler
 from catoptics.effects.calculus import (
     REAL,
     Apply,
@@ -31,6 +31,7 @@ from catoptics.effects.calculus import (
 )
 from catoptics.effects.calculus.bandit import RANDOM, bandit
 from catoptics.examples.bandit import gambler, play, slot_machines
+from catoptics.learning import BanditLearner
 
 
 def total_of(term, random):
@@ -69,7 +70,7 @@ def test_the_calculus_and_the_generators_agree_on_the_same_draws(
     rounds, arms, epsilon, prior, seed
 ):
     by_terms, by_generators = Random(seed), Random(seed)
-    learner = hide(learner_handler(NaiveLearner(epsilon, prior, by_generators.random)))
+    learner = hide(learner_handler(BanditLearner(epsilon, prior), by_generators))
     machines = slot_machines(arms, by_generators.random)
     expected = interact(gambler(rounds), learner, lambda _: (None, range(1, arms + 1)), machines)
     assert total_of(bandit(rounds, arms, epsilon, prior), by_terms.random) == expected

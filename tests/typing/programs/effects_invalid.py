@@ -1,6 +1,7 @@
 """Misuses of effects. Both type checkers must reject each marked line, and no other."""
 
 from collections.abc import Sequence
+from random import Random
 from typing import Never
 
 from catoptics.effects import (
@@ -8,7 +9,6 @@ from catoptics.effects import (
     ChoiceRL,
     Do,
     EnvironmentOps,
-    NaiveLearner,
     Observe,
     ObserveRL,
     Op,
@@ -24,6 +24,7 @@ from catoptics.effects import (
     learner_handler,
     run,
 )
+from catoptics.learning import BanditLearner
 
 
 def one_round() -> Program[Choice[int] | Reward | EnvironmentOps[float, int], float]:
@@ -54,7 +55,7 @@ def show(position: int) -> float:
 
 
 act = action_handler(same)
-naive = learner_handler(NaiveLearner[bool, int]())
+naive = learner_handler(BanditLearner[bool, int]())
 learner = hide(naive)
 interface = interface_handler(view)
 world = hide(environment_handler(0, step, show))
@@ -72,7 +73,7 @@ run(world(naive(act(one_round()))(naive.initial())))  # rejected
 
 # A handler is for other types.
 of_words = hide(environment_handler(0, spell, show))
-in_named_states = hide(learner_handler(NaiveLearner[str, int]()))
+in_named_states = hide(learner_handler(BanditLearner[str, int]()))
 run(of_words(interface(learner(act(one_round())))))  # rejected
 run(world(interface(in_named_states(act(one_round())))))  # rejected
 interact(one_round(), learner, view, of_words)  # rejected
@@ -124,7 +125,7 @@ def declared_honest(op: ChoiceRL[int]) -> Program[ObserveRL[bool, int], int]:
 
 
 class Peeking:
-    def initial(self) -> int:
+    def initial(self, random: Random) -> int:
         return 0
 
     def choice(
@@ -137,6 +138,9 @@ class Peeking:
 
     def end(self, memory: int, terminated: bool, state: bool, actions: Sequence[int]) -> int:
         return memory
+
+    def estimates(self, memory: int, state: bool, actions: Sequence[int]) -> list[float]:
+        return [0.0] * len(actions)
 
 
 ChoiceRL[int].clause(peek)  # rejected

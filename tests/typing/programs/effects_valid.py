@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from random import Random
 from typing import Generic, Never, TypeVar, assert_type
 
 from catoptics.effects import (
@@ -16,7 +17,6 @@ from catoptics.effects import (
     Handler,
     InterfaceOp,
     LearningOps,
-    NaiveLearner,
     Observe,
     ObserveRL,
     Op,
@@ -32,6 +32,7 @@ from catoptics.effects import (
     learner_handler,
     run,
 )
+from catoptics.learning import BanditLearner
 
 S = TypeVar("S")
 A = TypeVar("A")
@@ -69,7 +70,7 @@ def show(position: int) -> float:
 class First(Generic[S, A]):
     """A learner for any states and actions, whose memory is its total reward."""
 
-    def initial(self) -> float:
+    def initial(self, random: Random) -> float:
         return 0.0
 
     def choice(self, total: float, state: S, actions: Sequence[A]) -> tuple[float, A]:
@@ -80,6 +81,9 @@ class First(Generic[S, A]):
 
     def end(self, total: float, terminated: bool, state: S, actions: Sequence[A]) -> float:
         return total
+
+    def estimates(self, total: float, state: S, actions: Sequence[A]) -> list[float]:
+        return [total] * len(actions)
 
 
 # The four handlers, with abstract actions of another type than the program's.
@@ -96,7 +100,7 @@ assert_type(run(walk(interface(first(act(episode()))(0.0)))(0)), tuple[int, tupl
 kept = first.keeping(Cell(0.0))
 assert_type(run(world(interface(kept(act(episode()))))), float)
 
-naive = hide(learner_handler(NaiveLearner[bool, int]()))
+naive = hide(learner_handler(BanditLearner[bool, int]()))
 assert_type(interact(episode(), naive, view, world), float)
 
 

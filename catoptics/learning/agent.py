@@ -1,0 +1,89 @@
+"""A tabular learner's two passes, as an optic whose parameter is its memory.
+
+    acting(exploration).reparametrised(averaging(step_size))
+
+`acting` goes forward from a situation to an action, and back from a target to a correction of the
+table. `averaging` is the lens that applies corrections, as an optimiser does in gradient descent.
+
+>>> from random import Random
+>>> from catoptics.learning import EpsilonGreedy
+>>> forward, backward = passes(EpsilonGreedy(), step_size=0.25)
+>>> table = QTable(prior=0, random=Random(0))
+>>> residual, action = forward((table, ("here", ["wait"])))
+>>> backward((residual, 8))[0].rows
+{'here': <Row {'wait': 2.0}>}
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from catoptics.categories.sets import Set
+from catoptics.core.finite import I, Unit
+from catoptics.core.objects import Ob, R
+from catoptics.core.scalars import Real
+from catoptics.learning.compiled import compiled
+from catoptics.learning.exploration import Exploration
+from catoptics.learning.samples import Lenses
+from catoptics.learning.schedules import Rate, Schedule
+from catoptics.learning.table import QTable, Row
+from catoptics.optics.construction import Optic, optic, representative
+from catoptics.optics.para import Para
+
+Table: TypeAlias = QTable[object, object]
+Situation: TypeAlias = tuple[object, Sequence[object]]
+Entry: TypeAlias = tuple[Row[object], object]
+Correction: TypeAlias = tuple[Entry, Real]
+
+STEP_SIZE = Rate("the step size", 1)
+
+_Tables, _Situations = Ob[Table]("Table"), Ob[Situation]("Situation")
+_Actions = Ob[object]("Action")
+_Entries = Ob[Row[object]]("Row") @ _Actions
+
+
+def acting(
+    exploration: Exploration,
+) -> Para[Lenses, Table, Correction, Situation, Unit, object, Real]:
+    """Picks an entry of the table, and pairs it with the target that comes back."""
+    pick = exploration.pick
+
+    def explore(wires: tuple[Table, Situation]) -> Entry:
+        table, (state, actions) = wires
+        row, promised = table.row(state, actions), table.promised
+        table.steps += 1
+        if promised and promised[0] is row and promised[1] in actions:
+            action = promised[1]
+        else:
+            action = pick(row, table.steps, table.random)
+        row.picks[action] += 1
+        return row, action
+
+    remember = Set.wire(_Entries, _Entries @ _Actions, lambda entry: (entry, entry[1]))
+    forward = Set.arrow(_Tables @ _Situations, _Entries, explore) >> remember
+    backward = Set.wire(_Entries @ R, (_Entries @ R) @ I, lambda correction: (correction, ()))
+    return Para(optic(forward, backward, "act"))
+
+
+def averaging(step_size: Schedule) -> Optic[Lenses, Table, Table, Table, Correction]:
+    """Moves an entry part of the way to its target, in place."""
+    share = STEP_SIZE.at
+
+    def update(wires: tuple[Table, Correction]) -> Table:
+        table, ((row, action), target) = wires
+        table.move(row, action, float(target), share(step_size, row.updates[action] + 1))
+        return table
+
+    backward = Set.arrow(_Tables @ (_Entries @ R), _Tables, update)
+    return optic(Set.copy(_Tables), backward, "average")
+
+
+class Passes(NamedTuple):
+    forward: Callable[[Any], Any]
+    """`(table, (state, actions)) -> (residual, action)`."""
+    backward: Callable[[Any], Any]
+    """`(residual, target) -> (table, ())`."""
+
+
+def passes(exploration: Exploration, step_size: Schedule) -> Passes:
+    whole = representative(acting(exploration).reparametrised(averaging(step_size)).optic)
+    return Passes(compiled(whole.forward), compiled(whole.backward))

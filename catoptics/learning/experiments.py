@@ -1,0 +1,201 @@
+"""Comparing learners over seeds.
+
+Each run has its own copy of the learner and of the environment, and all its draws follow from its
+seed. So the result does not depend on how the runs are shared among workers.
+
+>>> import catoptics as co
+>>> from catoptics.learning import QLearning
+>>> rows = [("ill", "rest", "well", 1, -1), ("ill", "work", "ill", 1, 0),
+...         ("well", "work", "well", 1, 2)]
+>>> env = co.simulator(co.from_transitions(rows, discount=0.9), start="ill", max_steps=10)
+>>> result = compare({"Q": QLearning(discount=0.9)}, env, steps=500, seeds=3, workers=1)
+>>> round(result.optimum, 9), result.gaps["Q"]
+(17.0, <Curve of 3 seeds: 0 ± 0 after 500 steps>)
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from copy import deepcopy
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from catoptics.core.progress import Progress
+from catoptics.dp.finite.forward.mass import Start
+from catoptics.dp.pairs import Pairs
+from catoptics.dp.stages import Model
+from catoptics.effects import Learner
+from catoptics.learning.curves import Comparison, Curve
+from catoptics.learning.environments import simulator_in
+from catoptics.learning.errors import LearningError, require_count
+from catoptics.learning.gaps import Judge
+from catoptics.learning.schedules import Rate
+from catoptics.learning.training import Training
+from catoptics.learning.workers import Cluster, results
+
+if TYPE_CHECKING:
+    from gymnasium import Env
+
+A = TypeVar("A")
+B = TypeVar("B")
+O = TypeVar("O")
+X = TypeVar("X")
+Y = TypeVar("Y")
+
+SomeLearner: TypeAlias = Learner[Any, Any, Any]
+"""The learners of one comparison each have their own type of memory."""
+
+
+@dataclass
+class _Run:
+    """One entry in each list for each checkpoint."""
+
+    rewards: list[float] = field(default_factory=list)
+    returns: list[float] = field(default_factory=list)
+    policies: list[tuple[object, ...]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Setting:
+    """All that the runs have in common. Calling it makes one run."""
+
+    env: Any
+    abstraction: Callable[[Any], object] | None
+    checkpoints: list[int]
+    pairs: Pairs[Any, Any] | None
+
+    def __call__(self, learner: SomeLearner, seed: int) -> _Run:
+        with self.env() if callable(self.env) else deepcopy(self.env) as env:
+            training = Training(deepcopy(learner), env, seed, deepcopy(self.abstraction))
+            learned, run = training.learned, _Run()
+            before = 0, 0.0, 0
+
+            def measure() -> None:
+                nonlocal before
+                steps, total, episodes = before
+                before = learned.steps, learned.total_reward, len(learned.returns)
+                run.rewards.append((learned.total_reward - total) / (learned.steps - steps))
+                run.returns.append(
+                    fmean(learned.returns[episodes:] or run.returns[-1:] or [math.nan])
+                )
+                if self.pairs:
+                    run.policies.append(tuple(map(greedy, self.pairs.states)))
+
+            def greedy(state: object) -> object:
+                assert self.pairs
+                allowed = self.pairs.legal
+                return learned.policy(
+                    state, [a for a in learned.legal(state) if (state, a) in allowed]
+                )
+
+            training.run(self.checkpoints[-1], self.checkpoints[:-1], measure)
+            measure()
+        return run
+
+
+def compare(
+    learners: Mapping[str, SomeLearner] | Sequence[SomeLearner],
+    env: Env[O, B] | Callable[[], Env[O, B]],
+    *,
+    steps: int,
+    seeds: int | Iterable[int] = 10,
+    points: int = 20,
+    abstraction: Callable[[Y], object] | None = None,
+    model: Model[X, A] | None = None,
+    start: Start[X] | None = None,
+    confidence: float = 0.95,
+    workers: int | None = None,
+    client: Cluster | None = None,
+) -> Comparison:
+    """Train each learner once for each seed, and measure it at `points` even checkpoints.
+
+    `env` is copied for each run, or called if it is a function. The gap to the optimum is measured
+    on `model`, from `start`; a simulator brings both. The runs share `workers` processes, by
+    default one for each core, or go to the cluster of a Dask `client`.
+    """
+    named, chosen = _named(learners), _seeds(seeds)
+    steps = require_count(steps, "steps", 1)
+    points = min(require_count(points, "points", 1), steps)
+    if Rate("the confidence", 1).constant(confidence) in (0, 1):
+        raise LearningError(f"the confidence must lie strictly between 0 and 1, not {confidence}")
+    sample = env() if callable(env) else env
+    for learner in named.values():
+        Training(learner, sample, 0, abstraction)  # Bad input is refused before any worker starts.
+    judge = _judge(sample, model, start)
+    if sample is not env:
+        sample.close()
+
+    checkpoints = [steps * k // points for k in range(1, points + 1)]
+    setting = _Setting(env, abstraction, checkpoints, judge.pairs if judge else None)
+    jobs = [(learner, seed) for learner in named.values() for seed in chosen]
+    rewards, returns, gaps = [], [], []
+    with (
+        Progress("Comparing", len(jobs)) as progress,
+        closing(results(setting, jobs, workers, client)) as runs,
+    ):
+        for run in runs:
+            rewards.append(run.rewards)
+            returns.append(run.returns)
+            gaps.append(list(map(judge.gap, run.policies)) if judge else [])
+            progress.advance()
+
+    def curves(figures: list[list[float]]) -> dict[str, Curve]:
+        table = np.array(figures).reshape(len(named), len(chosen), -1)
+        if np.isnan(table).all():
+            return {}
+        each = (Curve(np.array(checkpoints), runs, confidence) for runs in table)
+        return dict(zip(named, each, strict=True))
+
+    optimum = judge.optimum if judge else None
+    return Comparison(chosen, curves(rewards), curves(returns), curves(gaps), optimum)
+
+
+def _named(learners: Any) -> dict[str, SomeLearner]:
+    if not isinstance(learners, Mapping | Sequence) or not learners:
+        raise LearningError(f"compare takes a list or a dictionary of learners, not {learners!r}")
+    if isinstance(learners, Mapping):
+        return dict(learners)
+    return dict(zip(_numbered([type(x).__name__ for x in learners]), learners, strict=True))
+
+
+def _numbered(names: list[str]) -> Iterator[str]:
+    met: Counter[str] = Counter()
+    for name in names:
+        met[name] += 1
+        yield f"{name} {met[name]}" if names.count(name) > 1 else name
+
+
+def _seeds(seeds: int | Iterable[int]) -> tuple[int, ...]:
+    if not isinstance(seeds, Iterable):
+        return tuple(range(require_count(seeds, "the number of seeds", 1)))
+    chosen = tuple(require_count(seed, "a seed", 0) for seed in seeds)
+    if not chosen or len(set(chosen)) < len(chosen):
+        raise LearningError(f"the seeds must be one or more different numbers, not {chosen}")
+    return chosen
+
+
+def _judge(env: Any, model: Any, start: Any) -> Judge | None:
+    simulator = simulator_in(env)
+    if model is None and simulator:
+        model = simulator.model
+    if model is None:
+        if start is not None:
+            raise LearningError("start= says where a model's values are read, so give model= too")
+        return None
+    if start is None and simulator:
+        start = simulator.start
+    elif start is None:
+        if not hasattr(env.unwrapped, "initial_state_distrib"):
+            raise LearningError(f"{env} does not say where its episodes begin. Give start=")
+        start = env.unwrapped.initial_state_distrib
+    states = Pairs.of(model).states
+    known = simulator.states if simulator else env.observation_space
+    if strangers := [state for state in states if state not in known]:
+        raise LearningError(f"the model's state {strangers[0]!r} is not one that {env} has")
+    return Judge(model, start)

@@ -1,0 +1,110 @@
+"""How a learner picks among the actions that it has estimates for.
+
+>>> row = Row[str](prior=0)
+>>> row.actions, row.q["left"] = ("left", "right"), 1
+>>> EpsilonGreedy(0.5).chances(row, step=1)
+[0.75, 0.25]
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import Literal, TypeVar
+
+from catoptics.learning.errors import LearningError
+from catoptics.learning.schedules import Rate, Schedule
+from catoptics.learning.table import Row
+
+A = TypeVar("A")
+
+_EPSILON = Rate("epsilon", 1)
+_TEMPERATURE = Rate("the temperature")
+_BONUS = Rate("the bonus")
+
+
+class Exploration(ABC):
+    """A stochastic policy, given a row of estimates. `step` counts from 1."""
+
+    @abstractmethod
+    def chances(self, row: Row[A], step: int) -> Sequence[float]:
+        """The probability of each legal action."""
+
+    def pick(self, row: Row[A], step: int, random: Random) -> A:
+        """One action, drawn with those chances."""
+        return random.choices(row.actions, self.chances(row, step))[0]
+
+
+@dataclass(frozen=True)
+class EpsilonGreedy(Exploration):
+    """Any legal action with chance `epsilon`, and otherwise a best one."""
+
+    epsilon: Schedule = 0.1
+    ties: Literal["random", "first"] = "random"
+
+    def __post_init__(self) -> None:
+        _EPSILON.at(self.epsilon, 1)
+        if self.ties not in ("random", "first"):
+            raise LearningError(f"ties must be 'random' or 'first', not {self.ties!r}")
+
+    def chances(self, row: Row[A], step: int) -> list[float]:
+        epsilon, values = _EPSILON.at(self.epsilon, step), row.values()
+        greedy = _among_best(values)
+        if self.ties == "first":
+            first = values.index(max(values))
+            greedy = [k == first for k in range(len(values))]
+        return [epsilon / len(values) + (1 - epsilon) * chance for chance in greedy]
+
+    def pick(self, row: Row[A], step: int, random: Random) -> A:
+        actions = row.actions
+        if random.random() < _EPSILON.at(self.epsilon, step):
+            return actions[int(random.random() * len(actions))]
+        values = row.values()
+        best = max(values)
+        if values.count(best) == 1 or self.ties == "first":
+            return actions[values.index(best)]
+        return actions[random.choice([k for k, value in enumerate(values) if value == best])]
+
+
+@dataclass(frozen=True)
+class Softmax(Exploration):
+    """Chances in proportion to `exp(q / temperature)`. At temperature 0 it is greedy."""
+
+    temperature: Schedule = 1.0
+
+    def __post_init__(self) -> None:
+        _TEMPERATURE.at(self.temperature, 1)
+
+    def chances(self, row: Row[A], step: int) -> list[float]:
+        temperature, values = _TEMPERATURE.at(self.temperature, step), row.values()
+        if temperature == 0:
+            return _among_best(values)
+        best = max(values)
+        weights = [math.exp((value - best) / temperature) for value in values]
+        total = sum(weights)
+        return [weight / total for weight in weights]
+
+
+@dataclass(frozen=True)
+class UCB(Exploration):
+    """Each action once, then the largest `q + bonus * sqrt(log(visits to the state) / picks)`."""
+
+    bonus: Schedule = 2**0.5
+
+    def __post_init__(self) -> None:
+        _BONUS.at(self.bonus, 1)
+
+    def chances(self, row: Row[A], step: int) -> list[float]:
+        picks = [row.picks[action] for action in row.actions]
+        if 0 in picks:
+            return _among_best([count == 0 for count in picks])
+        width = _BONUS.at(self.bonus, step) * math.sqrt(math.log(sum(row.picks.values())))
+        estimates = zip(row.values(), picks, strict=True)
+        return _among_best([value + width / math.sqrt(count) for value, count in estimates])
+
+
+def _among_best(values: Sequence[float]) -> list[float]:
+    best = max(values)
+    share = 1 / values.count(best)
+    return [share if value == best else 0.0 for value in values]

@@ -1,0 +1,70 @@
+"""What training returns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any, Generic, TypeVar
+
+from catoptics.effects import Learner
+from catoptics.learning.environments import Interface
+from catoptics.learning.errors import LearningError
+
+A = TypeVar("A")
+M = TypeVar("M")
+X = TypeVar("X")
+
+
+@dataclass(eq=False, repr=False)
+class Learned(Generic[M, X, A]):
+    """A learner's memory, read as a policy on the observations `X`, before any abstraction."""
+
+    _learner: Learner[M, Any, A]
+    _interface: Interface[X, Any, A]
+    memory: M
+    returns: list[float]
+    """The undiscounted sum of the rewards in each episode that ended."""
+    steps: int = 0
+    total_reward: float = 0.0
+    interrupted: bool = False
+
+    def policy(self, observation: X, legal: Sequence[A] | None = None) -> A:
+        """The first of the actions with the best estimate. `legal` overrides those last seen."""
+        estimates = self._estimates(observation, legal)
+        return max(estimates, key=estimates.__getitem__)
+
+    def value(self, observation: X) -> float:
+        """The best estimate. A model with `cost=` reports costs, here and in `q`."""
+        return self.q(observation, self.policy(observation))
+
+    def q(self, observation: X, action: A) -> float:
+        """The estimate for one action."""
+        estimates = self._estimates(observation, None)
+        if action not in estimates:
+            raise LearningError(f"action {action!r} is not legal in state {observation!r}")
+        return self._interface.sign * estimates[action] + 0.0
+
+    def legal(self, observation: X) -> Sequence[A]:
+        """The actions that the model allows, or else those that the last mask here allowed."""
+        return self._interface.situation(observation)[1]
+
+    def has_seen(self, observation: X) -> bool:
+        """Whether training met this state. If not, the policy there rests on the prior alone."""
+        return self._interface.situation(observation)[0] in self._interface.last_legal
+
+    def _estimates(self, observation: X, legal: Sequence[A] | None) -> dict[A, float]:
+        state, actions = self._interface.situation(observation)
+        if legal is not None:
+            actions = list(legal)
+            if not actions or not set(actions) <= set(self._interface.actions):
+                raise LearningError(f"{legal!r} is not a list of one or more actions")
+        return dict(zip(actions, self._learner.estimates(self.memory, state, actions), strict=True))
+
+    def __repr__(self) -> str:
+        facts = [
+            f"{self.steps:,} steps{' (interrupted)' * self.interrupted}",
+            f"{len(self._interface.last_legal):,} states",
+            f"{len(self.returns):,} episodes",
+        ]
+        if last := self.returns[-100:]:
+            facts.append(f"mean return {fmean(last):.4g} over the last {len(last)}")
+        return f"<Learned by {type(self._learner).__name__}: {', '.join(facts)}>"

@@ -1,0 +1,121 @@
+"""What the tabular learners share.
+
+`choice` runs the forward pass of the learner's optic. `reward` makes a target, which is K of the
+sampled transitions applied to the learner's `future`, and runs the backward pass on it.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property, partial
+from numbers import Real
+from random import Random
+from typing import Any, Generic, TypeVar
+
+from catoptics.effects import OrderError
+from catoptics.learning.agent import STEP_SIZE, Passes, passes
+from catoptics.learning.errors import LearningError
+from catoptics.learning.exploration import EpsilonGreedy, Exploration
+from catoptics.learning.samples import targets
+from catoptics.learning.schedules import Power, Rate, Schedule
+from catoptics.learning.table import QTable, Row
+
+A = TypeVar("A")
+S = TypeVar("S")
+
+_DEFAULT_EXPLORATION, _DEFAULT_STEP_SIZE = EpsilonGreedy(), Power(0.5)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class TabularLearner(ABC, Generic[S, A]):
+    """A `Learner` of a q-function. A subclass gives `future`, and perhaps `lookahead`."""
+
+    discount: float
+    exploration: Exploration = _DEFAULT_EXPLORATION
+    step_size: Schedule = _DEFAULT_STEP_SIZE
+    prior: float = 0.0
+    """The estimate of an action that has not been tried."""
+
+    @abstractmethod
+    def future(self, table: QTable[S, A], row: Row[A]) -> float:
+        """What the state with this row is worth: the value function that K pulls back."""
+
+    @property
+    def lookahead(self) -> float:
+        """How many sampled transitions a target composes, unless the episode stops first."""
+        return 1
+
+    def __post_init__(self) -> None:
+        Rate("the discount", 1).constant(self.discount)
+        if STEP_SIZE.at(self.step_size, 1) == 0:
+            raise LearningError("a step size of 0 learns nothing: start it in (0, 1]")
+        if not isinstance(self.exploration, Exploration):
+            raise LearningError(
+                f"exploration must be such as EpsilonGreedy(0.1), not {self.exploration!r}"
+            )
+        if not isinstance(self.prior, Real) or not math.isfinite(self.prior):
+            raise LearningError(f"the prior estimate must be a finite number, not {self.prior!r}")
+
+    def initial(self, random: Random) -> QTable[S, A]:
+        return QTable(self.prior, random)
+
+    def choice(self, table: QTable[S, A], state: S, actions: Sequence[A]) -> tuple[QTable[S, A], A]:
+        table.chosen, action = self._passes.forward((table, (state, actions)))
+        return table, action
+
+    def reward(
+        self, table: QTable[S, A], reward: float, state: S, actions: Sequence[A]
+    ) -> QTable[S, A]:
+        if table.chosen is None:
+            raise OrderError(f"the reward {reward} follows no choice")
+        trail = table.trail
+        if len(actions):
+            trail.append((table.chosen, ((reward, self.discount), table.row(state, actions))))
+        else:
+            trail.append((table.chosen, ((reward, 0), None)))
+        table.chosen = table.promised = None
+        if len(trail) >= self.lookahead:
+            oldest = self._targets(table, terminated=False)[0]
+            residual, _ = table.settled = trail.popleft()
+            self._passes.backward((residual, oldest))
+        return table
+
+    def end(
+        self, table: QTable[S, A], terminated: bool, state: S, actions: Sequence[A]
+    ) -> QTable[S, A]:
+        if terminated and len(actions):
+            table.reopen()  # The last reward could not know that this state has no future.
+        found = self._targets(table, terminated) if table.trail else []
+        waiting, table.trail = table.trail, deque()
+        table.chosen = table.promised = table.settled = None
+        for (residual, _), worth in zip(waiting, found, strict=True):
+            self._passes.backward((residual, worth))
+        return table
+
+    def estimates(self, table: QTable[S, A], state: S, actions: Sequence[A]) -> list[float]:
+        known = table.rows[state].q if state in table.rows else {}
+        return [known.get(action, table.prior) for action in actions]
+
+    def _targets(self, table: QTable[S, A], terminated: bool) -> Sequence[object]:
+        samples = [sample for _, sample in table.trail]
+        has_future = not terminated and samples[-1][1] is not None
+        value: Any = partial(self.future, table) if has_future else _nothing
+        return targets(samples, value)
+
+    @cached_property
+    def _passes(self) -> Passes:
+        return passes(self.exploration, self.step_size)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "_passes"}
+
+    def __repr__(self) -> str:
+        given = ((field, getattr(self, field.name)) for field in fields(self))
+        changed = (f"{field.name}={value!r}" for field, value in given if value != field.default)
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+
+def _nothing(state: object) -> float:
+    return 0

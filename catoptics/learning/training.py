@@ -1,0 +1,206 @@
+"""Training is one program, under the paper's four handlers.
+
+>>> import catoptics as co
+>>> from catoptics.learning import QLearning
+>>> rows = [("ill", "rest", "well", 1, -1), ("ill", "work", "ill", 1, 0),
+...         ("well", "work", "well", 1, 2)]
+>>> env = co.simulator(co.from_transitions(rows, discount=0.9), start="ill", max_steps=10)
+>>> train(QLearning(discount=0.9), env, steps=2000, seed=0).policy("ill")
+'rest'
+"""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from copy import deepcopy
+from itertools import chain
+from random import Random
+from typing import TYPE_CHECKING, Any, TypeVar, overload
+
+import numpy as np
+
+from catoptics import effects as fx
+from catoptics.core.progress import Progress
+from catoptics.learning.environments import Interface, Reset, Seen, gym_handler
+from catoptics.learning.errors import LearningError, require_count
+from catoptics.learning.learned import Learned
+
+if TYPE_CHECKING:
+    from gymnasium import Env
+
+    from catoptics.interop.environment import Simulator
+
+A = TypeVar("A")
+B = TypeVar("B")
+M = TypeVar("M")
+S = TypeVar("S")
+X = TypeVar("X")
+
+_BETWEEN_REPORTS = 500
+
+
+class Pause(fx.Op[None]):
+    """Let the caller look at what has been learned so far."""
+
+
+def episodes(
+    log: Learned[M, X, A], pauses: Iterable[int], last: int
+) -> fx.Program[fx.LearningOps[A] | fx.EnvironmentOps[Seen[X, A], A] | Reset | Pause, None]:
+    """Play until `log` has `last` steps. The episode that is under way then is cut short."""
+    choice, observe = fx.Choice[A](), fx.Observe[Seen[X, A]]()
+    is_playing, gain = False, 0.0
+    try:
+        for stop in chain(pauses, [last]):
+            while log.steps < stop:
+                if not is_playing:
+                    yield from Reset()
+                    is_playing, gain = True, 0.0
+                yield from fx.Do((yield from choice))
+                _, _, reward, terminated, truncated = yield from observe
+                yield from fx.Reward(reward)
+                gain += reward
+                log.total_reward += reward
+                log.steps += 1
+                if terminated or truncated:
+                    is_playing = False
+                    yield from fx.End(bool(terminated))
+                    log.returns.append(gain)
+            if stop < last:
+                yield from Pause()
+    except BaseException:
+        if is_playing:
+            with suppress(Exception):  # The first fault is the one to report.
+                yield from fx.End(terminated=False)
+        raise
+    if is_playing:
+        yield from fx.End(terminated=False)
+
+
+class Training:
+    """One run, checked and ready. `learned` is up to date whenever it pauses or stops."""
+
+    def __init__(
+        self,
+        learner: fx.Learner[Any, Any, Any],
+        env: object,
+        seed: int | None,
+        abstraction: Callable[[Any], object] | None,
+        resume: Learned[Any, Any, Any] | None = None,
+    ) -> None:
+        if resume is not None and not isinstance(resume, Learned):
+            raise LearningError(f"resume= takes what train returned, not {resume!r}")
+        if resume and abstraction is None:
+            abstraction = resume._interface.abstraction
+        self._interface: Interface[Any, Any, Any] = Interface(env, abstraction)
+        # Separate streams, which a resumed run does not repeat.
+        key = (
+            None
+            if seed is None
+            else [require_count(seed, "a seed", 0), resume.steps if resume else 0]
+        )
+        ours, theirs = np.random.SeedSequence(key).generate_state(2, np.uint64).tolist()
+        self._world = gym_handler(env, self._interface, theirs)
+        self._learning = fx.learner_handler(learner, Random(ours))
+        self.learned = Learned(learner, self._interface, self._learning.initial(), [])
+        if resume:
+            self._take_over(resume)
+        self._cell = fx.Cell(self.learned.memory)
+
+    def _take_over(self, earlier: Learned[Any, Any, Any]) -> None:
+        learned = self.learned
+        if type(earlier.memory) is not type(learned.memory):
+            raise LearningError(f"{learned._learner!r} cannot use the memory of {earlier!r}")
+        self._interface.continues(earlier._interface)
+        learned.memory, learned.returns = deepcopy(earlier.memory), earlier.returns.copy()
+        learned.steps, learned.total_reward = earlier.steps, earlier.total_reward
+
+    def run(self, last: int, pauses: Iterable[int], on_pause: Callable[[], object]) -> None:
+        def pause(_: Pause) -> None:
+            self.learned.memory = self._cell.value
+            on_pause()
+
+        act: fx.Handler[Any, Any] = fx.action_handler(lambda action: action)
+        learning = self._learning.keeping(self._cell)
+        interface = fx.interface_handler(self._interface.viewer())
+        world = self._world | Pause.answer(pause)
+        program: fx.Program[Any, None] = episodes(self.learned, pauses, last)
+        try:
+            fx.run(world(interface(learning(act(program)))))
+        finally:
+            self.learned.memory = self._cell.value
+
+
+@overload
+def train(  # type: ignore[overload-overlap]
+    learner: fx.Learner[M, X, A],
+    env: Simulator[X, A],
+    *,
+    steps: int,
+    seed: int | None = None,
+    resume: Learned[M, X, A] | None = None,
+) -> Learned[M, X, A]: ...
+@overload
+def train(  # type: ignore[overload-overlap]
+    learner: fx.Learner[M, S, A],
+    env: Simulator[X, A],
+    *,
+    steps: int,
+    seed: int | None = None,
+    abstraction: Callable[[X], S],
+    resume: Learned[M, X, A] | None = None,
+) -> Learned[M, X, A]: ...
+@overload
+def train(
+    learner: fx.Learner[M, X, int],
+    env: Env[X, B],
+    *,
+    steps: int,
+    seed: int | None = None,
+    resume: Learned[M, X, int] | None = None,
+) -> Learned[M, X, int]: ...
+@overload
+def train(
+    learner: fx.Learner[M, S, int],
+    env: Env[X, B],
+    *,
+    steps: int,
+    seed: int | None = None,
+    abstraction: Callable[[X], S],
+    resume: Learned[M, X, int] | None = None,
+) -> Learned[M, X, int]: ...
+def train(
+    learner: fx.Learner[Any, Any, Any],
+    env: object,
+    *,
+    steps: int,
+    seed: int | None = None,
+    abstraction: Callable[[Any], object] | None = None,
+    resume: Learned[Any, Any, Any] | None = None,
+) -> Learned[Any, Any, Any]:
+    """Let a learner take `steps` steps in a Gymnasium environment with discrete actions.
+
+    `abstraction` maps an observation to the state that the learner sees. `resume` goes on from a
+    copy of an earlier result. Ctrl-C returns what has been learned, marked `interrupted`; any other
+    exception carries it as its attribute `learned`.
+    """
+    steps = require_count(steps, "steps", 0)
+    training = Training(learner, env, seed, abstraction, resume)
+    learned = training.learned
+    first, last = learned.steps, learned.steps + steps
+    pauses = range(first + _BETWEEN_REPORTS, last, _BETWEEN_REPORTS)
+    try:
+        with Progress("Training", steps) as progress:
+            training.run(last, pauses, lambda: progress.advance(_BETWEEN_REPORTS))
+    except KeyboardInterrupt:
+        learned.interrupted = True
+        done = learned.steps - first
+        warnings.warn(f"training was interrupted after {done:,} of {steps:,} steps", stacklevel=2)
+    except BaseException as error:
+        learned.interrupted = True
+        note = f"What train learned in {learned.steps:,} steps is this error's attribute `learned`."
+        # Through `vars`, since an exception may be a frozen dataclass.
+        vars(error).update(learned=learned, __notes__=[*getattr(error, "__notes__", ()), note])
+        raise
+    return learned
