@@ -1,0 +1,1 @@
+"""From an arrow to its picture: outline, lanes, columns, placement, shapes, and then a format."""

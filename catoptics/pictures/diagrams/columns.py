@@ -1,0 +1,136 @@
+"""Any arrow as columns. An optic is a forward lane above a mirrored backward one, and a bend."""
+
+from dataclasses import replace
+
+from catoptics.categories.mark import Mark
+from catoptics.categories.matrices.sparse import Sparse
+from catoptics.core import terms
+from catoptics.core.arrows import SomeArrow
+from catoptics.core.finite import Sub, as_product
+from catoptics.core.objects import Boundary, SomeOb
+from catoptics.core.wiring import ADD_UNIT
+from catoptics.optics.construction import Representative
+from catoptics.pictures.diagrams.graph import (
+    Column,
+    Frame,
+    Kind,
+    Node,
+    Role,
+    Row,
+    Wires,
+    entering,
+    leaving,
+    tags,
+    through,
+    wires,
+)
+from catoptics.pictures.diagrams.lanes import Lane, rewired
+from catoptics.pictures.diagrams.outline import Form, Part, strands
+from catoptics.pictures.diagrams.untangling import mirrored, untangled
+
+Ends = tuple[Wires, Wires]
+"""The forward and the backward wires of an optic's boundary."""
+
+
+def arranged(whole: Part) -> list[Column]:
+    """The whole diagram, with its outer wires named."""
+    if isinstance(whole.arrow.dom, Boundary):
+        columns, _ = _optic(whole, _ends(whole.arrow.dom), Row())
+    else:
+        lane = Lane(Role.FORWARD, wires(whole.arrow.dom, Role.FORWARD))
+        columns = untangled(lane.columns(lane.run(whole, lane.inputs)))
+    return [tags(entering(columns[0])), *columns, tags(leaving(columns[-1]))]
+
+
+def _ends(ob: SomeOb) -> Ends:
+    return wires(ob.forward, Role.FORWARD), wires(ob.backward, Role.BACKWARD)
+
+
+def _optic(part: Part, dom: Ends, row: Row) -> tuple[list[Column], Ends]:
+    """The columns that continue the wires `dom`, and the wires in which they end."""
+    arrow, (there, back) = part.arrow, dom
+    match part.form:
+        case Form.SEQUENCE:
+            columns, dom = _optic(part.parts[0], dom, row)
+            for step in part.parts[1:]:
+                more, dom = _optic(step, dom, row)
+                is_wiring = step.form is Form.WIRING
+                columns += more[1:] if is_wiring else [tags(leaving(columns[-1])), *more]
+            return columns, dom
+        case Form.TENSOR:
+            first, second = part.parts
+            m, n = map(len, _ends(first.arrow.dom))
+            upper, one = _optic(first, (there[:m], back[:n]), Row())
+            lower, two = _optic(second, (there[m:], back[n:]), Row())
+            return _stacked(upper, lower), (one[0] + two[0], one[1] + two[1])
+        case Form.WIRING:
+            cod = (
+                rewired(arrow.content, arrow.dom.forward, there),
+                rewired(arrow.content, arrow.dom.backward, back),
+            )
+            return [through(there + back), through(cod[0] + cod[1])], cod
+    cod = _ends(arrow.cod)
+    if part.form is Form.PASSES:
+        return _passes(part, dom, cod, row), cod
+    kind = Kind.GAP if part.form is Form.GAP else Kind.BOX
+    return [[Node(kind, there + back, cod[0] + cod[1], part.label)]], cod
+
+
+def _stacked(upper: list[Column], lower: list[Column]) -> list[Column]:
+    """One above the other. The wires of the shorter run on, on both sides."""
+
+    def padded(columns: list[Column]) -> list[Column]:
+        missing = max(len(upper), len(lower)) - len(columns)
+        before = [through(entering(columns[0])) for _ in range(missing - missing // 2)]
+        return before + columns + [through(leaving(columns[-1])) for _ in range(missing // 2)]
+
+    return [high + low for high, low in zip(padded(upper), padded(lower), strict=True)]
+
+
+def _passes(part: Part, dom: Ends, cod: Ends, row: Row) -> list[Column]:
+    triple, (forward, backward) = part.arrow.content, part.parts
+    assert isinstance(triple, Representative)
+    count = len(strands(triple.residual))
+
+    there = Lane(Role.FORWARD, inputs := wires(forward.arrow.dom, Role.FORWARD))
+    if actions := _chosen(part.arrow, triple.forward):
+        copies = there.share(inputs, inputs + inputs)
+        outputs = copies[: len(inputs)] + there.box(part.label, copies[len(inputs) :], actions)
+    else:
+        outputs = there.run(forward, inputs)
+    upper = untangled(there.columns(outputs, count))
+
+    kept, (_, future) = wires(triple.residual, Role.RESIDUAL), _ends(part.arrow.cod)
+    back = Lane(Role.BACKWARD, kept + future)
+    lower = back.columns(back.run(backward, back.inputs))
+    lower = mirrored(untangled([through(kept[::-1] + future), *lower[1:]]))
+
+    first, *middle, last = _stacked(upper, lower)
+    arriving, split = tuple(entering(last)), len(cod[0])
+    bend = [Node(Kind.BEND, arriving[split : split + 2 * count], ())] if count else []
+    first = _joining(dom[0] + dom[1], tuple(leaving(first)))
+    last = _joining(arriving[:split], cod[0]) + bend + _joining(future, cod[1])
+    is_said = any(n.kind is Kind.BOX and n.label == part.label for n in there.nodes + back.nodes)
+    frame = Frame("" if is_said else part.label, row)
+    return [[replace(node, frame=frame) for node in column] for column in (first, *middle, last)]
+
+
+def _joining(left: Wires, right: Wires) -> Column:
+    return [Node(Kind.THROUGH, (one,), (two,)) for one, two in zip(left, right, strict=True)]
+
+
+def _chosen(optic: SomeArrow, forward: SomeArrow) -> SomeOb | None:
+    """The actions, if the optic is a finite policy: one kernel `X -> X @ A` that keeps its input.
+
+    Such a kernel is a copy followed by a choice, which is how the paper draws it.
+    """
+    made, pairs = forward.content, optic.cod.forward
+    if not isinstance(made, terms.Sequence) or made.second.content != ADD_UNIT:
+        return None
+    picks, product = made.first.content, as_product(pairs)
+    if forward.category != Mark or not isinstance(picks, Sparse) or product is None:
+        return None
+    if product.left != forward.dom or made.first.name != optic.name:
+        return None
+    positions = pairs.kept[picks.columns] if isinstance(pairs, Sub) else picks.columns
+    return product.right if (positions // len(product.right) == picks.rows).all() else None

@@ -1,0 +1,144 @@
+"""How much of an arrow a picture shows.
+
+An arrow is opened from the outside in, for as long as it stays legible. What is left closed becomes
+one box, and the middle of a long chain becomes a gap.
+
+>>> from catoptics import R, Set
+>>> f = Set.arrow(R, R, abs)
+>>> for _ in range(10):
+...     f >>= f
+>>> [part.label for part in outline(f, longest=4, passes=True).parts]
+['abs', 'abs', '… 1,020 more …', 'abs', 'abs']
+"""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from decimal import Decimal
+from enum import Enum, auto
+from itertools import islice
+
+from catoptics.core import terms
+from catoptics.core.arrows import Arrow, SomeArrow
+from catoptics.core.finite import I, as_product
+from catoptics.core.objects import Boundary, SomeOb
+from catoptics.core.terms import Sequence, Tensor
+from catoptics.core.wiring import Wiring
+from catoptics.optics.construction import Representative
+from catoptics.pictures.style import label
+
+_MOST_WIRES = 24
+_PARTS_FOR_EACH_STEP = 20
+_DEEPEST = 50
+
+
+class Form(Enum):
+    BOX = auto()
+    GAP = auto()
+    WIRING = auto()
+    SEQUENCE = auto()
+    TENSOR = auto()
+    PASSES = auto()
+    """An optic, whose parts are its forward and its backward pass."""
+
+
+@dataclass(eq=False)
+class Part:
+    arrow: SomeArrow
+    form: Form = Form.BOX
+    parts: list["Part"] = field(default_factory=list)
+
+    @property
+    def label(self) -> str:
+        return label(self.arrow)
+
+
+def outline(arrow: SomeArrow, longest: int, passes: bool) -> Part:
+    """`arrow`, opened as far as chains of `longest` steps allow."""
+    whole, room = Part(arrow), _PARTS_FOR_EACH_STEP * longest
+    pending = deque([(whole, 0)] if _is_narrow(arrow) else [])
+    while pending:
+        part, depth = pending.popleft()
+        form, parts = _opened(part.arrow, longest, passes)
+        fits = len(parts) <= room and all(_is_narrow(inner.arrow) for inner in parts)
+        if not parts or (fits and depth < _DEEPEST):
+            part.form, part.parts, room = form, parts, room - len(parts)
+            pending += ((inner, depth + 1) for inner in parts if inner.form is not Form.GAP)
+    return whole
+
+
+def strands(ob: SomeOb) -> list[str]:
+    """The name of each wire that `ob` is drawn as. Too many are bundled into one."""
+    return [label(factor) for factor in _factors(ob) or [ob] if factor != I]
+
+
+def _factors(ob: SomeOb) -> list[SomeOb] | None:
+    found: list[SomeOb] = []
+    pending = [ob]
+    while pending:
+        if len(found) + len(pending) > _MOST_WIRES:
+            return None
+        if product := as_product(ob := pending.pop()):
+            pending += product.right, product.left
+        else:
+            found.append(ob)
+    return found
+
+
+def _is_narrow(arrow: SomeArrow) -> bool:
+    return all(
+        _factors(half)
+        for end in (arrow.dom, arrow.cod)
+        for half in ((end.forward, end.backward) if isinstance(end, Boundary) else (end,))
+    )
+
+
+def _opened(arrow: SomeArrow, longest: int, passes: bool) -> tuple[Form, list[Part]]:
+    match arrow.content:
+        case Wiring():
+            return Form.WIRING, []
+        case Representative(_, forward, backward) if passes:
+            return Form.PASSES, [Part(forward), Part(backward)]
+        case Tensor(first, second) if not arrow.name:
+            return Form.TENSOR, [Part(first), Part(second)]
+        case Sequence() if not arrow.name:
+            return Form.SEQUENCE, _chain(arrow, longest)
+    return Form.BOX, []
+
+
+def _chain(arrow: SomeArrow, longest: int) -> list[Part]:
+    """All the steps, or those at both ends. A few wirings come free, as they take no box."""
+    steps = list(islice(_steps(arrow), 3 * longest + 1))
+    boxes = sum(not isinstance(step.content, Wiring) for step in steps)
+    if boxes <= longest and len(steps) <= 3 * longest:
+        return list(map(Part, steps))
+    head = steps[: longest // 2]
+    tail = list(islice(_steps(arrow, from_end=True), len(head)))[::-1]
+    hidden = _count(arrow) - 2 * len(head)
+    count = f"{hidden:,}" if hidden < 10**12 else f"{Decimal(hidden):.2e}"
+    gap = Arrow(arrow.category, head[-1].cod, tail[0].dom, None, f"… {count} more …")
+    return [*map(Part, head), Part(gap, Form.GAP), *map(Part, tail)]
+
+
+def _halves(arrow: SomeArrow) -> tuple[SomeArrow, ...]:
+    """The two sides of a `>>`. Unlike `terms.steps`, a picture keeps a named composite whole."""
+    made = arrow.content
+    return (made.first, made.second) if isinstance(made, Sequence) and not arrow.name else ()
+
+
+def _steps(arrow: SomeArrow, from_end: bool = False) -> Iterator[SomeArrow]:
+    pending = [arrow]
+    while pending:
+        if halves := _halves(part := pending.pop()):
+            pending += halves if from_end else halves[::-1]
+        else:
+            yield part
+
+
+def _count(arrow: SomeArrow) -> int:
+    """How many steps there are, reading a shared part only once."""
+    counts: dict[int, int] = {}
+    for part in terms.parts(arrow):
+        halves = _halves(part)
+        counts[id(part)] = counts[id(halves[0])] + counts[id(halves[1])] if halves else 1
+    return counts[id(arrow)]

@@ -1,0 +1,110 @@
+"""String diagrams. Forward wires run right, backward wires left, and residuals bend between them.
+
+>>> from catoptics import policy
+>>> from catoptics.examples.gridworld import gridworld
+>>> step = gridworld()
+>>> draw(policy(step, lambda cell: "U") >> step)
+<diagram of π >> gridworld: (Cell, R) -> (Cell, R)>
+"""
+
+from __future__ import annotations
+
+import os
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, TypeVar
+
+from catoptics.core.arrows import Arrow
+from catoptics.core.errors import CatopticsError, WiringError
+from catoptics.core.extras import needs_extra
+from catoptics.core.limits import Limit
+from catoptics.pictures.diagrams.columns import arranged
+from catoptics.pictures.diagrams.outline import outline
+
+if TYPE_CHECKING:
+    from catoptics.pictures.diagrams.scene import Scene
+
+A = TypeVar("A")
+B = TypeVar("B")
+C = TypeVar("C")
+
+_STEPS = Limit(40, "steps", "Name parts of the chain with .named(...), and draw each by itself.")
+_DOCUMENT = r"""\documentclass[tikz]{standalone}
+\usepackage[T1]{fontenc}
+\usepackage{lmodern, amssymb}
+\begin{document}
+%s\end{document}
+"""
+
+
+class PictureError(CatopticsError):
+    """A picture that cannot be made or saved as asked."""
+
+
+class Diagram:
+    """A string diagram that is laid out. A notebook shows it."""
+
+    def __init__(self, scene: Scene, title: str) -> None:
+        self._scene, self._title = scene, title
+
+    @property
+    def svg(self) -> str:
+        """An SVG document, whose labels are text."""
+        return self._painted("svg").decode()
+
+    @property
+    def tikz(self) -> str:
+        """A `tikzpicture`, to paste into a paper."""
+        with needs_extra("plot"):
+            from catoptics.pictures.diagrams.tikz import picture
+        return picture(self._scene)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write `.svg`, `.png`, `.pdf`, or `.tex` for a whole LaTeX document.
+
+        If that fails, a file that was there before is left as it was.
+        """
+        match format := Path(path).suffix.lower()[1:]:
+            case "svg" | "png" | "pdf":
+                content = self._painted(format)
+            case "tex":
+                content = (_DOCUMENT % self.tikz).encode()
+            case _:
+                raise PictureError(f"{path} must end in .svg, .png, .pdf or .tex")
+        target = Path(path).expanduser().resolve()
+        try:
+            with TemporaryDirectory(dir=target.parent) as folder:
+                (draft := Path(folder, target.name)).write_bytes(content)
+                if target.exists():
+                    shutil.copymode(target, draft)
+                draft.replace(target)
+        except OSError as fault:
+            raise PictureError(f"cannot save {path}: {fault.strerror}") from fault
+
+    def _painted(self, format: str) -> bytes:
+        from catoptics.pictures.diagrams.painting import painted
+
+        return painted(self._scene, format)
+
+    def _repr_svg_(self) -> str:
+        return self.svg
+
+    def __repr__(self) -> str:
+        return f"<diagram of {self._title}>"
+
+
+def draw(arrow: Arrow[C, A, B], *, longest: int = 8, passes: bool = True) -> Diagram:
+    """The string diagram of any arrow or optic, from how it was built.
+
+    A chain of more than `longest` steps loses its middle. With `passes=False`, each optic is one
+    box. A composite that was given a name by `.named` is always one box.
+    """
+    if not isinstance(arrow, Arrow):
+        raise WiringError(f"draw needs an arrow or an optic, not {arrow!r}")
+    if not isinstance(longest, int) or longest < 2:
+        raise PictureError(f"longest must be a whole number of at least 2, not {longest!r}")
+    _STEPS.check(longest, "Drawing such a chain")
+    with needs_extra("plot"):
+        from catoptics.pictures.diagrams.scene import staged
+    return Diagram(staged(arranged(outline(arrow, longest, passes))), arrow.signature)

@@ -1,0 +1,24 @@
+"""What all pictures share: their colours, and how a user's name becomes a label."""
+
+INK = "#1f2733"
+MUTED = "#667085"
+RULE = "#cdd3dd"
+PANEL = "#f5f6f9"
+PAPER = "#ffffff"
+BLUE, PALE_BLUE = "#2563ad", "#e3eefb"
+RED, PALE_RED = "#c2412d", "#fdeae4"
+GREEN = "#2a8565"
+
+_LONGEST_LABEL = 60
+
+
+def label(name: object) -> str:
+    r"""One printable line, without the middle of a very long name.
+
+    >>> label("two\nlines\0")
+    'two lines\\x00'
+    """
+    text = " ".join(str(name).split())
+    if len(text) > _LONGEST_LABEL:
+        text = f"{text[: _LONGEST_LABEL // 2]}…{text[-_LONGEST_LABEL // 2 + 1 :]}"
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
