@@ -148,6 +148,16 @@ def real_roots(
     return sorted(root for factor in factors.values() for root in _isolate(factor, lower, upper))
 
 
+def may_vanish(polynomial: fmpq_poly, lower: fmpq, upper: fmpq, depth: int = 3) -> bool:
+    """A quick test, with no factoring: if false, no root lies strictly between the bounds."""
+    changes, middle = _sign_changes(polynomial, lower, upper), (lower + upper) / 2
+    if changes == 0 or changes % 2 or depth == 0 or polynomial(middle) == 0:
+        return changes > 0
+    return any(
+        may_vanish(polynomial, *half, depth - 1) for half in pairwise((lower, middle, upper))
+    )
+
+
 def between(low: Algebraic | fmpq | int | None, high: Algebraic | fmpq | int | None) -> fmpq:
     """A rational of small denominator strictly between two numbers; `None` is no bound."""
     if low is None:

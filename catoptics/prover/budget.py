@@ -4,6 +4,7 @@ Compiled code cannot be interrupted. So the caller's own process takes only step
 and looks at the clock between them. Anything larger goes to a worker, which can be killed.
 """
 
+import math
 import time
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -24,7 +25,10 @@ class Budget:
     in_worker: bool = False
 
 
-BUDGET: ContextVar[Budget] = ContextVar("budget")
+_UNTIMED = Budget(math.inf, in_worker=True)
+
+BUDGET: ContextVar[Budget] = ContextVar("budget", default=_UNTIMED)
+"""Outside a search, arithmetic takes as long as it needs."""
 
 
 def seconds_left() -> float:

@@ -7,6 +7,15 @@ from catoptics.prover.budget import BUDGET, Budget, OutOfTime, TooLarge
 from catoptics.prover.verdict import Verdict
 
 
+class EmptyDomainError(ClaimError):
+    """No point satisfies `given`."""
+
+
+def check_time_limit(seconds: float) -> None:
+    if not seconds > 0:
+        raise ClaimError(f"The time limit must be a positive number of seconds, not {seconds}.")
+
+
 def prove(claim: object, given: object = True, *, time_limit: float = 30.0) -> Verdict:
     """Does `claim` hold at every real point that satisfies `given` and the symbols' assumptions?
 
@@ -29,8 +38,7 @@ def prove(claim: object, given: object = True, *, time_limit: float = 30.0) -> V
     from catoptics.prover.search import search
     from catoptics.prover.workers import search_in_worker
 
-    if not time_limit > 0:
-        raise ClaimError(f"The time limit must be a positive number of seconds, not {time_limit}.")
+    check_time_limit(time_limit)
     budget = BUDGET.set(Budget(time.monotonic() + time_limit))
     try:
         reader = Reader(claim, given)
@@ -46,7 +54,7 @@ def prove(claim: object, given: object = True, *, time_limit: float = 30.0) -> V
         BUDGET.reset(budget)
 
     if finding.status == "empty":
-        raise ClaimError(
+        raise EmptyDomainError(
             f"The domain is empty: no real point satisfies {given} and the symbols' assumptions, "
             "so every claim would hold there."
         )

@@ -46,11 +46,18 @@ class Ratio:
 
     def __add__(self, other: Ratio | fmpq | int) -> Ratio:
         other = self._lift(other)
+        if not self or not other:
+            return self or other
         if self.bottom == other.bottom:
             return Ratio(self.top + other.top, self.bottom)
         scale = Ratio(self.bottom, other.bottom)
         top = times(self.top, scale.bottom) + times(other.top, scale.top)
         return Ratio(top, times(self.bottom, scale.bottom))
+
+    __radd__ = __add__
+
+    def __bool__(self) -> bool:
+        return not self.top.is_zero()
 
     def __neg__(self) -> Ratio:
         return self * -1
@@ -60,7 +67,15 @@ class Ratio:
 
     def __mul__(self, other: Ratio | fmpq | int) -> Ratio:
         other = self._lift(other)
+        if other.constant:  # Scaling leaves it in lowest terms.
+            scaled = Ratio(times(self.top, other.top))
+            scaled.bottom = self.bottom
+            return scaled
+        if self.constant:
+            return other * self
         return Ratio(times(self.top, other.top), times(self.bottom, other.bottom))
+
+    __rmul__ = __mul__
 
     def __pow__(self, n: int) -> Ratio:
         top, bottom = _power(self.top, abs(n)), _power(self.bottom, abs(n))

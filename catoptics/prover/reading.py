@@ -16,7 +16,7 @@ from catoptics.prover import terms as t
 from catoptics.prover.algebraic import real_roots
 from catoptics.prover.budget import seconds_left
 
-_RELATIONS = {
+RELATIONS = {
     "==": t.ZERO,
     "!=": t.NONZERO,
     "<": t.NEGATIVE,
@@ -107,7 +107,7 @@ class Reader:
 
         args = node.args
         if isinstance(node, Relational):
-            signs = _RELATIONS[node.rel_op]
+            signs = RELATIONS[node.rel_op]
             return self._relation(node.lhs, node.rhs, signs if true else t.ANY_SIGN - signs)
         if isinstance(node, BooleanAtom):
             return join(bool(node) == true)

@@ -60,9 +60,14 @@ class Verdict:
             raise UndecidedError(f"The claim is neither proved nor refuted: {self.reason}.")
         return self.proved
 
-    def __repr__(self) -> str:
+    @property
+    def explanation(self) -> str:
+        """The reason, with the witness if there is one."""
         point = ", ".join(f"{symbol} = {value}" for symbol, value in self.witness.items())
-        return f"{self.status}: {self.reason}" + (f" at {point}" if point else "")
+        return self.reason + (f" at {point}" if point else "")
+
+    def __repr__(self) -> str:
+        return f"{self.status}: {self.explanation}"
 
     def _repr_latex_(self) -> str:
         import sympy

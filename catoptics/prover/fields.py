@@ -1,0 +1,129 @@
+"""SymPy expressions as rational functions of their atoms, for arithmetic at flint's speed.
+
+An atom is a symbol, or anything else that is no sum, product or whole power, such as `log(x)`.
+
+>>> from sympy.abc import x
+>>> field = Field([x])
+>>> field.expression(field.read(1 / (1 - x)) - 1)
+x/(1 - x)
+"""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from functools import reduce
+from operator import add, mul
+from typing import Any
+
+import sympy
+from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
+from sympy.core.add import _unevaluated_Add as canonical_sum
+
+from catoptics.core.errors import ModelError
+from catoptics.core.scalars import is_symbolic
+from catoptics.prover.ratios import Ratio
+
+_READABLE = 40
+"""The degree up to which a polynomial is written in factors."""
+
+
+class Field:
+    """The rational functions in which some expressions lie."""
+
+    def __init__(self, expressions: Iterable[object]) -> None:
+        seen: set[Any] = set()
+        pending = set(filter(is_symbolic, expressions))
+        while pending:
+            seen |= pending
+            pending = {part for node in pending for part in _operands(node)} - seen
+        atoms = (node for node in seen if not _operands(node) and not node.is_Rational)
+        self.atoms: list[Any] = sorted(atoms, key=sympy.default_sort_key)
+        self.ring = fmpq_mpoly_ctx.get(("x", max(len(self.atoms), 1)))
+        self._read: dict[object, Ratio] = dict(
+            zip(self.atoms, map(Ratio, self.ring.gens()), strict=False)
+        )
+        # Among symbols SymPy has nothing to combine, so its slow constructors can be skipped.
+        self._is_free = all(atom.is_Symbol for atom in self.atoms)
+        self._monomials: dict[tuple[int, ...], Any] = {}
+        self._divisors: dict[str, Any] = {}
+
+    def read(self, number: Any) -> Ratio:
+        """In lowest terms: whoever cares about its poles must look for them first."""
+        if number not in self._read:
+            self._read[number] = self._converted(number)
+        return self._read[number]
+
+    def _converted(self, number: Any) -> Ratio:
+        parts = [self.read(part) for part in _operands(number)]
+        if not parts:
+            return Ratio(self.ring.constant(fmpq(int(number.numerator), int(number.denominator))))
+        if not number.is_Pow:
+            return reduce(add if number.is_Add else mul, parts)
+        if number.exp < 0 and not parts[0]:
+            raise ModelError(f"{number} divides by zero everywhere")
+        return parts[0] ** int(number.exp)
+
+    def expression(self, value: Ratio) -> Any:
+        """A `Fraction` if it is constant, and else a SymPy expression, factored if it is small."""
+        if (constant := value.constant) is not None:
+            return Fraction(int(constant.p), int(constant.q))
+        if (key := str(value.bottom)) not in self._divisors:
+            below, bottom = self._product(value.bottom)
+            self._divisors[key] = below, 1 / bottom
+        (above, top), (below, inverse) = self._product(value.top), self._divisors[key]
+        return sympy.Mul(rational(above / below), top, inverse)
+
+    def _product(self, polynomial: fmpq_mpoly) -> tuple[fmpq, Any]:
+        if polynomial.total_degree() <= _READABLE and len(polynomial) <= 10 * _READABLE:
+            scale, powers = factors(polynomial)
+            return scale, sympy.Mul(*(self.polynomial(factor) ** n for factor, n in powers))
+        coefficients = fmpq_poly(polynomial.coeffs())
+        scale = fmpq(coefficients.numer().content(), coefficients.denom())
+        return scale, self.polynomial(polynomial / scale)
+
+    def polynomial(self, polynomial: fmpq_mpoly) -> Any:
+        """Multiplied out."""
+        terms = []
+        # SymPy sorts terms by their coefficients, which is quickest when they come sorted.
+        for c, powers in sorted(zip(polynomial.coeffs(), polynomial.monoms(), strict=True)):
+            if powers not in self._monomials:
+                self._monomials[powers] = sympy.Mul(*map(pow, self.atoms, map(int, powers)))
+            terms.append(self._term(rational(c), self._monomials[powers]))
+        return canonical_sum(*terms) if self._is_free else sympy.Add(*terms)
+
+    def _term(self, coefficient: Any, monomial: Any) -> Any:
+        if coefficient is sympy.S.One or monomial is sympy.S.One or not self._is_free:
+            return coefficient * monomial
+        return sympy.Mul._from_args((coefficient, *sympy.Mul.make_args(monomial)), True)
+
+
+def factors(polynomial: fmpq_mpoly) -> tuple[fmpq, list[tuple[fmpq_mpoly, int]]]:
+    """A constant and irreducible factors, each with its lowest term positive, as in `1 - x`."""
+    scale, found = polynomial.factor()
+    powers = []
+    for factor, power in found:
+        side = 1 if factor.coefficient(len(factor) - 1) > 0 else -1
+        scale *= side ** int(power)
+        powers.append((factor * side, int(power)))
+    return scale, powers
+
+
+def univariate(polynomial: fmpq_mpoly) -> fmpq_poly:
+    """A polynomial of a field with one atom."""
+    coefficients = [fmpq(0)] * (int(polynomial.total_degree()) + 1)
+    for (power,), c in zip(polynomial.monoms(), polynomial.coeffs(), strict=True):
+        coefficients[power] = c
+    return fmpq_poly(coefficients)
+
+
+def rational(number: fmpq) -> Any:
+    if number.q == 1:
+        return sympy.Integer(int(number.p))
+    return sympy.Rational(int(number.p), int(number.q))
+
+
+def _operands(node: Any) -> tuple[Any, ...]:
+    if not is_symbolic(node):
+        return ()
+    if node.is_Pow and node.exp.is_Integer:
+        return (node.base,)
+    return tuple(node.args) if node.is_Add or node.is_Mul else ()

@@ -1,0 +1,98 @@
+"""Writing the condition for optimality so that it can be read."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import sympy
+from sympy.core.relational import Relational
+
+from catoptics.prover.budget import OutOfTime
+from catoptics.prover.fields import Field
+from catoptics.prover.formulas import Formula
+from catoptics.verify.domains import Domain
+from catoptics.verify.lines import joined
+from catoptics.verify.regions import Body, Region, Segment
+
+
+def condition(parts: Sequence[tuple[Region, Formula]], payoffs: frozenset[Any]) -> Any:
+    """Where, in the union of some regions, the formula of each holds.
+
+    Inequalities are arranged as weighted sums of the symbols in `payoffs`.
+    """
+    if segments := [(part, formula) for part, formula in parts if isinstance(part, Segment)]:
+        whole = joined(segment.interval for segment, _ in segments)
+        true = joined(part.interval for segment, f in segments for part in segment.where(f))
+        if true == whole:
+            return sympy.true
+        [symbol], hull = segments[0][0].field.atoms, whole[0].through(whole[-1])
+        return sympy.Or(*(interval.condition(symbol, hull) for interval in true))
+    bodies = [(part, part.relation(formula)) for part, formula in parts if isinstance(part, Body)]
+    cases = [(body, _pruned(relation, body.domain)) for body, relation in bodies]
+    # One stratum's condition often serves for others as well.
+    general, special = cases[0][1], sympy.false
+    exceptions = []
+    for body, relation in cases[1:]:
+        if not _shows(body.domain, sympy.Equivalent(general, relation)):
+            exceptions.append(body.cut & relation)
+            special |= body.cut
+    whole = sympy.Or(general & ~special, *exceptions)
+    return whole.replace(lambda part: isinstance(part, Relational), lambda r: _balanced(r, payoffs))
+
+
+def _shows(domain: Domain, statement: Any) -> bool:
+    with suppress(OutOfTime):  # The condition is right already, only longer.
+        return domain.shows(statement)
+    return False
+
+
+def _pruned(statement: Any, domain: Domain) -> Any:
+    """Without the conjuncts that the others imply, and the alternatives that the others cover."""
+    if _shows(domain, ~statement):
+        return sympy.false
+    kept = sorted(sympy.And.make_args(statement), key=_length, reverse=True)
+    for conjunct in list(kept):
+        kept.remove(conjunct)
+        rest = domain.where(*kept)
+        if _shows(rest, conjunct):
+            continue
+        options = sorted(sympy.Or.make_args(conjunct), key=_length)
+        for option in list(options):
+            others = [other for other in options if other != option]
+            if others and _shows(rest, sympy.Implies(option, sympy.Or(*others))):
+                options = others
+        kept.append(sympy.Or(*options))
+    return sympy.And(*kept)
+
+
+def _length(statement: Any) -> tuple[int, object]:
+    return sympy.count_ops(statement), sympy.default_sort_key(statement)
+
+
+def _balanced(relation: Any, payoffs: frozenset[Any]) -> Any:
+    """`a - b <= 0` as `a <= b`."""
+    gap = relation.lhs - relation.rhs
+    if not gap.is_Add:
+        return relation
+    weights = sympy.collect(gap, sorted(payoffs, key=str), evaluate=False) if payoffs else {}
+    sides = [sympy.S.Zero, sympy.S.Zero]
+    if len(weights) < 2:
+        for term in gap.args:
+            is_taken = term.could_extract_minus_sign()
+            sides[is_taken] += -term if is_taken else term
+    else:
+        for payoff, weight in weights.items():
+            is_taken = min(sympy.Add.make_args(weight), key=_degree).could_extract_minus_sign()
+            sides[is_taken] += payoff * _factored(-weight if is_taken else weight)
+    left, right = sides
+    balanced = sympy.Rel(left, right, relation.rel_op, evaluate=False)
+    return balanced.reversed if left.is_number else balanced
+
+
+def _degree(term: Any) -> int:
+    return int(sympy.count_ops(term.as_coeff_Mul()[1])) + len(term.free_symbols)
+
+
+def _factored(polynomial: Any) -> Any:
+    field = Field([polynomial])
+    return field.expression(field.read(polynomial))
