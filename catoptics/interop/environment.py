@@ -14,11 +14,17 @@ from catoptics.categories.mark import Distribution
 from catoptics.categories.matrices.sparse import Sparse
 from catoptics.core.arrows import Sense
 from catoptics.core.errors import ModelError
-from catoptics.core.finite import Sub
 from catoptics.core.objects import Ob
 from catoptics.core.scalars import floats
 from catoptics.dp.finite.forward.draws import thresholds
-from catoptics.dp.finite.forward.legs import Leg, legs, over_mark, require_count, require_numbers
+from catoptics.dp.finite.forward.legs import (
+    Leg,
+    legs,
+    over_mark,
+    pair_positions,
+    require_count,
+    require_numbers,
+)
 from catoptics.dp.finite.forward.mass import Start, starting
 from catoptics.dp.pairs import Pairs
 from catoptics.dp.solving import check_model
@@ -50,8 +56,8 @@ class Simulator(gymnasium.Env[int, int], Generic[X, A]):
         self._start = starting(self.states, np.full(size, 1 / size) if start is None else start)
         self._thresholds = thresholds(self._start)
 
-        legal, rows = self._pairs.legal, np.full(size * len(self.actions), -1)
-        rows[legal.kept if isinstance(legal, Sub) else slice(None)] = np.arange(len(legal))
+        rows = np.full(len(self.states @ self.actions), -1)
+        rows[pair_positions(model)] = np.arange(self._pairs.n_rows)
         self._rows = rows.reshape(size, -1)
         self._masks = (self._rows >= 0).astype(np.int8)
         self._state, self._elapsed = -1, 0

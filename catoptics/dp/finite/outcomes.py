@@ -5,7 +5,7 @@ The residual of such a model is the outcome that was drawn, so that the backward
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from catoptics.categories.mark import Mark
 from catoptics.categories.matrices.sparse import Sparse, row_of
 from catoptics.categories.matrices.stochastic import distributions, factored
 from catoptics.core.arrows import Sense, SomeArrow
-from catoptics.core.errors import WiringError
+from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.finite import Finite, restricted
 from catoptics.core.objects import SomeOb
 from catoptics.core.scalars import Numbers, Positions, Scalar, number, numbers
@@ -59,8 +59,8 @@ def unpacked(
     return [outcome.state for outcome in outcomes], amounts[sense or Sense.REWARD], ends, sense
 
 
-def pair_places(pairs: SomeOb) -> Callable[[int], str]:
-    return lambda row: pair_name(pairs.label(row))
+def pair_places(pairs: SomeOb, spelled: Callable[[Any], str] = pair_name) -> Callable[[int], str]:
+    return lambda row: spelled(pairs.label(row))
 
 
 def from_kernel(
@@ -80,6 +80,7 @@ def from_outcomes(
     discount: Scalar,
     sense: Sense | None,
     name: str,
+    spelled: Callable[[Any], str] = pair_name,
 ) -> SomeArrow:
     """A model from a row of outcomes for each pair, with a payoff and an ending for each entry."""
     entries = moves.recolumned(moves.count, np.arange(moves.count))
@@ -87,7 +88,7 @@ def from_outcomes(
     if is_barred.any():
         legal = np.flatnonzero(moves.row_sums(is_barred) == 0)
         pairs, entries = restricted(pairs, legal), entries.take(legal)
-    states, place = Pairs(pairs).states, pair_places(pairs)
+    states, place = Pairs(pairs).states, pair_places(pairs, spelled)
     draw = distributions(entries, place)
     columns, payoffs = moves.columns[draw.columns], payoffs[draw.columns]
     what = "cost" if sense is Sense.COST else "reward"
@@ -105,6 +106,58 @@ def from_outcomes(
     land = Mark.generator(outcomes, states, Sparse(len(states), columns), "next")
     backward = Conv.from_affine(Affine(outcomes, payoffs, number(discount), ends), sense)
     return _checked(optic(drawn >> Mark.graph(land), backward, name))
+
+
+class Entries(NamedTuple):
+    """A table of transitions in any order, with positions in place of labels."""
+
+    sources: Positions
+    chosen: Positions
+    results: Positions
+    weights: Numbers
+    payoffs: Numbers
+    ends: Positions
+
+
+def from_entries(
+    states: SomeOb,
+    actions: SomeOb,
+    entries: Entries,
+    discount: Scalar,
+    sense: Sense,
+    name: str,
+    origin: Callable[[int], str] = "".format,
+) -> SomeArrow:
+    """A model from a table. `origin` says where the k-th entry came from, for an error."""
+    sources, chosen, results, weights, payoffs, ends = entries
+    whole: SomeOb = states @ actions
+    given = sources.astype(np.int64) * len(actions) + chosen
+
+    def spelled(pair: Any) -> str:
+        return pair_name(pair) + origin(int((given == whole.index(pair)).argmax()))
+
+    # A state with no rows is final if the process never goes on from it. It is then worth 0.
+    is_final = np.bincount(sources, minlength=len(states)) == 0
+    if (is_stuck := is_final[results] & ~ends & (weights != 0)).any():
+        k = int(is_stuck.argmax())
+        raise ModelError(
+            f"state {states.label(results[k])!r} has no action, yet "
+            f"{pair_name(whole.label(given[k]))}{origin(k)} leads to it. "
+            "Give it rows, or mark the transitions into it as terminated"
+        )
+    columns = [given, results, weights, payoffs, ends]
+    if len(final := np.flatnonzero(is_final)):
+        ones = np.ones(len(final), weights.dtype)
+        rows = final * len(actions), final, ones, np.zeros(len(final), payoffs.dtype), ones == 1
+        columns = list(map(np.append, columns, rows))
+    if (columns[0][1:] < columns[0][:-1]).any():
+        order = np.argsort(columns[0], kind="stable")
+        columns = [column[order] for column in columns]
+    positions, results, weights, payoffs, ends = columns
+    firsts = np.flatnonzero(np.diff(positions, prepend=-1))
+    moves = Sparse(len(states), results, np.append(firsts, len(results)), weights)
+    pairs = restricted(whole, positions[firsts])
+    return from_outcomes(pairs, moves, payoffs, ends, discount, sense, name, spelled)
 
 
 def _checked(step: SomeArrow) -> SomeArrow:

@@ -15,10 +15,10 @@ from catoptics.categories.matrices.sparse import Matrix
 from catoptics.categories.sets import Set
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.errors import ModelError, WiringError
+from catoptics.core.finite import Sub
 from catoptics.core.scalars import Numbers, Positions, numbers
 from catoptics.dp.finite.lenses import as_stages
-from catoptics.dp.stages import stage
-from catoptics.optics.backup import backup
+from catoptics.optics.backup import Backup, Layer
 from catoptics.optics.construction import optics_of
 from catoptics.optics.stages import stages
 
@@ -52,10 +52,17 @@ def legs(optic: SomeArrow) -> list[Leg]:
 def _legs(optic: SomeArrow) -> list[Leg]:
     found: list[Leg] = []
     for kernel, payoff in stages(over_mark(optic)):
-        # K has already decided which factors of a kernel are worth multiplying out.
-        first, *rest = (layer.matrix for layer in backup(stage(kernel)).layers)
+        first, *rest = kernel.view(_matrices)
         found += [Leg(first, payoff.reward, _discounts(payoff), _endings(payoff)), *map(Leg, rest)]
     return found
+
+
+def _matrices(kernel: SomeArrow) -> list[Matrix]:
+    """Its factors, multiplied out only as far as K finds worthwhile."""
+    factors = Mark.factors(kernel)
+    if len(factors) == 1:
+        return factors
+    return [layer.matrix for layer in Backup(map(Layer, factors), 0, True).layers]
 
 
 def _discounts(payoff: Affine) -> Numbers | None:
@@ -72,6 +79,12 @@ def _endings(payoff: Affine) -> Positions | None:
         return payoff.ends
     ends: Positions = payoff.discounts == 0
     return ends if ends.any() else None
+
+
+def pair_positions(step: SomeArrow) -> Positions:
+    """Where each of a model's legal pairs stands in `X @ A`."""
+    legal = step.dom.forward
+    return legal.kept if isinstance(legal, Sub) else np.arange(len(legal))
 
 
 def require_numbers(optic: SomeArrow, job: str) -> None:

@@ -1,0 +1,103 @@
+"""Finding a table's header, its separator, and which of its columns is which.
+
+>>> header = Header.find(iter(["My model\\n", "Reward;P;s';a;s\\n"]))
+>>> header.line, header.separator, header.columns["next state"]
+(2, ';', 2)
+"""
+
+import csv
+import re
+import unicodedata
+from collections.abc import Iterator
+from difflib import get_close_matches
+from itertools import islice
+from typing import NamedTuple
+
+from catoptics.core.errors import ModelError
+
+_SPELLINGS = {
+    "state": "state s x from fromstate statefrom currentstate source sourcestate src origin obs "
+    "observation",
+    "action": "action a act choice control decision",
+    "next state": "nextstate statenext next to tostate stateto newstate s' x' state' s2 x2 state2 "
+    "sp sprime snext nexts successor target targetstate destination dest dst nextobs "
+    "nextobservation",
+    "probability": "probability prob proba pr p chance transitionprobability transitionprob",
+    "reward": "reward r rew payoff utility immediatereward",
+    "cost": "cost",
+    "terminated": "terminated terminates terminate termination terminal term done end ends ended "
+    "final finished isterminated isterminal isdone isfinal",
+    "discount": "discount discountfactor gamma beta",
+    "model": "idoutcome outcomeid model scenario",
+}
+_ROLES = {word: role for role, words in _SPELLINGS.items() for word in words.split()}
+_NEEDED = "state", "action", "next state", "probability"
+_TITLE_LINES = 100
+
+
+class Header(NamedTuple):
+    line: int
+    separator: str
+    names: list[str]
+    """Up to the last column that has one."""
+    columns: dict[str, int]
+
+    @staticmethod
+    def find(lines: Iterator[str]) -> "Header":
+        """Read up to the first line that names the columns."""
+        best = Header(0, ",", [], {})
+        for line, text in enumerate(islice(lines, _TITLE_LINES), 1):
+            for separator in ",;\t|":
+                names = next(
+                    csv.reader([text[:10_000]], delimiter=separator, skipinitialspace=True)
+                )
+                while names and not names[-1].strip():
+                    names.pop()
+                columns = {role: k for k, name in enumerate(names) if (role := _role(name))}
+                header = Header(line, separator, names, columns)
+                if not header._missing():
+                    return header._checked()
+                best = max(best, header, key=lambda candidate: len(candidate.columns))
+        if len(best.columns) < 2:
+            raise ModelError(
+                "no header was found. Begin with the line: "
+                "state,action,next_state,probability,reward"
+            )
+        raise ModelError(
+            f"line {best.line}: there is no column for the {' or the '.join(best._missing())} "
+            f"among {', '.join(map(repr, best.names))}"
+        )
+
+    def _missing(self) -> list[str]:
+        payoff = "cost" if "cost" in self.columns else "reward"
+        return [role for role in (*_NEEDED, payoff) if role not in self.columns]
+
+    def _checked(self) -> "Header":
+        if "reward" in self.columns and "cost" in self.columns:
+            raise ModelError(f"line {self.line}: there is both a reward and a cost. Keep one")
+        for k, name in enumerate(self.names):
+            if (role := _role(name)) and self.columns[role] != k:
+                raise ModelError(
+                    f"line {self.line}: both {name!r} and {self.names[self.columns[role]]!r} "
+                    f"could be the {role}. Rename one"
+                )
+            # Other columns are ignored, so a slip in this optional one would change the model.
+            is_near = get_close_matches(_word(name), ["terminated", "terminal"], cutoff=0.8)
+            if is_near and "terminated" not in self.columns:
+                raise ModelError(
+                    f"line {self.line}: if {name!r} marks the endings, spell it 'terminated'. "
+                    "If not, rename it"
+                )
+        return self
+
+
+def _word(name: str) -> str:
+    """A name without its case, spaces, punctuation, or a unit in brackets."""
+    plain = unicodedata.normalize("NFKC", name).casefold().translate({0x2019: "'", 0x2032: "'"})
+    return re.sub(r"[(\[].*|[^\w']|_", "", plain, flags=re.DOTALL)
+
+
+def _role(name: str) -> str | None:
+    word = _word(name)
+    forms = word, word.removeprefix("id"), word.removesuffix("id"), word.removesuffix("s")
+    return next((_ROLES[form] for form in forms if form in _ROLES), None)

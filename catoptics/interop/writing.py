@@ -1,0 +1,134 @@
+"""A model or a result as a CSV table. `read_csv` reads a model's table back.
+
+>>> import sys
+>>> from catoptics import solve
+>>> from catoptics.examples.forest import forest
+>>> write_csv(solve(forest(ages=2)), sys.stdout)
+state,value,action,exact_value
+0,32.4,wait,162/5
+1,36.4,wait,182/5
+"""
+
+import csv
+import os
+import shutil
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Protocol, TextIO, TypeVar
+from uuid import uuid4
+
+import numpy as np
+
+from catoptics.core.arrows import Arrow, Sense, SomeArrow
+from catoptics.core.errors import ModelError, WiringError
+from catoptics.core.objects import SomeOb
+from catoptics.core.scalars import Numbers, floats, is_rational, numbers
+from catoptics.dp.finite.forward.legs import legs, pair_positions, require_numbers
+from catoptics.dp.finite.forward.paths import paths
+from catoptics.dp.pairs import Pairs
+from catoptics.dp.solving import check_model
+from catoptics.dp.stages import Model
+from catoptics.interop.cells import label_cell, number_cell
+from catoptics.interop.reading import File
+
+A = TypeVar("A")
+X = TypeVar("X")
+
+
+class Result(Protocol):
+    """A solution, an evaluation, a distribution or a trajectory."""
+
+    def columns(self) -> Mapping[str, Sequence[object]]: ...
+
+
+def write_csv(table: Model[X, A] | Result, file: File) -> None:
+    """Write a model's transitions, without its discount, or a result's columns.
+
+    A file is replaced only once the new one is complete.
+    """
+    if not isinstance(table, Arrow) and not callable(getattr(table, "columns", None)):
+        raise WiringError(f"write_csv takes a model or a result, then a file, and not {table!r}")
+    rows = _transitions(table) if isinstance(table, Arrow) else _results(table)
+    with replacing(file) as text:
+        csv.writer(text, lineterminator="\n").writerows(rows)
+
+
+@contextmanager
+def replacing(file: File) -> Iterator[TextIO]:
+    """A file to write, which takes the place of the old one if no error comes first."""
+    if not isinstance(file, str | os.PathLike):
+        yield file
+        return
+    if os.path.exists(file) and not os.path.isfile(file):  # A pipe or a device has no old text.
+        with open(file, "w", encoding="utf-8", newline="") as text:
+            yield text
+        return
+    target = Path(file).resolve()
+    draft = target.with_name(f".{uuid4().hex}.part")
+    try:
+        with draft.open("x", encoding="utf-8", newline="") as text:
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield text
+            text.flush()
+            os.fsync(text.fileno())
+        draft.replace(target)
+    except OSError as fault:
+        if fault.filename == str(draft):
+            fault.filename = os.fspath(file)
+        raise
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def result_columns(result: Result) -> dict[str, Sequence[object]]:
+    """A result's columns. Rational numbers are given as floats, and again exactly as text."""
+    columns = dict(result.columns())
+    for name in columns.keys() & {"value", "mass"}:
+        if is_rational(values := numbers(columns[name])):
+            columns[f"exact_{name}"] = list(map(number_cell, columns[name]))
+            columns[name] = floats(values).tolist()
+    return columns
+
+
+def _results(result: Result) -> Iterator[Iterable[str]]:
+    columns = result_columns(result)
+    yield columns
+    cells = (map(str if "exact" in name else label_cell, part) for name, part in columns.items())
+    yield from zip(*cells, strict=True)
+
+
+def _transitions(step: SomeArrow) -> Iterator[Iterable[str]]:
+    check_model(step)
+    require_numbers(step, "a table")
+    pairs, may_end = Pairs.of(step), any(leg.ends is not None for leg in legs(step))
+    states, actions = _cells(pairs.states), _cells(pairs.actions)
+    payoff = "cost" if step.sense is Sense.COST else "reward"
+    yield ["state", "action", "next_state", "probability", payoff] + ["terminated"] * may_end
+    positions = pair_positions(step)
+    discounts: set[object] = set()
+    for batch in paths(step):
+        discounts.update(batch.discounts[~batch.ends].tolist())
+        if len(discounts) > 1:
+            raise ModelError(f"the discount of {step} varies, and a table has no column for it")
+        sources, chosen = np.divmod(positions[batch.rows], len(actions))
+        columns = [states[sources], actions[chosen], states[batch.results]]
+        columns += [_spelled(batch.chances), _spelled(batch.rewards)]
+        columns += [np.where(batch.ends, "true", "false")] * may_end
+        yield from zip(*(column.tolist() for column in columns), strict=True)
+
+
+def _cells(labels: SomeOb) -> Numbers:
+    seen: dict[str, object] = {}
+    for label in labels:
+        if (twin := seen.setdefault(str(label), label)) is not label:
+            raise ModelError(f"{twin!r} and {label!r} in {labels} would be written alike")
+    return np.array(list(map(label_cell, seen.values())), object)
+
+
+def _spelled(values: Numbers) -> Numbers:
+    if is_rational(values):
+        return np.array(list(map(number_cell, values.tolist())), object)
+    distinct, places = np.unique(floats(values), return_inverse=True)
+    return np.array(list(map(repr, distinct.tolist())), object)[places]
