@@ -1,4 +1,4 @@
-"""Heights for every node and port, found by the Cassowary constraint solver.
+"""Heights for every node and port.
 
 That nothing in a column overlaps is required. Straight wires, centred ports and a compact picture
 are preferred, in that order. Lengths are in points, and grow downwards.
@@ -8,19 +8,19 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Generic, TypeVar
 
-from kiwisolver import Expression, Solver, Variable
-
+from catoptics.pictures.diagrams.constraints import Program, Sum
 from catoptics.pictures.diagrams.graph import Column, Kind, Node, Role, Row, Wire
+from catoptics.pictures.diagrams.untangling import crossings
 
 T = TypeVar("T")
 
-PITCH = 26
-"""The least distance between two wires."""
 CAPTION = 12
-_CLEARANCE, _PADDING, _TURN = 8, 7, 26
-_OVERHANG, _REACH, _TAG = 11, 3, 15
-"""How far a box, a wire and a wire's name reach beyond the wire."""
-_STRAIGHT, _CENTRED, _COMPACT = 100.0, 1.0, 0.1
+"""The height of a frame's caption."""
+_PITCH, _CLEARANCE, _PADDING = 26, 8, 7
+"""The least room between two wires, between two nodes, and inside a frame."""
+_ABOVE, _BELOW, _NAME = 11, 3, 15
+"""The room that a wire takes, and that a wire with a name takes above."""
+_STRAIGHT, _STRAIGHT_BRANCH, _STRAIGHT_THROUGH_BOX, _CENTRED, _COMPACT = 100, 10, 8, 1, 0.1
 
 
 @dataclass(frozen=True)
@@ -33,95 +33,86 @@ class Span(Generic[T]):
     right: tuple[T, ...] = ()
 
 
-def heights(columns: list[Column]) -> dict[Node | Row, Span[float]]:
-    solver = Solver()
-    spans: dict[Node | Row, Span[Expression]] = {}
-    for before, column in pairwise([[], *columns]):
-        for node in column:
-            spans[node] = _span(node, solver)
-            if node.frame:
-                if node.frame.row not in spans:
-                    spans[node.frame.row] = _stretchy(solver)
-                _enclose(spans[node.frame.row], spans[node], bool(node.frame.caption), solver)
-        for high, low in pairwise(column):
-            is_apart = high.frame is not low.frame
-            above, below = (spans[n.frame.row if is_apart and n.frame else n] for n in (high, low))
-            solver.addConstraint(below.top >= above.bottom + _CLEARANCE)
-            if high.left and low.left:
-                solver.addConstraint(spans[low].left[0] >= spans[high].left[-1] + PITCH)
-            solver.addConstraint((below.top == above.bottom) | _COMPACT)
-        _straighten(before, column, spans, solver)
-    solver.updateVariables()
+Spans = dict[Node | Row, Span[T]]
+
+
+def heights(columns: list[Column]) -> Spans[float]:
+    program = Program()
+    spans: Spans[Sum] = {node: _span(node, program) for column in columns for node in column}
+    for column in columns:
+        _enclose(column, spans, program)
+        _separate(column, spans, program)
+    for before, after in pairwise(columns):
+        _straighten(before, after, spans, program)
+    at = program.solved()
     return {
-        key: Span(
-            span.top.value(),
-            span.bottom.value(),
-            tuple(y.value() for y in span.left),
-            tuple(y.value() for y in span.right),
-        )
-        for key, span in spans.items()
+        key: Span(at(s.top), at(s.bottom), tuple(map(at, s.left)), tuple(map(at, s.right)))
+        for key, s in spans.items()
     }
 
 
-def links(
-    before: Column, after: Column, spans: dict[Node | Row, Span[T]]
-) -> dict[Wire, tuple[T, T]]:
+def links(before: Column, after: Column, spans: Spans[T]) -> dict[Wire, tuple[T, T]]:
     """The wires between two columns, and the heights of their two ends."""
     starts = (pair for node in before for pair in zip(node.right, spans[node].right, strict=True))
     ends = {w: y for node in after for w, y in zip(node.left, spans[node].left, strict=True)}
     return {wire: (start, ends[wire]) for wire, start in starts}
 
 
-def _straighten(
-    before: Column, after: Column, spans: dict[Node | Row, Span[Expression]], solver: Solver
-) -> None:
-    """A wire that must bend should do so where it branches, and a residual before the others."""
-    slopes = {wire: end - start for wire, (start, end) in links(before, after, spans).items()}
+def _stretchy(program: Program) -> Span[Sum]:
+    top = program.unknown()
+    return Span(top, top + 2 * _ABOVE + program.unknown(5 * _COMPACT))
+
+
+def _span(node: Node, program: Program) -> Span[Sum]:
+    if node.kind not in (Kind.BOX, Kind.GAP, Kind.BEND):
+        y = program.unknown()
+        above = _NAME if node.kind is Kind.TAG else _ABOVE
+        return Span(y - above, y + _BELOW, (y,) * len(node.left), (y,) * len(node.right))
+    left, right = (tuple(program.unknown() for _ in side) for side in (node.left, node.right))
+    for side in left, right:
+        program.require(*(low - high - _PITCH for high, low in pairwise(side)))
+    if node.kind is Kind.BEND:
+        for high, low in zip(left[1 : len(left) // 2], left[-2::-1], strict=False):
+            off_centre = high + low - left[0] - left[-1]
+            program.require(off_centre, -off_centre)
+        return Span(left[0] - _ABOVE, left[-1] + _BELOW, left)
+    box = _stretchy(program)
+    for side in filter(None, (left, right)):
+        program.require(side[0] - box.top - _ABOVE, box.bottom - side[-1] - _ABOVE)
+        program.prefer(side[0] + side[-1] - box.top - box.bottom, _CENTRED)
+    if left and right and (node.role is not Role.FORWARD or len(left) == len(right)):
+        program.prefer(left[-1] - right[-1], _STRAIGHT_THROUGH_BOX)  # As the payoff runs back.
+    return Span(box.top, box.bottom, left, right)
+
+
+def _enclose(column: Column, spans: Spans[Sum], program: Program) -> None:
+    for node in column:
+        if frame := node.frame:
+            if frame.row not in spans:
+                spans[frame.row] = _stretchy(program)
+            outer, inner = spans[frame.row], spans[node]
+            program.require(inner.top - outer.top - _PADDING - CAPTION * bool(frame.caption))
+            program.require(outer.bottom - inner.bottom - _PADDING)
+
+
+def _separate(column: Column, spans: Spans[Sum], program: Program) -> None:
+    for high, low in pairwise(column):
+        is_apart = high.frame is not low.frame
+        above, below = (spans[n.frame.row if is_apart and n.frame else n] for n in (high, low))
+        program.require(below.top - above.bottom - _CLEARANCE)
+        program.prefer(below.top - above.bottom, _COMPACT)
+        if high.left and low.left:
+            program.require(spans[low].left[0] - spans[high].left[-1] - _PITCH)
+
+
+def _straighten(before: Column, after: Column, spans: Spans[Sum], program: Program) -> None:
+    """A wire that must bend should do so where it branches or crosses, and a residual first."""
+    drops = {wire: end - start for wire, (start, end) in links(before, after, spans).items()}
     forks = [node.right for node in before if node.kind is Kind.DOT and len(node.right) > 1]
     forks += [node.left for node in after if node.kind is Kind.DOT and len(node.left) > 1]
     for branches in forks:
-        solver.addConstraint((slopes[branches[0]] + slopes[branches[-1]] == 0) | _CENTRED / 2)
-    for wire, slope in slopes.items():
-        stiffness = _STRAIGHT / 10 if any(wire in fork for fork in forks) else _STRAIGHT
-        solver.addConstraint((slope == 0) | stiffness / (4 if wire.role is Role.RESIDUAL else 1))
-
-
-def _unknown() -> Expression:
-    return Variable() + 0
-
-
-def _stretchy(solver: Solver) -> Span[Expression]:
-    top, bottom = _unknown(), _unknown()
-    solver.addConstraint(bottom >= top + 2 * _OVERHANG)
-    solver.addConstraint((bottom == top) | 5 * _COMPACT)
-    return Span(top, bottom)
-
-
-def _enclose(frame: Span[Expression], node: Span[Expression], titled: bool, solver: Solver) -> None:
-    solver.addConstraint(frame.top <= node.top - _PADDING - CAPTION * titled)
-    solver.addConstraint(frame.bottom >= node.bottom + _PADDING)
-
-
-def _span(node: Node, solver: Solver) -> Span[Expression]:
-    if node.kind not in (Kind.BOX, Kind.GAP, Kind.BEND):
-        y = _unknown()
-        above = _TAG if node.kind is Kind.TAG else _OVERHANG
-        return Span(y - above, y + _REACH, (y,) * len(node.left), (y,) * len(node.right))
-    left, right = (tuple(_unknown() for _ in side) for side in (node.left, node.right))
-    for side in left, right:
-        for high, low in pairwise(side):
-            solver.addConstraint(low >= high + PITCH)
-    if node.kind is Kind.BEND:
-        half = len(left) // 2
-        solver.addConstraint(left[half] >= left[half - 1] + _TURN)
-        for high, low in zip(left[1:half], left[-2::-1], strict=False):  # Concentric circles.
-            solver.addConstraint(high + low == left[0] + left[-1])
-        return Span(left[0] - _OVERHANG, left[-1] + _REACH, left)
-    box = _stretchy(solver)
-    for side in filter(None, (left, right)):
-        solver.addConstraint(box.top <= side[0] - _OVERHANG)
-        solver.addConstraint(box.bottom >= side[-1] + _OVERHANG)
-        solver.addConstraint((side[0] + side[-1] == box.top + box.bottom) | _CENTRED)
-    if left and right and (node.role is not Role.FORWARD or len(left) == len(right)):
-        solver.addConstraint((left[-1] == right[-1]) | 8 * _CENTRED)  # Payoffs run straight back.
-    return Span(box.top, box.bottom, left, right)
+        program.prefer(drops[branches[0]] + drops[branches[-1]], _CENTRED / 2)
+    pliant = set[Wire]().union(*forks, *crossings(before, after))
+    for wire, drop in drops.items():
+        weight = _STRAIGHT_BRANCH if wire in pliant else _STRAIGHT
+        program.prefer(drop, weight / 4 if wire.role is Role.RESIDUAL else weight)

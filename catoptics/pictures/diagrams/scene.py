@@ -17,15 +17,15 @@ from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Affine2D, Bbox
 
 from catoptics.pictures import style
-from catoptics.pictures.diagrams.graph import Column, Frame, Kind, Node, Role, Row
-from catoptics.pictures.diagrams.placement import CAPTION, Span, heights, links
+from catoptics.pictures.diagrams.graph import Column, Frame, Kind, Node, Role
+from catoptics.pictures.diagrams.placement import CAPTION, Span, Spans, heights, links
 
 _STROKES = {Role.FORWARD: style.BLUE, Role.BACKWARD: style.RED, Role.RESIDUAL: style.GREEN}
 _FILLS = {Role.FORWARD: style.PALE_BLUE, Role.BACKWARD: style.PALE_RED}
 _LARGE, _SMALL = 11, 9
 _GUTTER, _MARGIN = 9, 10
 
-Spans = dict[Node | Row, Span[float]]
+
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ def _width(node: Node, span: Span[float]) -> float:
 
 
 def _edges(
-    columns: list[Column], frames: dict[Frame, list[int]], spans: Spans
+    columns: list[Column], frames: dict[Frame, list[int]], spans: Spans[float]
 ) -> list[tuple[float, float]]:
     """Where each column begins and ends. A gutter widens for steep wires."""
     widths = [max((_width(node, spans[node]) for node in column), default=0) for column in columns]
@@ -120,7 +120,7 @@ def _edges(
 
 
 def _wires(
-    columns: list[Column], edges: list[tuple[float, float]], spans: Spans
+    columns: list[Column], edges: list[tuple[float, float]], spans: Spans[float]
 ) -> dict[Role, list[Path]]:
     paths: defaultdict[Role, list[Path]] = defaultdict(list)
     for (before, after), ((_, x0), (x1, _)) in zip(pairwise(columns), pairwise(edges), strict=True):

@@ -15,7 +15,7 @@ def untangled(columns: list[Column]) -> list[Column]:
     for _ in range(_SWEEPS):
         orders.append(_swept(columns))
         orders.append(columns := mirrored(_swept(mirrored(orders[-1]))))
-    return min(orders, key=crossings)
+    return min(orders, key=lambda order: sum(len(crossings(*two)) for two in pairwise(order)))
 
 
 def mirrored(columns: list[Column]) -> list[Column]:
@@ -25,12 +25,9 @@ def mirrored(columns: list[Column]) -> list[Column]:
     ]
 
 
-def crossings(columns: list[Column]) -> int:
-    count = 0
-    for before, after in pairwise(columns):
-        ranks = _ranks(before)
-        count += sum(ranks[high] > ranks[low] for high, low in combinations(entering(after), 2))
-    return count
+def crossings(before: Column, after: Column) -> list[tuple[Wire, Wire]]:
+    ranks = _ranks(before)
+    return [pair for pair in combinations(entering(after), 2) if ranks[pair[0]] > ranks[pair[1]]]
 
 
 def _ranks(column: Column) -> dict[Wire, int]:
