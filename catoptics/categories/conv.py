@@ -3,42 +3,59 @@
 A finite set X stands for its simplex Δ(X), with one coordinate for each element. A space of
 dimension n has n + 1 homogeneous coordinates `(1, x)`. An arrow is a matrix that keeps total mass,
 so Mark embeds as the same matrices. The tensor classifies maps that are affine in each argument:
-addition is one, and neither `max` nor the copying of R is.
+addition is one, and neither `max` nor the copying of R is. The tensor is closed: the affine maps
+from one convex set to another are themselves a convex set.
 
 >>> from catoptics import Finite
 >>> Coin = Finite[str]("Coin", "HT")
 >>> pay = Conv.affine(Coin, reward={"H": 3, "T": 0}, discount=1)
 >>> pay(("H", 4))
 7
+>>> Conv.curry(pay)("H")  # The point of [R, R] with intercept 3 and slope 1.
+(3, 1)
 """
 
-from collections.abc import Mapping
-from functools import reduce
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
 
 from catoptics.categories.affine import Affine, payoff_and_sense
-from catoptics.categories.exact import is_zero
-from catoptics.categories.linear import Linear
+from catoptics.categories.linear import Linear, of_entries
 from catoptics.categories.mark import Distribution, Mark, MarkCat, Rows
 from catoptics.categories.matrices import algebra
 from catoptics.categories.matrices.factors import coordinates
 from catoptics.categories.matrices.sparse import Matrix, Sparse
+from catoptics.categories.matrices.stochastic import distributions
 from catoptics.core.actegories import TensorAction
 from catoptics.core.arrows import Arrow, Sense, SomeArrow
-from catoptics.core.categories import Functor
-from catoptics.core.errors import ModelError
+from catoptics.core.categories import Closed, Functor
+from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.finite import I, Unit
-from catoptics.core.objects import Ob, Product, R, SomeOb, Space
-from catoptics.core.scalars import Numbers, Real, Scalar, in_common, is_float, numbers, substituted
+from catoptics.core.objects import Hom, Ob, Product, R, SomeOb, Space
+from catoptics.core.scalars import Numbers, Positions, Real, Scalar, in_common, numbers, substituted
 from catoptics.core.tables import Payoff, require_finite
 
 A = TypeVar("A")
 B = TypeVar("B")
 
 
-class ConvCat(Linear["ConvCat"]):
+class AffineMaps(Hom[A, B], Space[Callable[[A], B]]):
+    """`[source, target]`. Its coordinates are the entries of a map's matrix that are free.
+
+    Column 0 is not, since it makes up the mass. And moving along a line cannot move a probability.
+    """
+
+    def __init__(self, source: Ob[A], target: Ob[B]) -> None:
+        super().__init__(source, target)
+        _refuse_polytopes(source @ target, "Conv.hom")
+        is_free = np.logical_or.outer(_is_vertex(source), ~_is_vertex(target))
+        is_free[:, 0] = False
+        self.rows, self.columns = np.nonzero(is_free)
+        self.dimension = len(self.rows)
+
+
+class ConvCat(Linear["ConvCat"], Closed["ConvCat"]):
     def affine(
         self,
         residual: Ob[A],
@@ -59,18 +76,47 @@ class ConvCat(Linear["ConvCat"]):
         self, dom: Ob[A], cod: Ob[B], rows: Rows, name: str = "f"
     ) -> Arrow["ConvCat", A, B]:
         """The affine map with one row for each homogeneous coordinate of `dom`."""
+        if cod.size is not None and dom.size is not None:
+            return self.embed(Mark.from_matrix(dom, cod, rows, name))
+        _refuse_polytopes(dom @ cod, "Conv.from_matrix")
         shape = coordinates(dom), coordinates(cod)
         given = np.asarray(rows.toarray() if hasattr(rows, "toarray") else rows, dtype=object)
         if given.shape != shape:
             raise ModelError(f"the matrix has shape {given.shape}, and needs shape {shape}")
         entries = require_finite(numbers(given), "entry", lambda k: f"row {k // shape[1]}")
-        array, before, after = in_common(entries.reshape(shape), mass(dom), mass(cod))
-        for row, gap in enumerate(array @ after - before):
-            if abs(gap) > 1e-9 if is_float(array) else not is_zero(gap):
-                raise ModelError(f"row {row} of {name} changes the total mass, so it is not affine")
-        if cod.size is not None and dom.size is not None:
-            return self.embed(Mark.from_matrix(dom, cod, array, name))
+        array = entries.reshape(shape)
+        _check_affine(array, dom, cod, name)
         return self.generator(dom, cod, Sparse.of_array(array), name)
+
+    def hom(self, source: Ob[A], target: Ob[B]) -> Ob[Callable[[A], B]]:
+        return AffineMaps(source, target)
+
+    def evaluation(
+        self, source: Ob[A], target: Ob[B]
+    ) -> Arrow["ConvCat", tuple[Callable[[A], B], A], B]:
+        """Coordinate 0 is a constant map. Each other one moves an entry out of column 0."""
+        maps, width = AffineMaps(source, target), coordinates(source)
+        free = np.arange(1, maps.dimension + 1) * width + maps.rows
+        constant = np.flatnonzero(_is_vertex(source))
+        paid_for = free[_is_vertex(target)[maps.columns]]
+        rows = np.concatenate([free, constant, paid_for])
+        columns = np.append(maps.columns, np.zeros(len(rows) - len(free), int))
+        weights = np.repeat(numbers([1, -1]), [len(free) + len(constant), len(paid_for)])
+        shape = coordinates(maps @ source), coordinates(target)
+        return self.generator(
+            maps @ source, target, of_entries(shape, rows, columns, weights), "eval"
+        )
+
+    def curried(self, arrow: SomeArrow, hom: Hom[A, B]) -> object:
+        assert isinstance(hom, AffineMaps) and isinstance(arrow.dom, Product)
+        cube = (
+            self.matrix(arrow)
+            .array()
+            .reshape(coordinates(arrow.dom.left), -1, coordinates(hom.target))
+        )
+        return Sparse.of_array(
+            np.column_stack(in_common(mass(arrow.dom.left), cube[:, hom.rows, hom.columns]))
+        )
 
     @property
     def add(self) -> Arrow["ConvCat", tuple[Real, Real], Real]:
@@ -116,25 +162,66 @@ class ConvCat(Linear["ConvCat"]):
                 generator.content.subs(bindings), generator.sense, str(generator)
             )
         rows = substituted(self.matrix(generator).array(), bindings)
-        return self.from_matrix(generator.dom, generator.cod, rows, str(generator))
+        _check_affine(rows, generator.dom, generator.cod, name := str(generator))
+        return self.generator(
+            generator.dom, generator.cod, Sparse.of_array(rows), name, generator.sense
+        )
+
+
+def vertices(ob: SomeOb) -> Positions:
+    """`ob` mixes Euclidean spaces. For each coordinate, the one that is its space's probability."""
+    found = np.zeros(1, int)
+    for factor in ob.factors():
+        own = np.arange(len(factor)) if factor.size else np.zeros(coordinates(factor), int)
+        found = np.add.outer(found * len(own), own).ravel()
+    return found
+
+
+def _is_vertex(ob: SomeOb) -> Positions:
+    return np.asarray(vertices(ob) == np.arange(coordinates(ob)))
 
 
 def mass(ob: SomeOb) -> Numbers:
     """The linear form that is 1 on every point of `ob`."""
-    forms = (
-        np.ones(len(factor), object)
-        if factor.size
-        else np.eye(1, coordinates(factor), dtype=object)
-        for factor in ob.factors()
-    )
-    return reduce(np.kron, (form.ravel() for form in forms))
+    return _is_vertex(ob).astype(int).astype(object)
+
+
+def _is_polytope(ob: SomeOb) -> bool:
+    return any(isinstance(x, AffineMaps) and vertices(x.target).any() for x in ob.factors())
+
+
+def _refuse_polytopes(ob: SomeOb, user: str) -> None:
+    if _is_polytope(ob):
+        raise WiringError(
+            f"{user} cannot take {ob}, which holds maps into a simplex. Use curry and uncurry"
+        )
+
+
+def _check_affine(array: Numbers, dom: SomeOb, cod: SomeOb, name: str) -> None:
+    """Refuse a matrix that takes some point of `dom` out of `cod`."""
+    if _is_polytope(dom @ cod):
+        return
+    is_start, is_end = _is_vertex(dom), _is_vertex(cod)
+    starts = np.flatnonzero(is_start)
+    distributions(Sparse.of_array(array[starts][:, is_end]), lambda k: f"row {starts[k]} of {name}")
+    is_used = array != 0
+    is_allowed = is_used[vertices(dom)][:, vertices(cod)] & np.logical_or.outer(is_start, ~is_end)
+    if len(strays := np.argwhere(is_used & ~is_allowed)):
+        raise ModelError(
+            f"row {strays[0, 0]}, column {strays[0, 1]} of {name} must be 0, "
+            f"or the map leaves {cod}"
+        )
 
 
 def point(ob: SomeOb, element: Any) -> Numbers:
     """The homogeneous coordinates of an element."""
-    if isinstance(ob, Product):
+    if isinstance(ob, Product) and ob.size is None:
+        if not isinstance(element, tuple) or len(element) != 2:
+            raise ModelError(f"{element!r} is not an element of {ob}")
         return np.kron(*in_common(point(ob.left, element[0]), point(ob.right, element[1])))
     if isinstance(ob, Space):
+        if ob.dimension != 1 and np.shape(element) != (ob.dimension,):
+            raise ModelError(f"{element!r} is not an element of {ob!r}")
         return numbers([1, element] if ob.dimension == 1 else [1, *element])
     return np.eye(1, len(ob), ob.index(element), dtype=object).ravel()
 

@@ -69,6 +69,10 @@ class Kleisli(Markov[C], Generic[C, T]):
         assert callable(content)
         return content
 
+    def collapse(self, arrow: Arrow[C, A, B]) -> Arrow[C, A, B]:
+        whole = partial(self.apply, arrow)
+        return self.generator(arrow.dom, arrow.cod, whole, str(arrow), arrow.sense)
+
     def equal(self, f: Arrow[C, A, B], g: Arrow[C, A, B]) -> bool:
         if f.dom.size is None:
             raise UndecidedError(f"{self} compares arrows on finite sets, and {f.dom} is not one")

@@ -2,12 +2,14 @@
 
 from typing import TypeVar
 
+import numpy as np
+
 from catoptics.categories.matrices import algebra
 from catoptics.categories.matrices.factors import factors
 from catoptics.categories.matrices.sparse import Matrix, Sparse
 from catoptics.core.arrows import Arrow
 from catoptics.core.categories import Monoidal
-from catoptics.core.scalars import Scalar, symbols
+from catoptics.core.scalars import Numbers, Positions, Scalar, symbols
 from catoptics.core.wiring import Wiring
 
 A = TypeVar("A")
@@ -28,6 +30,9 @@ class Linear(Monoidal[C]):
         """The arrow, multiplied out."""
         return algebra.product(self.factors(arrow))
 
+    def collapse(self, arrow: Arrow[C, A, B]) -> Arrow[C, A, B]:
+        return self.generator(arrow.dom, arrow.cod, self.matrix(arrow), str(arrow), arrow.sense)
+
     def equal(self, f: Arrow[C, A, B], g: Arrow[C, A, B]) -> bool:
         return algebra.equal(self.matrix(f), self.matrix(g))
 
@@ -38,3 +43,11 @@ class Linear(Monoidal[C]):
         if isinstance(generator.content, Wiring):
             return frozenset()
         return symbols(self.matrix_of(generator).entries)
+
+
+def of_entries(
+    shape: tuple[int, int], rows: Positions, columns: Positions, weights: Numbers
+) -> Sparse:
+    """The matrix with these entries, given in any order."""
+    order, lengths = np.argsort(rows, kind="stable"), np.bincount(rows, minlength=shape[0])
+    return Sparse.of_rows(shape[1], lengths, columns[order], weights[order])

@@ -1,4 +1,4 @@
-"""Set: plain functions. It is cartesian, so copying is natural.
+"""Set: plain functions. It is cartesian, so copying is natural, and it is closed.
 
 >>> from catoptics import Finite
 >>> Bit = Finite[int]("Bit", [0, 1])
@@ -20,10 +20,11 @@ import numpy as np
 
 from catoptics.categories.exact import float_equality, is_zero
 from catoptics.categories.kleisli import Kleisli
-from catoptics.categories.unknowns import elements, known
-from catoptics.core.arrows import Arrow
+from catoptics.categories.unknowns import elements, known, unknown
+from catoptics.core.arrows import Arrow, SomeArrow
+from catoptics.core.categories import Cartesian, Closed
 from catoptics.core.errors import ModelError, UndecidedError, WiringError
-from catoptics.core.objects import Ob, Product, SomeOb, Space
+from catoptics.core.objects import Hom, Ob, Product, SomeOb, Space
 from catoptics.core.scalars import Positions, Real, is_float, number
 from catoptics.core.tables import Array
 
@@ -45,7 +46,7 @@ class Lookup:
         return self.cod.label(self.positions[self.dom.index(element)])
 
 
-class SetCat(Kleisli["SetCat", object]):
+class SetCat(Kleisli["SetCat", object], Cartesian["SetCat"], Closed["SetCat"]):
     def arrow(
         self, dom: Ob[A], cod: Ob[B], function: Callable[[A], B], name: str | None = None
     ) -> Arrow["SetCat", A, B]:
@@ -80,6 +81,18 @@ class SetCat(Kleisli["SetCat", object]):
 
         return np.concatenate(list(map(placed, arrow.dom.batches())))
 
+    def hom(self, source: Ob[A], target: Ob[B]) -> Ob[Callable[[A], B]]:
+        """Its elements are Python functions."""
+        return Hom(source, target)
+
+    def evaluation(
+        self, source: Ob[A], target: Ob[B]
+    ) -> Arrow["SetCat", tuple[Callable[[A], B], A], B]:
+        return self.arrow(Hom(source, target) @ source, target, lambda w: w[0](w[1]), "eval")
+
+    def curried(self, arrow: SomeArrow, hom: Hom[A, B]) -> object:
+        return lambda first: lambda second: arrow((first, second))
+
     def unit(self, element: object) -> object:
         return element
 
@@ -111,7 +124,9 @@ class SetCat(Kleisli["SetCat", object]):
         try:
             return all(_same(*pair) for pair in _results(f, g, elements(f.dom)))
         except UndecidedError:
-            if all(_same(*pair) for pair in _results(f, g, _samples(f.dom))):
+            if f.content is g.content:
+                return True
+            if all(_same(*pair) for pair in _sampled(f, g)):
                 raise
             return False
 
@@ -121,16 +136,34 @@ class SetCat(Kleisli["SetCat", object]):
         """On a real wire, the functions are compared at a few sample points."""
         return all(
             math.isclose(ours, theirs, rel_tol=rtol, abs_tol=atol) if is_real else ours == theirs
-            for is_real, ours, theirs in _results(f, g, _samples(f.dom))
+            for is_real, ours, theirs in _sampled(f, g)
         )
 
 
-def _samples(ob: SomeOb) -> Iterator[object]:
-    for first in range(1 if ob.size else len(_SAMPLES)):
-        yield from elements(ob, islice(cycle(_SAMPLES), first, None).__next__)
+def _sampled(f: SomeArrow, g: SomeArrow) -> Iterator[tuple[bool, Any, Any]]:
+    """The results at sample points. One where neither is defined, as for `log`, is passed over."""
+    is_vacuous = True
+    for first in range(1 if f.dom.size and f.cod.size else len(_SAMPLES)):
+        real = islice(cycle(_SAMPLES), first, None).__next__
+        for element in elements(f.dom, real):
+            if f.dom.size or _is_defined(f, element) or _is_defined(g, element):
+                is_vacuous = False
+                yield from _results(f, g, [element], real)
+    if is_vacuous:
+        raise UndecidedError(f"neither {f} nor {g} is defined at any of {_SAMPLES}")
 
 
-def _results(f: Any, g: Any, inputs: Any) -> Iterator[tuple[bool, Any, Any]]:
+def _is_defined(f: SomeArrow, element: object) -> bool:
+    try:
+        f(element)
+    except (ArithmeticError, ValueError):
+        return False
+    return True
+
+
+def _results(
+    f: Any, g: Any, inputs: Any, real: Callable[[], object] = unknown
+) -> Iterator[tuple[bool, Any, Any]]:
     """The two results on each wire, and whether that wire is real."""
     for element in inputs:
         pending = [(f.cod, f(element), g(element))]
@@ -138,7 +171,9 @@ def _results(f: Any, g: Any, inputs: Any) -> Iterator[tuple[bool, Any, Any]]:
             ob, ours, theirs = pending.pop()
             if isinstance(ob, Product) and ob.size is None:
                 pending += zip((ob.left, ob.right), ours, theirs, strict=True)
-            elif isinstance(ob, Space) and ob.dimension > 1:
+            elif isinstance(ob, Hom):
+                pending += ((ob.target, ours(x), theirs(x)) for x in elements(ob.source, real))
+            elif isinstance(ob, Space) and ob.dimension != 1:
                 yield from ((True, *pair) for pair in zip(ours, theirs, strict=True))
             else:
                 yield isinstance(ob, Space), known(ours), known(theirs)

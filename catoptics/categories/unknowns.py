@@ -4,8 +4,17 @@ import operator
 from collections.abc import Callable
 from typing import Any, NoReturn
 
+import numpy as np
+
 from catoptics.core.errors import UndecidedError
 from catoptics.core.objects import Product, SomeOb, Space
+
+_ARITHMETIC: dict[str, Callable[..., Any]] = {
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "divide": operator.truediv,
+}
 
 
 def _lifted(operation: Callable[[Any, Any], Any]) -> tuple[Callable[..., Any], Callable[..., Any]]:
@@ -33,6 +42,14 @@ class Unknown:
     def __neg__(self) -> "Unknown":
         return Unknown(-self.expression)
 
+    def __pos__(self) -> "Unknown":
+        return self
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: object) -> Any:
+        """NumPy's numbers add and multiply by this route. Its other functions are no formulas."""
+        operation = _ARITHMETIC.get(ufunc.__name__, self._inspected)
+        return operation(*(x.item() if isinstance(x, np.generic) else x for x in inputs))
+
     def __abs__(self) -> "Unknown":
         return Unknown(abs(self.expression))
 
@@ -43,6 +60,7 @@ class Unknown:
         raise UndecidedError("a function looks at a real number, so it is no formula")
 
     __bool__ = __float__ = __int__ = __round__ = __hash__ = _inspected
+    __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = __trunc__ = _inspected
     __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _inspected
 
 
@@ -64,4 +82,6 @@ def elements(ob: SomeOb, real: Callable[[], object] = unknown) -> list[Any]:
     if isinstance(ob, Product) and ob.size is None:
         lefts, rights = elements(ob.left, real), elements(ob.right, real)
         return [(left, right) for left in lefts for right in rights]
+    if ob.size is None:
+        raise UndecidedError(f"the elements of {ob} cannot be listed")
     return list(ob)

@@ -1,4 +1,4 @@
-"""Category < Monoidal < Markov, and the functors between categories.
+"""Category < Monoidal < Markov < Cartesian, closed categories, and functors.
 
 Composites and wirings are the same data in every category. A category adds its own generators and
 says what an arrow means: its value at an element, and when two are equal.
@@ -13,7 +13,7 @@ from catoptics.core import terms, wiring
 from catoptics.core.arrows import Arrow, Sense, SomeArrow
 from catoptics.core.errors import WiringError
 from catoptics.core.finite import I, Unit
-from catoptics.core.objects import Ob
+from catoptics.core.objects import Hom, Ob, Product
 from catoptics.core.scalars import Scalar
 from catoptics.core.wiring import Wiring
 
@@ -62,6 +62,10 @@ class Category(ABC, Generic[C]):
     def apply(self, arrow: Arrow[C, A, B], element: A) -> object:
         """What `arrow(element)` gives."""
         raise WiringError(f"{arrow!r} cannot be called on an element")
+
+    def collapse(self, arrow: Arrow[C, A, B]) -> Arrow[C, A, B]:
+        """The same arrow as one generator, which has forgotten how it was built."""
+        return arrow
 
     def symbols(self, generator: Arrow[C, A, B]) -> frozenset[Scalar]:
         """The free parameters of one generator."""
@@ -117,6 +121,42 @@ class Markov(Monoidal[C]):
     def graph(self, arrow: Arrow[C, A, B]) -> Arrow[C, A, tuple[A, B]]:
         """Run `arrow`, and keep its input beside its output."""
         return self.copy(arrow.dom) >> self.id(arrow.dom) @ arrow
+
+
+class Cartesian(Markov[C]):
+    """A Markov category in which copying is natural too, so that `@` is the product."""
+
+
+class Closed(Monoidal[C]):
+    """A monoidal category in which the arrows `P @ A -> B` are the arrows `P -> [A, B]`."""
+
+    @abstractmethod
+    def hom(self, source: Ob[A], target: Ob[B]) -> Ob[Callable[[A], B]]:
+        """The internal hom `[source, target]`."""
+
+    @abstractmethod
+    def evaluation(self, source: Ob[A], target: Ob[B]) -> Arrow[C, tuple[Callable[[A], B], A], B]:
+        """`[source, target] @ source -> target`."""
+
+    @abstractmethod
+    def curried(self, arrow: SomeArrow, hom: Hom[A, B]) -> object:
+        """The content of the generator `curry(arrow)`."""
+
+    def curry(self, arrow: Arrow[C, tuple[D, A], B]) -> Arrow[C, D, Callable[[A], B]]:
+        self.require(arrow, "curry")
+        if not isinstance(dom := arrow.dom, Product):
+            raise WiringError(f"curry needs an arrow P @ A -> B, not {arrow.signature}")
+        hom = self.hom(dom.right, arrow.cod)
+        assert isinstance(hom, Hom)
+        content = self.curried(arrow, hom)
+        return self.generator(dom.left, hom, content, f"curry({arrow})", arrow.sense)
+
+    def uncurry(self, arrow: Arrow[C, D, Callable[[A], B]]) -> Arrow[C, tuple[D, A], B]:
+        self.require(arrow, "uncurry")
+        if not isinstance(hom := arrow.cod, Hom):
+            raise WiringError(f"uncurry needs an arrow P -> [A, B], not {arrow.signature}")
+        source: Ob[A] = hom.source
+        return arrow @ self.id(source) >> self.evaluation(source, hom.target)
 
 
 @dataclass(frozen=True, eq=False)

@@ -46,6 +46,8 @@ class Finite(Listed[Label]):
         if isinstance(labels, range):  # Never listed, so that its size costs nothing.
             self._labels = labels
             self.size = max(0, -((labels.start - labels.stop) // labels.step))
+        elif not isinstance(labels, Iterable):
+            raise ModelError(f"the set {name} needs its labels, such as a range, not {labels!r}")
         else:
             given = labels.tolist() if isinstance(labels, np.ndarray) else labels
             self._labels = tuple(islice(given, limits.ELEMENTS.most + 1))
@@ -88,7 +90,9 @@ class Finite(Listed[Label]):
             return True
         if not isinstance(other, Finite) or (self.name, self.size) != (other.name, other.size):
             return False
-        return self._labels == other._labels or tuple(self._labels) == tuple(other._labels)
+        if type(self._labels) is type(other._labels):
+            return self._labels == other._labels
+        return tuple(self._labels) == tuple(other._labels)
 
     def __hash__(self) -> int:
         return hash((self.name, self.size))

@@ -190,7 +190,9 @@ class Space(Ob[A]):
 
     def __init__(self, name: str, dimension: int = 1) -> None:
         super().__init__(name)
-        self.dimension = dimension
+        if not isinstance(dimension, int | np.integer) or dimension < 0:
+            raise ModelError(f"the dimension of {name} is {dimension!r}, not a whole number")
+        self.dimension = int(dimension)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Space) and (self.name, self.dimension) == (
@@ -277,6 +279,23 @@ class Product(Ob[tuple[A, B]]):
         left *= self.right.size or 0
         left += self.right._positions([pair[1] for pair in labels])
         return left
+
+
+class Hom(Ob[Callable[[A], B]]):
+    """The internal hom `[source, target]` of a closed category: its arrows, as one object."""
+
+    def __init__(self, source: Ob[A], target: Ob[B]) -> None:
+        self._name, self.source, self.target = f"[{source}, {target}]", source, target
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Hom)
+            and type(self) is type(other)
+            and (self.source, self.target) == (other.source, other.target)
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.source, self.target))
 
 
 class Boundary(Ob[Pair[X, Xb]]):

@@ -35,7 +35,7 @@ class Wiring:
     def traced(dom: SomeOb, cod: SomeOb, shuffle: Callable[[Any], object]) -> Wiring:
         try:
             route, reached = _read(shuffle(_Wire(dom, "")))
-        except (TypeError, AttributeError) as fault:
+        except (TypeError, AttributeError, ValueError) as fault:
             raise _computes(str(fault)) from None
         if reached != cod:
             raise WiringError(f"the wiring takes {dom} to {reached}, not to {cod}")

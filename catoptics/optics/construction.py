@@ -145,17 +145,23 @@ class Optics(Monoidal["Optics[M, C, D]"], Generic[M, C, D]):
         )
 
     @property
+    def has_combs(self) -> bool:
+        """Whether the backward category can run both passes."""
+        return isinstance(self.forward, SelfAction) and isinstance(self.backward, TensorAction)
+
+    @property
     def expectation(self) -> TensorAction[C, D]:
         """The action on backward passes, where it embeds the forward category."""
-        if not isinstance(self.forward, SelfAction) or not isinstance(self.backward, TensorAction):
+        if not self.has_combs:
             raise WiringError(
                 f"in {self}, the forward category does not act on itself by its tensor"
             )
+        assert isinstance(self.backward, TensorAction)
         return self.backward
 
     def equal(self, f: Arrow[Optics[M, C, D], A, B], g: Arrow[Optics[M, C, D], A, B]) -> bool:
         """Sliding keeps the comb, so different combs refute equality in any category."""
-        return comb(f) == comb(g) and self._combs_suffice(f, g, lambda one, two: one == two)
+        return self._compared(f, g, lambda one, two: one == two)
 
     def close(
         self,
@@ -164,23 +170,28 @@ class Optics(Monoidal["Optics[M, C, D]"], Generic[M, C, D]):
         rtol: float,
         atol: float,
     ) -> bool:
-        def near(one: SomeArrow, two: SomeArrow) -> bool:
-            return one.isclose(two, rtol=rtol, atol=atol)
+        return self._compared(f, g, lambda one, two: one.isclose(two, rtol=rtol, atol=atol))
 
-        return near(comb(f), comb(g)) and self._combs_suffice(f, g, near)
-
-    def _combs_suffice(
+    def _compared(
         self, f: SomeArrow, g: SomeArrow, same: Callable[[SomeArrow, SomeArrow], bool]
     ) -> bool:
-        if self.combs_decide:
+        if self.has_combs and not same(comb(f), comb(g)):
+            return False
+        if self.has_combs and self.combs_decide:
             return True
         one, two = representative(f), representative(g)
         if same(one.forward, two.forward) and same(one.backward, two.backward):
             return True
         raise UndecidedError(
-            f"{f} and {g} have the same comb, which in {self} is not known to make them equal. "
+            f"nothing tells {f} from {g}, but in {self} that is not known to make them equal. "
             "Compare comb(f) == comb(g), or use acts_like"
         )
+
+    def collapse(self, arrow: Arrow[Optics[M, C, D], A, B]) -> Arrow[Optics[M, C, D], A, B]:
+        triple = representative(arrow)
+        forward = self.forward.category.collapse(triple.forward)
+        whole: SomeArrow = self.optic(forward, self.backward.category.collapse(triple.backward))
+        return whole.named(str(arrow))
 
     def pull(self, optic: Arrow[Optics[M, C, D], A, B], value: object) -> object:
         """K on a value function that is not an arrow of the backward category."""

@@ -1,0 +1,142 @@
+"""When two optics are the same.
+
+`f == g` is equality in the coend: some slides lead from one to the other. `acts_like(f, g)` is
+weaker, and says only that K cannot tell them apart. Here both pay 1 on average, but only one pays
+according to where it lands:
+
+>>> from fractions import Fraction
+>>> from catoptics import Finite, I, Mark, stage
+>>> Bit = Finite[int]("Bit", [0, 1])
+>>> toss = Mark.from_matrix(I, Bit, [[Fraction(1, 2), Fraction(1, 2)]])
+>>> sure, bet = stage(toss, reward=1), stage(toss) >> stage(Mark.id(Bit), reward=[0, 2])
+>>> sure == bet, acts_like(sure, bet)
+(False, True)
+"""
+
+from functools import singledispatch
+from typing import Any, TypeVar
+
+import numpy as np
+
+from catoptics.categories.conv import mass
+from catoptics.categories.linear import Linear, of_entries
+from catoptics.categories.matrices import algebra
+from catoptics.categories.matrices.sparse import Sparse
+from catoptics.categories.sets import Set, SetCat
+from catoptics.core.arrows import SomeArrow
+from catoptics.core.categories import Markov
+from catoptics.core.errors import ModelError, UndecidedError
+from catoptics.core.objects import SomeOb
+from catoptics.core.scalars import is_float, numbers
+from catoptics.optics.blocks import blocks, pays_reals, transfer
+from catoptics.optics.construction import Optic, comb, optics_of
+from catoptics.optics.slides import Slide, agree, certificate, factorise, normal_form, slide
+
+__all__ = [
+    "Slide",
+    "acts_like",
+    "by_combs",
+    "certificate",
+    "factorise",
+    "normal_form",
+    "same_action",
+    "slide",
+]
+
+O = TypeVar("O")
+X = TypeVar("X")
+Xb = TypeVar("Xb")
+Y = TypeVar("Y")
+Yb = TypeVar("Yb")
+
+
+def acts_like(
+    f: Optic[O, X, Xb, Y, Yb], g: Optic[O, X, Xb, Y, Yb], *, tol: float | None = None
+) -> bool:
+    """Whether `K(f)` and `K(g)` agree on every value function. Floats need a `tol`."""
+    category = optics_of(f).expectation.category
+    optics_of(g)
+    return f._parallel(g) and same_action(category, f, g, tol)
+
+
+@singledispatch
+def same_action(category: object, f: SomeArrow, g: SomeArrow, tol: float | None) -> bool:
+    """`acts_like`, for parallel optics whose backward passes lie in `category`."""
+    if (verdict := by_combs(f, g, tol)) is None:
+        raise UndecidedError(f"{f} and {g} differ, and in {category} it is not known if K sees it")
+    return verdict
+
+
+def by_combs(f: SomeArrow, g: SomeArrow, tol: float | None) -> bool | None:
+    """What the combs settle in any category whose elements tell its arrows apart.
+
+    That leaves optics with different combs, which agree on each constant value function and
+    do read the value.
+    """
+    ours, theirs = comb(f), comb(g)
+    if agree(ours, theirs, tol):
+        return True
+    if not isinstance(category := ours.category, Markov):
+        return None
+    back = category.wire(ours.cod, f.dom.backward, lambda pair: pair[1])
+    if not agree(ours >> back, theirs >> back, tol):
+        return False
+    spare = ours.dom @ f.cod.backward
+    first = category.wire(spare, ours.dom, lambda w: w[0])
+    second = category.wire(spare, ours.dom, lambda w: (w[0][0], w[1]))
+    return all(agree(first >> each, second >> each, tol) for each in (ours, theirs)) or None
+
+
+@same_action.register(SetCat)
+def _(category: SetCat, f: SomeArrow, g: SomeArrow, tol: float | None) -> bool:
+    """Where the two forward passes part, a value function answers each as it likes."""
+    if not (f.dom.forward @ f.cod.forward).size and (verdict := by_combs(f, g, tol)) is not None:
+        return verdict
+    one, two = comb(f), comb(g)
+
+    def ours(wires: Any) -> object:
+        return Set.apply(one, wires[0])[1]  # type: ignore[index]
+
+    def theirs(wires: Any) -> object:
+        asked, other = wires
+        results: list[Any] = [Set.apply(each, asked) for each in (one, two)]
+        if results[0][0] != results[1][0]:
+            results[1] = Set.apply(two, (asked[0], other))
+        return results[1][1]
+
+    dom, cod = one.dom @ f.cod.backward, f.dom.backward
+    return agree(Set.arrow(dom, cod, ours, str(f)), Set.arrow(dom, cod, theirs, str(g)), tol)
+
+
+@same_action.register(Linear)
+def _(category: Linear[Any], f: SomeArrow, g: SomeArrow, tol: float | None) -> bool:
+    """K is affine in the value function, so it is two matrices: a constant and a linear part."""
+    pairs = list(zip(_affine_parts(f), _affine_parts(g), strict=True))
+    if tol is not None:
+        return all(algebra.close(*pair, tol, tol) for pair in pairs)
+    if any(is_float(matrix.entries) for pair in pairs for matrix in pair):
+        raise ModelError("acts_like is exact, and these optics hold floats. Give it a tol")
+    return all(algebra.equal(*pair) for pair in pairs)
+
+
+def _affine_parts(optic: SomeArrow) -> tuple[Sparse, Sparse]:
+    if pays_reals(optic):
+        _, rewards, discounts = blocks(optic)
+        return rewards.recolumned(1, np.zeros_like(rewards.columns)), discounts
+    matrix = transfer(optic)
+    origin, directions = _value_functions(optic.cod.forward, optic.cod.backward)
+    return algebra.product([matrix, origin]), algebra.product([matrix, directions])
+
+
+def _value_functions(dom: SomeOb, cod: SomeOb) -> tuple[Sparse, Sparse]:
+    """As columns: one affine map `dom -> cod`, and all the directions in which it can move."""
+    weight, width = mass(cod), len(mass(cod))
+    size = len(weights := mass(dom)) * width
+    each, firsts = np.arange(size), np.arange(0, size, width)
+    directions = of_entries(
+        (size, size),
+        np.append(each, np.repeat(firsts, width)),
+        np.append(each, each),
+        np.append(numbers([1] * size), -np.tile(weight, len(firsts))),
+    )
+    return of_entries((size, 1), firsts, np.zeros_like(firsts), weights), directions.canonical()
