@@ -108,7 +108,7 @@ class Amounts:
     """The numbers of one file, which all have the same decimal mark."""
 
     def __init__(self, separator: str, is_exact: bool) -> None:
-        self._usual = "," if separator == ";" else "."
+        self._usual = {",": ".", ";": ","}.get(separator)
         self._is_exact = is_exact
         self._mark: str | None = None
         self._witness = ""
@@ -127,6 +127,8 @@ class Amounts:
                 raise ModelError(f"the {what} {cause}") from None
 
         values = numbers(_each(amount, cells, lines))
+        # Only a payoff can run to thousands, so a mark in any other column is a decimal one.
+        self._is_sure |= what not in ("reward", "cost") and self._witness in cells
         if self._mark and not self._is_sure and self._doubt is None:
             self._doubt = ModelError(
                 f"line {lines[cells.index(self._witness)]}: {self._witness!r} may be thousands or "

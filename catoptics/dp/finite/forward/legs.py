@@ -5,7 +5,7 @@ legs is K of the optic.
 """
 
 from numbers import Integral
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,11 +13,13 @@ from catoptics.categories.affine import Affine
 from catoptics.categories.mark import Mark
 from catoptics.categories.matrices.sparse import Matrix
 from catoptics.categories.sets import Set
-from catoptics.core.arrows import SomeArrow
+from catoptics.core.arrows import Arrow, SomeArrow, difference
 from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.finite import Sub
-from catoptics.core.scalars import Numbers, Positions, numbers
+from catoptics.core.scalars import Numbers, Positions, is_float, numbers
 from catoptics.dp.finite.lenses import as_stages
+from catoptics.dp.policies import policy
+from catoptics.dp.stages import stage
 from catoptics.optics.backup import Backup, Layer
 from catoptics.optics.construction import optics_of
 from catoptics.optics.stages import stages
@@ -31,6 +33,10 @@ class Leg(NamedTuple):
     ends: Positions | None = None
     """A mask of the rows after whose reward nothing more is paid."""
 
+    @property
+    def is_float(self) -> bool:
+        return any(map(is_float, (self.matrix.entries, self.reward, self.discount)))
+
 
 def over_mark(optic: SomeArrow) -> SomeArrow:
     """The same optic over Mark and Conv."""
@@ -43,6 +49,21 @@ def over_mark(optic: SomeArrow) -> SomeArrow:
     raise WiringError(
         f"{optic.signature} is not a finite model with probabilities and an affine backward pass"
     )
+
+
+def closed(optic: SomeArrow, choose: object) -> SomeArrow:
+    """The loop that a model makes with a policy. A kernel `X -> X` is a loop that pays nothing."""
+    if choose is not None:
+        chosen: Any = choose
+        optic = policy(over_mark(optic), chosen) >> over_mark(optic)
+    elif isinstance(optic, Arrow) and optic.category in (Mark, Set):
+        optic = optic.view(stage)
+    if over_mark(optic).dom != optic.cod:
+        raise WiringError(
+            f"{optic.signature} is no loop: {difference(optic.dom, optic.cod)}. "
+            "A model needs a policy as well"
+        )
+    return over_mark(optic)
 
 
 def legs(optic: SomeArrow) -> list[Leg]:
