@@ -24,6 +24,8 @@ from catoptics.core.scalars import Scalar
 from catoptics.core.terms import Sequence, Tensor
 
 if TYPE_CHECKING:
+    from catoptics.categories.euc import EucCat
+    from catoptics.categories.gauss import GaussCat, Normal
     from catoptics.categories.mark import Distribution, MarkCat
     from catoptics.categories.sets import SetCat
     from catoptics.core.categories import Category
@@ -105,7 +107,7 @@ class Arrow(Generic[C, A, B]):
             raise WiringError(
                 f"in {self} {how} {other}, {self.signature} is an arrow of {self.category} and "
                 f"{other.signature} one of {other.category}. Embed one in the other's category, "
-                "as with Mark.embed"
+                "as with Mark.embed or Gauss.embed"
             )
         if self.sense and other.sense and self.sense is not other.sense:
             raise WiringError(
@@ -117,6 +119,10 @@ class Arrow(Generic[C, A, B]):
     def __call__(self: Arrow[SetCat, A, B], element: A, /) -> B: ...
     @overload
     def __call__(self: Arrow[MarkCat, A, B], element: A, /) -> Distribution[B]: ...
+    @overload
+    def __call__(self: Arrow[EucCat, A, B], element: A, /) -> B: ...
+    @overload
+    def __call__(self: Arrow[GaussCat, A, B], element: A, /) -> Normal[B]: ...
     @overload
     def __call__(self, element: Never, /) -> object: ...
     def __call__(self, element: Any, /) -> object:

@@ -8,7 +8,7 @@
 """
 
 from functools import singledispatch
-from typing import Any, TypeAlias, TypeVar, overload
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, overload
 
 import numpy as np
 
@@ -27,6 +27,10 @@ from catoptics.core.tables import Payoff, Table, is_constant, tabulate
 from catoptics.core.wiring import ADD_UNIT, Wiring
 from catoptics.optics.construction import Optic, Optics, optic
 from catoptics.optics.finite import Finitary
+
+if TYPE_CHECKING:
+    from catoptics.categories.gauss import GaussCat
+    from catoptics.optics.continuous import Expected
 
 A = TypeVar("A")
 C = TypeVar("C")
@@ -49,6 +53,15 @@ def stage(
     cost: Payoff[X] | None = None,
     name: str | None = None,
 ) -> Stage[X, Y]: ...
+@overload
+def stage(
+    arrow: Arrow["GaussCat", X, Y],
+    reward: Payoff[X] = 0,
+    discount: Payoff[X] = 1,
+    *,
+    cost: Payoff[X] | None = None,
+    name: str | None = None,
+) -> Optic["Expected", X, Real, Y, Real]: ...
 @overload
 def stage(
     arrow: Arrow[C, X, Y],

@@ -1,0 +1,112 @@
+"""From a controlled differential equation `ẋ = field(x, a)` to a step in discrete time.
+
+>>> from fractions import Fraction
+>>> from catoptics import R
+>>> field = Euc.arrow(R @ R, R, lambda xa: xa[1] - xa[0] ** 3)
+>>> euler(linearise(field, at=(1, 1)), Fraction(1, 10))((2, 1))
+Fraction(17, 10)
+>>> round(propagator(field, 1.5)((1.0, 0.0)), 9)
+0.5
+"""
+
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+
+from catoptics.categories.euc.arrays import read
+from catoptics.categories.euc.category import Euc, EucCat, point_for
+from catoptics.categories.euc.coordinates import dimension, nested
+from catoptics.categories.euc.formulas import Formula, Numeric
+from catoptics.categories.euc.reading import formula, law, run
+from catoptics.core.arrows import Arrow, SomeArrow
+from catoptics.core.errors import ConvergenceError, ModelError, WiringError
+from catoptics.core.objects import Product, SomeOb
+from catoptics.core.scalars import Numbers, Scalar, floats, in_common, number
+
+A = TypeVar("A")
+B = TypeVar("B")
+X = TypeVar("X")
+
+_TOLERANCE = 1e-11
+_BATCH = 4_096
+
+
+def linearise(arrow: Arrow[EucCat, A, B], at: A) -> Arrow[EucCat, A, B]:
+    """The affine arrow that agrees with this one, to first order, at a point."""
+    import sympy
+
+    Euc.require(arrow, "linearise")
+    if law(arrow):
+        return arrow
+    written = arrow.view(formula)
+    if written.is_opaque:
+        raise ModelError(f"{arrow} is a numeric function, and has no formula to differentiate")
+    point, size = point_for(arrow, at), dimension(arrow.cod)
+    _require_smooth(written, point, f"{arrow} has no derivative at {at!r}")
+    jacobian = sympy.Matrix(written.expressions).jacobian(written.variables)
+    slopes = Formula(written.variables, jacobian).at(point).reshape(size, -1)
+    matrix, value, point = in_common(
+        read(slopes, slopes.shape, f"the derivative of {arrow} at {at!r}"),
+        read(written.at(point), (size, 1), f"the value of {arrow} at {at!r}"),
+        point,
+    )
+    return Euc.affine(arrow.dom, arrow.cod, matrix, offset=value - matrix @ point, name=f"D{arrow}")
+
+
+def _require_smooth(written: Formula, point: Numbers, refusal: str) -> None:
+    """At a kink SymPy would give the slope of one side, or the average of the two."""
+    import sympy
+
+    pieces = written.expressions.rewrite(sympy.Piecewise)
+    gaps = [edge.lhs - edge.rhs for edge in pieces.atoms(sympy.core.relational.Relational)]
+    if (Formula(written.variables, gaps).at(point) == 0).any():
+        raise ModelError(f"{refusal}, where two of its pieces meet")
+
+
+def euler(field: Arrow[EucCat, tuple[X, A], X], dt: Scalar) -> Arrow[EucCat, tuple[X, A], X]:
+    """`(x, a) -> x + dt * field(x, a)`."""
+    states = _states(field)
+    same, length = in_common(np.eye(dimension(states), dtype=object), read(dt, (), "dt"))
+    now = Euc.wire(field.dom, states, lambda pair: pair[0])
+    advance = Euc.affine(states @ states, states, same, same * length, name="x + dt·ẋ")
+    step: SomeArrow = Euc.copy(field.dom) >> now @ field >> advance
+    return step.named(f"euler({field})")
+
+
+def propagator(field: Arrow[EucCat, tuple[X, A], X], dt: Scalar) -> Arrow[EucCat, tuple[X, A], X]:
+    """The state after a time `dt`, with the action held. It is a numeric arrow."""
+    size, length = dimension(_states(field)), floats(read(number(dt), (), "dt")).item()
+    floats(list(field.symbols))  # Raises, naming a parameter.
+    content = Numeric(size, partial(_flow, field, length))
+    return Euc.generator(field.dom, field.cod, content, f"flow({field})")
+
+
+def _states(field: SomeArrow) -> SomeOb:
+    Euc.require(field, "A differential equation")
+    if not isinstance(field.dom, Product) or field.dom.left != field.cod:
+        raise WiringError(f"{field.signature} is no vector field X @ A -> X")
+    return field.cod
+
+
+def _flow(field: SomeArrow, length: float, pairs: Numbers) -> Numbers:
+    batches = np.array_split(pairs, -(-pairs.shape[1] // _BATCH) or 1, axis=1)
+    return np.hstack([_integrated(field, length, batch) for batch in batches])
+
+
+def _integrated(field: SomeArrow, length: float, pairs: Numbers) -> Numbers:
+    from scipy.integrate import solve_ivp
+
+    states, actions = np.split(pairs, [dimension(field.cod)])
+
+    def rates(_: float, now: Numbers) -> Numbers:
+        found = run(field, np.vstack([now.reshape(states.shape), actions]))
+        if (is_faulty := ~np.isfinite(found).all(axis=0)).any():
+            start = nested(field.dom, pairs[:, is_faulty.argmax()].tolist())
+            raise ModelError(f"{field} has no finite value on the path from {start!r}")
+        return found.ravel()
+
+    path = solve_ivp(rates, (0, length), states.ravel(), "DOP853", rtol=_TOLERANCE, atol=1e-13)
+    if not path.success:
+        raise ConvergenceError(f"{field} cannot be followed past t = {path.t[-1]:.6g}")
+    return path.y[:, -1].reshape(states.shape)

@@ -1,0 +1,167 @@
+"""What a generator holds when it is given by matrices: an affine map, or a quadratic form.
+
+Neither passes through SymPy unless its entries are symbols.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from catoptics.categories.euc.arrays import has_entries, symmetrised, zeros
+from catoptics.categories.euc.coordinates import spliced
+from catoptics.core.scalars import Numbers, floats, in_common, is_float, substituted, symbols
+
+
+class Map(ABC):
+    """A function between lists of coordinates."""
+
+    is_opaque = False
+    """Whether it can be run only on floats, and not read."""
+
+    @abstractmethod
+    def at(self, points: Numbers) -> Numbers:
+        """Its value at each column of `points`, which are floats or exact objects."""
+
+    @property
+    @abstractmethod
+    def jet(self) -> Jet | None:
+        """Its coefficients, if it is a polynomial of degree at most 2."""
+
+    @property
+    @abstractmethod
+    def is_float(self) -> bool: ...
+
+    @property
+    @abstractmethod
+    def symbols(self) -> frozenset[Any]: ...
+
+    @abstractmethod
+    def subs(self, bindings: Mapping[Any, Any]) -> Map: ...
+
+
+class Coefficients(Map):
+    """A map that is a few arrays, all in one arithmetic."""
+
+    def __init__(self, *arrays: Numbers) -> None:
+        self.arrays = in_common(*arrays)
+
+    def map(self, convert: Callable[[Numbers], Numbers]) -> Self:
+        return type(self)(*map(convert, self.arrays))
+
+    def like(self, other: Numbers) -> Self:
+        """In floats, if `other` is."""
+        return self.map(floats) if is_float(other) and not self.is_float else self
+
+    @property
+    def is_float(self) -> bool:
+        return is_float(self.arrays[0])
+
+    @property
+    def symbols(self) -> frozenset[Any]:
+        return frozenset().union(*map(symbols, self.arrays))
+
+    def subs(self, bindings: Mapping[Any, Any]) -> Self:
+        return self.map(lambda array: substituted(array, bindings))
+
+
+class Gaussian(Coefficients):
+    """`x -> matrix @ x + mean + noise`, where the noise is normal with this covariance."""
+
+    def __init__(self, matrix: Numbers, mean: Numbers, covariance: Numbers | None = None) -> None:
+        certain = zeros((len(mean), len(mean)), matrix)
+        super().__init__(matrix, mean, certain if covariance is None else covariance)
+        self.matrix, self.mean, self.covariance = self.arrays
+
+    def at(self, points: Numbers) -> Numbers:
+        """The mean, to which an interpreter that knows of noise adds its own."""
+        ours = self.like(points)
+        result: Numbers = ours.matrix @ points + ours.mean[:, None]
+        return result
+
+    @property
+    def jet(self) -> Jet:
+        return Jet(self, {})
+
+    @property
+    def is_noisy(self) -> bool:
+        return has_entries(self.covariance)
+
+    def marginal(self, rows: slice | Numbers) -> Gaussian:
+        """Some of its outputs, which may repeat."""
+        return Gaussian(self.matrix[rows], self.mean[rows], self.covariance[rows][:, rows])
+
+    def then(self, other: Gaussian, span: slice | None = None) -> Gaussian:
+        """This map, then `other` on its outputs, or on those in `span`."""
+        first, second = self.like(other.matrix), other.like(self.matrix)
+        span = span or slice(0, len(self.mean))
+        written = slice(span.start, span.start + len(second.mean))
+
+        def moved(rows: Numbers) -> Numbers:
+            return spliced(rows, span, second.matrix @ rows[span])
+
+        mean = moved(first.mean)
+        mean[written] += second.mean
+        covariance = zeros((len(mean), len(mean)), mean)
+        if first.is_noisy:
+            covariance = moved(moved(first.covariance).T)
+        covariance[written, written] += second.covariance
+        return Gaussian(moved(first.matrix), mean, covariance)
+
+
+class Form(Coefficients):
+    """`x -> x @ matrix @ x + vector @ x + constant`, with a symmetric matrix."""
+
+    def __init__(self, matrix: Numbers, vector: Numbers, constant: Any) -> None:
+        kind = float if is_float(constant) else object
+        super().__init__(matrix, vector, np.array(constant, kind).reshape(1))
+        self.matrix, self.vector, self.constant = *self.arrays[:2], self.arrays[2].item()
+
+    @staticmethod
+    def linear(vector: Numbers, constant: Any = 0) -> Form:
+        return Form(zeros((len(vector), len(vector)), vector), vector, constant)
+
+    def at(self, points: Numbers) -> Numbers:
+        ours = self.like(points)
+        slopes = ours.matrix @ points + ours.vector[:, None]
+        result: Numbers = (slopes * points).sum(axis=0, keepdims=True) + ours.constant
+        return result
+
+    @property
+    def jet(self) -> Jet:
+        curvatures = {0: self.matrix} if has_entries(self.matrix) else {}
+        return Jet(Gaussian(self.vector[None, :], self.arrays[2]), curvatures)
+
+    def plus(self, other: Form, times: Any = 1) -> Form:
+        """`self + times * other`."""
+        weight = np.array([times], float if is_float(times) else object)
+        weight, *both = in_common(weight, *self.arrays, *other.arrays)
+        return Form(*(a + weight * b for a, b in zip(both[:3], both[3:], strict=True)))
+
+    def pulled(self, kernel: Gaussian, span: slice | None = None) -> Form:
+        """The expected value of this form, when `kernel` draws its input, or the part in `span`."""
+        form, kernel = self.like(kernel.matrix), kernel.like(self.matrix)
+        span = span or slice(0, len(self.vector))
+
+        def moved(rows: Numbers) -> Numbers:
+            return spliced(rows, span, kernel.matrix.T @ rows[span])
+
+        if not has_entries(form.matrix):
+            return Form.linear(moved(form.vector), form.constant + form.vector[span] @ kernel.mean)
+        shift = form.matrix[:, span] @ kernel.mean
+        spread = (form.matrix[span, span] * kernel.covariance).sum()
+        return Form(
+            symmetrised(moved(moved(form.matrix).T)),
+            moved(form.vector + 2 * shift),
+            form.constant + (form.vector + shift)[span] @ kernel.mean + spread,
+        )
+
+
+class Jet(NamedTuple):
+    """An affine map, to some of whose outputs `x @ curvature @ x` is added."""
+
+    affine: Gaussian
+    curvatures: dict[int, Numbers]

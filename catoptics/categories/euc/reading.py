@@ -1,0 +1,115 @@
+"""The meanings of a composite: its values, its formula, its law, and its expected quadratic.
+
+Each is one pass over the generators. The last two work on matrices, and turn to SymPy only where
+the generators are not themselves affine or quadratic.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from catoptics.categories.euc.arrays import has_entries, identity, zeros
+from catoptics.categories.euc.coordinates import dimension, placed, sources, spliced
+from catoptics.categories.euc.formulas import Formula, column, unknowns
+from catoptics.categories.euc.maps import Form, Gaussian, Jet, Map
+from catoptics.core import terms
+from catoptics.core.arrows import SomeArrow
+from catoptics.core.scalars import Numbers, floats
+
+
+class Arithmetic(NamedTuple):
+    is_float: bool
+    is_opaque: bool
+
+
+def arithmetic(*arrows: SomeArrow) -> Arithmetic:
+    """What these arrows hold between them. A float beside a parameter is refused."""
+    maps = [content for arrow in arrows for content in arrow.view(maps_in)]
+    if is_float := any(content.is_float for content in maps):
+        floats([symbol for content in maps for symbol in content.symbols])
+    return Arithmetic(is_float, any(content.is_opaque for content in maps))
+
+
+def maps_in(arrow: SomeArrow) -> list[Map]:
+    return [part.content for part in terms.generators(arrow) if isinstance(part.content, Map)]
+
+
+def is_noisy(arrow: SomeArrow) -> bool:
+    return any(isinstance(part, Gaussian) and part.is_noisy for part in arrow.view(maps_in))
+
+
+def run(arrow: SomeArrow, points: Numbers, noises: list[Any] | None = None) -> Numbers:
+    """The value at each column of `points`. Each noise becomes new unknowns, listed in `noises`."""
+    for generator, span, _ in arrow.view(placed):
+        content, inputs = generator.content, points[span]
+        outputs = content.at(inputs) if isinstance(content, Map) else inputs[sources(generator)]
+        if noises is not None and isinstance(content, Gaussian) and content.is_noisy:
+            noises.append((unknowns(len(outputs)), content.covariance))
+            outputs = outputs + column(noises[-1][0])
+        points = spliced(points, span, outputs)
+    return points
+
+
+def formula(arrow: SomeArrow) -> Formula:
+    """An arrow without noise, multiplied out."""
+    arithmetic(arrow)
+    variables = unknowns(dimension(arrow.dom))
+    return Formula(variables, run(arrow, column(variables))[:, 0])
+
+
+def _one(arrow: SomeArrow, in_floats: bool) -> Numbers:
+    return np.ones(1, float if in_floats or arithmetic(arrow).is_float else object)
+
+
+def _whole_jet(arrow: SomeArrow) -> Jet | None:
+    """Terms of higher degree may cancel in the composite, as in `log >> exp`."""
+    is_worth_trying = arrow.length > 1 and not (arithmetic(arrow).is_opaque or is_noisy(arrow))
+    return arrow.view(formula).jet if is_worth_trying else None
+
+
+def law(arrow: SomeArrow, in_floats: bool = False) -> Gaussian | None:
+    """The matrix, mean and covariance of an arrow, or `None` unless it is affine."""
+    one, size = _one(arrow, in_floats), dimension(arrow.dom)
+    so_far = Gaussian(identity(size, one), zeros(size, one))
+    for step, (generator, span, _) in enumerate(arrow.view(placed)):
+        if not isinstance(generator.content, Map):
+            rows = np.arange(len(so_far.mean))
+            so_far = so_far.marginal(spliced(rows, span, rows[span][sources(generator)]))
+        elif not (jet := generator.content.jet) or jet.curvatures:
+            whole = _whole_jet(arrow)
+            return whole.affine.like(one) if whole and not whole.curvatures else None
+        elif step == 0 and span == slice(0, size):
+            so_far = jet.affine.like(one)
+        else:
+            so_far = so_far.then(jet.affine, span)
+    return so_far
+
+
+def form(arrow: SomeArrow, in_floats: bool = False) -> Form | None:
+    """The expected value of an arrow into a line, or `None` unless that is quadratic."""
+    one = _one(arrow, in_floats)
+    so_far: Form | None = Form.linear(one)
+    for generator, inputs, outputs in reversed(arrow.view(placed)):
+        so_far = so_far and _through(so_far, _jet(generator, one), inputs, outputs)
+    whole = slice(0, dimension(arrow.dom))
+    return so_far or _through(Form.linear(one), _whole_jet(arrow), whole, slice(0, 1))
+
+
+def _jet(generator: SomeArrow, one: Numbers) -> Jet | None:
+    if isinstance(generator.content, Map):
+        return generator.content.jet
+    rows = identity(dimension(generator.dom), one)[sources(generator)]
+    return Gaussian(rows, zeros(len(rows), one)).jet
+
+
+def _through(later: Form, jet: Jet | None, inputs: slice, outputs: slice) -> Form | None:
+    """A form of a generator's outputs, as a form of its inputs."""
+    if jet is None or has_entries(later.matrix[outputs][list(jet.curvatures)]):
+        return None
+    earlier = later.pulled(jet.affine, outputs)
+    for output, curvature in jet.curvatures.items():
+        weight = later.vector[outputs][output]
+        earlier.matrix[inputs, inputs] += weight * (
+            floats(curvature) if earlier.is_float else curvature
+        )
+    return earlier

@@ -1,0 +1,244 @@
+"""The optics of Euc, of Gauss, and of Gauss acting on payoffs by expectation.
+
+An optic whose forward pass is affine and whose backward pass is `r -> quadratic + discount * r` is
+a `Plant`. On those, composition and K are matrix algebra.
+
+>>> from catoptics import K, R, optic
+>>> drift = Gauss.graph(Gauss.arrow(R, R, lambda x: x + 1, var=2))
+>>> pay = Euc.arrow(R @ R, R, lambda xr: xr[0] ** 2 + xr[1])
+>>> K(optic(drift, Noisy.embed(pay)))(lambda y: y**2)(3)
+Fraction(27, 1)
+"""
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+
+from catoptics.categories.euc import Euc, EucCat, Quadratic, equality
+from catoptics.categories.euc.arrays import has_entries
+from catoptics.categories.euc.coordinates import dimension
+from catoptics.categories.euc.maps import Coefficients, Form, Gaussian
+from catoptics.categories.euc.reading import arithmetic, form, law
+from catoptics.categories.euc.values import as_arrow
+from catoptics.categories.exact import float_equality
+from catoptics.categories.gauss import Gauss, GaussCat, Noisy, NoisyCat
+from catoptics.categories.gauss.conditionals import conditioned
+from catoptics.categories.gauss.noisy import GaussOnNoisy, retagged
+from catoptics.core import terms
+from catoptics.core.actegories import SelfAction
+from catoptics.core.arrows import Arrow, SomeArrow
+from catoptics.core.errors import ModelError, UndecidedError
+from catoptics.core.objects import Pair, R, Space
+from catoptics.core.wiring import Wiring
+from catoptics.optics.construction import Optic, Optics, Representative, register, representative
+from catoptics.optics.equivalence import by_combs, same_action
+from catoptics.optics.slides import factorise, halves
+from catoptics.optics.stages import pieces
+
+A = TypeVar("A")
+B = TypeVar("B")
+C = TypeVar("C")
+D = TypeVar("D")
+P = TypeVar("P")
+X = TypeVar("X")
+Xb = TypeVar("Xb")
+Y = TypeVar("Y")
+Yb = TypeVar("Yb")
+
+Smooth: TypeAlias = Optics[EucCat, EucCat, EucCat]
+"""The static tag of a deterministic model on Euclidean spaces."""
+
+Expected: TypeAlias = Optics[GaussCat, GaussCat, NoisyCat]
+"""The static tag of a Gauss stage, whose values are expectations."""
+
+Random: TypeAlias = Optics[GaussCat, GaussCat, GaussCat]
+"""The static tag of the paper's Optic(Gauss), whose values are normal distributions."""
+
+
+class Plant(NamedTuple):
+    """All that K needs of a linear-quadratic optic."""
+
+    kernel: Gaussian
+    payoff: Form
+    """The expected payoff, as a function of the input."""
+    discount: Any
+
+    def __call__(self, value: Form) -> Form:
+        """K."""
+        return self.payoff.plus(value.pulled(self.kernel), self.discount)
+
+    def then(self, other: "Plant") -> "Plant":
+        kernel = self.kernel.then(other.kernel)
+        return Plant(kernel, self(other.payoff), self.discount * other.discount)
+
+
+def plant(optic: SomeArrow, in_floats: bool = False) -> Plant | None:
+    """The optic as a plant, or `None` unless it is linear-quadratic."""
+    if optic.dom.backward != R or optic.cod.backward != R:
+        return None
+    return optic.view(_float_plant if in_floats or is_float_optic(optic) else _exact_plant)
+
+
+def is_float_optic(optic: SomeArrow) -> bool:
+    triples = (part.content for part in terms.generators(optic))
+    given = (triple for triple in triples if isinstance(triple, Representative))
+    return arithmetic(*(half for t in given for half in (t.forward, t.backward))).is_float
+
+
+def _exact_plant(optic: SomeArrow) -> Plant | None:
+    return _composite(optic, _exact_plant, in_floats=False)
+
+
+def _float_plant(optic: SomeArrow) -> Plant | None:
+    return _composite(optic, _float_plant, in_floats=True)
+
+
+def _composite(
+    optic: SomeArrow, of_piece: Callable[[SomeArrow], Plant | None], in_floats: bool
+) -> Plant | None:
+    if len(parts := pieces(optic)) > 1:
+        plants = [found for part in parts if (found := part.view(of_piece))]
+        return reduce(Plant.then, plants) if len(plants) == len(parts) else None
+    passes = _passes(representative(optic), in_floats)
+    return passes and Plant(passes.kernel, passes.payoff.pulled(passes.memory), passes.discount)
+
+
+class _Passes(NamedTuple):
+    memory: Gaussian
+    kernel: Gaussian
+    joint: Any
+    """The covariance of the residual with the result."""
+    payoff: Form
+    """A function of the residual."""
+    discount: Any
+
+
+def _passes(triple: Representative, in_floats: bool) -> _Passes | None:
+    if not (there := law(triple.forward, in_floats)):
+        return None
+    if not (back := form(triple.backward, in_floats)) or has_entries(back.matrix[-1]):
+        return None
+    size = dimension(triple.residual)
+    kept, passed = slice(0, size), slice(size, None)
+    return _Passes(
+        there.marginal(kept),
+        there.marginal(passed),
+        there.covariance[kept, passed],
+        Form(back.matrix[kept, kept], back.vector[kept], back.constant),
+        back.vector.item(size),
+    )
+
+
+class EuclideanOptics(Optics[C, C, D]):
+    """K on a function gives the expected value, in closed form."""
+
+    def optic(
+        self,
+        forward: Arrow[C, X, tuple[P, Y]],
+        backward: Arrow[D, tuple[P, Yb], Xb],
+        name: str | None = None,
+    ) -> Optic[Optics[C, C, D], X, Xb, Y, Yb]:
+        if isinstance(backward, Arrow) and all(map(_is_wiring, terms.generators(backward))):
+            # A policy's backward pass only hands the payoff on, and is the same in each category.
+            category: Any = self.backward.category
+            backward = retagged(backward, category) if backward.category == Noisy else backward
+        built = super().optic(forward, backward, name)
+        arithmetic(forward, backward)
+        return built
+
+    def pull(self, optic: Arrow[Optics[C, C, D], A, B], value: object) -> object:
+        some: Arrow[Any, Pair[Any, Any], Pair[Any, Any]] = optic  # type: ignore[assignment]
+        future = as_arrow(some.cod.forward, some.cod.backward, value, "the value")
+        if isinstance(future.content, Form) and (whole := plant(some, future.content.is_float)):
+            return Quadratic(some.dom.forward, whole(future.content))
+        for step in reversed(terms.steps(some)):
+            triple = representative(step)
+            ahead = Noisy.id(triple.residual) @ Noisy.embed(future)
+            future = Noisy.mean(
+                Noisy.embed(triple.forward) >> ahead >> Noisy.embed(triple.backward)
+            )
+        return future
+
+
+def _is_wiring(generator: SomeArrow) -> bool:
+    return isinstance(generator.content, Wiring)
+
+
+class ExpectedOptics(EuclideanOptics[GaussCat, NoisyCat]):
+    """As in Mark acting on Conv, a payoff counts only by its expectation given both ends."""
+
+    def __init__(self) -> None:
+        super().__init__(SelfAction(Gauss), GaussOnNoisy())
+
+    def equal(self, f: Arrow[Expected, A, B], g: Arrow[Expected, A, B]) -> bool:
+        if is_float_optic(f) or is_float_optic(g):
+            raise float_equality()
+        if (one := _normal_form(f)) and (two := _normal_form(g)):
+            return all(map(equality.same_coefficients, one, two))
+        return f is g or super().equal(f, g)
+
+    def close(
+        self, f: Arrow[Expected, A, B], g: Arrow[Expected, A, B], rtol: float, atol: float
+    ) -> bool:
+        if (one := _normal_form(f)) and (two := _normal_form(g)):
+            pairs = zip(one, two, strict=True)
+            return all(equality.close_coefficients(*pair, rtol, atol) for pair in pairs)
+        return f is g or super().close(f, g, rtol, atol)
+
+
+def _normal_form(optic: SomeArrow) -> list[Coefficients] | None:
+    """The plant, and how the expected payoff moves with the result's noise `Σ z`.
+
+    That noise moves the residual's mean by `joint @ z`, so no covariance is inverted.
+    """
+    if not (whole := plant(optic)):
+        return None
+    passes = _passes(representative(optic), whole.kernel.is_float)
+    if passes is None:
+        return None
+    mean = Gaussian(np.hstack([passes.memory.matrix, passes.joint]), passes.memory.mean)
+    moved, size = passes.payoff.pulled(mean), passes.memory.matrix.shape[1]
+    tilt = Gaussian(moved.matrix[size:], moved.vector[size:])
+    return [whole.kernel, whole.payoff, tilt, _number(whole.discount)]
+
+
+@factorise.register(GaussCat)
+def _(category: GaussCat, forward: SomeArrow) -> tuple[SomeArrow, SomeArrow]:
+    residual, cod = halves(forward.cod, forward)
+    draw, rest = conditioned(Gauss.law(forward), dimension(residual))
+    support = forward.dom @ Space("noise", rest.matrix.shape[1] - dimension(forward.dom))
+    return (
+        Gauss.generator(forward.dom, support @ cod, draw, "marginal"),
+        Gauss.generator(support, residual, rest, "conditional"),
+    )
+
+
+@same_action.register(GaussCat)
+def _(category: GaussCat, f: SomeArrow, g: SomeArrow, tol: float | None) -> bool:
+    """If a backward pass reads the value at all, affine values reveal the whole comb."""
+    return bool(by_combs(f, g, tol))
+
+
+@same_action.register(NoisyCat)
+def _(category: NoisyCat, f: SomeArrow, g: SomeArrow, tol: float | None) -> bool:
+    """Quadratic values reveal the kernel, unless the discount is zero."""
+    if not (one := plant(f)) or not (two := plant(g)):
+        raise UndecidedError(f"{f} and {g} are not both linear-quadratic")
+    if tol is None and (one.kernel.is_float or two.kernel.is_float):
+        raise ModelError("acts_like is exact, and these optics hold floats. Give it a tol")
+    pairs: list[Any] = [(one.payoff, two.payoff), (_number(one.discount), _number(two.discount))]
+    pairs += [(one.kernel, two.kernel)] if one.discount != 0 else []
+    if tol is None:
+        return all(equality.same_coefficients(*pair) for pair in pairs)
+    return all(equality.close_coefficients(ours, theirs, tol, tol) for ours, theirs in pairs)
+
+
+def _number(value: Any) -> Form:
+    return Form.linear(np.zeros(0, object), value)
+
+
+EucOptics = register(EuclideanOptics(SelfAction(Euc), SelfAction(Euc), combs_decide=True))
+GaussOptics = register(EuclideanOptics(SelfAction(Gauss), SelfAction(Gauss), combs_decide=True))
+GaussNoisyOptics = register(ExpectedOptics())
