@@ -16,11 +16,12 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, TypeVar
 
 from catoptics.core.arrows import Arrow
-from catoptics.core.errors import CatopticsError, WiringError
+from catoptics.core.errors import WiringError
 from catoptics.core.extras import needs_extra
 from catoptics.core.limits import Limit
 from catoptics.pictures.diagrams.columns import arranged
 from catoptics.pictures.diagrams.outline import outline
+from catoptics.pictures.errors import PictureError, require_count
 
 if TYPE_CHECKING:
     from catoptics.pictures.diagrams.scene import Scene
@@ -36,10 +37,6 @@ _DOCUMENT = r"""\documentclass[tikz]{standalone}
 \begin{document}
 %s\end{document}
 """
-
-
-class PictureError(CatopticsError):
-    """A picture that cannot be made or saved as asked."""
 
 
 class Diagram:
@@ -102,8 +99,7 @@ def draw(arrow: Arrow[C, A, B], *, longest: int = 8, passes: bool = True) -> Dia
     """
     if not isinstance(arrow, Arrow):
         raise WiringError(f"draw needs an arrow or an optic, not {arrow!r}")
-    if not isinstance(longest, int) or longest < 2:
-        raise PictureError(f"longest must be a whole number of at least 2, not {longest!r}")
+    require_count(longest, 2, "longest")
     _STEPS.check(longest, "Drawing such a chain")
     with needs_extra("plot"):
         from catoptics.pictures.diagrams.scene import staged

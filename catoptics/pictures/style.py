@@ -8,6 +8,8 @@ PAPER = "#ffffff"
 BLUE, PALE_BLUE = "#2563ad", "#e3eefb"
 RED, PALE_RED = "#c2412d", "#fdeae4"
 GREEN = "#2a8565"
+SHADES = "#fbfdff", "#c9e0f5", "#7db4e4"
+"""From the lowest value to the highest. Dark text is legible on all of them."""
 
 _LONGEST_LABEL = 60
 

@@ -2,13 +2,7 @@
 
 from dataclasses import replace
 
-from catoptics.categories.mark import Mark
-from catoptics.categories.matrices.sparse import Sparse
-from catoptics.core import terms
-from catoptics.core.arrows import SomeArrow
-from catoptics.core.finite import Sub, as_product
 from catoptics.core.objects import Boundary, SomeOb
-from catoptics.core.wiring import ADD_UNIT
 from catoptics.optics.construction import Representative
 from catoptics.pictures.diagrams.graph import (
     Column,
@@ -24,6 +18,7 @@ from catoptics.pictures.diagrams.graph import (
     through,
     wires,
 )
+from catoptics.pictures.diagrams.idioms import actions_of
 from catoptics.pictures.diagrams.lanes import Lane, rewired
 from catoptics.pictures.diagrams.outline import Form, Part, strands
 from catoptics.pictures.diagrams.untangling import mirrored, untangled
@@ -93,7 +88,7 @@ def _passes(part: Part, dom: Ends, cod: Ends, row: Row) -> list[Column]:
     count = len(strands(triple.residual))
 
     there = Lane(Role.FORWARD, inputs := wires(forward.arrow.dom, Role.FORWARD))
-    if actions := _chosen(part.arrow, triple.forward):
+    if actions := actions_of(part.arrow, triple.forward):
         copies = there.share(inputs, inputs + inputs)
         outputs = copies[: len(inputs)] + there.box(part.label, copies[len(inputs) :], actions)
     else:
@@ -117,20 +112,3 @@ def _passes(part: Part, dom: Ends, cod: Ends, row: Row) -> list[Column]:
 
 def _joining(left: Wires, right: Wires) -> Column:
     return [Node(Kind.THROUGH, (one,), (two,)) for one, two in zip(left, right, strict=True)]
-
-
-def _chosen(optic: SomeArrow, forward: SomeArrow) -> SomeOb | None:
-    """The actions, if the optic is a finite policy: one kernel `X -> X @ A` that keeps its input.
-
-    Such a kernel is a copy followed by a choice, which is how the paper draws it.
-    """
-    made, pairs = forward.content, optic.cod.forward
-    if not isinstance(made, terms.Sequence) or made.second.content != ADD_UNIT:
-        return None
-    picks, product = made.first.content, as_product(pairs)
-    if forward.category != Mark or not isinstance(picks, Sparse) or product is None:
-        return None
-    if product.left != forward.dom or made.first.name != optic.name:
-        return None
-    positions = pairs.kept[picks.columns] if isinstance(pairs, Sub) else picks.columns
-    return product.right if (positions // len(product.right) == picks.rows).all() else None

@@ -12,6 +12,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.optimize import linprog
@@ -63,7 +64,7 @@ class Program:
             [(row, *term) for row, slack in enumerate(self._required) for term in slack.terms]
         ).T
         limits = [slack.constant for slack in self._required]
-        matrix = csr_array((-signs.astype(float), (rows, unknowns)))
+        matrix: Any = csr_array((-signs.astype(float), (rows, unknowns)))
         best = linprog(self._costs, matrix, limits, method="highs-ds").x
         assert best is not None
         values: list[float] = best.round(6).tolist()

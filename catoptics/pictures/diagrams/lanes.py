@@ -5,14 +5,12 @@ A wiring takes no box. A wire that it copies or drops gets a dot, and the rest j
 
 from dataclasses import replace
 
-from catoptics.categories.affine import Affine
-from catoptics.core.arrows import Sense, SomeArrow
+from catoptics.core.arrows import Sense
 from catoptics.core.finite import as_product
 from catoptics.core.objects import R, SomeOb
-from catoptics.core.scalars import brief
-from catoptics.core.tables import is_constant
 from catoptics.core.wiring import Wiring
 from catoptics.pictures.diagrams.graph import Column, Kind, Node, Role, Wires, tags, through, wires
+from catoptics.pictures.diagrams.idioms import Payoff, payoff_of
 from catoptics.pictures.diagrams.outline import Form, Part, strands
 from catoptics.pictures.style import label
 
@@ -69,22 +67,17 @@ class Lane:
                 return self.run(first, inputs[:count]) + self.run(second, inputs[count:])
             case Form.GAP:
                 return self.box(part.label, inputs, arrow.cod, Kind.GAP)
-        if isinstance(arrow.content, Affine) and arrow.name == "u + βr":
-            return self._payoff(arrow, arrow.content, inputs[:-1], inputs[-1:])
+        if payoff := payoff_of(arrow):
+            return self._payoff(payoff, arrow.sense or Sense.REWARD, inputs[:-1], inputs[-1:])
         return self.box(part.label, inputs, arrow.cod)
 
-    def _payoff(self, arrow: SomeArrow, payoff: Affine, residual: Wires, future: Wires) -> Wires:
-        """A stage's backward pass as the paper draws it: a reward, a discount and their sum."""
-        paying = () if payoff.reward is None else residual
+    def _payoff(self, payoff: Payoff, sense: Sense, residual: Wires, future: Wires) -> Wires:
+        """A reward, a discount and their sum, without whichever does nothing."""
+        paying = residual if payoff.has_reward else ()
         shared = self.share(residual, paying + (() if payoff.is_uniform else residual))
-        now: Wires = ()
-        if payoff.reward is not None:
-            now = self.box((arrow.sense or Sense.REWARD).name.lower(), shared[: len(paying)], R)
-        factor = brief(payoff.discount) if is_constant(payoff.discount) else "discount"
-        if payoff.ends is not None:
-            factor += " or 0"
-        if factor != "1":
-            future = self.box(f"× {factor}", shared[len(paying) :] + future, R)
+        now = self.box(sense.name.lower(), shared[: len(paying)], R) if payoff.has_reward else ()
+        if payoff.discount != "1":
+            future = self.box(f"× {payoff.discount}", shared[len(paying) :] + future, R)
         return self.box("+", now + future, R) if now else future
 
     def columns(self, outputs: Wires, residuals: int = 0) -> list[Column]:

@@ -26,8 +26,6 @@ _LARGE, _SMALL = 11, 9
 _GUTTER, _MARGIN = 9, 10
 
 
-
-
 @dataclass(frozen=True)
 class Shape:
     path: Path

@@ -1,0 +1,57 @@
+"""Two generators that the paper draws in parts: a stage's backward pass, and a policy."""
+
+from typing import NamedTuple
+
+from catoptics.categories.affine import Affine
+from catoptics.categories.mark import Mark
+from catoptics.categories.matrices.sparse import Sparse
+from catoptics.core.arrows import SomeArrow
+from catoptics.core.finite import Sub, as_product
+from catoptics.core.objects import SomeOb
+from catoptics.core.scalars import brief
+from catoptics.core.tables import is_constant
+from catoptics.core.terms import Sequence
+from catoptics.core.wiring import ADD_UNIT
+
+
+class Payoff(NamedTuple):
+    """`(m, r) -> reward(m) + discount * r`."""
+
+    has_reward: bool
+    discount: str
+    is_uniform: bool
+    """Whether the discount does without the residual."""
+
+
+def payoff_of(arrow: SomeArrow) -> Payoff | None:
+    """The terms of a stage's backward pass, unless the user has given it a name."""
+    if arrow.name != "u + βr":
+        return None
+    match arrow.content:
+        case Affine(_, reward, discount, ends) as affine:
+            factor = brief(discount) if is_constant(discount) else "discount"
+            factor += "" if ends is None else " or 0"
+            return Payoff(reward is not None, factor, affine.is_uniform)
+        case Sequence(_, total) if total.name == "+":
+            from catoptics.dp.continuous.stages import Discounting
+
+            if isinstance(total.content, Discounting):
+                return Payoff(arrow.sense is not None, brief(total.content.matrix.item(-1)), True)
+    return None
+
+
+def actions_of(optic: SomeArrow, forward: SomeArrow) -> SomeOb | None:
+    """The actions, if the optic is a finite policy: one kernel `X -> X @ A` that keeps its input.
+
+    Any such kernel is a copy followed by a choice.
+    """
+    made, pairs = forward.content, optic.cod.forward
+    if not isinstance(made, Sequence) or made.second.content is not ADD_UNIT:
+        return None
+    picks, product = made.first.content, as_product(pairs)
+    if forward.category != Mark or not isinstance(picks, Sparse) or product is None:
+        return None
+    if product.left != forward.dom or made.first.name != optic.name:
+        return None
+    positions = pairs.kept[picks.columns] if isinstance(pairs, Sub) else picks.columns
+    return product.right if (positions // (product.right.size or 1) == picks.rows).all() else None

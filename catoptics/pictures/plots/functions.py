@@ -1,0 +1,158 @@
+"""Values and policies over a continuous state, and the states of a run over time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, overload
+
+import numpy as np
+
+from catoptics.core.scalars import Numbers, Real, Scalar
+from catoptics.pictures import style
+from catoptics.pictures.errors import PictureError
+from catoptics.pictures.plots.axes import axes, plain, plotted
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+X = TypeVar("X", bound=Real)
+Y = TypeVar("Y", bound=Real)
+
+Points: TypeAlias = Iterable[Scalar]
+"""Where to call a function, such as `np.linspace(0, 1, 200)`."""
+
+
+@overload
+def plot_value(
+    value: Callable[[X], Real], xs: Points, *, name: str | None = None, ax: Axes | None = None
+) -> Axes: ...
+@overload
+def plot_value(
+    value: Callable[[tuple[X, Y]], Real],
+    xs: Points,
+    ys: Points,
+    *,
+    name: str | None = None,
+    ax: Axes | None = None,
+) -> Axes: ...
+def plot_value(
+    value: Callable[[Any], Real],
+    xs: Points,
+    ys: Points | None = None,
+    *,
+    name: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The value as a curve over the states `xs`, or in colour over the states `(x, y)`."""
+    return _plot_function(value, xs, ys, "value", name, ax)
+
+
+@overload
+def plot_policy(
+    policy: Callable[[X], object], xs: Points, *, name: str | None = None, ax: Axes | None = None
+) -> Axes: ...
+@overload
+def plot_policy(
+    policy: Callable[[tuple[X, Y]], object],
+    xs: Points,
+    ys: Points,
+    *,
+    name: str | None = None,
+    ax: Axes | None = None,
+) -> Axes: ...
+def plot_policy(
+    policy: Callable[[Any], object],
+    xs: Points,
+    ys: Points | None = None,
+    *,
+    name: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The action, as `plot_value` shows the value. Actions that are no numbers go by name."""
+    return _plot_function(policy, xs, ys, "action", name, ax)
+
+
+def _plot_function(
+    function: Callable[[Any], object],
+    xs: Points,
+    ys: Points | None,
+    what: str,
+    name: str | None,
+    ax: Axes | None,
+) -> Axes:
+    if not callable(function):
+        raise PictureError(f"{function!r} is no function. Of a solution, plot .value or .policy")
+    across, up = _points(xs), None if ys is None else _points(ys)
+    states = across if up is None else [(x, y) for y in up for x in across]
+    results = list(map(function, states))
+    names: dict[object, int] = {}
+    if what == "action" and not all(hasattr(result, "__float__") for result in results):
+        results = [names.setdefault(str(result), len(names)) for result in results]
+    heights = plotted(results, f"the {what}s")
+    if heights.ndim > 1:
+        raise PictureError(f"each {what} has several coordinates. Plot one, with a lambda")
+    ax = axes(ax)
+    if up is None:
+        drawstyle = "steps-mid" if names else "default"
+        ax.plot(
+            plotted(across, "the states"), heights, drawstyle=drawstyle, label=name and plain(name)
+        )
+        ax.set(xlabel="state", ylabel=what)
+        scale = ax.yaxis
+        if name:
+            ax.legend(frameon=False)
+    else:
+        sides = (plotted(side, "the states") for side in (across, up))
+        mesh = ax.pcolormesh(*sides, heights.reshape(len(up), -1), rasterized=True)
+        ax.set(xlabel="state[0]", ylabel="state[1]")
+        scale = ax.figure.colorbar(mesh, ax=ax, label=plain(name or what)).ax.yaxis
+    if names:
+        scale.set_ticks(range(len(names)), [plain(action) for action in names])
+    return ax
+
+
+def _points(given: Points) -> list[Any]:
+    points = given.tolist() if isinstance(given, np.ndarray) else given
+    if not isinstance(points, Iterable) or len(points := list(points)) < 3:
+        raise PictureError(
+            f"{given!r} is too few states to plot over. List them, as with np.linspace(0, 1, 200)"
+        )
+    return sorted(points, key=float)
+
+
+def plot_trajectory(
+    states: Iterable[object],
+    *,
+    dt: float | None = None,
+    names: Sequence[str] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Each coordinate of a run's states, against the step, or the time if each step takes `dt`."""
+    path: Numbers = plotted((list(_coordinates(state)) for state in _listed(states)), "the states")
+    count = path.shape[1]
+    if names is not None and len(names) != count:
+        raise PictureError(f"a state has {count} coordinates, and there are {len(names)} names")
+    ax = axes(ax)
+    ax.axhline(0, color=style.RULE, linewidth=0.8)
+    times = np.arange(len(path)) * float(dt or 1)
+    for name, line in zip(names or [f"state[{k}]" for k in range(count)], path.T, strict=True):
+        ax.plot(times, line, label=plain(name))
+    ax.set(xlabel="time" if dt else "step", ylabel="state")
+    ax.margins(x=0)
+    if names or 1 < count <= 10:
+        ax.legend(frameon=False)
+    return ax
+
+
+def _listed(states: Iterable[object]) -> list[object]:
+    if not isinstance(states, Iterable) or not (listed := list(states)):
+        raise PictureError(f"{states!r} is no list of states. Of a run, plot .states")
+    return listed
+
+
+def _coordinates(state: object) -> Iterator[object]:
+    if isinstance(state, tuple | list | np.ndarray):
+        for part in state:
+            yield from _coordinates(part)
+    else:
+        yield state
