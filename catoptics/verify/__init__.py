@@ -1,6 +1,16 @@
-"""Claims about models with symbols in them."""
+"""Claims about models with symbols in them: proved, refuted with a witness, or undecided.
 
+The `questions` are answered through K, over a domain that `validity` checks. A `finite` model is
+cut into `strata`, where optimality is the signs of polynomials, and `parametric` follows those
+along one symbol. A `continuous` model also needs its `tails` and its `rivals` bounded.
+"""
+
+from catoptics.verify.equality import is_equal, round_trips
 from catoptics.verify.parametric import solve_parametric
 from catoptics.verify.pieces import ParametricSolution, Piece
+from catoptics.verify.questions import Condition, is_fixpoint, is_optimal, is_value, optimal_when
 
-__all__ = ["ParametricSolution", "Piece", "solve_parametric"]
+__all__ = [
+    "Condition", "ParametricSolution", "Piece", "is_equal", "is_fixpoint", "is_optimal",
+    "is_value", "optimal_when", "round_trips", "solve_parametric",
+]  # fmt: skip

@@ -16,9 +16,10 @@ from catoptics.optics.costates import K
 from catoptics.optics.stages import stages
 from catoptics.prover import Verdict
 from catoptics.verify.conditions import condition
-from catoptics.verify.domains import Claim, Domain, domain_of, equal, float_in_model
+from catoptics.verify.domains import Claim, Domain, equal
 from catoptics.verify.regions import Body, Segment, all_of
 from catoptics.verify.strata import Optimality, strata
+from catoptics.verify.validity import domain_of, float_in_model
 
 
 def over_mark(optic: SomeArrow) -> SomeArrow:
@@ -34,7 +35,7 @@ def over_mark(optic: SomeArrow) -> SomeArrow:
     )
 
 
-class Finite:
+class FiniteQuestion:
     """A loop, the model that it closes if that matters, and a value function if one is claimed."""
 
     def __init__(self, step: SomeArrow, policy: Any, value: Any, given: object) -> None:

@@ -23,12 +23,12 @@ from catoptics.dp.policies import Step
 from catoptics.dp.solving import check_model
 from catoptics.prover.algebraic import Algebraic
 from catoptics.prover.fields import univariate
-from catoptics.verify.domains import domain_of
 from catoptics.verify.finite import over_mark
 from catoptics.verify.lines import Cells, intervals_of
 from catoptics.verify.pieces import ParametricSolution, Piece
 from catoptics.verify.regions import Segment, all_of
 from catoptics.verify.strata import Optimality, Stratum, strata
+from catoptics.verify.validity import domain_of
 
 A = TypeVar("A")
 C = TypeVar("C")

@@ -27,8 +27,9 @@ from catoptics.prover.fields import Field, factors
 from catoptics.prover.formulas import atom, both, either
 from catoptics.prover.ratios import Ratio
 from catoptics.prover.terms import NONNEGATIVE, NONPOSITIVE, NONZERO, ZERO
-from catoptics.verify.domains import Domain, float_in_model
+from catoptics.verify.domains import Domain
 from catoptics.verify.regions import Region, Requirement, regions_of
+from catoptics.verify.validity import float_in_model
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,194 @@
+"""Equality of arrows and optics with symbols in them, on a domain.
+
+`f == g` asks about all values of the symbols, and answers yes or no. `is_equal` takes a domain, and
+says where two arrows part.
+
+>>> from sympy import Eq, symbols
+>>> from catoptics import Finite, Set, stage
+>>> b, c = symbols("b c")
+>>> stay = Set.id(Finite("X", [0]))
+>>> twice, once = stage(stay, 1, b) >> stage(stay, 1, b), stage(stay, 1 + b, c)
+>>> is_equal(twice, once).refuted
+True
+>>> is_equal(twice, once, given=[0 <= b, b <= 1, Eq(c, b**2)])
+proved: they are equal on the whole domain
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import count
+from typing import Any, TypeVar
+
+import sympy
+
+from catoptics.categories.conv import Conv
+from catoptics.categories.euc import Euc
+from catoptics.categories.euc.coordinates import dimension, flattened, nested
+from catoptics.categories.euc.maps import Coefficients
+from catoptics.categories.euc.reading import arithmetic, is_noisy
+from catoptics.categories.gauss import Gauss, Noisy
+from catoptics.categories.linear import Linear
+from catoptics.categories.mark import Mark
+from catoptics.categories.matrices.sparse import Sparse
+from catoptics.categories.sets import Set
+from catoptics.categories.unknowns import Unknown, elements, known
+from catoptics.core.arrows import Arrow, SomeArrow, difference
+from catoptics.core.errors import UndecidedError, WiringError
+from catoptics.core.objects import Product, SomeOb, Space
+from catoptics.optics.blocks import blocks, pays_reals, transfer
+from catoptics.optics.construction import Optics, SomeOptics, comb, optics_between, optics_of
+from catoptics.optics.continuous import GaussNoisyOptics, _normal_form
+from catoptics.optics.costates import costate, function_of
+from catoptics.prover import Verdict
+from catoptics.verify.domains import Claim, decided, equal, first_failure
+from catoptics.verify.validity import domain_of
+
+A = TypeVar("A")
+B = TypeVar("B")
+C = TypeVar("C")
+
+
+def is_equal(
+    f: Arrow[C, A, B], g: Arrow[C, A, B], *, given: object = None, time_limit: float = 30.0
+) -> Verdict:
+    """Are two arrows, or two optics, equal wherever their symbols satisfy `given`?"""
+    if not isinstance(f, Arrow):
+        raise WiringError(f"is_equal compares two arrows, and {f!r} is not one")
+    f.category.require(g, f"A comparison with {f}")
+    for ours, theirs in (f.dom, g.dom), (f.cod, g.cod):
+        if ours != theirs:
+            raise WiringError(
+                f"{f.signature} and {g.signature} are not parallel: {difference(ours, theirs)}"
+            )
+    if f.sense and g.sense and f.sense is not g.sense:
+        return Verdict("refuted", "one has a reward and the other a cost")
+    return decided(lambda: _compared([(f, g)], given, "they are equal"), time_limit)
+
+
+def round_trips(
+    arrow: Arrow[C, A, B], *, given: object = None, time_limit: float = 30.0
+) -> Verdict:
+    """Does the costate isomorphism bring a function, or a costate, back to itself both ways?"""
+    if not isinstance(arrow, Arrow):
+        raise WiringError(f"round_trips takes a costate or an arrow, not {arrow!r}")
+    start: SomeArrow = arrow
+    if isinstance(start.category, Optics):
+        optics, optic, function = optics_of(start), start, function_of(start)
+    else:
+        optics = _optics_for(start)
+        optic, function = costate(optics, start), start
+    pairs = [
+        (function_of(costate(optics, function)), function),
+        (costate(optics, function_of(optic)), optic),
+    ]
+    return decided(lambda: _compared(pairs, given, "both round trips are the identity"), time_limit)
+
+
+def _optics_for(function: SomeArrow) -> SomeOptics:
+    category = function.category
+    forward = {Conv: Mark if function.dom.size else Conv, Noisy: Gauss}.get(category, category)
+    return optics_between(forward, category)
+
+
+def _compared(pairs: Sequence[tuple[SomeArrow, SomeArrow]], given: object, success: str) -> Verdict:
+    domain = domain_of([arrow for pair in pairs for arrow in pair], given)
+    claims = [claim for f, g in pairs for claim in equations(f, g)]
+    return first_failure([domain.judge(claims)], f"{success} on the whole domain")
+
+
+def equations(f: SomeArrow, g: SomeArrow) -> Iterator[Claim]:
+    """Claims that all hold exactly where two parallel arrows are equal."""
+    category = f.category
+    if isinstance(category, Optics):
+        yield from _of_optics(category, f, g)
+    elif isinstance(category, Linear):
+        yield from _of_matrices(category.matrix(f), category.matrix(g), "rows", f.dom)
+    elif category == Gauss:
+        yield from _of_coefficients(Gauss.law(f), Gauss.law(g), "matrices", "means", "covariances")
+    elif category == Euc or (category == Noisy and not is_noisy(f) and not is_noisy(g)):
+        ours, theirs = (h if category == Euc else Noisy.mean(h) for h in (f, g))
+        require_formulas(ours, theirs)
+        point = nested(f.dom, fresh("x", dimension(f.dom), f.symbols | g.symbols))
+        for pair in zip(*(flattened(f.cod, h(point)) for h in (ours, theirs)), strict=True):
+            yield Claim(equal(*pair), "their results differ")
+    elif category == Set:
+        names = (sympy.Dummy(f"r{k}", real=True) for k in count())
+        for element in elements(f.dom, lambda: Unknown(next(names))):
+            failure = (
+                f"their results differ for {element!r}" if f.dom.size else "their results differ"
+            )
+            results = (Set.apply(h, element) for h in (f, g))
+            yield from (Claim(same, failure) for same in _of_elements(f.cod, *results))
+    else:
+        yield from _by_category(f, g)
+
+
+def _of_optics(optics: SomeOptics, f: SomeArrow, g: SomeArrow) -> Iterator[Claim]:
+    if pays_reals(f):
+        for ours, theirs, what in zip(
+            blocks(f), blocks(g), ("probabilities", "payoffs", "discounts"), strict=True
+        ):
+            yield from _of_matrices(ours, theirs, what, f.dom.forward)
+    elif optics == GaussNoisyOptics and (one := _normal_form(f)) and (two := _normal_form(g)):
+        whats = "transitions", "payoffs", "payoffs", "discounts"
+        for left, right, what in zip(one, two, whats, strict=True):
+            yield from _of_coefficients(left, right, *[what] * 3)
+    elif not optics.combs_decide:
+        yield from _by_category(f, g)
+    elif isinstance(optics.backward.category, Linear):
+        yield from _of_matrices(transfer(f), transfer(g), "combs", None)
+    else:
+        yield from equations(comb(f), comb(g))
+
+
+def _by_category(f: SomeArrow, g: SomeArrow) -> Iterator[Claim]:
+    is_same = f == g
+    if not is_same and (f.symbols or g.symbols):
+        raise UndecidedError(f"they differ somewhere, and {f.category} does not say where")
+    yield Claim(is_same, "they differ")
+
+
+def _of_matrices(ours: Sparse, theirs: Sparse, what: str, dom: SomeOb | None) -> Iterator[Claim]:
+    def by_place(matrix: Sparse) -> dict[tuple[int, int], Any]:
+        places = zip(matrix.rows.tolist(), matrix.columns.tolist(), strict=True)
+        return dict(zip(places, matrix.weights.tolist(), strict=True))
+
+    left, right = by_place(ours.canonical()), by_place(theirs.canonical())
+    for place in left | right:
+        if (one := left.get(place, 0)) != (two := right.get(place, 0)):
+            where = f" for {dom.label(place[0])!r}" if dom and dom.size else ""
+            yield Claim(equal(one, two), f"their {what} differ{where}")
+
+
+def _of_coefficients(ours: Coefficients, theirs: Coefficients, *whats: str) -> Iterator[Claim]:
+    for left, right, what in zip(ours.arrays, theirs.arrays, whats, strict=True):
+        for pair in zip(left.flat, right.flat, strict=True):
+            yield Claim(equal(*pair), f"their {what} differ")
+
+
+def _of_elements(ob: SomeOb, ours: Any, theirs: Any) -> Iterator[Any]:
+    if isinstance(ob, Product):
+        yield from _of_elements(ob.left, ours[0], theirs[0])
+        yield from _of_elements(ob.right, ours[1], theirs[1])
+    elif isinstance(ob, Space):
+        pairs = zip(flattened(ob, ours), flattened(ob, theirs), strict=True)
+        yield from (equal(known(one), known(two)) for one, two in pairs)
+    elif ob.size is None:
+        raise UndecidedError(f"the elements of {ob} cannot be written as formulas")
+    else:
+        yield bool(ours == theirs)
+
+
+def require_formulas(*arrows: SomeArrow) -> None:
+    if arithmetic(*arrows).is_opaque:
+        raise UndecidedError(
+            "a function is only numeric and has no formula. Write it with SymPy's functions, "
+            "such as log, Max and Piecewise"
+        )
+
+
+def fresh(name: str, size: int, taken: frozenset[Any]) -> list[Any]:
+    """Real symbols whose names no parameter has."""
+    names = [name] if size == 1 else [f"{name}{k}" for k in range(size)]
+    if set(names) & set(map(str, taken)):
+        return fresh(f"{name}'", size, taken)
+    return [sympy.Symbol(each, real=True) for each in names]

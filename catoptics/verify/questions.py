@@ -1,0 +1,226 @@
+"""Is this a fixpoint of K? Is it the value? Is the policy optimal, and if not always, when?
+
+>>> from sympy import Symbol
+>>> from catoptics.examples.robot import robot
+>>> step = robot(discount=Symbol("beta"))
+>>> recharge = {"high": "search", "low": "recharge"}
+>>> is_optimal(step, recharge)
+refuted: in state 'low', 'wait' is better at beta = 1/2
+>>> optimal_when(step, recharge)
+beta >= 5/9
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol, TypeAlias, TypeVar, overload
+
+from catoptics.categories.euc.category import Euclidean
+from catoptics.core.arrows import Arrow, SomeArrow, difference
+from catoptics.core.errors import WiringError
+from catoptics.core.scalars import Real, Scalar
+from catoptics.core.tables import Payoff
+from catoptics.dp.methods import evaluate
+from catoptics.dp.policies import Policy, Step
+from catoptics.dp.solution import Evaluation
+from catoptics.dp.solving import check_model
+from catoptics.optics.construction import Optic, Optics, optics_of
+from catoptics.optics.stages import require_one_payoff
+from catoptics.prover import Verdict
+from catoptics.verify.continuous import ContinuousQuestion
+from catoptics.verify.domains import decided, first_failure, time_limited
+from catoptics.verify.finite import FiniteQuestion
+
+A = TypeVar("A")
+C = TypeVar("C")
+D = TypeVar("D")
+X = TypeVar("X")
+
+Loop: TypeAlias = Optic[Optics[C, C, D], X, Real, X, Real]
+
+Value: TypeAlias = Payoff[X] | Arrow[D, X, Real] | Evaluation[X]
+"""A value function: a function, a table, an expression in `state`, or a Gauss arrow."""
+
+
+class Condition(Protocol):
+    """A SymPy Boolean. SymPy has no type annotations, so this names what a checker may rely on."""
+
+    def subs(self, old: object, new: Scalar = ..., /) -> Condition: ...
+    def __and__(self, other: object, /) -> Condition: ...
+    def __or__(self, other: object, /) -> Condition: ...
+    def __invert__(self) -> Condition: ...
+    def __bool__(self) -> bool: ...
+
+
+@overload
+def is_fixpoint(
+    loop: Loop[C, D, X],
+    value: Value[X, D],
+    /,
+    *,
+    given: object = None,
+    state: object = None,
+    time_limit: float = 30.0,
+) -> Verdict: ...
+@overload
+def is_fixpoint(
+    step: Step[C, D, X, A],
+    policy: Policy[C, X, A],
+    value: Value[X, D],
+    *,
+    given: object = None,
+    state: object = None,
+    time_limit: float = 30.0,
+) -> Verdict: ...
+def is_fixpoint(
+    step: SomeArrow,
+    policy: Any,
+    value: Any = None,
+    *,
+    given: object = None,
+    state: object = None,
+    time_limit: float = 30.0,
+) -> Verdict:
+    """Is `K(policy >> step)(value)` equal to `value`, in every state and on the whole domain?
+
+    On a Euclidean space, `state` is the symbol, or the tuple of them, by which `given` knows it.
+    """
+
+    def answer() -> Verdict:
+        question = _question(step, *_policy_and_value(policy, value), given, state=state)
+        return first_failure(question.fixpoint(), "it is a fixpoint on the whole domain")
+
+    return decided(answer, time_limit)
+
+
+@overload
+def is_value(
+    loop: Loop[C, D, X],
+    value: Value[X, D],
+    /,
+    *,
+    given: object = None,
+    state: object = None,
+    bound: Payoff[X] | None = None,
+    time_limit: float = 30.0,
+) -> Verdict: ...
+@overload
+def is_value(
+    step: Step[C, D, X, A],
+    policy: Policy[C, X, A],
+    value: Value[X, D],
+    *,
+    given: object = None,
+    state: object = None,
+    bound: Payoff[X] | None = None,
+    time_limit: float = 30.0,
+) -> Verdict: ...
+def is_value(
+    step: SomeArrow,
+    policy: Any,
+    value: Any = None,
+    *,
+    given: object = None,
+    state: object = None,
+    bound: Any = None,
+    time_limit: float = 30.0,
+) -> Verdict:
+    """Do the policy's totals tend to `value`? A fixpoint need not be that limit.
+
+    On a Euclidean space, polynomials, logs and powers need no help. For other values give a
+    `bound` w, with `|value(x)| + discount * E w(next) <= w(x)`.
+    """
+
+    def answer() -> Verdict:
+        question = _question(
+            step, *_policy_and_value(policy, value), given, state=state, bound=bound
+        )
+        verdicts = _in_turn(question.fixpoint, question.convergence)
+        return first_failure(verdicts, "it is the value on the whole domain")
+
+    return decided(answer, time_limit)
+
+
+def is_optimal(
+    step: Step[C, D, X, A],
+    policy: Policy[C, X, A],
+    value: Value[X, D] | None = None,
+    *,
+    given: object = None,
+    state: object = None,
+    action: object = None,
+    bound: Payoff[X] | None = None,
+    time_limit: float = 30.0,
+) -> Verdict:
+    """Is the policy optimal from every state, on the whole domain, and worth `value` if given?
+
+    On a Euclidean space, the conditions of `given` that mention `action` say what is legal. Only a
+    linear-quadratic model finds the value for itself.
+    """
+    check_model(step)
+
+    def answer() -> Verdict:
+        claimed = evaluate(step, policy) if value is None and _is_euclidean(step) else value
+        question = _question(step, policy, claimed, given, state=state, action=action, bound=bound)
+        checks = [] if claimed is None else [question.fixpoint, question.convergence]
+        verdicts = _in_turn(*checks, question.optimality)
+        return first_failure(verdicts, "the policy is optimal on the whole domain")
+
+    return decided(answer, time_limit)
+
+
+def optimal_when(
+    step: Step[C, D, X, A],
+    policy: Policy[C, X, A],
+    *,
+    given: object = None,
+    time_limit: float = 30.0,
+) -> Condition:
+    """The condition on a finite model's symbols under which the policy is optimal.
+
+    It is necessary and sufficient within the domain, and does not repeat the domain's own bounds.
+    """
+    check_model(step)
+    with time_limited(time_limit):
+        condition: Condition = FiniteQuestion(step, policy, None, given).condition()
+        return condition
+
+
+def _policy_and_value(second: Any, third: Any) -> tuple[Any, Any]:
+    return (None, second) if third is None else (second, third)
+
+
+def _is_euclidean(optic: SomeArrow) -> bool:
+    return isinstance(optics_of(optic).forward.category, Euclidean)
+
+
+def _question(
+    step: SomeArrow, policy: Any, value: Any, given: object, **named: object
+) -> FiniteQuestion | ContinuousQuestion:
+    optics_of(step)
+    require_one_payoff(step)
+    if policy is not None:
+        check_model(step)
+    elif step.dom != step.cod:
+        raise WiringError(
+            f"{step.signature} is no loop: {difference(step.dom, step.cod)}. Give a policy as well"
+        )
+    value = value.value if isinstance(value, Evaluation) else value
+    if _is_euclidean(step):
+        return ContinuousQuestion(step, policy, value, given, **named)
+    if used := [name for name, setting in named.items() if setting is not None]:
+        raise WiringError(
+            f"{used[0]}= is for Euclidean spaces, and {step} is checked state by state"
+        )
+    return FiniteQuestion(step, policy, value, given)
+
+
+def _in_turn(*checks: Callable[[], Iterator[Verdict]]) -> Iterator[Verdict]:
+    """Each check takes those before it as proved, so none follows one that is in doubt."""
+    for check in checks:
+        is_sure = True
+        for verdict in check():
+            is_sure &= verdict.proved
+            yield verdict
+        if not is_sure:
+            return

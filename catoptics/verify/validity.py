@@ -1,0 +1,121 @@
+"""The domain of a model: where its probabilities, discounts and covariances are what they claim.
+
+What the caller gives is checked to lie within it. With nothing given it is all of it, except that
+each symbolic discount stays below 1.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+import sympy
+
+from catoptics.categories.affine import Affine
+from catoptics.categories.euc.maps import Gaussian, Map
+from catoptics.categories.mark import Mark
+from catoptics.categories.matrices.sparse import Matrix
+from catoptics.core import terms
+from catoptics.core.arrows import Arrow, SomeArrow
+from catoptics.core.errors import ClaimError
+from catoptics.core.objects import SomeOb
+from catoptics.core.scalars import Positions, is_float, is_symbolic
+from catoptics.optics.construction import Representative
+from catoptics.verify.domains import Claim, Domain, defined
+
+_MINORS = 4
+"""The size up to which a symbolic covariance is checked in full, and not only on its diagonal."""
+
+
+class _Entry(NamedTuple):
+    kind: str
+    number: Any
+    place: str = ""
+
+    @property
+    def range(self) -> Claim:
+        name = f"the {self.kind} {self.number}{self.place}"
+        low, high = (
+            sympy.Ge(self.number, 0, evaluate=False),
+            sympy.Le(self.number, 1, evaluate=False),
+        )
+        if self.kind in ("probability", "discount"):
+            return Claim(low & high, f"{name} leaves [0, 1]")
+        if self.kind == "payoff":
+            return Claim(defined(self.number), f"{name} has no value")
+        return Claim(low, f"{name} is negative")
+
+
+def domain_of(
+    arrows: Sequence[SomeArrow],
+    given: object,
+    also: Iterable[object] = (),
+    discounts: Iterable[object] = (),
+) -> Domain:
+    """`also` are further symbols, and `discounts` those that only a formula holds."""
+    entries = [entry for arrow in arrows for entry in _entries(arrow)]
+    entries += _symbolic("discount", list(discounts))
+    poles = [e.range for e in entries if e.kind == "payoff" and not e.number.is_polynomial()]
+    ranges = [entry.range for entry in entries if entry.kind != "payoff"]
+    if given is None:
+        below = (entry.number < 1 for entry in entries if entry.kind == "discount")
+        given, ranges = list(dict.fromkeys([*(claim.statement for claim in ranges), *below])), []
+    domain = Domain.of(given, frozenset(also).union(*(arrow.symbols for arrow in arrows)))
+    if ranges or poles:
+        domain.require([*ranges, *poles])
+    return domain
+
+
+def _entries(arrow: SomeArrow) -> Iterator[_Entry]:
+    """The symbolic numbers of an arrow's generators, as they were written."""
+    for part in terms.generators(arrow):
+        content = part.content
+        if isinstance(content, Representative):
+            yield from _entries(content.forward)
+            yield from _entries(content.backward)
+        elif isinstance(content, Affine):
+            yield from _symbolic("payoff", content.reward, content.residual)
+            yield from _symbolic("discount", content.discount, content.residual)
+        elif isinstance(content, Matrix) and not content.is_function:
+            moves = content.sparse()
+            if part.category == Mark or (part.dom.size and part.cod.size):
+                yield from _symbolic("probability", moves.weights, part.dom, moves.rows)
+            else:
+                yield from _symbolic("payoff", moves.weights)
+        elif isinstance(content, Map):
+            yield from _of_map(content, str(part))
+        elif isinstance(inner := getattr(content, "function", None), Arrow):
+            yield from _entries(inner)
+
+
+def _of_map(content: Map, name: str) -> Iterator[_Entry]:
+    if content.is_float:
+        raise float_in_model()
+    if isinstance(content, Gaussian) and content.symbols and content.is_noisy:
+        spread = sympy.Matrix(content.covariance)
+        for size in range(1, 2 if spread.rows > _MINORS else spread.rows + 1):
+            kind = "variance" if size == 1 else "principal minor"
+            minors = [spread[k, k].det() for k in map(list, combinations(range(spread.rows), size))]
+            yield from (e._replace(place=f" of {name}") for e in _symbolic(kind, minors))
+
+
+def _symbolic(
+    kind: str, numbers: Any, dom: SomeOb | None = None, rows: Positions | None = None
+) -> Iterator[_Entry]:
+    if is_float(numbers):
+        raise float_in_model()
+    seen = set()
+    for k, number in enumerate(np.ravel(np.asarray(numbers, object)).tolist()):
+        if is_symbolic(number) and number not in seen and number.free_symbols:
+            seen.add(number)
+            if dom is None or not isinstance(numbers, np.ndarray):
+                yield _Entry(kind, number)
+            else:
+                yield _Entry(kind, number, f" for {dom.label(k if rows is None else rows[k])!r}")
+
+
+def float_in_model(holder: str = "model") -> ClaimError:
+    return ClaimError(
+        f"The {holder} holds a float, which is not exact, so nothing can be proved of it. "
+        "Write its numbers as integers, Fractions or sympy.Rationals."
+    )
