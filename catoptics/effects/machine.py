@@ -2,10 +2,12 @@
 
 Each clause resumes the program once, as its last act, so the loop keeps no continuation and runs in
 constant stack and memory. A clause's own operations go outwards, to the handlers around this one.
+Handlers that are applied directly to one another share the loop, so an operation goes straight to
+its clause and not through each handler between.
 """
 
 from collections.abc import Callable, Generator, Sequence
-from inspect import GEN_CLOSED, GEN_CREATED, getgeneratorstate, isgenerator
+from inspect import GEN_CLOSED, GEN_CREATED, getgeneratorlocals, getgeneratorstate, isgenerator
 from typing import Any, Final, TypeVar
 
 from catoptics.effects.dispatch import Clause, Dispatch
@@ -20,11 +22,46 @@ TRANSLATE: Final = "translate"
 GENERAL: Final = "clause"
 
 
+class _Scope:
+    """One handler, and those of the same stack around it."""
+
+    __slots__ = ("dispatch", "known", "outer")
+
+    def __init__(self, clauses: Sequence[Clause], outer: "_Scope | None") -> None:
+        self.dispatch, self.outer = Dispatch(clauses), outer
+        self.known: dict[type, tuple[Any, ...]] = {}
+
+    def find(self, kind: type) -> tuple[Any, ...]:
+        """The nearest clause, and the scope of its own operations, as a plain tuple."""
+        scope = self
+        while scope.outer:
+            if clause := scope.dispatch.clause_for(kind):
+                return self.known.setdefault(kind, scope.outer._shortened(*clause[1:]))
+            scope = scope.outer
+        return self.known.setdefault(kind, (None, None, None, scope))
+
+    def _shortened(self, form: str, function: Any, request: object) -> tuple[Any, ...]:
+        """A request that a plain function will answer needs no turn of the loop."""
+        if form is AFTER:
+            outer_form, reply, _, _ = self.find(type(request))
+            if outer_form is ANSWER:
+                return ANSWER, lambda op: function(op, reply(request)), None, self
+        return form, function, request, self
+
+
 def interpret(program: Generator[Any, Any, T], clauses: Sequence[Clause]) -> Generator[Any, Any, T]:
     """Answer the program's operations by `clauses`, and pass on those that have none."""
+    scope = _Scope(clauses, _Scope((), None))
     _check_unstarted(program)
-    dispatch = Dispatch(clauses)
-    known: dict[type, tuple[Any, ...] | None] = {}
+    while isgenerator(program) and program.gi_code is interpret.__code__:
+        handled, inner = program, getgeneratorlocals(program)
+        program, scope = inner["program"], _Scope(inner["clauses"], scope)
+        handled.close()
+        _check_unstarted(program)
+    return (yield from _run(program, scope))
+
+
+def _run(program: Generator[Any, Any, T], innermost: _Scope) -> Generator[Any, Any, T]:
     send: Callable[[Any], Any] = program.send
     restart: tuple[Callable[[Any], Any], Any] = send, None
     while True:
@@ -38,31 +75,37 @@ def interpret(program: Generator[Any, Any, T], clauses: Sequence[Clause]) -> Gen
                 except StopIteration as stop:
                     result: T = stop.value
                     return result
-                resume = send
-                try:
-                    clause = known[type(op)]
-                except KeyError:
-                    found = dispatch.clause_for(type(op))
-                    # A plain tuple unpacks faster than a named one.
-                    clause = known[type(op)] = found and found[1:]
-                if clause is None:
-                    answer = yield op
-                    continue
-                form, function, request = clause
-                if form is AFTER:
-                    answer = function(op, (yield request))
-                elif form is ANSWER:
+                resume, scope = send, innermost
+                waiting: Any = None
+                while True:
+                    form, function, request, scope = scope.known.get(type(op)) or scope.find(
+                        type(op)
+                    )
+                    if form is AFTER:
+                        waiting, op = (function, op, waiting), request
+                    elif form is TRANSLATE:
+                        op = function(op)
+                    else:
+                        break
+                if form is ANSWER:
                     answer = function(op)
-                elif form is TRANSLATE:
-                    answer = yield function(op)
+                elif form is GENERAL:
+                    answer = yield from _run(_body(function, op), scope)
                 else:
-                    answer = yield from function(op)
+                    answer = yield op
+                while waiting:
+                    function, op, waiting = waiting
+                    answer = function(op, answer)
         except BaseException as error:
             if getgeneratorstate(program) == GEN_CLOSED:
                 raise
             # Raised where the program waits: its line joins the traceback, and its `finally`
             # blocks run while their operations can still be handled.
             restart = program.throw, error
+
+
+def _body(clause: Callable[[Any], Generator[Any, Any, T]], op: object) -> Generator[Any, Any, T]:
+    return (yield from clause(op))
 
 
 def _check_unstarted(program: object) -> None:

@@ -15,6 +15,7 @@ table. `averaging` is the lens that applies corrections, as an optimiser does in
 """
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from typing import Any, NamedTuple, TypeAlias
 
 from catoptics.categories.sets import Set
@@ -50,11 +51,11 @@ def acting(
     def explore(wires: tuple[Table, Situation]) -> Entry:
         table, (state, actions) = wires
         row, promised = table.row(state, actions), table.promised
-        table.steps += 1
         if promised and promised[0] is row and promised[1] in actions:
             action = promised[1]
         else:
-            action = pick(row, table.steps, table.random)
+            action = pick(row)
+        table.step += 1
         row.picks[action] += 1
         return row, action
 
@@ -65,12 +66,17 @@ def acting(
 
 
 def averaging(step_size: Schedule) -> Optic[Lenses, Table, Table, Table, Correction]:
-    """Moves an entry part of the way to its target, in place."""
-    share = STEP_SIZE.at
+    """Moves an entry part of the way to its target, in place.
+
+    The entry is that of the state left, not of the state reached (erratum 1).
+    """
+    share = lru_cache(4096)(partial(STEP_SIZE.at, step_size))  # Most entries have small counts.
 
     def update(wires: tuple[Table, Correction]) -> Table:
         table, ((row, action), target) = wires
-        table.move(row, action, float(target), share(step_size, row.updates[action] + 1))
+        old, count = row.q[action], row.updates[action] + 1
+        row.q[action] = old + share(count) * (target - old)
+        row.updates[action], table.overwritten = count, (row, action, old)
         return table
 
     backward = Set.arrow(_Tables @ (_Entries @ R), _Tables, update)

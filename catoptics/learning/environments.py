@@ -40,9 +40,9 @@ class Reset(Op[None]):
 
 
 def simulator_in(env: Any) -> Simulator[Any, Any] | None:
-    """The simulator that `env` is, or wraps without changing its spaces."""
+    """The simulator that `env` is, or wraps without changing its observations or actions."""
     with needs_extra("gym"):
-        from gymnasium import Env
+        from gymnasium import ActionWrapper, Env, ObservationWrapper, Wrapper
 
         from catoptics.interop.environment import Simulator
     if not isinstance(env, Env):
@@ -50,12 +50,13 @@ def simulator_in(env: Any) -> Simulator[Any, Any] | None:
             f"{env!r} is not a Gymnasium environment. Make one with gymnasium.make(name), "
             "or from a model with simulator(model, start=...)"
         )
-    inner = env.unwrapped
-    is_unchanged = all(
-        getattr(env, space, None) is getattr(inner, space, None)
-        for space in ("observation_space", "action_space")
-    )
-    return inner if isinstance(inner, Simulator) and is_unchanged else None
+    inner: Any = env
+    while isinstance(inner, Wrapper) and not isinstance(inner, ActionWrapper | ObservationWrapper):
+        inner = inner.env
+    if not isinstance(inner, Simulator):
+        return None
+    is_unchanged = inner.observation_space is env.observation_space
+    return inner if is_unchanged and inner.action_space is env.action_space else None
 
 
 class Interface(Generic[X, S, A]):
@@ -168,19 +169,19 @@ def gym_handler(
 def _mask_reader(env: Any, actions: tuple[A, ...]) -> Callable[[Any], Sequence[A]]:
     """The legal actions, by `info["action_mask"]` or by the environment's `action_masks()`."""
     ask = env.get_wrapper_attr("action_masks") if env.has_wrapper_attr("action_masks") else None
-    known: dict[bytes, Sequence[A]] = {}
+    known: dict[object, Sequence[A]] = {}
 
     def legal(info: Any) -> Sequence[A]:
         mask = ask() if ask else info.get("action_mask")
         if mask is None:
             return actions
-        key = np.asarray(mask, bool).tobytes()
+        key = (mask if type(mask) is np.ndarray else np.asarray(mask)).tobytes()
         if key not in known:
             if np.shape(mask) != (len(actions),) or not np.isin(mask, (0, 1)).all():
                 raise LearningError(
                     f"the action mask {mask!r} is not a 0 or 1 for each of {len(actions)} actions"
                 )
-            known[key] = tuple(compress(actions, key))
+            known[key] = tuple(compress(actions, mask))
         return known[key]
 
     return legal

@@ -26,6 +26,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 
+from catoptics.core.arrows import Arrow
 from catoptics.core.progress import Progress
 from catoptics.dp.finite.forward.mass import Start
 from catoptics.dp.pairs import Pairs
@@ -71,7 +72,7 @@ class _Setting:
     pairs: Pairs[Any, Any] | None
 
     def __call__(self, learner: SomeLearner, seed: int) -> _Run:
-        with self.env() if callable(self.env) else deepcopy(self.env) as env:
+        with self.env() if _is_maker(self.env) else deepcopy(self.env) as env:
             training = Training(deepcopy(learner), env, seed, deepcopy(self.abstraction))
             learned, run = training.learned, _Run()
             before = 0, 0.0, 0
@@ -124,7 +125,8 @@ def compare(
     points = min(require_count(points, "points", 1), steps)
     if Rate("the confidence", 1).constant(confidence) in (0, 1):
         raise LearningError(f"the confidence must lie strictly between 0 and 1, not {confidence}")
-    sample = env() if callable(env) else env
+    given: Any = env
+    sample = given() if _is_maker(env) else env
     for learner in named.values():
         Training(learner, sample, 0, abstraction)  # Bad input is refused before any worker starts.
     judge = _judge(sample, model, start)
@@ -154,6 +156,10 @@ def compare(
 
     optimum = judge.optimum if judge else None
     return Comparison(chosen, curves(rewards), curves(returns), curves(gaps), optimum)
+
+
+def _is_maker(env: object) -> bool:
+    return callable(env) and not isinstance(env, Arrow)  # A model is a likely slip.
 
 
 def _named(learners: Any) -> dict[str, SomeLearner]:
@@ -194,8 +200,11 @@ def _judge(env: Any, model: Any, start: Any) -> Judge | None:
         if not hasattr(env.unwrapped, "initial_state_distrib"):
             raise LearningError(f"{env} does not say where its episodes begin. Give start=")
         start = env.unwrapped.initial_state_distrib
-    states = Pairs.of(model).states
-    known = simulator.states if simulator else env.observation_space
-    if strangers := [state for state in states if state not in known]:
-        raise LearningError(f"the model's state {strangers[0]!r} is not one that {env} has")
+    pairs = Pairs.of(model)
+    for kind, ours, theirs in [
+        ("state", pairs.states, simulator.states if simulator else env.observation_space),
+        ("action", pairs.actions, simulator.actions if simulator else env.action_space),
+    ]:
+        if strangers := [label for label in ours if label not in theirs]:
+            raise LearningError(f"the model's {kind} {strangers[0]!r} is not one that {env} has")
     return Judge(model, start)

@@ -1,8 +1,10 @@
 """How a learner picks among the actions that it has estimates for.
 
->>> row = Row[str](prior=0)
->>> row.actions, row.q["left"] = ("left", "right"), 1
->>> EpsilonGreedy(0.5).chances(row, step=1)
+>>> from random import Random
+>>> from catoptics.learning import QTable
+>>> row = QTable(prior=0, random=Random()).row("here", ["left", "right"])
+>>> row.q["left"] = 1
+>>> EpsilonGreedy(0.5).chances(row)
 [0.75, 0.25]
 """
 
@@ -10,7 +12,6 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from random import Random
 from typing import Literal, TypeVar
 
 from catoptics.learning.errors import LearningError
@@ -25,15 +26,15 @@ _BONUS = Rate("the bonus")
 
 
 class Exploration(ABC):
-    """A stochastic policy, given a row of estimates. `step` counts from 1."""
+    """A stochastic policy, given a row of estimates."""
 
     @abstractmethod
-    def chances(self, row: Row[A], step: int) -> Sequence[float]:
+    def chances(self, row: Row[A]) -> Sequence[float]:
         """The probability of each legal action."""
 
-    def pick(self, row: Row[A], step: int, random: Random) -> A:
+    def pick(self, row: Row[A]) -> A:
         """One action, drawn with those chances."""
-        return random.choices(row.actions, self.chances(row, step))[0]
+        return row.table.random.choices(row.actions, self.chances(row))[0]
 
 
 @dataclass(frozen=True)
@@ -48,23 +49,25 @@ class EpsilonGreedy(Exploration):
         if self.ties not in ("random", "first"):
             raise LearningError(f"ties must be 'random' or 'first', not {self.ties!r}")
 
-    def chances(self, row: Row[A], step: int) -> list[float]:
-        epsilon, values = _EPSILON.at(self.epsilon, step), row.values()
+    def chances(self, row: Row[A]) -> list[float]:
+        epsilon, values = _EPSILON.at(self.epsilon, row.table.step), row.values()
         greedy = _among_best(values)
         if self.ties == "first":
             first = values.index(max(values))
             greedy = [k == first for k in range(len(values))]
         return [epsilon / len(values) + (1 - epsilon) * chance for chance in greedy]
 
-    def pick(self, row: Row[A], step: int, random: Random) -> A:
-        actions = row.actions
-        if random.random() < _EPSILON.at(self.epsilon, step):
-            return actions[int(random.random() * len(actions))]
+    def pick(self, row: Row[A]) -> A:
+        actions, draw, epsilon = row.actions, row.table.random.random, self.epsilon
+        if draw() < (_EPSILON.at(epsilon, row.table.step) if callable(epsilon) else epsilon):
+            return actions[int(draw() * len(actions))]
         values = row.values()
         best = max(values)
-        if values.count(best) == 1 or self.ties == "first":
-            return actions[values.index(best)]
-        return actions[random.choice([k for k, value in enumerate(values) if value == best])]
+        found, tied = values.index(best), values.count(best)
+        if tied > 1 and self.ties == "random":
+            for _ in range(int(draw() * tied)):
+                found = values.index(best, found + 1)
+        return actions[found]
 
 
 @dataclass(frozen=True)
@@ -76,8 +79,8 @@ class Softmax(Exploration):
     def __post_init__(self) -> None:
         _TEMPERATURE.at(self.temperature, 1)
 
-    def chances(self, row: Row[A], step: int) -> list[float]:
-        temperature, values = _TEMPERATURE.at(self.temperature, step), row.values()
+    def chances(self, row: Row[A]) -> list[float]:
+        temperature, values = _TEMPERATURE.at(self.temperature, row.table.step), row.values()
         if temperature == 0:
             return _among_best(values)
         best = max(values)
@@ -95,11 +98,11 @@ class UCB(Exploration):
     def __post_init__(self) -> None:
         _BONUS.at(self.bonus, 1)
 
-    def chances(self, row: Row[A], step: int) -> list[float]:
+    def chances(self, row: Row[A]) -> list[float]:
         picks = [row.picks[action] for action in row.actions]
         if 0 in picks:
             return _among_best([count == 0 for count in picks])
-        width = _BONUS.at(self.bonus, step) * math.sqrt(math.log(sum(row.picks.values())))
+        width = _BONUS.at(self.bonus, row.table.step) * math.sqrt(math.log(sum(row.picks.values())))
         estimates = zip(row.values(), picks, strict=True)
         return _among_best([value + width / math.sqrt(count) for value, count in estimates])
 

@@ -15,7 +15,7 @@ from typing import TypeVar
 from catoptics.learning.errors import require_count
 from catoptics.learning.exploration import EpsilonGreedy
 from catoptics.learning.schedules import Power
-from catoptics.learning.table import QTable, Row
+from catoptics.learning.table import Row
 from catoptics.learning.tabular import TabularLearner
 
 A = TypeVar("A")
@@ -25,24 +25,24 @@ S = TypeVar("S")
 class QLearning(TabularLearner[S, A]):
     """A state is worth its best action."""
 
-    def future(self, table: QTable[S, A], row: Row[A]) -> float:
+    def future(self, row: Row[A]) -> float:
         return max(row.values())
 
 
 class Sarsa(TabularLearner[S, A]):
     """A state is worth the action that will be taken there."""
 
-    def future(self, table: QTable[S, A], row: Row[A]) -> float:
-        table.promised = row, self.exploration.pick(row, table.steps + 1, table.random)
-        return row.q[table.promised[1]]
+    def future(self, row: Row[A]) -> float:
+        action = self.exploration.pick(row)
+        row.table.promised = row, action
+        return row.q[action]
 
 
 class ExpectedSarsa(TabularLearner[S, A]):
     """A state is worth its actions, weighted by their chances."""
 
-    def future(self, table: QTable[S, A], row: Row[A]) -> float:
-        chances = self.exploration.chances(row, table.steps + 1)
-        return math.fsum(map(mul, chances, row.values()))
+    def future(self, row: Row[A]) -> float:
+        return sum(map(mul, self.exploration.chances(row), row.values()), 0.0)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -78,5 +78,5 @@ class BanditLearner(TabularLearner[S, A]):
         explore, average = EpsilonGreedy(epsilon, ties="first"), Power(1, offset=1)
         super().__init__(discount=0, exploration=explore, step_size=average, prior=prior)
 
-    def future(self, table: QTable[S, A], row: Row[A]) -> float:
+    def future(self, row: Row[A]) -> float:
         return 0

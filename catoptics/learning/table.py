@@ -1,10 +1,10 @@
 """The memory of a tabular learner: a q-function, and the steps that it has yet to learn from."""
 
-from collections import defaultdict, deque
-from collections.abc import Sequence
-from functools import partial
+from collections import deque
+from collections.abc import Callable, Sequence
+from operator import itemgetter
 from random import Random
-from typing import Generic, TypeAlias, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
 from catoptics.learning.errors import LearningError
 from catoptics.learning.samples import Sample
@@ -14,23 +14,35 @@ S = TypeVar("S")
 
 
 class Row(Generic[A]):
-    """What is known of one state. `actions` are those that are legal now."""
+    """What is known of one state."""
 
-    __slots__ = ("actions", "picks", "q", "updates")
+    __slots__ = ("_read", "actions", "picks", "q", "table", "updates")
 
-    def __init__(self, prior: float) -> None:
-        self.actions: Sequence[A] = ()
-        self.q: dict[A, float] = defaultdict(partial(float, prior))
-        self.picks: dict[A, int] = defaultdict(int)
-        self.updates: dict[A, int] = defaultdict(int)
+    def __init__(self, table: "QTable[Any, A]") -> None:
+        self.table = table
+        self.actions: tuple[A, ...] = ()
+        """Those that are legal now."""
+        self.q: dict[A, float] = {}
+        self.picks: dict[A, int] = {}
+        self.updates: dict[A, int] = {}
+        self._read: Callable[[dict[A, float]], Any] | None = None
 
-    def values(self) -> list[float]:
+    def offer(self, actions: tuple[A, ...]) -> None:
+        """Make these the legal actions. Any that is new starts at the prior."""
+        for action in actions:
+            if action not in self.q:
+                self.picks[action] = self.updates[action] = 0
+                self.q[action] = self.table.prior
+        self._read = itemgetter(*actions) if len(actions) > 1 else None
+        self.actions = actions
+
+    def values(self) -> tuple[float, ...]:
         """The estimate for each legal action."""
-        q = self.q
-        return [q[action] for action in self.actions]
+        read = self._read
+        return read(self.q) if read else (self.q[self.actions[0]],)
 
     def __repr__(self) -> str:
-        return f"<Row {dict(self.q)}>"
+        return f"<Row {self.q}>"
 
 
 Step: TypeAlias = tuple[object, Sample[Row[A] | None]]
@@ -41,9 +53,10 @@ class QTable(Generic[S, A]):
     """A row for each state met, made when it is first needed."""
 
     def __init__(self, prior: float, random: Random) -> None:
-        self.prior, self.random = prior, random
+        self.prior, self.random = float(prior), random
         self.rows: dict[S, Row[A]] = {}
-        self.steps = 0
+        self.step = 1
+        """The number of the next choice."""
         self.chosen: object = None
         """The residual of the forward pass that waits for its reward."""
         self.trail: deque[Step[A]] = deque()
@@ -52,34 +65,34 @@ class QTable(Generic[S, A]):
         """An action that a target has already counted on."""
         self.settled: Step[A] | None = None
         """The step of this episode that was last learned from."""
-        self._before: tuple[Row[A], A, float] | None = None
+        self.overwritten: tuple[Row[A], A, float] | None = None
+        """The entry that it changed, and the estimate before."""
 
     def row(self, state: S, actions: Sequence[A]) -> Row[A]:
         try:
             row = self.rows[state]
         except KeyError:
-            row = self.rows[state] = Row(self.prior)
+            row = self.rows[state] = Row(self)
         except TypeError:
             raise unhashable(state) from None
-        row.actions = actions
+        if row.actions is not actions and row.actions != (actions := tuple(actions)):
+            row.offer(actions)
         return row
 
-    def move(self, row: Row[A], action: A, target: float, share: float) -> None:
-        """Erratum 1: the entry that moves is that of the state left, not of the state reached."""
-        old = row.q[action]
-        self._before = row, action, old
-        row.q[action] = old + share * (target - old)
-        row.updates[action] += 1
+    def estimates(self, state: S, actions: Sequence[A]) -> list[float]:
+        """Read the table without changing it."""
+        known = self.rows[state].q if state in self.rows else {}
+        return [known.get(action, self.prior) for action in actions]
 
     def reopen(self) -> None:
         """Take back the last update of this episode, so that its step waits for a target again."""
-        if self.settled and self._before:
-            row, action, row.q[action] = self._before
+        if self.settled and self.overwritten:
+            row, action, row.q[action] = self.overwritten
             row.updates[action] -= 1
             self.trail.appendleft(self.settled)
 
     def __repr__(self) -> str:
-        return f"<QTable of {len(self.rows):,} states, after {self.steps:,} steps>"
+        return f"<QTable of {len(self.rows):,} states, after {self.step - 1:,} choices>"
 
 
 def unhashable(state: object) -> LearningError:

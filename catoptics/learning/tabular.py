@@ -9,16 +9,15 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property, partial
 from numbers import Real
 from random import Random
 from typing import Any, Generic, TypeVar
 
 from catoptics.effects import OrderError
-from catoptics.learning.agent import STEP_SIZE, Passes, passes
+from catoptics.learning.agent import STEP_SIZE, passes
 from catoptics.learning.errors import LearningError
 from catoptics.learning.exploration import EpsilonGreedy, Exploration
-from catoptics.learning.samples import targets
+from catoptics.learning.samples import target, targets
 from catoptics.learning.schedules import Power, Rate, Schedule
 from catoptics.learning.table import QTable, Row
 
@@ -39,7 +38,7 @@ class TabularLearner(ABC, Generic[S, A]):
     """The estimate of an action that has not been tried."""
 
     @abstractmethod
-    def future(self, table: QTable[S, A], row: Row[A]) -> float:
+    def future(self, row: Row[A]) -> float:
         """What the state with this row is worth: the value function that K pulls back."""
 
     @property
@@ -57,12 +56,13 @@ class TabularLearner(ABC, Generic[S, A]):
             )
         if not isinstance(self.prior, Real) or not math.isfinite(self.prior):
             raise LearningError(f"the prior estimate must be a finite number, not {self.prior!r}")
+        self._compile()
 
     def initial(self, random: Random) -> QTable[S, A]:
         return QTable(self.prior, random)
 
     def choice(self, table: QTable[S, A], state: S, actions: Sequence[A]) -> tuple[QTable[S, A], A]:
-        table.chosen, action = self._passes.forward((table, (state, actions)))
+        table.chosen, action = self._forward_pass((table, (state, actions)))
         return table, action
 
     def reward(
@@ -70,16 +70,20 @@ class TabularLearner(ABC, Generic[S, A]):
     ) -> QTable[S, A]:
         if table.chosen is None:
             raise OrderError(f"the reward {reward} follows no choice")
-        trail = table.trail
-        if len(actions):
-            trail.append((table.chosen, ((reward, self.discount), table.row(state, actions))))
-        else:
-            trail.append((table.chosen, ((reward, 0), None)))
+        row = table.row(state, actions) if len(actions) else None
+        sample: Any = (reward, self.discount if row else 0), row
+        step = table.chosen, sample
         table.chosen = table.promised = None
-        if len(trail) >= self.lookahead:
-            oldest = self._targets(table, terminated=False)[0]
-            residual, _ = table.settled = trail.popleft()
-            self._passes.backward((residual, oldest))
+        if self.lookahead == 1:
+            worth = target(sample, self.future if row else _nothing)
+        else:
+            table.trail.append(step)
+            if len(table.trail) < self.lookahead:
+                return table
+            worth = self._targets(table, terminated=False)[0]
+            step = table.trail.popleft()
+        self._backward_pass((step[0], worth))
+        table.settled = step
         return table
 
     def end(
@@ -91,25 +95,28 @@ class TabularLearner(ABC, Generic[S, A]):
         waiting, table.trail = table.trail, deque()
         table.chosen = table.promised = table.settled = None
         for (residual, _), worth in zip(waiting, found, strict=True):
-            self._passes.backward((residual, worth))
+            self._backward_pass((residual, worth))
         return table
 
     def estimates(self, table: QTable[S, A], state: S, actions: Sequence[A]) -> list[float]:
-        known = table.rows[state].q if state in table.rows else {}
-        return [known.get(action, table.prior) for action in actions]
+        return table.estimates(state, actions)
 
     def _targets(self, table: QTable[S, A], terminated: bool) -> Sequence[object]:
-        samples = [sample for _, sample in table.trail]
-        has_future = not terminated and samples[-1][1] is not None
-        value: Any = partial(self.future, table) if has_future else _nothing
-        return targets(samples, value)
-
-    @cached_property
-    def _passes(self) -> Passes:
-        return passes(self.exploration, self.step_size)
+        samples: list[Any] = [sample for _, sample in table.trail]
+        return targets(samples, self.future if samples[-1][1] and not terminated else _nothing)
 
     def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "_passes"}
+        return {name: value for name, value in vars(self).items() if not name.endswith("_pass")}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        for name, value in state.items():
+            object.__setattr__(self, name, value)
+        self._compile()
+
+    def _compile(self) -> None:
+        forward, backward = passes(self.exploration, self.step_size)
+        object.__setattr__(self, "_forward_pass", forward)
+        object.__setattr__(self, "_backward_pass", backward)
 
     def __repr__(self) -> str:
         given = ((field, getattr(self, field.name)) for field in fields(self))

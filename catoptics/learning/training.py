@@ -57,9 +57,10 @@ def episodes(
                 if not is_playing:
                     yield from Reset()
                     is_playing, gain = True, 0.0
-                yield from fx.Do((yield from choice))
-                _, _, reward, terminated, truncated = yield from observe
-                yield from fx.Reward(reward)
+                # A bare `yield` loses the answer's type, and saves a generator for each operation.
+                yield fx.Do((yield choice))
+                _, _, reward, terminated, truncated = yield observe
+                yield fx.Reward(reward)
                 gain += reward
                 log.total_reward += reward
                 log.steps += 1
