@@ -10,18 +10,18 @@
 from __future__ import annotations
 
 import os
-import shutil
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, TypeVar
 
 from catoptics.core.arrows import Arrow
 from catoptics.core.errors import WiringError
 from catoptics.core.extras import needs_extra
 from catoptics.core.limits import Limit
+from catoptics.interop.writing import replacing
 from catoptics.pictures.diagrams.columns import arranged
 from catoptics.pictures.diagrams.outline import outline
 from catoptics.pictures.errors import PictureError, require_count
+from catoptics.pictures.style import label
 
 if TYPE_CHECKING:
     from catoptics.pictures.diagrams.scene import Scene
@@ -33,7 +33,7 @@ C = TypeVar("C")
 _STEPS = Limit(40, "steps", "Name parts of the chain with .named(...), and draw each by itself.")
 _DOCUMENT = r"""\documentclass[tikz]{standalone}
 \usepackage[T1]{fontenc}
-\usepackage{lmodern, amssymb}
+\usepackage{lmodern, amsmath, amssymb}
 \begin{document}
 %s\end{document}
 """
@@ -69,15 +69,8 @@ class Diagram:
                 content = (_DOCUMENT % self.tikz).encode()
             case _:
                 raise PictureError(f"{path} must end in .svg, .png, .pdf or .tex")
-        target = Path(path).expanduser().resolve()
-        try:
-            with TemporaryDirectory(dir=target.parent) as folder:
-                (draft := Path(folder, target.name)).write_bytes(content)
-                if target.exists():
-                    shutil.copymode(target, draft)
-                draft.replace(target)
-        except OSError as fault:
-            raise PictureError(f"cannot save {path}: {fault.strerror}") from fault
+        with replacing(path) as file:
+            file.buffer.write(content)
 
     def _painted(self, format: str) -> bytes:
         from catoptics.pictures.diagrams.painting import painted
@@ -103,4 +96,4 @@ def draw(arrow: Arrow[C, A, B], *, longest: int = 8, passes: bool = True) -> Dia
     _STEPS.check(longest, "Drawing such a chain")
     with needs_extra("plot"):
         from catoptics.pictures.diagrams.scene import staged
-    return Diagram(staged(arranged(outline(arrow, longest, passes))), arrow.signature)
+    return Diagram(staged(arranged(outline(arrow, longest, passes))), label(arrow.signature))

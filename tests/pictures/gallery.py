@@ -7,7 +7,9 @@ from operator import rshift
 
 import catoptics as co
 from catoptics import Conv, Finite, Mark, R, Set
+from catoptics.examples.gauss_savings import gauss_savings, random_savings
 from catoptics.examples.gridworld import gridworld
+from catoptics.examples.pendulum import linear_pendulum
 from catoptics.optics.costates import costate
 
 X, A = Finite("X", range(2)), Finite("A", range(2))
@@ -50,6 +52,25 @@ def savings():
     return eat >> co.stage(shock, discount=0.96, name="wait")
 
 
+def pendulum():
+    step = linear_pendulum()
+    return co.policy(step, lambda state: 36 * state[2]) >> step
+
+
+def gauss():
+    step = gauss_savings()
+    return co.policy(step, lambda balance: balance / 2) >> step
+
+
+def random_gauss():
+    step = random_savings()
+    return co.policy(step, lambda balance: balance / 2) >> step
+
+
+def side_by_side():
+    return co.product(hand_built(), hand_built())
+
+
 def tensor():
     return hand_built() @ loop()
 
@@ -84,6 +105,6 @@ def awkward():
 
 
 GALLERY = [
-    loop, q_loop, hand_built, value_improvement, savings, tensor, swapped, lens, kernels, horizon,
-    awkward,
+    loop, q_loop, hand_built, value_improvement, savings, pendulum, gauss, random_gauss,
+    side_by_side, tensor, swapped, lens, kernels, horizon, awkward,
 ]  # fmt: skip

@@ -107,7 +107,9 @@ def _passes(part: Part, dom: Ends, cod: Ends, row: Row) -> list[Column]:
     last = _joining(arriving[:split], cod[0]) + bend + _joining(future, cod[1])
     is_said = any(n.kind is Kind.BOX and n.label == part.label for n in there.nodes + back.nodes)
     frame = Frame("" if is_said else part.label, row)
-    return [[replace(node, frame=frame) for node in column] for column in (first, *middle, last)]
+    edge = [Node(Kind.THROUGH, (), ())]  # So that a frame keeps its margin where no wire crosses.
+    columns = first or edge, *middle, last or edge
+    return [[replace(node, frame=frame) for node in column] for column in columns]
 
 
 def _joining(left: Wires, right: Wires) -> Column:

@@ -30,6 +30,8 @@ from catoptics.pictures.style import label
 _MOST_WIRES = 24
 _PARTS_FOR_EACH_STEP = 20
 _DEEPEST = 50
+_UNNAMED = {"id", "wire", "swap", "copy", "discard"}
+"""A wiring that a user has given any other name is a box."""
 
 
 class Form(Enum):
@@ -69,7 +71,8 @@ def outline(arrow: SomeArrow, longest: int, passes: bool) -> Part:
 
 def strands(ob: SomeOb) -> list[str]:
     """The name of each wire that `ob` is drawn as. Too many are bundled into one."""
-    return [label(factor) for factor in _factors(ob) or [ob] if factor != I]
+    factors = _factors(ob)
+    return [label(factor) for factor in factors if factor != I] if factors else ["many wires"]
 
 
 def _factors(ob: SomeOb) -> list[SomeOb] | None:
@@ -95,7 +98,7 @@ def _is_narrow(arrow: SomeArrow) -> bool:
 
 def _opened(arrow: SomeArrow, longest: int, passes: bool) -> tuple[Form, list[Part]]:
     match arrow.content:
-        case Wiring():
+        case Wiring() if arrow.name in _UNNAMED:
             return Form.WIRING, []
         case Representative(_, forward, backward) if passes:
             return Form.PASSES, [Part(forward), Part(backward)]

@@ -104,7 +104,8 @@ class Grid:
             return
         moves = moves or _compass(policy, self.states)
         stride = math.ceil(max(self.shape) / (_MOST_ARROWS if moves else _MOST_NUMBERS))
-        shown = np.flatnonzero((self.x % stride == stride // 2) & (self.y % stride == stride // 2))
+        down, across = (min(stride, side) // 2 for side in self.shape)
+        shown = np.flatnonzero((self.x % stride == across) & (self.y % stride == down))
         actions = [policy(self.states[k]) for k in shown]
         x, y = x[shown], y[shown] + lift
         steps = np.array([moves.get(action, (0, 0)) for action in actions], float).reshape(-1, 2)

@@ -86,21 +86,21 @@ def _plot_function(
     states = across if up is None else [(x, y) for y in up for x in across]
     results = list(map(function, states))
     names: dict[object, int] = {}
-    if what == "action" and not all(hasattr(result, "__float__") for result in results):
+    if what == "action" and not all(hasattr(part, "__float__") for part in _coordinates(results)):
         results = [names.setdefault(str(result), len(names)) for result in results]
-    heights = plotted(results, f"the {what}s")
-    if heights.ndim > 1:
+    heights = plotted((list(_coordinates(result)) for result in results), f"the {what}s")
+    if up and heights.shape[1] > 1:
         raise PictureError(f"each {what} has several coordinates. Plot one, with a lambda")
     ax = axes(ax)
     if up is None:
-        drawstyle = "steps-mid" if names else "default"
-        ax.plot(
-            plotted(across, "the states"), heights, drawstyle=drawstyle, label=name and plain(name)
-        )
+        titles = [f"{name or what}[{k}]" for k in range(heights.shape[1])]
+        lines = ax.plot(plotted(across, "the states"), heights, ds="steps-mid" if names else None)
+        if name or len(lines) > 1:
+            for line, title in zip(lines, titles if len(lines) > 1 else [name], strict=True):
+                line.set_label(plain(title))
+            ax.legend(frameon=False)
         ax.set(xlabel="state", ylabel=what)
         scale = ax.yaxis
-        if name:
-            ax.legend(frameon=False)
     else:
         sides = (plotted(side, "the states") for side in (across, up))
         mesh = ax.pcolormesh(*sides, heights.reshape(len(up), -1), rasterized=True)

@@ -32,9 +32,10 @@ def plot_parametric(
     over: tuple[float, float] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The value of each of `states`, by default the first six, with a line at each breakpoint.
+    """The value of each of `states` in the range `over`, with a line at each breakpoint.
 
-    The legend lists a state's best actions from left to right. `over` is the range to show.
+    The legend lists a state's best actions from left to right. By default there are six states,
+    and those whose action changes come first.
     """
     if not hasattr(solution, "pieces"):
         raise PictureError(f"plot_parametric needs solve_parametric's result, not {solution!r}")
@@ -49,7 +50,7 @@ def plot_parametric(
         state: np.concatenate(
             [_values(p, state, at) for p, at in zip(pieces, samples, strict=True)]
         )
-        for state in (solution.states[:_STATES] if states is None else states)
+        for state in (_telling(pieces) if states is None else states)
     }
     ax = axes(ax)
     for state, ys in curves.items():
@@ -64,6 +65,12 @@ def plot_parametric(
     _mark(ax, [x for x in map(float, solution.breakpoints) if low < x < high], high - low)
     ax.legend(framealpha=1, edgecolor="none")
     return ax
+
+
+def _telling(pieces: list[Piece[X, A]]) -> list[X]:
+    is_steady = np.ptp([piece.policy.rows for piece in pieces], axis=0) == 0
+    chosen = np.argsort(is_steady, kind="stable")[:_STATES]
+    return pieces[0].policy.pairs.states.labels(np.sort(chosen))
 
 
 def _range(solution: ParametricSolution[X, A]) -> tuple[float, float]:

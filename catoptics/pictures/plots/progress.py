@@ -92,6 +92,7 @@ def plot_learning(
     ax = axes(ax)
     for name, curve in comparison.figures[chosen].items():
         mean, low, high = (plotted(y, chosen) for y in (curve.mean, curve.low, curve.high))
+        low = low.clip(0) if chosen == "gap" else low
         [line] = ax.plot(curve.steps, mean, label=plain(name))
         ax.fill_between(curve.steps, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
     ax.set(xlabel="steps", ylabel=_FIGURES[chosen])
