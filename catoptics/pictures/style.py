@@ -1,5 +1,9 @@
 """What all pictures share: their colours, and how a user's name becomes a label."""
 
+from typing import Any
+
+from catoptics.core.scalars import brief, is_symbolic
+
 INK = "#1f2733"
 MUTED = "#667085"
 RULE = "#cdd3dd"
@@ -24,3 +28,12 @@ def label(name: object) -> str:
     if len(text) > _LONGEST_LABEL:
         text = f"{text[: _LONGEST_LABEL // 2]}…{text[-_LONGEST_LABEL // 2 + 1 :]}"
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def scalar(value: Any) -> str:
+    """A number or an expression in brief, in which a symbol called beta is β."""
+    if not is_symbolic(value):
+        return brief(value)
+    from sympy import Symbol, pretty
+
+    return str(value.xreplace({s: Symbol(pretty(s, use_unicode=True)) for s in value.free_symbols}))

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+import sympy
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.path import Path
@@ -14,6 +15,7 @@ from matplotlib.transforms import Bbox
 
 import catoptics as co
 from catoptics import Conv, I, Mark, Ob, Set
+from catoptics.categories.kleisli import Kleisli
 from catoptics.core.objects import Boundary, Product
 from catoptics.optics.construction import comb
 from catoptics.pictures import PictureError, style
@@ -218,6 +220,23 @@ def test_a_stage_is_drawn_as_reward_discount_and_sum(example, expected):
 def test_costs_and_varying_discounts_are_called_so():
     assert {"cost", "× discount"} < set(labels(co.draw(co.stage(f, cost=sum, discount=min))))
     assert "cost" in labels(co.draw(gallery.pendulum()))
+
+
+def test_a_symbolic_discount():
+    assert "× β/2" in labels(co.draw(co.stage(f, discount=sympy.Symbol("beta") / 2)))
+
+
+def test_a_user_s_own_category():
+    class Worst(Kleisli):
+        def unit(self, element):
+            return {element}
+
+        def bind(self, outcomes, follow):
+            return set().union(*map(follow, outcomes))
+
+    step = co.stage(Worst().generator(X @ A, X, set, "slip"), cost=sum, discount=0.5)
+    shown = labels(co.draw(co.policy(step, abs) >> step))
+    assert set(shown) == {"abs", "slip", "cost", "× 0.5", "+", "X", "A", "R"}
 
 
 def test_only_a_kernel_that_keeps_its_input_is_drawn_as_a_copy():

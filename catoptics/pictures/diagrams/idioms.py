@@ -3,15 +3,16 @@
 from typing import NamedTuple
 
 from catoptics.categories.affine import Affine
+from catoptics.categories.kleisli import Pure
 from catoptics.categories.mark import Mark
 from catoptics.categories.matrices.sparse import Sparse
-from catoptics.core.arrows import SomeArrow
+from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.finite import Sub, as_product
 from catoptics.core.objects import SomeOb
-from catoptics.core.scalars import brief
 from catoptics.core.tables import is_constant
 from catoptics.core.terms import Sequence
 from catoptics.core.wiring import ADD_UNIT
+from catoptics.pictures.style import scalar
 
 
 class Payoff(NamedTuple):
@@ -29,14 +30,16 @@ def payoff_of(arrow: SomeArrow) -> Payoff | None:
         return None
     match arrow.content:
         case Affine(_, reward, discount, ends) as affine:
-            factor = brief(discount) if is_constant(discount) else "discount"
+            factor = scalar(discount) if is_constant(discount) else "discount"
             factor += "" if ends is None else " or 0"
             return Payoff(reward is not None, factor, affine.is_uniform)
+        case Pure(Arrow() as embedded):
+            return payoff_of(embedded)
         case Sequence(_, total) if total.name == "+":
             from catoptics.dp.continuous.stages import Discounting
 
             if isinstance(total.content, Discounting):
-                return Payoff(arrow.sense is not None, brief(total.content.matrix.item(-1)), True)
+                return Payoff(arrow.sense is not None, scalar(total.content.matrix.item(-1)), True)
     return None
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from itertools import groupby
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -56,7 +56,7 @@ def plot_parametric(
     for state, ys in curves.items():
         actions = (str(action) for action, _ in groupby(piece.policy(state) for piece in pieces))
         ax.plot(xs, ys, label=plain(f"{state}: {' → '.join(actions)}"))
-    ax.set(xlim=(low, high), xlabel=plain(_pretty(solution.parameter)), ylabel="optimal value")
+    ax.set(xlim=(low, high), xlabel=plain(style.scalar(solution.parameter)), ylabel="optimal value")
     if curves and any(np.isnan(ys[[0, -2]]).any() for ys in curves.values()):
         # A pole at an end would flatten everything else.
         inner = np.array(list(curves.values()))[:, np.abs(2 * xs - low - high) < 0.9 * (high - low)]
@@ -88,12 +88,6 @@ def _values(piece: Piece[X, A], state: X, points: Numbers) -> Numbers:
     ratio = piece.ratios[piece.policy.pairs.states.index(state)]
     exact = (ratio.at([fmpq(*x.as_integer_ratio())]) for x in points.tolist())
     return np.array([math.nan if y is None else int(y.p) / int(y.q) for y in exact] + [math.nan])
-
-
-def _pretty(parameter: Any) -> str:
-    import sympy
-
-    return str(sympy.pretty(parameter, use_unicode=True))
 
 
 def _mark(ax: Axes, breakpoints: list[float], width: float) -> None:

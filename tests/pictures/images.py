@@ -1,0 +1,12 @@
+"""Make the manual's images again, by running its page on pictures in their folder."""
+
+import re
+from contextlib import chdir
+from pathlib import Path
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+if __name__ == "__main__":
+    page = (DOCS / "pictures.md").read_text(encoding="utf-8")
+    with chdir(DOCS / "images"):
+        exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
