@@ -78,9 +78,8 @@ def _run(program: Generator[Any, Any, T], innermost: _Scope) -> Generator[Any, A
                 resume, scope = send, innermost
                 waiting: Any = None
                 while True:
-                    form, function, request, scope = scope.known.get(type(op)) or scope.find(
-                        type(op)
-                    )
+                    kind = type(op)
+                    form, function, request, scope = scope.known.get(kind) or scope.find(kind)
                     if form is AFTER:
                         waiting, op = (function, op, waiting), request
                     elif form is TRANSLATE:

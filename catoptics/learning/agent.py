@@ -7,16 +7,17 @@ table. `averaging` is the lens that applies corrections, as an optimiser does in
 
 >>> from random import Random
 >>> from catoptics.learning import EpsilonGreedy
->>> forward, backward = passes(EpsilonGreedy(), step_size=0.25)
+>>> both = passes(EpsilonGreedy(), step_size=0.25)
 >>> table = QTable(prior=0, random=Random(0))
->>> residual, action = forward((table, ("here", ["wait"])))
->>> backward((residual, 8))[0].rows
+>>> residual, action = both.forward((table, ("here", ["wait"])))
+>>> both.backward((residual, 8))[0].rows
 {'here': <Row {'wait': 2.0}>}
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 from catoptics.categories.sets import Set
 from catoptics.core.finite import I, Unit
@@ -30,25 +31,24 @@ from catoptics.learning.table import QTable, Row
 from catoptics.optics.construction import Optic, optic, representative
 from catoptics.optics.para import Para
 
-Table: TypeAlias = QTable[object, object]
 Situation: TypeAlias = tuple[object, Sequence[object]]
 Entry: TypeAlias = tuple[Row[object], object]
 Correction: TypeAlias = tuple[Entry, Real]
 
 STEP_SIZE = Rate("the step size", 1)
 
-_Tables, _Situations = Ob[Table]("Table"), Ob[Situation]("Situation")
+_Tables, _Situations = Ob[QTable]("Table"), Ob[Situation]("Situation")
 _Actions = Ob[object]("Action")
 _Entries = Ob[Row[object]]("Row") @ _Actions
 
 
 def acting(
     exploration: Exploration,
-) -> Para[Lenses, Table, Correction, Situation, Unit, object, Real]:
+) -> Para[Lenses, QTable, Correction, Situation, Unit, object, Real]:
     """Picks an entry of the table, and pairs it with the target that comes back."""
     pick = exploration.pick
 
-    def explore(wires: tuple[Table, Situation]) -> Entry:
+    def explore(wires: tuple[QTable, Situation]) -> Entry:
         table, (state, actions) = wires
         row, promised = table.row(state, actions), table.promised
         if promised and promised[0] is row and promised[1] in actions:
@@ -65,14 +65,14 @@ def acting(
     return Para(optic(forward, backward, "act"))
 
 
-def averaging(step_size: Schedule) -> Optic[Lenses, Table, Table, Table, Correction]:
+def averaging(step_size: Schedule) -> Optic[Lenses, QTable, QTable, QTable, Correction]:
     """Moves an entry part of the way to its target, in place.
 
     The entry is that of the state left, not of the state reached (erratum 1).
     """
     share = lru_cache(4096)(partial(STEP_SIZE.at, step_size))  # Most entries have small counts.
 
-    def update(wires: tuple[Table, Correction]) -> Table:
+    def update(wires: tuple[QTable, Correction]) -> QTable:
         table, ((row, action), target) = wires
         old, count = row.q[action], row.updates[action] + 1
         row.q[action] = old + share(count) * (target - old)
@@ -83,7 +83,8 @@ def averaging(step_size: Schedule) -> Optic[Lenses, Table, Table, Table, Correct
     return optic(Set.copy(_Tables), backward, "average")
 
 
-class Passes(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Passes:
     forward: Callable[[Any], Any]
     """`(table, (state, actions)) -> (residual, action)`."""
     backward: Callable[[Any], Any]

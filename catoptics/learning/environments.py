@@ -10,7 +10,8 @@ integers, with arrays and dictionaries frozen into tuples.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import compress
+from functools import cached_property
+from itertools import compress, pairwise
 from typing import TYPE_CHECKING, Any, Generic, Never, TypeAlias, TypeVar
 
 import numpy as np
@@ -111,12 +112,16 @@ class Interface(Generic[X, S, A]):
         """The abstract state, and its legal actions by the model or else by the last mask seen."""
         if self.pairs:
             at = self.pairs.states.index(observation)
-            rows = np.arange(*self.pairs.starts[at : at + 2])
-            return self.state_of(observation), self.pairs.actions_at(rows)
+            return self.state_of(observation), self._legal_in_model[at]
         if self.abstraction is None and observation not in self.space:
             raise LearningError(f"{observation!r} is not one of the observations {self.space}")
         state = self.state_of(observation)
         return state, self.last_legal.get(state, self.actions)
+
+    @cached_property
+    def _legal_in_model(self) -> list[tuple[A, ...]]:
+        assert self.pairs
+        return legal_actions(self.pairs)
 
     def continues(self, earlier: Interface[X, S, A]) -> None:
         """Take over what an earlier run saw, which must be of the same states and actions."""
@@ -126,6 +131,12 @@ class Interface(Generic[X, S, A]):
         if ours != theirs:
             raise LearningError("resume= was learned with other observations or other actions")
         self.last_legal.update(earlier.last_legal)
+
+
+def legal_actions(pairs: Pairs[X, A]) -> list[tuple[A, ...]]:
+    """Those of each state of a model, in order."""
+    actions = tuple(pairs.actions_at(np.arange(pairs.n_rows)))
+    return [actions[first:last] for first, last in pairwise(pairs.starts.tolist())]
 
 
 def gym_handler(

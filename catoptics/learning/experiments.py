@@ -33,9 +33,10 @@ from catoptics.dp.pairs import Pairs
 from catoptics.dp.stages import Model
 from catoptics.effects import Learner
 from catoptics.learning.curves import Comparison, Curve
-from catoptics.learning.environments import simulator_in
+from catoptics.learning.environments import legal_actions, simulator_in
 from catoptics.learning.errors import LearningError, require_count
 from catoptics.learning.gaps import Judge
+from catoptics.learning.learned import Learned
 from catoptics.learning.schedules import Rate
 from catoptics.learning.training import Training
 from catoptics.learning.workers import Cluster, results
@@ -69,7 +70,8 @@ class _Setting:
     env: Any
     abstraction: Callable[[Any], object] | None
     checkpoints: list[int]
-    pairs: Pairs[Any, Any] | None
+    legal: Mapping[object, Sequence[object]]
+    """The actions in each state of the model, if there is one."""
 
     def __call__(self, learner: SomeLearner, seed: int) -> _Run:
         with self.env() if _is_maker(self.env) else deepcopy(self.env) as env:
@@ -82,22 +84,20 @@ class _Setting:
                 steps, total, episodes = before
                 before = learned.steps, learned.total_reward, len(learned.returns)
                 run.rewards.append((learned.total_reward - total) / (learned.steps - steps))
-                run.returns.append(
-                    fmean(learned.returns[episodes:] or run.returns[-1:] or [math.nan])
-                )
-                if self.pairs:
-                    run.policies.append(tuple(map(greedy, self.pairs.states)))
-
-            def greedy(state: object) -> object:
-                assert self.pairs
-                allowed = self.pairs.legal
-                return learned.policy(
-                    state, [a for a in learned.legal(state) if (state, a) in allowed]
-                )
+                recent = learned.returns[episodes:] or run.returns[-1:] or [math.nan]
+                run.returns.append(fmean(recent))
+                run.policies.append(tuple(_greedy(learned, *both) for both in self.legal.items()))
 
             training.run(self.checkpoints[-1], self.checkpoints[:-1], measure)
             measure()
         return run
+
+
+def _greedy(learned: Learned[Any, Any, Any], state: object, legal: Sequence[object]) -> object:
+    """The best action that both the model and the environment's mask allow."""
+    if (action := learned.policy(state)) in legal:
+        return action
+    return learned.policy(state, [a for a in learned.legal(state) if a in legal] or legal)
 
 
 def compare(
@@ -126,7 +126,7 @@ def compare(
     if Rate("the confidence", 1).constant(confidence) in (0, 1):
         raise LearningError(f"the confidence must lie strictly between 0 and 1, not {confidence}")
     given: Any = env
-    sample = given() if _is_maker(env) else env
+    sample = given() if _is_maker(env) else given
     for learner in named.values():
         Training(learner, sample, 0, abstraction)  # Bad input is refused before any worker starts.
     judge = _judge(sample, model, start)
@@ -134,7 +134,8 @@ def compare(
         sample.close()
 
     checkpoints = [steps * k // points for k in range(1, points + 1)]
-    setting = _Setting(env, abstraction, checkpoints, judge.pairs if judge else None)
+    legal = dict(zip(judge.pairs.states, legal_actions(judge.pairs), strict=True)) if judge else {}
+    setting = _Setting(env, abstraction, checkpoints, legal)
     jobs = [(learner, seed) for learner in named.values() for seed in chosen]
     rewards, returns, gaps = [], [], []
     with (

@@ -10,7 +10,6 @@ from catoptics.learning.errors import LearningError
 from catoptics.learning.samples import Sample
 
 A = TypeVar("A")
-S = TypeVar("S")
 
 
 class Row(Generic[A]):
@@ -18,7 +17,7 @@ class Row(Generic[A]):
 
     __slots__ = ("_read", "actions", "picks", "q", "table", "updates")
 
-    def __init__(self, table: "QTable[Any, A]") -> None:
+    def __init__(self, table: "QTable") -> None:
         self.table = table
         self.actions: tuple[A, ...] = ()
         """Those that are legal now."""
@@ -45,41 +44,41 @@ class Row(Generic[A]):
         return f"<Row {self.q}>"
 
 
-Step: TypeAlias = tuple[object, Sample[Row[A] | None]]
+Step: TypeAlias = tuple[object, Sample[Row[Any] | None]]
 """The residual of a choice, and the sample that followed. A state with no future has no row."""
 
 
-class QTable(Generic[S, A]):
+class QTable:
     """A row for each state met, made when it is first needed."""
 
     def __init__(self, prior: float, random: Random) -> None:
         self.prior, self.random = float(prior), random
-        self.rows: dict[S, Row[A]] = {}
+        self.rows: dict[object, Row[Any]] = {}
         self.step = 1
         """The number of the next choice."""
         self.chosen: object = None
         """The residual of the forward pass that waits for its reward."""
-        self.trail: deque[Step[A]] = deque()
+        self.trail: deque[Step] = deque()
         """The steps that have their reward and wait for their target."""
-        self.promised: tuple[Row[A], A] | None = None
+        self.promised: tuple[Row[Any], object] | None = None
         """An action that a target has already counted on."""
-        self.settled: Step[A] | None = None
+        self.settled: Step | None = None
         """The step of this episode that was last learned from."""
-        self.overwritten: tuple[Row[A], A, float] | None = None
+        self.overwritten: tuple[Row[Any], object, float] | None = None
         """The entry that it changed, and the estimate before."""
 
-    def row(self, state: S, actions: Sequence[A]) -> Row[A]:
+    def row(self, state: object, actions: Sequence[A]) -> Row[A]:
         try:
             row = self.rows[state]
         except KeyError:
             row = self.rows[state] = Row(self)
         except TypeError:
             raise unhashable(state) from None
-        if row.actions is not actions and row.actions != (actions := tuple(actions)):
-            row.offer(actions)
+        if row.actions is not actions and row.actions != (legal := tuple(actions)):
+            row.offer(legal)
         return row
 
-    def estimates(self, state: S, actions: Sequence[A]) -> list[float]:
+    def estimates(self, state: object, actions: Sequence[A]) -> list[float]:
         """Read the table without changing it."""
         known = self.rows[state].q if state in self.rows else {}
         return [known.get(action, self.prior) for action in actions]

@@ -5,16 +5,18 @@ sampled transitions applied to the learner's `future`, and runs the backward pas
 """
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from numbers import Real
+from functools import cached_property
+from numbers import Real as Number
 from random import Random
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
-from catoptics.effects import OrderError
-from catoptics.learning.agent import STEP_SIZE, passes
+from catoptics.core.scalars import Real
+from catoptics.effects import Learner, OrderError
+from catoptics.learning.agent import STEP_SIZE, Passes, passes
 from catoptics.learning.errors import LearningError
 from catoptics.learning.exploration import EpsilonGreedy, Exploration
 from catoptics.learning.samples import target, targets
@@ -28,7 +30,7 @@ _DEFAULT_EXPLORATION, _DEFAULT_STEP_SIZE = EpsilonGreedy(), Power(0.5)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class TabularLearner(ABC, Generic[S, A]):
+class TabularLearner(Learner[QTable, S, A]):
     """A `Learner` of a q-function. A subclass gives `future`, and perhaps `lookahead`."""
 
     discount: float
@@ -54,27 +56,24 @@ class TabularLearner(ABC, Generic[S, A]):
             raise LearningError(
                 f"exploration must be such as EpsilonGreedy(0.1), not {self.exploration!r}"
             )
-        if not isinstance(self.prior, Real) or not math.isfinite(self.prior):
+        if not isinstance(self.prior, Number) or not math.isfinite(self.prior):
             raise LearningError(f"the prior estimate must be a finite number, not {self.prior!r}")
-        self._compile()
 
-    def initial(self, random: Random) -> QTable[S, A]:
+    def initial(self, random: Random) -> QTable:
         return QTable(self.prior, random)
 
-    def choice(self, table: QTable[S, A], state: S, actions: Sequence[A]) -> tuple[QTable[S, A], A]:
-        table.chosen, action = self._forward_pass((table, (state, actions)))
+    def choice(self, table: QTable, state: S, actions: Sequence[A]) -> tuple[QTable, A]:
+        table.chosen, action = self._passes.forward((table, (state, actions)))
         return table, action
 
-    def reward(
-        self, table: QTable[S, A], reward: float, state: S, actions: Sequence[A]
-    ) -> QTable[S, A]:
+    def reward(self, table: QTable, reward: float, state: S, actions: Sequence[A]) -> QTable:
         if table.chosen is None:
             raise OrderError(f"the reward {reward} follows no choice")
         row = table.row(state, actions) if len(actions) else None
         sample: Any = (reward, self.discount if row else 0), row
         step = table.chosen, sample
         table.chosen = table.promised = None
-        if self.lookahead == 1:
+        if self.lookahead == 1:  # Most learners, which need no trail.
             worth = target(sample, self.future if row else _nothing)
         else:
             table.trail.append(step)
@@ -82,41 +81,33 @@ class TabularLearner(ABC, Generic[S, A]):
                 return table
             worth = self._targets(table, terminated=False)[0]
             step = table.trail.popleft()
-        self._backward_pass((step[0], worth))
+        self._passes.backward((step[0], worth))
         table.settled = step
         return table
 
-    def end(
-        self, table: QTable[S, A], terminated: bool, state: S, actions: Sequence[A]
-    ) -> QTable[S, A]:
+    def end(self, table: QTable, terminated: bool, state: S, actions: Sequence[A]) -> QTable:
         if terminated and len(actions):
             table.reopen()  # The last reward could not know that this state has no future.
         found = self._targets(table, terminated) if table.trail else []
         waiting, table.trail = table.trail, deque()
         table.chosen = table.promised = table.settled = None
         for (residual, _), worth in zip(waiting, found, strict=True):
-            self._backward_pass((residual, worth))
+            self._passes.backward((residual, worth))
         return table
 
-    def estimates(self, table: QTable[S, A], state: S, actions: Sequence[A]) -> list[float]:
+    def estimates(self, table: QTable, state: S, actions: Sequence[A]) -> list[float]:
         return table.estimates(state, actions)
 
-    def _targets(self, table: QTable[S, A], terminated: bool) -> Sequence[object]:
+    def _targets(self, table: QTable, terminated: bool) -> list[Real]:
         samples: list[Any] = [sample for _, sample in table.trail]
         return targets(samples, self.future if samples[-1][1] and not terminated else _nothing)
 
+    @cached_property
+    def _passes(self) -> Passes:
+        return passes(self.exploration, self.step_size)
+
     def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if not name.endswith("_pass")}
-
-    def __setstate__(self, state: dict[str, object]) -> None:
-        for name, value in state.items():
-            object.__setattr__(self, name, value)
-        self._compile()
-
-    def _compile(self) -> None:
-        forward, backward = passes(self.exploration, self.step_size)
-        object.__setattr__(self, "_forward_pass", forward)
-        object.__setattr__(self, "_backward_pass", backward)
+        return {name: value for name, value in vars(self).items() if name != "_passes"}
 
     def __repr__(self) -> str:
         given = ((field, getattr(self, field.name)) for field in fields(self))

@@ -90,6 +90,12 @@ def test_a_gymnasium_environment_is_judged_from_its_own_starts():
     assert list(result.gaps) == ["QLearning 1", "QLearning 2"] and not result.returns
 
 
+def test_a_model_with_fewer_legal_actions_is_kept_to():
+    forward = co.from_transitions([(x, 1, x, 1, 1) for x in range(4)], 0.5)
+    result = rl.compare([Q], ENV, steps=1, seeds=1, model=forward)
+    assert (result.optimum, result.gaps["QLearning"].mean[0]) == pytest.approx((2, 0))
+
+
 def test_without_a_model_there_is_no_gap():
     result = rl.compare([Q], gymnasium.make("FrozenLake-v1"), steps=99, seeds=1)
     assert (list(result.figures), result.optimum) == (["reward", "return"], None)

@@ -5,7 +5,7 @@ from random import Random
 
 from catoptics.learning import EpsilonGreedy, QTable, Row, target
 
-Memory = tuple[QTable[int, int], dict[tuple[Row[int], int], float]]
+Memory = tuple[QTable, dict[tuple[Row[int], int], float]]
 
 
 class Watkins:

@@ -1,0 +1,81 @@
+"""Learners, training and parametrised optics that both type checkers accept."""
+
+from typing import Literal, assert_type
+
+from gymnasium import Env
+
+import catoptics as co
+from catoptics import Finite, R, Real, Set
+from catoptics.learning import (
+    UCB,
+    Comparison,
+    EpsilonGreedy,
+    Learner,
+    Linear,
+    NStepSarsa,
+    Para,
+    QLearning,
+    QTable,
+    Row,
+    Sarsa,
+    TabularLearner,
+    compare,
+    target,
+    train,
+    transition,
+)
+
+Move = Literal["left", "right"]
+Cell, Moves = Finite[int]("Cell", range(4)), Finite[Move]("Move", ["left", "right"])
+
+
+def walk(cell: int, move: Move) -> dict[int, float]:
+    return {min(cell + 1, 3) if move == "right" else max(cell - 1, 0): 1}
+
+
+def pay(cell: int, move: Move) -> float:
+    return cell
+
+
+env = co.simulator(co.mdp(Cell, Moves, walk, pay, discount=0.9), start=0, max_steps=20)
+
+# The environment decides the types of states and actions.
+learned = train(QLearning(discount=0.9), env, steps=100, seed=0)
+assert_type(learned.policy(0), Move)
+assert_type(learned.q(0, "left"), float)
+assert_type(learned.memory, QTable)
+more = train(Sarsa(discount=0.9, exploration=UCB()), env, steps=100, resume=learned)
+assert_type(more.policy(0), Move)
+
+
+def is_far(cell: int) -> bool:
+    return cell > 1
+
+
+coarse = train(NStepSarsa(discount=0.9, n=3), env, steps=100, abstraction=is_far)
+assert_type(coarse.policy(3), Move)
+assert_type(coarse.memory, QTable)
+
+
+def on_any_other(other: Env[tuple[int, int], int]) -> int:
+    learner = QLearning[tuple[int, int], int](
+        discount=1, exploration=EpsilonGreedy(Linear(1, 0.1, over=100)), step_size=0.1
+    )
+    return assert_type(train(learner, other, steps=100).policy((0, 0)), int)
+
+
+class Gloomy(TabularLearner[int, Move]):
+    def future(self, row: Row[Move]) -> float:
+        return min(row.values())
+
+
+own: Learner[QTable, int, Move] = Gloomy(discount=0.9)
+assert_type(compare([own, QLearning[int, Move](discount=0.9)], env, steps=100), Comparison)
+assert_type(target(((1, 0.5), 3), is_far), Real)
+
+# Parameters pair up under composition.
+twice = transition(Cell) >> transition(Cell)
+Drawn = tuple[tuple[Real, Real], int]
+assert_type(twice.parameter.forward, co.Ob[tuple[Drawn, Drawn]])
+look = co.optic(Set.id(Moves @ Cell), Set.id(Moves @ R))
+assert_type(Para(look).dom.forward, co.Ob[int])
