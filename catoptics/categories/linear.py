@@ -1,5 +1,6 @@
 """Mark and Conv alike: an arrow is a matrix, `>>` the product and `@` the Kronecker product."""
 
+from itertools import zip_longest
 from typing import TypeVar
 
 import numpy as np
@@ -7,9 +8,11 @@ import numpy as np
 from catoptics.categories.matrices import algebra
 from catoptics.categories.matrices.factors import factors
 from catoptics.categories.matrices.sparse import Matrix, Sparse
+from catoptics.core import terms
 from catoptics.core.arrows import Arrow
 from catoptics.core.categories import Monoidal
-from catoptics.core.scalars import Numbers, Positions, Scalar, symbols
+from catoptics.core.scalars import Numbers, Positions, Scalar, is_float, symbols
+from catoptics.core.terms import Event
 from catoptics.core.wiring import Wiring
 
 A = TypeVar("A")
@@ -34,7 +37,24 @@ class Linear(Monoidal[C]):
         return self.generator(arrow.dom, arrow.cod, self.matrix(arrow), str(arrow), arrow.sense)
 
     def equal(self, f: Arrow[C, A, B], g: Arrow[C, A, B]) -> bool:
-        return algebra.equal(self.matrix(f), self.matrix(g))
+        return self.is_built_alike(f, g) or algebra.equal(self.matrix(f), self.matrix(g))
+
+    def is_built_alike(self, f: Arrow[C, A, B], g: Arrow[C, A, B]) -> bool:
+        """Whether both arrange the same exact matrices alike, so that none need multiplying."""
+        for ours, theirs in zip_longest(terms.walk(f), terms.walk(g)):
+            if not ours or not theirs or ours[0] is not theirs[0]:
+                return False
+            one, two = ours[1], theirs[1]
+            if ours[0] is not Event.GENERATOR:
+                continue
+            if (one.dom, one.cod) != (two.dom, two.cod):
+                return False
+            if isinstance(one.content, Wiring) or isinstance(two.content, Wiring):
+                if one.content != two.content:
+                    return False
+            elif not _is_stored_alike(self.matrix_of(one), self.matrix_of(two)):
+                return False
+        return True
 
     def close(self, f: Arrow[C, A, B], g: Arrow[C, A, B], rtol: float, atol: float) -> bool:
         return algebra.close(self.matrix(f), self.matrix(g), rtol, atol)
@@ -43,6 +63,17 @@ class Linear(Monoidal[C]):
         if isinstance(generator.content, Wiring):
             return frozenset()
         return symbols(self.matrix_of(generator).entries)
+
+
+def _is_stored_alike(one: Matrix, two: Matrix) -> bool:
+    if is_float(one.entries) or is_float(two.entries):
+        return False
+    ours, theirs = one.sparse(), two.sparse()
+    return (
+        np.array_equal(ours.columns, theirs.columns)
+        and np.array_equal(ours.starts, theirs.starts)
+        and ours.entries.tolist() == theirs.entries.tolist()
+    )
 
 
 def of_entries(

@@ -31,7 +31,7 @@ from catoptics.core.tables import Array
 A = TypeVar("A")
 B = TypeVar("B")
 
-_SAMPLES = (0, 1, -1, Fraction(1, 3), 7, Fraction(-22, 5))
+_SAMPLES = tuple(map(Fraction, ("0", "1", "-1", "1/3", "7", "-22/5")))
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,7 +150,7 @@ def _sampled(f: SomeArrow, g: SomeArrow) -> Iterator[tuple[bool, Any, Any]]:
                 is_vacuous = False
                 yield from _results(f, g, [element], real)
     if is_vacuous:
-        raise UndecidedError(f"neither {f} nor {g} is defined at any of {_SAMPLES}")
+        raise UndecidedError(f"neither {f} nor {g} is defined at any sample point")
 
 
 def _is_defined(f: SomeArrow, element: object) -> bool:

@@ -24,6 +24,10 @@ def _lifted(operation: Callable[[Any, Any], Any]) -> tuple[Callable[..., Any], C
     )
 
 
+class _Unhashable(UndecidedError, TypeError):
+    """Worded and typed so that SymPy's functions skip their cache, and go on."""
+
+
 class Unknown:
     """A SymPy expression that refuses to be compared.
 
@@ -59,7 +63,10 @@ class Unknown:
     def _inspected(self, *_: object) -> NoReturn:
         raise UndecidedError("a function looks at a real number, so it is no formula")
 
-    __bool__ = __float__ = __int__ = __round__ = __hash__ = _inspected
+    def __hash__(self) -> NoReturn:
+        raise _Unhashable("unhashable type: a function looks up a real number, so it is no formula")
+
+    __bool__ = __float__ = __int__ = __round__ = _inspected
     __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = __trunc__ = _inspected
     __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _inspected
 

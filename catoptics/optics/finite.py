@@ -3,17 +3,19 @@
 from typing import Any, TypeAlias, TypeVar
 
 from catoptics.categories.conv import Conv, ConvCat, MarkOnConv
-from catoptics.categories.exact import float_equality
+from catoptics.categories.exact import float_equality, is_zero
 from catoptics.categories.mark import Mark, MarkCat
 from catoptics.categories.matrices import algebra
 from catoptics.categories.matrices.sparse import Sparse
 from catoptics.categories.sets import Set
 from catoptics.core.actegories import SelfAction
 from catoptics.core.arrows import Arrow, SomeArrow
+from catoptics.core.scalars import is_float
 from catoptics.core.tables import Table, places, require_finite, tabulate
 from catoptics.optics.backup import backup
 from catoptics.optics.blocks import blocks, pays_reals, transfer
 from catoptics.optics.construction import Optics, register
+from catoptics.optics.stages import Stage, stages
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -28,13 +30,36 @@ class LinearOptics(Optics[C, C, D]):
     """Where both passes are matrices, optics compose as matrices, and residuals never pile up."""
 
     def equal(self, f: SomeArrow, g: SomeArrow) -> bool:
-        if pays_reals(f) and (backup(f).is_float or backup(g).is_float):
+        if not pays_reals(f):
+            return algebra.equal(transfer(f), transfer(g))
+        ours, theirs = stages(f), stages(g)
+        if any(map(_holds_floats, ours + theirs)):
             raise float_equality()
-        return all(map(algebra.equal, _matrices(f), _matrices(g)))
+        if len(ours) == len(theirs) == 1:  # Rows of P sum to 1, so U and W give the payoff back.
+            return _pays_alike(ours[0], theirs[0]) and ours[0].kernel == theirs[0].kernel
+        is_built_alike = len(ours) == len(theirs) and all(
+            Mark.is_built_alike(one.kernel, two.kernel) and _pays_alike(one, two)
+            for one, two in zip(ours, theirs, strict=True)
+        )
+        return is_built_alike or all(map(algebra.equal, blocks(f), blocks(g)))
 
     def close(self, f: SomeArrow, g: SomeArrow, rtol: float, atol: float) -> bool:
         pairs = zip(_matrices(f), _matrices(g), strict=True)
         return all(algebra.close(*pair, rtol, atol) for pair in pairs)
+
+
+def _holds_floats(stage: Stage) -> bool:
+    entries = (matrix.entries for matrix in Mark.factors(stage.kernel))
+    return any(map(is_float, [stage.payoff.reward, stage.payoff.discount, *entries]))
+
+
+def _pays_alike(one: Stage, two: Stage) -> bool:
+    ours, theirs = (
+        [*stage.payoff.rewards.tolist(), *stage.payoff.discounts.tolist()] for stage in (one, two)
+    )
+    if ours == theirs or len(ours) != len(theirs):
+        return ours == theirs
+    return all(is_zero(x - y) for x, y in zip(ours, theirs, strict=True))
 
 
 def _matrices(optic: SomeArrow) -> tuple[Sparse, ...]:

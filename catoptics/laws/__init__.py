@@ -1,0 +1,37 @@
+"""The laws of each structure, stated once and run with Hypothesis on any category.
+
+Say how to draw your category's arrows, and `check` runs every law that its base classes promise:
+
+>>> from catoptics import Mark
+>>> passed = check(Examples(Mark, kernels), tries=2)
+>>> "discarding_is_natural" in passed, "copying_is_natural" in passed
+(True, False)
+"""
+
+from catoptics.core.extras import needs_extra
+
+with needs_extra("laws"):
+    from catoptics.laws.checking import Examples, Law, LawError, Sample, check_law
+    from catoptics.laws.continuous import gaussians, polynomial_maps, spaces
+    from catoptics.laws.strategies import affine_maps, convex_sets, finite_sets, functions, kernels
+    from catoptics.laws.suites import check, check_action, check_functor, check_optics
+
+__all__ = [
+    "Examples",
+    "Law",
+    "LawError",
+    "Sample",
+    "affine_maps",
+    "check",
+    "check_action",
+    "check_functor",
+    "check_law",
+    "check_optics",
+    "convex_sets",
+    "finite_sets",
+    "functions",
+    "gaussians",
+    "kernels",
+    "polynomial_maps",
+    "spaces",
+]

@@ -1,0 +1,52 @@
+"""Random spaces, and arrows of Euc and Gauss. All their numbers are exact."""
+
+from typing import TypeVar
+
+from hypothesis import strategies as st
+from hypothesis.strategies import SearchStrategy
+
+import catoptics.optics.continuous  # noqa: F401  It registers their optics.
+from catoptics.categories.euc import Euc, EucCat
+from catoptics.categories.euc.coordinates import dimension, flattened, nested
+from catoptics.categories.gauss import Gauss, GaussCat
+from catoptics.core.arrows import Arrow
+from catoptics.core.objects import Ob, R, SomeOb, Space
+from catoptics.core.scalars import Numbers
+from catoptics.laws.strategies import arrays
+
+A = TypeVar("A")
+B = TypeVar("B")
+
+
+def spaces() -> SearchStrategy[SomeOb]:
+    return st.sampled_from([R, Space("Plane", 2)])
+
+
+def polynomial_maps(dom: Ob[A], cod: Ob[B]) -> SearchStrategy[Arrow[EucCat, A, B]]:
+    """Affine maps, and those with one product of two coordinates as well."""
+
+    def built(matrix: Numbers, bend: bool) -> Arrow[EucCat, A, B]:
+        def polynomial(element: A) -> B:
+            xs = [*flattened(dom, element), 1]
+            ys = [sum(a * x for a, x in zip(row, xs, strict=True)) for row in matrix.tolist()]
+            if ys and bend:
+                ys[0] += xs[0] * xs[len(xs) - 2]
+            result: B = nested(cod, ys)
+            return result
+
+        return Euc.arrow(dom, cod, polynomial, "f")
+
+    matrices = arrays((dimension(cod), dimension(dom) + 1), (0, 0, 1, -1, 2))
+    return st.builds(built, matrices, st.booleans())
+
+
+def gaussians(dom: Ob[A], cod: Ob[B]) -> SearchStrategy[Arrow[GaussCat, A, B]]:
+    """The noise has any rank, so that many covariances are singular."""
+    rows = dimension(cod)
+
+    def built(matrix: Numbers, root: Numbers, spared: int) -> Arrow[GaussCat, A, B]:
+        root[:, :spared] = 0
+        return Gauss.affine(dom, cod, matrix[:, 1:], offset=matrix[:, 0], cov=root @ root.T)
+
+    matrices = arrays((rows, dimension(dom) + 1))
+    return st.builds(built, matrices, arrays((rows, rows)), st.integers(0, rows))

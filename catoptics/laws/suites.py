@@ -1,0 +1,132 @@
+"""Which laws a category, a functor, an action or a category of optics must obey.
+
+Each check raises `LawError` at the first law that fails, and otherwise lists those that it ran.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+from hypothesis import strategies as st
+from hypothesis.strategies import SearchStrategy
+
+from catoptics.categories.kleisli import Kleisli
+from catoptics.categories.sets import Set
+from catoptics.core.actegories import Actegory, SelfAction
+from catoptics.core.arrows import SomeArrow
+from catoptics.core.categories import Cartesian, Category, Closed, Functor, Monoidal
+from catoptics.core.errors import WiringError
+from catoptics.core.objects import Boundary, SomeOb
+from catoptics.laws import functors, optics
+from catoptics.laws.categories import LAWS
+from catoptics.laws.checking import TRIES, Equations, Examples, check_law
+from catoptics.laws.strategies import functions
+from catoptics.optics.construction import Optics, SomeOptics, comb, optics_between
+from catoptics.optics.slides import factorise
+
+SomeExamples = Examples[Category[Any]]
+
+
+def check(examples: SomeExamples, *, tries: int = TRIES) -> list[str]:
+    """The laws that a category's base classes promise, and those of its action and its optics."""
+    category = examples.category
+    passed = _check_structure(examples, tries)
+    if isinstance(category, Kleisli):
+        embedding = Functor(Set, category, category.embed)
+        passed += check_functor(
+            embedding, Examples(Set, functions, same=examples.same), tries=tries
+        )
+    if isinstance(category, Monoidal) and not isinstance(category, Optics):
+        passed += check_action(SelfAction(category), examples, examples, tries=tries)
+        passed += check_optics(examples, examples, tries=tries)
+    return passed
+
+
+def check_functor(
+    functor: Functor[Any, Any], source: SomeExamples, *, tries: int = TRIES
+) -> list[str]:
+    """The laws of a functor and, between monoidal categories, of a strong monoidal one."""
+    _require(source, functor.source)
+    laws: list[Callable[..., Equations]] = [functors.functor_keeps_composition]
+    if functor.source.has_tensor and functor.target.has_tensor:
+        laws.append(functors.functor_keeps_the_tensor)
+    return _run(laws, source, tries, functor)
+
+
+def check_action(
+    action: Actegory[Any, Any], acting: SomeExamples, acted_on: SomeExamples, *, tries: int = TRIES
+) -> list[str]:
+    """The laws of an actegory."""
+    _require(acting, action.acting)
+    _require(acted_on, action.category)
+    return _run(functors.ACTION_LAWS, acted_on, tries, action, acting)
+
+
+def check_optics(
+    forward: SomeExamples,
+    backward: SomeExamples,
+    *,
+    category: SomeOptics | None = None,
+    tries: int = TRIES,
+) -> list[str]:
+    """The laws of the optics with these passes: those that `optic` builds, or else `category`.
+
+    Where equal combs are not known to make equal optics, it is the combs that are compared.
+    """
+    category = category or optics_between(forward.category, backward.category)
+    _require(forward, category.expectation.acting)
+    _require(backward, category.backward.category)
+    examples = _optics(category, forward, backward)
+    laws: list[Callable[..., Equations]] = [
+        optics.sliding_changes_nothing,
+        optics.costates_are_functions,
+        optics.k_is_a_functor,
+        optics.k_is_precomposition,
+    ]
+    if factorise.dispatch(type(forward.category)) is not factorise.dispatch(object):
+        laws += optics.sliding_keeps_the_normal_form, optics.certificate_starts_at_the_optic
+    if isinstance(forward.category, Cartesian) and forward.category == backward.category:
+        laws.append(optics.optics_are_concrete_lenses)
+    if isinstance(backward.category, Closed) and category.combs_decide:
+        laws.append(optics.optics_are_linear_lenses)
+    passed = _check_structure(examples, tries)
+    passed += _run(laws, examples, tries, optics.Parts(forward, backward))
+    return [f"{category}: {name}" for name in passed]
+
+
+def _optics(
+    category: SomeOptics, forward: SomeExamples, backward: SomeExamples
+) -> Examples[SomeOptics]:
+    def arrows(dom: SomeOb, cod: SomeOb) -> SearchStrategy[SomeArrow]:
+        return forward.objects.flatmap(
+            lambda residual: st.builds(
+                category.optic,
+                forward.arrows(dom.forward, residual @ cod.forward),
+                backward.arrows(residual @ cod.backward, dom.backward),
+            )
+        )
+
+    def same(f: SomeArrow, g: SomeArrow) -> bool:
+        if f.category == category and not category.combs_decide:
+            f, g = comb(f), comb(g)
+        return backward.same(f, g)
+
+    return Examples(category, arrows, st.builds(Boundary, forward.objects, backward.objects), same)
+
+
+def _check_structure(examples: SomeExamples, tries: int) -> list[str]:
+    category = examples.category
+    bases = [base for base in LAWS if isinstance(category, base)]
+    laws = [law for base in bases if base is Category or category.has_tensor for law in LAWS[base]]
+    return [check_law(law, examples, tries=tries) for law in laws]
+
+
+def _run(
+    laws: Iterable[Callable[..., Equations]], examples: SomeExamples, tries: int, *subject: object
+) -> list[str]:
+    return [check_law(partial(law, *subject), examples, tries=tries) for law in laws]
+
+
+def _require(examples: SomeExamples, category: Category[Any]) -> None:
+    if examples.category != category:
+        raise WiringError(f"examples of {category} are needed, not of {examples.category}")

@@ -1,0 +1,150 @@
+"""How much a finite optic `(X, R) -> (Y, R)` can stretch a difference of values.
+
+Its grade is the Lipschitz constant of K in the largest-entry norm, the largest row sum of |W|.
+An identity has grade 1, so optics are graded and not all contractions (erratum 21). The grade of
+`f >> g` is at most the product of the two.
+
+>>> from fractions import Fraction
+>>> from catoptics import I, Mark, stage
+>>> save = stage(Mark.id(I), reward=1, discount=Fraction(1, 2))
+>>> grade(save >> save)
+Fraction(1, 4)
+>>> value_bound(stage(Mark.id(I), reward=2, discount=Fraction(1, 2)), save)
+Fraction(2, 1)
+"""
+
+from fractions import Fraction
+from typing import TypeAlias, TypeVar
+
+import numpy as np
+
+from catoptics.categories.matrices.algebra import add
+from catoptics.categories.matrices.sparse import Sparse
+from catoptics.core.arrows import SomeArrow
+from catoptics.core.errors import ModelError, WiringError
+from catoptics.core.finite import as_product
+from catoptics.core.scalars import (
+    Numbers,
+    Real,
+    Scalar,
+    brief,
+    is_symbolic,
+    number,
+    numbers,
+    symbols,
+)
+from catoptics.optics.backup import backup
+from catoptics.optics.blocks import blocks, pays_reals
+from catoptics.optics.construction import Optic
+from catoptics.optics.finite import Finitary
+from catoptics.optics.stages import stages
+
+X = TypeVar("X")
+Y = TypeVar("Y")
+
+Graded: TypeAlias = Optic[Finitary, X, Real, Y, Real]
+
+
+def grade(optic: Graded[X, Y]) -> Real:
+    """The least L with `‖K(optic)(v) - K(optic)(w)‖ <= L ‖v - w‖` for all v and w."""
+    _require_finite(optic)
+    if _only_discounts(optic):  # Then |W| is W, whose row sums need no multiplying out.
+        return _largest(backup(optic).survival)
+    return _largest(_row_norms(blocks(optic).W))
+
+
+def is_monotone(optic: Graded[X, Y]) -> bool:
+    """Whether K keeps the order of value functions: whether W has no negative entry."""
+    _require_finite(optic)
+    return _only_discounts(optic) or bool((_fixed(blocks(optic).W.canonical().weights) >= 0).all())
+
+
+def distance(f: Graded[X, Y], g: Graded[X, Y]) -> Real:
+    """The largest row sum of `|ΔP| + |ΔU| + |ΔW|`: a metric, which is 0 just where `f == g`."""
+    _require_parallel(f, g)
+    gaps = (add(*pair, -1) for pair in zip(blocks(f), blocks(g), strict=True))
+    return _largest(np.sum([_row_norms(gap) for gap in gaps], axis=0))
+
+
+def value_bound(f: Graded[X, Y], g: Graded[X, Y], *, largest: Scalar | None = None) -> Real:
+    """How far the values of two loops, or the optimal values of two models, can differ.
+
+    It is `(‖ΔU·1‖ + ‖ΔW‖ ‖V‖) / (1 - grade(f))`, where V is the value of `g`. Nothing is solved:
+    ‖V‖ is bounded from g's rewards and grade, unless you know a bound and give it as `largest`.
+    """
+    _require_parallel(f, g)
+    pairs = as_product(f.dom.forward)
+    if f.dom != f.cod and (pairs is None or pairs.left != f.cod.forward):
+        raise WiringError(f"{f.signature} is neither a loop nor a model, so it has no value")
+    rounding = sum(backup(each).rounding for each in (f, g) if backup(each).is_float)
+    ours, theirs = blocks(f), blocks(g)
+    if largest is None:
+        size = _largest(abs(_fixed(theirs.U.row_sums(theirs.U.weights))))
+        size = (size + _noise(g, rounding, 0)) / _margin(g, rounding)
+    elif not (size := number(largest)) >= 0:
+        raise ModelError(f"largest is {largest}, but it bounds the size of the values")
+    rewards = add(ours.U, theirs.U, -1)
+    gap = _largest(abs(_fixed(rewards.row_sums(rewards.weights))))
+    gap += _largest(_row_norms(add(ours.W, theirs.W, -1))) * size
+    return (gap + _noise(f, rounding, size) + _noise(g, rounding, size)) / _margin(f, rounding)
+
+
+def _noise(optic: SomeArrow, rounding: float, size: Real) -> Real:
+    """The most that floats can hide in one backup of values of this size."""
+    if not rounding:
+        return 0
+    update = backup(optic).in_floats
+    return 2 * rounding * (float(update.gross(update.zeros()).max()) + size)
+
+
+def _margin(optic: SomeArrow, rounding: float) -> Real:
+    stretch = grade(optic)
+    margin: Real = Fraction(1) - _fixed(numbers([stretch])).item() - rounding
+    if margin <= 0:
+        raise ModelError(f"{optic} has grade {brief(stretch)}, and the bound needs less than 1")
+    return margin
+
+
+def _require_finite(optic: SomeArrow) -> None:
+    if not pays_reals(optic):
+        raise WiringError(f"{optic!r} is not a finite optic (X, R) -> (Y, R) over Mark and Conv")
+
+
+def _require_parallel(f: SomeArrow, g: SomeArrow) -> None:
+    _require_finite(f)
+    _require_finite(g)
+    if not f._parallel(g):
+        raise WiringError(
+            f"{f.signature} and {g.signature} differ in their states, their legal actions, "
+            "or in that one has a reward and the other a cost"
+        )
+
+
+def _only_discounts(optic: SomeArrow) -> bool:
+    """Whether no stage has a negative slope. A symbolic discount stays in its valid range."""
+    slopes = (np.ravel(stage.payoff.discount) for stage in stages(optic))
+    return not any(
+        x.is_negative or x.could_extract_minus_sign() if is_symbolic(x) else x < 0
+        for slope in slopes
+        for x in (set(slope) if slope.dtype == object else [slope.min()])
+    )
+
+
+def _fixed(values: Numbers) -> Numbers:
+    if free := symbols(values):
+        names = ", ".join(sorted(map(str, free)))
+        raise ModelError(f"which row is largest depends on {names}. Fix them with subs")
+    return values
+
+
+def _row_norms(matrix: Sparse) -> Numbers:
+    merged = matrix.canonical()
+    return merged.row_sums(abs(_fixed(merged.weights)))
+
+
+def _largest(values: Numbers) -> Real:
+    """The maximum, which with symbols is known only if all agree."""
+    if symbols(values):
+        values = numbers({x.cancel() if is_symbolic(x) else x for x in set(values)})
+    result: Real = number(values.item() if len(values) == 1 else _fixed(values).max())
+    return result

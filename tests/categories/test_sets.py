@@ -1,0 +1,91 @@
+import math
+from fractions import Fraction
+
+import numpy as np
+import pytest
+import sympy
+
+from catoptics import Finite, Mark, ModelError, R, Set, Space, UndecidedError, WiringError
+
+Bit = Finite("Bit", range(2))
+
+
+def real(function):
+    return Set.arrow(R, R, function)
+
+
+def test_inputs_and_results_must_be_elements():
+    double = Set.arrow(Bit, Bit, lambda bit: 2 * bit, name="double")
+    with pytest.raises(ModelError, match="5 is not an element of Bit, for double"):
+        double(5)
+    for use in lambda: double(1), lambda: Mark.embed(double):
+        with pytest.raises(
+            ModelError, match="2 is not an element of Bit, yet double gives it for 1"
+        ):
+            use()
+
+
+def test_constructors_refuse_what_is_no_function():
+    with pytest.raises(WiringError, match="needs a function"):
+        Set.arrow(Bit, Bit, {0: 1, 1: 0})
+    with pytest.raises(WiringError, match="needs an object"):
+        Set.arrow([0, 1], Bit, abs)
+    with pytest.raises(ModelError, match="Bit has no position -1, given for 1"):
+        Set.from_positions(Bit, Bit, [0, -1])
+
+
+def test_formulas_on_a_real_wire_are_compared_for_all_numbers():
+    assert real(lambda r: (r + 1) ** 2) == real(lambda r: r * r + 2 * r + 1)
+    assert real(lambda r: np.int64(2) * +r - Fraction(1, 2)) == real(lambda r: (4 * r - 1) / 2)
+    assert real(lambda r: sympy.sin(r) ** 2 + sympy.cos(r) ** 2) == real(lambda r: 1)
+    assert real(abs) != real(lambda r: r)
+    # It vanishes at every sample point, so that only the formula can tell.
+    samples = (0, 1, -1, Fraction(1, 3), 7, Fraction(-22, 5))
+    assert real(lambda r: math.prod(r - s for s in samples)) != real(lambda r: 0)
+
+
+def test_each_real_wire_has_its_own_unknown():
+    assert Set.swap(R, R) != Set.id(R @ R)
+    plane = Space("Plane", 2)
+    assert Set.arrow(plane, plane, lambda p: p[::-1]) != Set.id(plane)
+
+
+@pytest.mark.parametrize(
+    "inspects",
+    [
+        lambda r: 0 if r == 1000 else r,
+        lambda r: min(r, 1000),
+        lambda r: r % 1 + r // 1,
+        lambda r: np.minimum(r, 1000),
+    ],
+)
+def test_a_function_that_looks_at_its_number_is_refuted_or_undecided(inspects):
+    assert real(inspects) != real(lambda r: r + 1)
+    with pytest.raises(UndecidedError):
+        real(inspects) == Set.id(R)  # noqa: B015
+
+
+def test_floats_need_isclose():
+    f, g = real(lambda r: 0.1 * r + 0.2 * r), real(lambda r: 0.3 * r)
+    with pytest.raises(ModelError, match="isclose"):
+        f == g  # noqa: B015
+    assert f.isclose(g)
+    assert not f.isclose(real(lambda r: 0.3001 * r))
+
+
+def test_isclose_passes_over_points_where_neither_is_defined():
+    assert real(lambda r: math.log(r) * 2).isclose(real(lambda r: 2 * math.log(r)))
+    assert not real(math.log).isclose(real(math.log2))
+    with pytest.raises(UndecidedError, match="is defined at any"):
+        real(lambda r: math.log(r - 99)).isclose(real(lambda r: math.log2(r - 99)))
+
+
+def test_curried_functions_are_compared_at_every_argument():
+    add = Set.curry(Set.arrow(Bit @ R, R, lambda w: w[0] + w[1]))
+    assert add(1)(4) == 5
+    assert add == Set.curry(Set.arrow(Bit @ R, R, lambda w: w[1] + w[0]))
+    assert add != Set.curry(Set.arrow(Bit @ R, R, lambda w: w[0] - w[1]))
+    with pytest.raises(WiringError, match="curry needs an arrow P @ A -> B"):
+        Set.curry(Set.id(Bit))
+    with pytest.raises(WiringError, match=r"uncurry needs an arrow P -> \[A, B\]"):
+        Set.uncurry(Set.id(Bit))
