@@ -115,6 +115,14 @@ def test_convergence_of_a_geometric_series(ax):
     assert f"{NAMES[0]}: bound" in printed(ax)
 
 
+def test_convergence_on_a_continuous_state(ax):
+    move = co.Euc.affine(co.R @ co.R, co.R, 1, 1)
+    step = co.stage(move, cost=lambda pair: pair[0] ** 2 + pair[1] ** 2, discount=0.5)
+    run = co.iterates.value_iteration(step)
+    pictures.plot_convergence(run, co.solve(step), iterations=2, states=[0, 1], ax=ax)
+    assert ax.lines[0].get_ydata() == pytest.approx([2**0.5 - 1, 2**0.5 - 4 / 3])
+
+
 def test_an_exact_result_is_marked_on_the_axis(ax):
     step = co.from_transitions([(0, 0, 0, 1, 1)], discount=Fraction(1, 2))
     pictures.plot_convergence(co.iterates.policy_iteration(step), ax=ax)
@@ -141,6 +149,11 @@ def test_an_action_with_two_coordinates_is_two_curves(ax):
     pictures.plot_policy(lambda x: (x, -x), range(3), ax=ax)
     curves = {line.get_label(): line.get_ydata().tolist() for line in ax.lines}
     assert curves == {"action[0]": [0, 1, 2], "action[1]": [0, -1, -2]}
+
+
+def test_named_actions_over_two_coordinates(ax):
+    pictures.plot_policy(lambda at: NAMES[at[0]], range(3), range(3), ax=ax)
+    assert set(NAMES) < printed(ax)
 
 
 def test_a_function_of_two_coordinates(ax):

@@ -105,7 +105,10 @@ def _plot_function(
         sides = (plotted(side, "the states") for side in (across, up))
         mesh = ax.pcolormesh(*sides, heights.reshape(len(up), -1), rasterized=True)
         ax.set(xlabel="state[0]", ylabel="state[1]")
-        scale = ax.figure.colorbar(mesh, ax=ax, label=plain(name or what)).ax.yaxis
+        bands = np.arange(len(names) + 1) - 0.5 if names else None
+        scale = ax.figure.colorbar(
+            mesh, ax=ax, boundaries=bands, label=plain(name or what)
+        ).ax.yaxis
     if names:
         scale.set_ticks(range(len(names)), [plain(action) for action in names])
     return ax
