@@ -164,7 +164,7 @@ class Amounts:
             if grouped[1] in ".,":
                 self._note("," if grouped[1] == "." else ".", cell, is_sure=True)
         if text.lstrip("+-").isdecimal():
-            return int(text)
+            return int(Decimal(text))
         value = float(text.replace(",", "."))
         if mark := next((mark for mark in ".," if mark in text), None):
             self._note(mark, cell, is_sure=mark == self._usual or not may_be_thousands)

@@ -11,21 +11,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from catoptics.categories.mark import Distribution
-from catoptics.categories.matrices.sparse import Sparse
 from catoptics.core.arrows import Sense
 from catoptics.core.errors import ModelError
 from catoptics.core.objects import Ob
-from catoptics.core.scalars import floats
 from catoptics.dp.finite.forward.draws import thresholds
 from catoptics.dp.finite.forward.legs import (
-    Leg,
-    legs,
     over_mark,
     pair_positions,
     require_count,
     require_numbers,
 )
 from catoptics.dp.finite.forward.mass import Start, starting
+from catoptics.dp.finite.forward.stepper import Stepper
 from catoptics.dp.pairs import Pairs
 from catoptics.dp.solving import check_model
 from catoptics.dp.stages import Model
@@ -47,7 +44,7 @@ class Simulator(gymnasium.Env[int, int], Generic[X, A]):
         check_model(model)
         over_mark(model)
         require_numbers(model, "a simulator")
-        self.model = model
+        self.model, self._is_cost = model, model.sense is Sense.COST
         self.max_steps = None if max_steps is None else require_count(max_steps, "max_steps", 1)
         self._pairs: Pairs[X, A] = Pairs.of(model)
         self.states: Ob[X] = self._pairs.states
@@ -61,6 +58,7 @@ class Simulator(gymnasium.Env[int, int], Generic[X, A]):
         self._rows = rows.reshape(size, -1)
         self._masks = (self._rows >= 0).astype(np.int8)
         self._state, self._elapsed = -1, 0
+        self._uniforms: list[float] = []
         self.observation_space: Any = gymnasium.spaces.Discrete(size)
         self.action_space: Any = _LegalActions(self)
 
@@ -76,7 +74,8 @@ class Simulator(gymnasium.Env[int, int], Generic[X, A]):
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[int, Info]:
         super().reset(seed=seed)
-        drawn = bisect_right(self._thresholds.data, self.np_random.random())
+        self._uniforms.clear()
+        drawn = bisect_right(self._thresholds.data, self._uniform())
         self._state, self._elapsed = self._start.columns.item(drawn), 0
         return self._state, {"action_mask": self._masks[self._state].copy()}
 
@@ -87,44 +86,24 @@ class Simulator(gymnasium.Env[int, int], Generic[X, A]):
             at = -1
         if at < 0:
             raise self._refusal(action)
-        paid, worth, ended = 0.0, 1.0, False
-        for rewards, discounts, ends, starts, sums, columns in self._legs:
-            if rewards is not None:
-                paid += worth * rewards[at]
-            if ends is not None and ends[at]:
-                worth, ended = 0.0, True
-            elif discounts is not None:
-                worth *= discounts[at]
-            if starts is not None:
-                at, end = starts[at], starts[at + 1]
-                if end - at > 1:
-                    at = bisect_right(sums, self.np_random.random(), at, end - 1)
-            at = columns[at]
-        self._state = at
+        _, state, paid, _, ended = self._stepper.step(at, self._uniform)
+        self._state = state
         self._elapsed += 1
         truncated = not ended and self.max_steps is not None and self._elapsed >= self.max_steps
-        return at, paid, ended, truncated, {"action_mask": self._masks[at].copy()}
+        reward = 0 - paid if self._is_cost else paid
+        return state, reward, ended, truncated, {"action_mask": self._masks[state].copy()}
+
+    def _uniform(self) -> float:
+        if not self._uniforms:  # A few cost little more than one does.
+            self._uniforms = self.np_random.random(32).tolist()
+        return self._uniforms.pop()
 
     @cached_property
-    def _legs(self) -> list[tuple[Any, ...]]:
-        """As memory views, which Python indexes several times as fast as arrays."""
-        sign = (self.model.sense or Sense.REWARD).value
-
-        def viewed(leg: Leg) -> tuple[Any, ...]:
-            moves: Sparse = leg.matrix.sparse()
-            arrays = (
-                None if leg.reward is None else sign * floats(leg.reward),
-                None if leg.discount is None else floats(leg.discount),
-                leg.ends,
-                *((None, None) if moves.is_function else (moves.starts, thresholds(moves))),
-                moves.columns,
-            )
-            return tuple(None if array is None else array.data for array in arrays)
-
-        return list(map(viewed, legs(self.model)))
+    def _stepper(self) -> Stepper:
+        return self.model.view(Stepper)
 
     def __getstate__(self) -> dict[str, object]:
-        return {key: value for key, value in vars(self).items() if key != "_legs"}
+        return {key: value for key, value in vars(self).items() if key != "_stepper"}
 
     def _refusal(self, action: object) -> ModelError:
         if self._state < 0:

@@ -11,13 +11,12 @@ import csv
 import json
 import os
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from io import TextIOWrapper
 from itertools import islice
 from pathlib import Path
-from typing import Any, TextIO, TypeAlias
+from typing import Any, BinaryIO, TextIO, TypeAlias
 
 import numpy as np
 
@@ -25,20 +24,17 @@ from catoptics.categories.affine import check_discount
 from catoptics.core import limits
 from catoptics.core.arrows import Sense
 from catoptics.core.errors import ModelError
-from catoptics.core.finite import Finite
 from catoptics.core.progress import Progress
 from catoptics.core.scalars import (
-    Numbers,
     Positions,
     Scalar,
-    brief,
     in_common,
     is_float,
     number,
-    numbers,
 )
 from catoptics.dp.finite.outcomes import Entries, from_entries
 from catoptics.dp.stages import Model
+from catoptics.interop import faults
 from catoptics.interop.cells import Amounts, Labels, flags
 from catoptics.interop.header import Header
 
@@ -47,8 +43,8 @@ File: TypeAlias = str | os.PathLike[str] | TextIO
 Label: TypeAlias = int | str
 """A column of plain integers gives `int` labels, and any other gives text."""
 
-_BATCH = 512
-"""Rows that are held as text at a time: few enough to stay in the processor's cache."""
+_BATCH = 300
+"""Rows that are held as text at a time: few enough not to wake the garbage collector."""
 
 
 def read_csv(
@@ -85,11 +81,19 @@ def _opened(file: File, encoding: str | None) -> Iterator[TextIO]:
         with text:
             try:
                 yield text
-            except UnicodeError:
+            except UnicodeError as fault:
                 raise ModelError(
-                    f"the text is not {text.encoding}. Save it as CSV UTF-8, or name its "
-                    "encoding, such as cp1252"
+                    f"{_line_of(fault, binary)}the text is not {text.encoding}. Save it as "
+                    "CSV UTF-8, or name its encoding, such as cp1252"
                 ) from None
+
+
+def _line_of(fault: UnicodeError, binary: BinaryIO) -> str:
+    if not isinstance(fault, UnicodeDecodeError) or not binary.seekable():
+        return ""
+    position = binary.tell() - len(fault.object) + fault.start
+    binary.seek(0)
+    return f"line {len(binary.read(position + 1).splitlines())}: "
 
 
 def _model(text: TextIO, discount: Any, name: str) -> Model[Label, Label]:
@@ -97,24 +101,12 @@ def _model(text: TextIO, discount: Any, name: str) -> Model[Label, Label]:
     states, actions = Labels("State"), Labels("Action")
     sense = Sense.COST if "cost" in header.columns else Sense.REWARD
     lines, entries = _entries(text, header, states, actions, discount, sense.name.lower())
-
-    def refuse(is_faulty: Positions, cause: str) -> None:
-        if is_faulty.any():
-            raise ModelError(f"line {lines[is_faulty.argmax()]}: {cause}")
-
-    sources, chosen, results, weights, payoffs, ends = entries
-    blanks = states.blanks()
-    refuse(np.isin(sources, blanks), "the state is missing")
-    refuse(np.isin(chosen, actions.blanks()), "the action is missing")
-    refuse(np.isin(results, blanks), "the next state is missing")
-    refuse(weights != weights, "the probability is NaN")
-    refuse(weights < 0, "the probability is negative")
-    refuse(payoffs != payoffs, f"the {sense.name.lower()} is NaN")
-    refuse(payoffs == sense.value * np.inf, f"the {sense.name.lower()} is infinite")
-
-    (labels, places), (choices, picks) = states.resolved(sources), actions.resolved(chosen)
-    entries = Entries(places[sources], picks[chosen], places[results], weights, payoffs, ends)
-    _require_one_case(labels, entries, lines)
+    faults.require_sound(entries, lines, states, actions, sense)
+    labels, places = states.resolved(entries.sources)
+    choices, picks = actions.resolved(entries.chosen)
+    for codes, positions in zip(entries[:3], (places, picks, places), strict=True):
+        codes[:] = positions[codes]
+    faults.require_one_case(labels, entries, lines)
     return from_entries(
         labels, choices, entries, discount, sense, name, lambda k: f" (line {lines[k]})"
     )
@@ -132,9 +124,9 @@ def _entries(
             progress.advance(len(lines))
             cells = {role: table[k] for role, k in header.columns.items()}
             if "model" in cells:
-                _require_one_model(header, models, cells["model"], lines)
+                faults.require_one_model(header, models, cells["model"], lines)
             if "discount" in cells:
-                _require_discount(
+                faults.require_discount(
                     discount, amounts.read(cells["discount"], lines, "discount"), lines
                 )
             has_ends = "terminated" in cells
@@ -197,49 +189,3 @@ def _holds_data(row: list[str], header: Header, line: int) -> bool:
             f"{len(header.names)}. A cell with {header.separator!r} in it needs quotation marks"
         )
     return True
-
-
-def _require_one_model(
-    header: Header, seen: set[str], cells: Sequence[str], lines: Positions
-) -> None:
-    for cell in dict.fromkeys(cells):
-        seen.add(cell.strip())
-        if len(seen) > 1:
-            raise ModelError(
-                f"line {lines[cells.index(cell)]}: the column "
-                f"{header.names[header.columns['model']]!r} holds several models, which must not "
-                "be summed. Keep the rows of one"
-            )
-
-
-def _require_discount(discount: Any, stated: Numbers, lines: Positions) -> None:
-    if (differs := np.not_equal(*in_common(stated, numbers([discount])))).any():
-        k = differs.argmax()
-        raise ModelError(
-            f"line {lines[k]}: the table's discount is {brief(stated[k])}, and "
-            f"{brief(discount)} was given. Make them agree, or remove the column"
-        )
-
-
-def _require_one_case(states: Finite[Any], entries: Entries, lines: Positions) -> None:
-    """Refuse a state that nothing leads to and that has only actions which its twin lacks."""
-    if not isinstance(states.label(0), str):
-        return
-    twins = defaultdict(list)
-    for position, label in enumerate(states):
-        twins[label.casefold()].append(position)
-    pairs = [pair for pair in twins.values() if len(pair) == 2]
-    is_reached = np.bincount(entries.results, minlength=len(states)) > 0
-    suspects = [(a, b) for pair in pairs for a, b in (pair, pair[::-1]) if not is_reached[a]]
-    if not suspects:
-        return
-    taken = defaultdict(set)
-    for state, action in zip(entries.sources.tolist(), entries.chosen.tolist(), strict=True):
-        taken[state].add(action)
-    for slip, meant in suspects:
-        if taken[meant] and taken[slip].isdisjoint(taken[meant]):
-            raise ModelError(
-                f"line {lines[(entries.sources == slip).argmax()]}: nothing leads to state "
-                f"{states.label(slip)!r}. If it is {states.label(meant)!r}, spell them alike. "
-                "If not, rename one"
-            )

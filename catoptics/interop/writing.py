@@ -15,6 +15,7 @@ import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Protocol, TextIO, TypeVar
 from uuid import uuid4
 
@@ -51,7 +52,9 @@ def write_csv(table: Model[X, A] | Result, file: File) -> None:
         raise WiringError(f"write_csv takes a model or a result, then a file, and not {table!r}")
     rows = _transitions(table) if isinstance(table, Arrow) else _results(table)
     with replacing(file) as text:
-        csv.writer(text, lineterminator="\n").writerows(rows)
+        # `csv` quotes a cell for a carriage return only if its lines end with one. Ours do not.
+        lines = SimpleNamespace(write=lambda line: text.write(line[:-2] + "\n"))
+        csv.writer(lines).writerows(rows)
 
 
 @contextmanager
@@ -69,6 +72,7 @@ def replacing(file: File) -> Iterator[TextIO]:
     try:
         with draft.open("x", encoding="utf-8", newline="") as text:
             if target.exists():
+                target.open("a").close()  # Renaming would get round a file that is read-only.
                 shutil.copymode(target, draft)
             yield text
             text.flush()

@@ -1,4 +1,6 @@
 from fractions import Fraction
+from functools import reduce
+from operator import rshift
 
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import catoptics as co
+from catoptics.core import limits
 from catoptics.dp.finite.forward import balance
 from catoptics.examples.forest import forest
 from catoptics.examples.gambler import gambler
@@ -162,11 +165,13 @@ def test_a_quicker_solver_is_believed_only_when_it_is_right(link, monkeypatch):
     assert abs(visits.values / 100 - expected).sum() < 1e-8
 
 
-def test_a_large_chain_is_solved_or_refused():
-    kernel, expected = walk_on_a_graph(40_000, 1000)
+def test_a_chain_too_large_to_eliminate_is_solved_or_refused(monkeypatch):
+    monkeypatch.setattr(balance, "_QUICK", 0)
+    monkeypatch.setattr(limits, "ENTRIES", limits.ENTRIES._replace(most=50_000))
+    kernel, expected = walk_on_a_graph(600, 10)
     assert abs(co.stationary(kernel).values - expected).sum() < 1e-8
     with pytest.raises(co.ConvergenceError, match="mixes too slowly"):
-        co.stationary(walk_on_a_graph(40_000, 1e-20)[0])
+        co.stationary(walk_on_a_graph(600, 1e-20)[0])
 
 
 def test_a_periodic_chain_after_very_many_steps():
@@ -191,3 +196,26 @@ def test_a_periodic_chain_after_very_many_steps():
 def test_bad_input(call, error, cause):
     with pytest.raises(error, match=cause):
         call(windy_gridworld())
+
+
+def test_a_tensor_that_is_too_large_to_write_out():
+    side = co.Finite("Side", range(30))
+    rows = np.random.default_rng(0).dirichlet(np.ones(30), 30)
+    one = co.Mark.from_matrix(side, side, rows)
+    kernel, start = one @ one @ one, ((0, 0), 0)
+
+    def cubed(steps):
+        return np.einsum("i,j,k", *[np.linalg.matrix_power(rows, steps)[0]] * 3).ravel()
+
+    assert np.allclose(co.distribution_after(kernel, start=start, steps=3).values, cubed(3), atol=0)
+    visits = co.occupancy(co.stage(kernel, discount=0.5), start=start)
+    assert np.allclose(visits.values, sum(cubed(t) / 2**t for t in range(60)), 1e-10, 0)
+    assert len(co.simulate(kernel, start=start, steps=5).states) == 6
+    with pytest.raises(co.LimitError, match="distribution_after"):
+        co.stationary(kernel)
+
+
+def test_many_stages_whose_paths_merge_are_not_too_large():
+    week = co.stage(chain(birth_and_death(np.full(20_000, 0.25))))
+    year = reduce(rshift, [week] * 15)
+    assert co.stationary(year).values[:3] == pytest.approx([2 / 3, 2 / 9, 2 / 27])

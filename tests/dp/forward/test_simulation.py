@@ -92,3 +92,11 @@ def test_a_wide_row_and_no_steps():
 def test_bad_input(step, options, cause):
     with pytest.raises(co.CatopticsError, match=cause):
         co.simulate(step, search, start="low", **options)
+
+
+@given(strategies.chains(X @ X, X), strategies.kernels(X, X) | strategies.functions(X, X))
+def test_the_compiled_walk_draws_what_single_steps_do(step, policy):
+    short, long = (co.simulate(step, policy, start=0, steps=n, seed=0) for n in (30, 20_000))
+    assert (short.states, short.actions) == (long.states[:31], long.actions[:30])
+    assert short.rewards == pytest.approx(long.rewards[:30])
+    assert short.ended == (long.ended and len(long.rewards) <= 30)

@@ -29,6 +29,7 @@ _QUICK = 1e9
 """Multiplications that take a fraction of a second."""
 
 _WIDEST_FACTORISED = 4_000
+"""The band past which sparse factors would be too dense."""
 
 
 def balanced(chain: Sparse, has_hub: bool = False) -> Numbers:
@@ -39,7 +40,7 @@ def balanced(chain: Sparse, has_hub: bool = False) -> Numbers:
     if band.work > 2_000 * chain.count:
         band = min(band, _Band.of(chain, _narrow_numbers(chain, has_hub)), key=lambda b: b.work)
     if band.work > _QUICK:
-        for ratios in _proved(chain, has_hub, band.width <= _WIDEST_FACTORISED):
+        for ratios in _proved(chain, has_hub, _solvers(band)):
             return ratios
     if band.entries > limits.ENTRIES.most:
         raise ConvergenceError(
@@ -120,7 +121,7 @@ def _eliminated(chain: Sparse, band: _Band) -> Numbers:
     return ratios
 
 
-def _proved(chain: Sparse, has_hub: bool, may_factorise: bool) -> Iterator[Numbers]:
+def _proved(chain: Sparse, has_hub: bool, solvers: list["_Solver"]) -> Iterator[Numbers]:
     """The visits between stays in one busy state, from each solver that bounds their error."""
     from scipy.sparse import diags_array, eye_array
 
@@ -135,7 +136,7 @@ def _proved(chain: Sparse, has_hub: bool, may_factorise: bool) -> Iterator[Numbe
     inner: Any = moves @ diags_array(1 - origin)
     system = (eye_array(size) - inner).tocsr()
     fan_in, fan_out = np.bincount(chain.columns, minlength=size) + 3, chain.lengths + 3
-    for solver in (_krylov, _factorised)[: 1 + may_factorise]:
+    for solver in solvers:
         # A breakdown gives a NaN or a singular factor, and so proves nothing.
         with np.errstate(all="ignore"), suppress(RuntimeError):
             solve = solver(system)
@@ -154,6 +155,16 @@ def _proved(chain: Sparse, has_hub: bool, may_factorise: bool) -> Iterator[Numbe
 
 _Solve = Callable[[Numbers, bool, float], Numbers]
 """From a right side, whether to transpose, and the relative residual that will do."""
+
+
+_Solver = Callable[[Any], _Solve]
+
+
+def _solvers(band: _Band) -> list[_Solver]:
+    """A chain as thin as a plane grid mixes slowly, and has sparse factors."""
+    if band.width > _WIDEST_FACTORISED:
+        return [_krylov]
+    return [_factorised] if band.width**2 <= 50 * len(band.numbers) else [_krylov, _factorised]
 
 
 def _krylov(system: Any) -> _Solve:

@@ -3,15 +3,19 @@
 Each function takes a model and a policy, or a loop `(X, R) -> (X, R)`, or a kernel `X -> X`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fractions import Fraction
+from functools import reduce
+from math import prod
 from typing import Any, TypeAlias, TypeVar, overload
 
 import numpy as np
 
 from catoptics.categories.mark import MarkCat
+from catoptics.categories.matrices.algebra import product
 from catoptics.categories.matrices.factors import Whiskered
 from catoptics.categories.matrices.sparse import Sparse
+from catoptics.core import limits
 from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import ModelError, NoValueError
 from catoptics.core.objects import SomeOb
@@ -29,6 +33,8 @@ X = TypeVar("X")
 
 Loop: TypeAlias = Stage[X, X] | Arrow[MarkCat, X, X]
 """A process with no choice left in it."""
+
+_WRITTEN = limits.ENTRIES._replace(instead="Use distribution_after, which goes a factor at a time.")
 
 
 @overload
@@ -48,13 +54,10 @@ def distribution_after(
     size, width = moves.shape
     if is_inexact and width**3 * steps.bit_length() < 20 * steps * moves.cost and width <= 3000:
         return _folded(states, chains.after(_absorbing(moves), _widened(first, width), steps))
-    pushes = [layer.matrix.transposed() for layer in moves.layers]
-    mass = _widened(first, width)
+    push, mass = _pushing(moves), _widened(first, width)
     with Progress("Stepping", steps) as progress:
         for _ in range(steps):
-            running = mass[:size]
-            for push in pushes:
-                running = push.affine(running)
+            running = push(mass[:size])
             running[size:] += mass[size:]
             mass = _expanded(running)
             progress.advance()
@@ -75,7 +78,9 @@ def stationary(optic: SomeArrow, policy: object = None, /, *, start: Any = None)
     loop = closed(optic, policy)
     states = loop.dom.forward
     first, is_inexact = _first(loop, states.label(0) if start is None else start)
-    chain = _absorbing(_fused(_moves(legs(loop)), is_inexact))
+    moves = _fused(_moves(legs(loop)), is_inexact)
+    _WRITTEN.check(_entries(moves), f"Writing out the chain of {loop}")
+    chain = _absorbing(moves)
     classes = chains.classes(chain)
     if start is None:
         # The copies in which ended processes stay count only if a process can end in them.
@@ -103,10 +108,13 @@ def occupancy(optic: SomeArrow, policy: object = None, /, *, start: Any) -> Mass
     loop = closed(optic, policy)
     states = loop.dom.forward
     first, is_inexact = _first(loop, start)
-    whole = _fused(_survivals(legs(loop)), is_inexact).written
+    moves, mass = _fused(_survivals(legs(loop)), is_inexact), _widened(first, len(states))
+    if is_inexact and _entries(moves) > _WRITTEN.most and moves.discounts[1] < 1 - 1e-6:
+        return _folded(states, _summed(moves, mass))
+    _WRITTEN.check(_entries(moves), f"Writing out the chain of {loop}")
+    whole = moves.written
     chain = _weighted(whole.matrix.sparse(), is_inexact)
     leaks = np.zeros(len(states), chain.weights.dtype) if whole.reward is None else whole.reward
-    mass = _widened(first, len(states))
     is_endless = chains.reached(chain, mass) & (chains.classes(chain, leaks) >= 0)
     if is_endless.any():
         state = states.label(int(is_endless.argmax()))
@@ -115,6 +123,32 @@ def occupancy(optic: SomeArrow, policy: object = None, /, *, start: Any) -> Mass
             "with no discount, so its occupancy is infinite. For shares of time, use stationary"
         )
     return _folded(states, chains.visits(chain, leaks, mass))
+
+
+def _summed(moves: Backup, mass: Numbers) -> Numbers:
+    """The geometric series, a factor at a time, until its tail is lost in the rounding."""
+    push, total, discount = _pushing(moves), mass.copy(), moves.discounts[1]
+    with Progress("Summing") as progress:
+        while mass.sum() * discount > 1e-14 * (1 - discount) * total.sum():
+            total += (mass := push(mass))
+            progress.advance()
+    return total
+
+
+def _pushing(moves: Backup) -> Callable[[Numbers], Numbers]:
+    """The adjoint of K's linear part."""
+    factors = [layer.matrix.transposed() for layer in moves.layers]
+    return lambda mass: reduce(lambda pushed, factor: factor.affine(pushed), factors, mass)
+
+
+def _entries(moves: Backup) -> float:
+    """About how many the step has, once it is multiplied out."""
+    branching = prod(layer.matrix.count / layer.matrix.shape[0] for layer in moves.layers)
+    size, width = moves.shape
+    if size * min(branching, width) > _WRITTEN.most:  # Paths may merge, so look at a few rows.
+        sample = Sparse(size, np.arange(1, 4) * size // 4)
+        branching = product([sample, *(layer.matrix for layer in moves.layers)]).count / 3
+    return size * min(branching, width)
 
 
 def _first(loop: SomeArrow, start: Any) -> tuple[Sparse, bool]:

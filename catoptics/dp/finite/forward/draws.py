@@ -1,8 +1,9 @@
-"""Drawing from the rows of stochastic matrices, by bisection of their running sums."""
+"""Long runs of a loop, compiled. Each draw bisects the running sums of a row's chances."""
 
 from collections.abc import Callable
-from functools import cache
-from typing import Any, TypeAlias
+from functools import cache, partial, reduce
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,12 +11,21 @@ from catoptics.categories.matrices.sparse import Sparse, starts_of
 from catoptics.core import limits
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.scalars import Numbers, Positions, floats
-from catoptics.dp.finite.forward.legs import legs
-
-Record: TypeAlias = tuple[Positions, Positions, Numbers]
-"""The states of a run, the node to which each step's first leg led, and the rewards."""
+from catoptics.dp.finite.forward.legs import Leg, legs
+from catoptics.dp.finite.forward.paths import Paths
 
 _LONGEST_BATCH = 2**14
+
+
+class Run(NamedTuple):
+    """What a run did. Its arrays, with one entry for each step, are made only on demand."""
+
+    results: Callable[[], Positions]
+    rewards: Callable[[], Numbers]
+    choices: Callable[[Positions], Positions]
+    """From the states, where the first leg led: with a policy, to the pair that it chose."""
+    total: float
+    ended: bool
 
 
 def thresholds(matrix: Sparse) -> Numbers:
@@ -36,82 +46,105 @@ def thresholds(matrix: Sparse) -> Numbers:
 
 
 class Walker:
-    """A loop as one graph, with a node for each row of a leg that it can reach.
+    """A loop as a graph. Each edge is one draw, with the certain legs on either side of it.
 
-    The states come first, at their own positions. `rows` says which row each node is.
+    A step takes one edge for each leg that is left to chance. The states are the first nodes.
     """
 
     def __init__(self, loop: SomeArrow) -> None:
-        parts = legs(loop)
-        rows, stop, fields, self._n_draws = np.arange(len(loop.dom.forward)), 0, [], 0
-        for k, leg in enumerate(parts, 1):
-            moves, stop = leg.matrix.take(rows).sparse(), stop + len(rows)
-            onward, targets = rows, moves.columns.astype(np.int64)
-            if k < len(parts):
-                onward, targets = np.unique(targets, return_inverse=True)
-                targets += stop
-            payoff = (
-                np.zeros(len(rows)) if leg.reward is None else floats(leg.reward[rows]),
-                np.ones(len(rows)) if leg.discount is None else floats(leg.discount[rows]),
-                np.zeros(len(rows), bool) if leg.ends is None else leg.ends[rows],
-            )
-            fields.append((rows, moves.lengths, thresholds(moves), targets, *payoff))
-            rows, self._n_draws = onward, self._n_draws + (moves.width > 1)
-        self.rows, lengths, *arrays = map(np.concatenate, zip(*fields, strict=True))
-        self._graph = len(parts), starts_of(lengths), *arrays
-        self.may_end = bool(arrays[-1].any())
+        stretches, fields = _stretches(legs(loop)), []
+        rows, n_nodes = np.arange(len(loop.dom.forward)), 0
+        for stretch in stretches:
+            edges, n_nodes = reduce(Paths.then, stretch, Paths.at(rows, float)), n_nodes + len(rows)
+            lengths, targets = np.bincount(edges.rows)[rows], edges.results
+            if stretch is not stretches[-1]:
+                rows, targets = np.unique(targets, return_inverse=True)
+                targets += n_nodes
+            sums = thresholds(Sparse.of_rows(1, lengths, targets, edges.chances))
+            fields.append((lengths, sums, targets, edges.rewards, edges.discounts, edges.ends))
+        lengths, sums, targets, self._rewards, self._discounts, ends = map(
+            np.concatenate, zip(*fields, strict=True)
+        )
+        self._discounts[ends] = 0
+        self._targets, self._starts = targets.astype(np.int64), starts_of(lengths)
+        # An edge holds where the next ones begin, and how many they are, to save a look-up.
+        onward = np.column_stack([self._starts[targets], lengths[targets]]).astype(np.int32)
+        self._graph = onward, sums, self._rewards, self._discounts, ends
+        self._first, self._n_draws = legs(loop)[0], len(stretches)
 
-    def run(
-        self, state: int, steps: int, rng: np.random.Generator, is_compiled: bool
-    ) -> tuple[Record, float, bool]:
-        """The record, the discounted total, and whether it ended.
+    @staticmethod
+    def size(loop: SomeArrow) -> float:
+        """About how many edges the graph would have."""
+        reached, edges = float(len(loop.dom.forward)), 0.0
+        for leg in legs(loop):
+            reached = min(reached, n_rows := leg.matrix.shape[0]) * leg.matrix.count / n_rows
+            edges += reached
+        return edges
 
-        Batches grow, so that an early ending costs little however many steps were asked for.
-        """
-        walk = _compiled() if is_compiled else _walk
-        records = [(np.array([state], np.int64), np.empty(0, np.int64), np.empty(0))]
+    def run(self, state: int, steps: int, rng: np.random.Generator) -> Run:
+        """In batches that grow, so that an early ending costs little whatever `steps` is."""
+        batches = [np.empty((0, self._n_draws), np.int32)]
         done, total, worth, ended = 0, 0.0, 1.0, False
         while done < steps and not ended:
             limits.ELEMENTS.check(done, "Recording this simulation")
-            size = min(steps - done, max(4 * done, 128), _LONGEST_BATCH)
-            record = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size)
-            uniforms = rng.random(size * self._n_draws)
-            taken, total, worth, ended = walk(self._graph, uniforms, state, total, worth, record)
-            records.append((record[0][:taken], record[1][:taken], record[2][:taken]))
-            done, state = done + taken, record[0].item(taken - 1)
-        states, choices, rewards = map(np.concatenate, zip(*records, strict=True))
-        return (states, choices, rewards), float(total), bool(ended)
+            shape = min(steps - done, max(4 * done, 128), _LONGEST_BATCH), self._n_draws
+            edges, (first, stop) = np.empty(shape, np.int32), self._starts[state : state + 2]
+            taken, total, worth, ended = _compiled()(
+                self._graph, first, stop - first, total, worth, rng.random(shape), edges
+            )
+            batches.append(edges[:taken])
+            done, state = done + taken, self._targets[edges[taken - 1, -1]]
+        edges = np.concatenate(batches)
+        results, rewards = partial(self._results, edges), partial(self._paid, edges)
+        return Run(results, rewards, partial(self._choices, edges), total, ended)
+
+    def _results(self, edges: Positions) -> Positions:
+        return self._targets.take(edges[:, -1])
+
+    def _paid(self, edges: Positions) -> Numbers:
+        paid = self._rewards.take(edges[:, -1])
+        for earlier in edges.T[:-1][::-1]:
+            paid = self._rewards[earlier] + self._discounts[earlier] * paid
+        return paid
+
+    def _choices(self, edges: Positions, states: Positions) -> Positions:
+        moves = self._first.matrix.sparse()
+        entries = moves.starts[states] if moves.width == 1 else edges[:, 0]
+        return np.asarray(moves.columns[entries])
+
+
+def _stretches(parts: list[Leg]) -> list[list[Leg]]:
+    """The legs, cut before each draw but the first."""
+    draws = [k for k, leg in enumerate(parts) if leg.matrix.width > 1]
+    return [parts[first:stop] for first, stop in pairwise([0, *draws[1:], len(parts)])]
 
 
 def _walk(
-    graph: Any, uniforms: Numbers, node: int, total: float, worth: float, record: Record
+    graph: Any,
+    edge: int,
+    count: int,
+    total: float,
+    worth: float,
+    uniforms: Numbers,
+    edges: Positions,
 ) -> tuple[int, float, float, bool]:
-    n_legs, starts, sums, targets, rewards, discounts, ends = graph
-    states, choices, paid = record
-    drawn = 0
-    for step in range(len(states)):
-        reward, discount, ended = 0.0, 1.0, False
-        for leg in range(n_legs):
-            reward += discount * rewards[node]
-            discount *= discounts[node]
-            if ends[node]:
-                discount, ended = 0.0, True
-            entry, count = starts[node], starts[node + 1] - starts[node]
-            if count > 1:
-                uniform, drawn = uniforms[drawn], drawn + 1
-                while count > 1:  # With no branch on the draw, which could not be predicted.
-                    half = count >> 1
-                    entry += half * (sums[entry + half - 1] <= uniform)
-                    count -= half
-            node = targets[entry]
-            if leg == 0:
-                choices[step] = node
-        states[step], paid[step] = node, reward
-        total += worth * reward
-        worth = worth * discount if worth > 1e-280 else 0.0  # Subnormal floats are slow.
+    onward, sums, rewards, discounts, ends = graph
+    for step in range(len(edges)):
+        ended = False
+        for draw in range(edges.shape[1]):
+            uniform = uniforms[step, draw]
+            while count > 1:
+                half = count >> 1
+                edge += half * (sums[edge + half - 1] <= uniform)
+                count -= half
+            edges[step, draw] = edge
+            total += worth * rewards[edge]
+            worth = worth * discounts[edge] if worth > 1e-280 else 0.0  # Subnormal floats are slow.
+            ended |= ends[edge]
+            edge, count = onward[edge, 0], onward[edge, 1]
         if ended:
             return step + 1, total, worth, True
-    return len(states), total, worth, False
+    return len(edges), total, worth, False
 
 
 @cache

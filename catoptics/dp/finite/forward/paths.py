@@ -1,6 +1,7 @@
 """Every path through an optic's legs, with its chance and what it pays: the optic as a table."""
 
 from collections.abc import Iterator
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,12 @@ class Paths(NamedTuple):
     discounts: Numbers
     ends: Positions
 
+    @staticmethod
+    def at(rows: Positions, kind: type) -> "Paths":
+        """Paths that have yet to move, with numbers of this kind: `float` or `object`."""
+        ones: Numbers = np.ones(len(rows), kind)
+        return Paths(rows, rows, ones, 0 * ones, ones, np.zeros(len(rows), bool))
+
     def then(self, leg: Leg) -> "Paths":
         rows, at, chances, rewards, discounts, ends = self
         if leg.reward is not None:
@@ -32,6 +39,8 @@ class Paths(NamedTuple):
         if leg.ends is not None:
             ends = ends | leg.ends[at]
         moves = leg.matrix.take(at).sparse()
+        if moves.is_function:
+            return Paths(rows, moves.columns, chances, rewards, discounts, ends)
         k = moves.rows
         chances = np.multiply(*in_common(chances[k], moves.weights))
         return Paths(rows[k], moves.columns, chances, rewards[k], discounts[k], ends[k])
@@ -44,10 +53,7 @@ def paths(optic: SomeArrow) -> Iterator[Paths]:
         branching *= leg.matrix.count / leg.matrix.shape[0]
     limits.ENTRIES.check(size * branching, "Listing these transitions")
     stride = max(1, int(_BATCH / branching))
+    kind = float if any(leg.is_float for leg in legs(optic)) else object
     for first in range(0, size, stride):
         rows = np.arange(first, min(first + stride, size))
-        ones = np.ones(len(rows), object)
-        batch = Paths(rows, rows, ones, 0 * ones, ones, np.zeros(len(rows), bool))
-        for leg in legs(optic):
-            batch = batch.then(leg)
-        yield batch
+        yield reduce(Paths.then, legs(optic), Paths.at(rows, kind))

@@ -8,7 +8,7 @@
 """
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Generic, TypeAlias, TypeVar, overload
 
 import numpy as np
@@ -17,13 +17,12 @@ from catoptics.categories.mark import MarkCat
 from catoptics.core import limits
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.finite import Unit
-from catoptics.core.objects import Ob
 from catoptics.core.progress import Progress
-from catoptics.core.scalars import Positions
 from catoptics.dp.finite.forward.distributions import Loop
-from catoptics.dp.finite.forward.draws import Record, Walker, thresholds
-from catoptics.dp.finite.forward.legs import closed, require_count, require_numbers
+from catoptics.dp.finite.forward.draws import Run, Walker, thresholds
+from catoptics.dp.finite.forward.legs import closed, legs, require_count, require_numbers
 from catoptics.dp.finite.forward.mass import Start, starting
+from catoptics.dp.finite.forward.stepper import Stepper
 from catoptics.dp.pairs import Pairs
 from catoptics.dp.policies import Policy
 from catoptics.dp.solution import Vector
@@ -37,35 +36,42 @@ Seed: TypeAlias = int | np.random.Generator | None
 _COMPILED_FROM = 20_000
 """Steps below which a job is not worth loading Numba for."""
 
+_MOST_EDGES = 20_000_000
+"""The largest graph that is laid out for the compiled walk."""
+
 
 class Trajectory(Generic[X, A]):
     """One run. It has one more state than it has actions and rewards."""
 
-    def __init__(
-        self,
-        states: Ob[X],
-        actions: Callable[[Positions], list[A]],
-        record: Record,
-        total: float,
-        ended: bool,
-    ) -> None:
-        self._states, self._actions, self._choices = states, actions, record[1]
-        self.positions: np.ndarray[tuple[int], np.dtype[np.int64]] = record[0]
-        """Where each state of the run stands among the model's."""
-        self.rewards: Vector = record[2]
-        """What each step paid. A model with `cost=` reports costs."""
-        self.total = total
+    def __init__(self, optic: SomeArrow, first: int, run: Run) -> None:
+        self._optic, self._first, self._run = optic, first, run
+        self.total = run.total
         """The discounted sum of the rewards, whose mean over long runs is the policy's value."""
-        self.ended = ended
+        self.ended = run.ended
         """Whether the last step was an ending, rather than the last that was asked for."""
 
     @cached_property
+    def positions(self) -> np.ndarray[tuple[int], np.dtype[np.int64]]:
+        """Where each state of the run stands among the model's."""
+        return np.append(self._first, self._run.results())
+
+    @cached_property
     def states(self) -> Sequence[X]:
-        return self._states.labels(self.positions)
+        return self._optic.cod.forward.labels(self.positions)
 
     @cached_property
     def actions(self) -> Sequence[A]:
-        return self._actions(self._choices)
+        """A loop has no choice left, so each of its actions is `()`."""
+        if self._optic.dom == self._optic.cod:
+            nothing: Any = ()
+            return [nothing] * len(self.rewards)
+        rows = self._run.choices(self.positions[:-1])
+        return Pairs.of(self._optic).actions_at(rows)
+
+    @cached_property
+    def rewards(self) -> Vector:
+        """What each step paid. A model with `cost=` reports costs."""
+        return self._run.rewards()
 
     def columns(self) -> dict[str, Sequence[object]]:
         """The run as a table, one row for each step."""
@@ -127,19 +133,33 @@ def simulate(
         require_count(seed, "the seed")
     require_numbers(loop, "a simulation")
     states, rng = loop.dom.forward, np.random.default_rng(seed)
-    first, walker = starting(states, start), loop.view(Walker)
-    if not walker.may_end:
+    first = starting(states, start)
+    if all(leg.ends is None for leg in legs(loop)):
         limits.ELEMENTS.check(steps * count, "Recording this simulation")
-
-    def actions(nodes: Positions) -> list[Any]:
-        if policy is None:
-            return [()] * len(nodes)
-        return Pairs.of(optic).actions_at(walker.rows[nodes])
-
-    runs, sums, is_long = [], thresholds(first), steps * count >= _COMPILED_FROM
+    work = steps * count
+    if work >= _COMPILED_FROM and Walker.size(loop) <= min(100 * work, _MOST_EDGES):
+        run: Callable[..., Run] = loop.view(Walker).run
+    else:
+        run = partial(_stepped, loop.view(Stepper))
+    runs: list[Trajectory[Any, Any]] = []
+    sums, source = thresholds(first), loop if policy is None else optic
     with Progress("Simulating", count) as progress:
         for _ in range(count):
             state = int(first.columns[sums.searchsorted(rng.random(), side="right")])
-            runs.append(Trajectory(states, actions, *walker.run(state, steps, rng, is_long)))
+            runs.append(Trajectory(source, state, run(state, steps, rng)))
             progress.advance()
     return runs[0] if episodes is None else runs
+
+
+def _stepped(stepper: Stepper, state: int, steps: int, rng: np.random.Generator) -> Run:
+    results: list[int] = []
+    choices, rewards = [], []
+    total, worth, ended = 0.0, 1.0, False
+    while len(results) < steps and not ended:
+        choice, state, reward, discount, ended = stepper.step(state, rng.random)
+        choices.append(choice)
+        results.append(state)
+        rewards.append(reward)
+        total, worth = total + worth * reward, worth * discount
+    states, paid = partial(np.array, results, np.int64), partial(np.array, rewards)
+    return Run(states, paid, lambda _: np.array(choices, np.int64), total, ended)

@@ -1,0 +1,170 @@
+"""Tables, Gymnasium and the forward pass: `python -m tests.benchmarks.tables [SECTION ...]`."""
+
+import resource
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+from scipy import sparse
+
+import catoptics as co
+from tests.benchmarks import workloads
+
+TASKS = {
+    "FrozenLake8x8-v1": {},
+    "CliffWalking-v1": {"is_slippery": True},
+    "Taxi-v4": {"is_rainy": True},
+}
+
+
+def timed(job, repeats=5):
+    """The result, and the least time of several runs after one that warms up."""
+    result, times = job(), []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        job()
+        times.append(time.perf_counter() - began)
+    return result, min(times)
+
+
+def heading(*names):
+    print("\n| " + " | ".join(names) + " |\n" + "|---" * len(names) + "|")
+
+
+def row(*cells):
+    print("| " + " | ".join(f"{c:.3g}" if isinstance(c, float) else str(c) for c in cells) + " |")
+
+
+def write_garnet(path, n_rows):
+    """Five actions for each state, and four next states for each of those."""
+    rng = np.random.default_rng(0)
+    with path.open("w") as file:
+        file.write("state,action,next_state,probability,reward\n")
+        for first in range(0, n_rows, 100_000):
+            pairs = np.arange(first, min(first + 100_000, n_rows)) // 4
+            chances = rng.dirichlet(np.ones(4), len(pairs) // 4).ravel().round(9)
+            targets = rng.integers(n_rows // 20, size=len(pairs))
+            columns = *np.divmod(pairs, 5), targets, chances, rng.random(len(pairs)).round(4)
+            file.writelines(map("{},{},{},{},{}\n".format, *(c.tolist() for c in columns)))
+
+
+def read_and_solve(path):
+    """In a fresh process, so that the peak is this job's alone."""
+    import catoptics.interop  # noqa: F401
+
+    def peak():
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+    before, began = peak(), time.perf_counter()
+    step = co.read_csv(path, 0.95)
+    read, used = time.perf_counter(), peak() - before
+    co.solve(step)
+    return read - began, round(used), time.perf_counter() - read, round(peak())
+
+
+def reading():
+    heading("Rows", "`read_csv`, s", "Its memory, MB", "`solve`, cold, s", "Whole process, MB")
+    with tempfile.TemporaryDirectory() as folder:
+        for n_rows in 10**5, 10**6, 10**7:
+            write_garnet(path := Path(folder, "garnet.csv"), n_rows)
+            with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
+                row(f"{n_rows:,}", *pool.submit(read_and_solve, path).result())
+
+
+def as_discrete_dp(table, discount):
+    """Gymnasium's table for QuantEcon, with one more state for the endings."""
+    from quantecon.markov import DiscreteDP
+
+    end = len(table)
+    pairs = [(x, a) for x in table for a in table[x]]
+    entries = [
+        (k, end if ends else y, p, p * reward)
+        for k, (x, a) in enumerate(pairs)
+        for p, y, reward, ends in table[x][a]
+    ]
+    rows, columns, chances, paid = map(
+        np.array, zip(*entries, (len(pairs), end, 1, 0), strict=True)
+    )
+    states, actions = np.array([*pairs, (end, 0)]).T
+    moves = sparse.csr_matrix((chances, (rows, columns)))
+    return DiscreteDP(np.bincount(rows, paid), moves, discount, states, actions)
+
+
+def gym():
+    heading("Task at 0.99", "Build, ms", "Solve, ms", "QuantEcon build", "Its best solve", "Gap")
+    for task, options in TASKS.items():
+        row(task, *_task(gymnasium.make(task, **options)))
+
+
+def _task(env):
+    step, build = timed(lambda: co.from_gymnasium(env, 0.99))
+    best, solve = timed(lambda: co.solve(step), 20)
+    peer, peer_build = timed(lambda: as_discrete_dp(env.unwrapped.P, 0.99))
+    results = [
+        timed(lambda method=method: peer.solve(method, epsilon=1e-8, max_iter=5000).v[:-1])
+        for method in ("pi", "mpi", "vi")
+    ]
+    values, peer_solve = min(results, key=lambda result: result[1])
+    gap = float(abs(values - best.values).max())
+    return build * 1e3, solve * 1e3, peer_build * 1e3, peer_solve * 1e3, gap
+
+
+def optimal_chain(table):
+    """A model, its best policy, and the matrix of the two."""
+    step = co.from_pairs(
+        table.states, table.actions, table.transitions, table.rewards, table.discount
+    )
+    best = co.solve(step)
+    chosen = np.array(best.columns()["action"])[table.states] == table.actions
+    return step, best.policy, table.transitions[chosen]
+
+
+def forward():
+    heading("Job", "States", "catoptics, ms", "QuantEcon's `MarkovChain`, ms")
+    for name, table in {
+        "savings": workloads.savings(200, 2),
+        "larger savings": workloads.savings(),
+        "garnet": workloads.garnet(2000),
+        "queue": workloads.queue(2000),
+    }.items():
+        _chain(name, *optimal_chain(table))
+
+
+def _chain(name, step, policy, matrix):
+    from quantecon import MarkovChain
+
+    size = matrix.shape[0]
+    ours, seconds = timed(lambda: co.stationary(step, policy).values)
+    theirs, peer = timed(lambda: MarkovChain(matrix).stationary_distributions[0], 1)
+    gap = abs(ours - theirs).sum()
+    row(
+        f"`stationary`, {name}",
+        size,
+        seconds * 1e3,
+        f"{peer * 1e3:.3g}" + " (differs)" * (not gap < 1e-8),
+    )
+    _, seconds = timed(lambda: co.simulate(step, policy, start=0, steps=10**6, seed=0).positions)
+    _, peer = timed(lambda: MarkovChain(matrix).simulate(10**6, init=0, random_state=0))
+    row(f"A million steps, {name}", size, seconds * 1e3, peer * 1e3)
+
+
+def stepping():
+    heading("Environment", "Steps a second")
+    taxi = gymnasium.make("Taxi-v4", is_rainy=True).unwrapped
+    ours = co.simulator(co.from_gymnasium(taxi), start=taxi.initial_state_distrib)
+    actions = np.random.default_rng(0).integers(4, size=50_000).tolist()
+    for name, env in {"Gymnasium's rainy Taxi": taxi, "Its `simulator`": ours}.items():
+        env.reset(seed=0)
+        _, seconds = timed(lambda env=env: sum(env.step(action)[1] for action in actions), 3)
+        row(name, f"{len(actions) / seconds:,.0f}")
+
+
+if __name__ == "__main__":
+    sections = {section.__name__: section for section in (reading, gym, forward, stepping)}
+    for name in sys.argv[1:] or sections:
+        sections[name]()

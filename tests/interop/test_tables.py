@@ -1,0 +1,234 @@
+import csv
+import os
+from fractions import Fraction
+from io import StringIO
+
+import pytest
+import sympy
+from hypothesis import given
+from hypothesis import strategies as st
+
+import catoptics as co
+from catoptics.examples.forest import forest
+from catoptics.examples.gridworld import windy_gridworld
+from catoptics.examples.robot import robot
+from tests import strategies
+
+HEADER = "state,action,next_state,probability,reward\n"
+CLEAN = """\
+state,action,next_state,probability,reward,terminated
+café,stay,café,0.75,1250.5,false
+café,stay,home,0.25,-2,false
+café,leave,home,1,0,false
+home,rest,home,0.5,1,false
+home,rest,gone,0.5,3,true
+"""
+ROWS = [
+    ("café", "stay", "café", 0.75, 1250.5, False),
+    ("café", "stay", "home", 0.25, -2, False),
+    ("café", "leave", "home", 1, 0, False),
+    ("home", "rest", "home", 0.5, 1, False),
+    ("home", "rest", "gone", 0.5, 3, True),
+]
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+def read(text, discount=0.5):
+    return co.read_csv(StringIO(text, newline=""), discount)
+
+
+def written(table):
+    co.write_csv(table, text := StringIO(newline=""))
+    return text.getvalue()
+
+
+def each_line(change, text=CLEAN):
+    return "".join(change(line) + "\n" for line in text.splitlines())
+
+
+def headed(header):
+    return header + CLEAN[CLEAN.index("\n") :]
+
+
+SPELLINGS = {
+    "clean": CLEAN,
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.rstrip(),
+    "semicolons and decimal commas": GERMAN,
+    "semicolons and points": CLEAN.replace(",", ";"),
+    "quoted decimal commas": each_line(lambda line: '"' + line.replace(";", '","') + '"', GERMAN),
+    "UTF-16 tabs": GERMAN.replace(";", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "title": 'sep=,\n"A state, an action\n\nExported,today,,,,\n' + CLEAN,
+    "empty rows": CLEAN.replace("\n", "\n\n,,,,,\n  \n# a note\n"),
+    "spaces": each_line(lambda line: f" {line.replace(',', ' , ')} "),
+    "column order": each_line(lambda line: ",".join(line.split(",")[::-1])),
+    "other columns": each_line(lambda line: f",note,{line},"),
+    "craam2's names": headed("idstatefrom,idaction,idstateto,probability,reward,done"),
+    "capitals and units": headed("From State,ACTION,To-State,Prob.,Reward (€),Is terminal?"),
+    "letters": headed("s,a,s′,P,R,end"),
+    "fractions and percentages": CLEAN.replace("0.75", "3/4").replace("0.25", "25%"),
+    "thousands": CLEAN.replace("1250.5", '"1,250.5"'),
+    "thousands points": GERMAN.replace("1250,5", "1.250,5"),
+    "thousands spaces": GERMAN.replace("1250,5", "1\u202f250,5"),
+    "minus sign": CLEAN.replace("-", "−"),
+    "decomposed accent": CLEAN.replace("é", "e\u0301", 1),
+    "flags": CLEAN.replace(",false", "", 2).replace("false", "0").replace("true", "TRUE"),
+    "one model": each_line(lambda line: line + (",idoutcome" if "state" in line else ",0")),
+    "its discount": each_line(lambda line: line + (",gamma" if "state" in line else ",0.5")),
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_each_spelling_gives_the_clean_model(spelling, tmp_path):
+    content = SPELLINGS[spelling]
+    (path := tmp_path / "t.csv").write_bytes(
+        content.encode() if isinstance(content, str) else content
+    )
+    assert co.read_csv(path, 0.5).isclose(co.from_transitions(ROWS, 0.5), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no header"),
+        ("0,0,0,1,5\n", "no header"),
+        (HEADER, "no transitions below the header on line 1"),
+        (
+            "Title\nstate,action,probability,reward\n",
+            "line 2: there is no column for the next state",
+        ),
+        ("s,a,s2,p,reward,cost\n", "both a reward and a cost"),
+        ("s,a,s2,p,prob,r\n", "both 'p' and 'prob'"),
+        ("s,a,s2,p,r,termianted\n", "spell it 'terminated'"),
+        ("idoutcome," + HEADER + "0,0,0,0,0.5,1\n1,0,0,0,0.5,1\n", "line 3: .* several models"),
+        ("discount," + HEADER + "0.9,0,0,0,1,1\n", "line 2: the table's discount is 0.9"),
+        (HEADER + "0,0,0,1\n", "line 2: the reward is missing"),
+        (HEADER + "0,0,0,1,1\n\nTotal,,,1,1\n", "line 4: the action is missing"),
+        (HEADER + "0,0,0,1,1,5\n", "line 2: there are 6 cells"),
+        (HEADER + "0,0,0,1/0,1\n", "line 2: the probability '1/0' is not a number"),
+        (HEADER + "0,0,0,1,2**3\n", "line 2: the reward '2.*3' is not a number"),
+        (HEADER + "0,0,0,1,nan\n", "line 2: the reward is NaN"),
+        (HEADER + "0,0,0,1,inf\n", "line 2: the reward is infinite"),
+        (HEADER + "0,0,0,2,0\n0,0,0,-1,0\n", "line 3: the probability is negative"),
+        (HEADER + "0,0,0,1,0\n0,1,0,0.9,0\n", r"state 0, action 1 \(line 3\) sum to 0.9"),
+        (HEADER + "0,0,7,1,0\n", r"state 7 has no action.*\(line 2\)"),
+        (HEADER + '0,"a\nb",0,1,0\n0,c,0,x,0\n', "line 4: the probability 'x'"),
+        (HEADER + '0,a,0,1,0\n0,"b,0,1,0\n0,c,0,1,0\n', "line 3: a quotation mark"),
+        (HEADER + "low,a,low,1,0\nLow,b,low,1,9\n", "line 3: nothing leads to state 'Low'"),
+        (HEADER + '0,0,0,1,"1,234"\n', "line 2: '1,234' may be thousands or decimals"),
+        ("s\ta\ts2\tp\tr\n0\t0\t0\t1\t1.234\n", "line 2: '1.234' may be thousands or decimals"),
+        (GERMAN.replace("-2", "2.000"), "line 3: '2.000' and '0,75' disagree"),
+        (CLEAN.replace("true", "maybe"), "line 6: terminated is 'maybe'"),
+        (HEADER + "0,0,0,0.001,1\n" * 999 + '0,0,0,0.001,"1,500"\n', "line 1001: '1,500' and"),
+    ],
+    ids=lambda text: text[-30:],
+)
+def test_a_fault_is_named_with_its_line(text, message):
+    with pytest.raises(co.ModelError, match=message):
+        read(text)
+
+
+def test_other_encodings_are_named_and_not_guessed(tmp_path):
+    (path := tmp_path / "old.csv").write_bytes(CLEAN.encode("cp1252"))
+    with pytest.raises(co.ModelError, match=r"old\.csv: line 2: the text is not utf-8"):
+        co.read_csv(path)
+    assert co.read_csv(path, 0.5, encoding="cp1252").isclose(read(CLEAN))
+    path.write_bytes(b"PK\x03\x04")
+    with pytest.raises(co.ModelError, match="workbook"):
+        co.read_csv(path)
+
+
+@pytest.mark.parametrize(
+    ("cells", "labels"),
+    [(["10", "-2", "3.0"], (-2, 3, 10)), (["007", "7"], ("007", "7")), (["1", "a"], ("1", "a"))],
+)
+def test_only_plain_integers_give_integer_labels(cells, labels):
+    step = read(HEADER + "".join(f"{cell},0,{cell},1,0\n" for cell in cells))
+    assert tuple(step.cod.forward) == labels
+
+
+def test_numbers_decide_the_arithmetic():
+    table = HEADER.replace("reward", "cost") + "0,0,0,1/3,1\n0,0,0,2/3,0\n0,1,0,1,1\n0,2,0,1,inf\n"
+    best = co.solve(read(table, Fraction(1, 2)))
+    assert (best.value(0), best.policy(0), best.error_bound) == (Fraction(2, 3), 0, 0)
+    late = HEADER + "".join(f"0,{k},0,1,1\n" for k in range(1000)) + "0,1000,0,1,1.5\n"
+    value = co.solve(read(late, Fraction(1, 2))).value(0)
+    assert (value, type(value)) == (3, float)
+
+
+def test_a_mark_is_settled_by_the_rest_of_the_file():
+    for rows in "0\t0\t0\t1.000\t1.234\n", "0\t0\t0\t1\t1,234\n0\t1\t0\t1\t0,5\n":
+        assert co.solve(read("s\ta\ts2\tp\tr\n" + rows, 0)).value(0) == 1.234
+
+
+@given(strategies.tables(), st.booleans())
+def test_a_model_survives_a_round_trip(rows, is_cost):
+    step = co.from_transitions(rows, Fraction(1, 2), cost=is_cost)
+    assert read(written(step), Fraction(1, 2)) == step
+    step = co.from_transitions(strategies.in_floats(rows), 0.5, cost=is_cost)
+    assert read(written(step)).isclose(step, rtol=1e-14, atol=1e-3)
+
+
+def test_endings_survive_at_discount_zero_and_so_do_long_fractions():
+    tiny = Fraction(1, 10**5000)
+    rows = [(0, 0, 0, tiny, 1 / tiny, True), (0, 0, 0, 1 - tiny, 0, False)]
+    assert read(written(co.from_transitions(rows, 0)), 1) == co.from_transitions(rows, 1)
+
+
+def test_a_composite_is_written_as_its_paths():
+    wind = co.Mark.id(windy_gridworld().cod.forward)
+    step = windy_gridworld(discount=1) >> co.stage(wind, reward=-1, discount=Fraction(1, 2))
+    again = read(written(step), Fraction(1, 2))
+    assert co.solve(again).values.tolist() == co.solve(step).values.tolist()
+
+
+AWKWARD = ["=1+1", "+x", "-x", "@A1", "'=1", "'tis", "", " a", "a ", "\tb", "007", "1/2", "TRUE"]
+AWKWARD += ["12", "1e5", 'say "a, b"', "two\nlines", "a\rb", "#x", "e\u0301", "é", "'", "a", "A"]
+
+
+@given(st.lists(st.text() | st.sampled_from(AWKWARD), min_size=1, unique=True) | st.just(AWKWARD))
+def test_text_stays_text_and_reads_back_unchanged(labels):
+    step = co.from_transitions([(x, x, x, 1, 1) for x in labels], Fraction(1, 2))
+    assert read(written(step), Fraction(1, 2)) == step
+    for text in written(step), written(co.solve(step)):
+        cells = [cell for row in csv.reader(StringIO(text, newline="")) for cell in row]
+        assert not any(cell.startswith(tuple("=+-@\t\r")) or cell == "007" for cell in cells)
+
+
+def test_results():
+    best = co.solve(robot())
+    assert written(best).splitlines() == [
+        "state,value,action,exact_value",
+        f"high,{1000 / 59},search,1000/59",
+        f"low,{900 / 59},recharge,900/59",
+    ]
+    assert written(co.stationary(robot(0.5), best.policy)).startswith("state,mass\nhigh,0.66666")
+    run = co.simulate(robot(), best.policy, start="low", steps=1)
+    assert written(run) == "state,action,next_state,reward\nlow,recharge,high,0.0\n"
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        (forest() >> co.stage(co.Mark.id(forest().cod.forward), 0, [1, 0.5, 1]), "varies"),
+        (co.from_transitions([(1, 0, 1, 1, 0), ("1", 0, 1, 1, 0)]), "written alike"),
+        (forest(fire=sympy.Symbol("f")), "free symbols"),
+        ("table.csv", "a model or a result"),
+    ],
+)
+def test_a_failed_write_leaves_the_old_file_whole(table, cause, tmp_path):
+    (path := tmp_path / "old.csv").write_text("precious")
+    with pytest.raises(co.CatopticsError, match=cause):
+        co.write_csv(table, path)
+    assert (os.listdir(tmp_path), path.read_text()) == (["old.csv"], "precious")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs links and modes")
+def test_a_write_keeps_links_and_modes(tmp_path):
+    (path := tmp_path / "private.csv").touch(0o600)
+    (link := tmp_path / "link.csv").symlink_to(path)
+    co.write_csv(forest(), link)
+    assert link.is_symlink()
+    assert (path.read_text(), path.stat().st_mode & 0o777) == (written(forest()), 0o600)

@@ -1,0 +1,102 @@
+import json
+import subprocess
+import sys
+from fractions import Fraction
+
+import pytest
+
+from catoptics.cli import EXAMPLES, main
+from tests.reference import REFERENCE
+
+TABLE = "state,action,next_state,probability,cost\nö,dear,ö,1,2\nö,cheap,ö,1,1\n"
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "model.csv").write_text(TABLE, encoding="utf-8")
+    (tmp_path / "bad.csv").write_text(TABLE + "ö,free,ö,half,0\n", encoding="utf-8")
+    return lambda command: (main(command.split()), *capsys.readouterr())
+
+
+def test_the_gridworld_needs_no_extra_and_loads_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "catoptics", "solve", "gridworld"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    lines = done.stdout.splitlines()
+    assert lines[16].split() == ["(3,", "3)", "U", "0.531441", "531441/1000000"]
+    assert lines[-1].endswith("16 states, error bound 0 (exact)")
+    loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "numpy" in loaded
+    assert not loaded & {"gymnasium", "numba", "scipy", "sympy", "matplotlib", "z3", "pandas"}
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_each_example_is_listed_and_solved(run, name):
+    assert name in run("examples")[1]
+    status, out, _ = run(f"solve {name}")
+    assert (status, out.splitlines()[0].split()[:3]) == (0, ["state", "action", "value"])
+
+
+def test_json_with_parameters(run):
+    result = json.loads(run("solve forest -d 0.96 --set ages=3 -f json")[1])
+    assert [row["exact_value"] for row in result["states"]] == REFERENCE["forest"]["24/25"]["V"]
+    assert result["states"][0]["value"] == float(Fraction(46656, 625))
+    assert (result["discount"], result["error_bound"], result["sense"]) == (0.96, 0, "reward")
+
+
+def test_a_table_to_a_file_in_the_format_of_its_name(run, tmp_path):
+    status, out, _ = run("solve model.csv --discount 0.5 -o best.csv")
+    assert status == 0
+    assert "least costs" in out
+    assert (tmp_path / "best.csv").read_text("utf-8") == "state,value,action\nö,2.0,cheap\n"
+
+
+def test_a_gymnasium_id_with_options(run):
+    result = json.loads(run("solve FrozenLake-v1 -d 0.9 -s is_slippery=False -f json")[1])
+    assert result["states"][0]["value"] == pytest.approx(0.9**5)
+
+
+def test_a_printed_bound_is_rounded_up(run):
+    command = "solve FrozenLake-v1 -d 0.99 --tol 0.01"
+    bound = json.loads(run(command + " -f json")[1])["error_bound"]
+    assert bound <= float(run(command)[1].split()[-1]) <= 1.1 * bound
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("solve", "required: model"),
+        ("solve gridwrld", "Did you mean gridworld?"),
+        ("solve absent.csv -d 0.9", "absent.csv is no example, file or Gymnasium id"),
+        ("solve model.csv", "needs a discount"),
+        ("solve . -d 0.9", "."),
+        ("solve bad.csv -d 0.9", "bad.csv: line 4: the probability 'half'"),
+        ("solve model.csv -d 1", "ö"),
+        ("solve model.csv -d 0.9 -o model.csv", "would replace the model"),
+        ("solve model.csv -d 0.9 -s a=1", "no parameters"),
+        ("solve model.csv -d 0.9 --encoding nonsense", "not the name of an encoding"),
+        ("solve robot -d 2", "outside [0, 1]"),
+        ("solve robot -d nan", "not a number"),
+        ("solve robot --tol -1", "tol is -1"),
+        ("solve robot -s speed=1", "no parameter speed"),
+        ("solve robot -s p", "NAME=VALUE"),
+        ("solve robot -o nowhere/best.csv", "nowhere"),
+        ("solve gridworld -s side=2.5", "must be an integer"),
+        ("solve Nothing-v0 -d 0.9", "Gymnasium cannot make Nothing-v0"),
+        ("solve FrozenLake-v1 -d 0.9 -s slipery=1", "slipery"),
+        ("solve CartPole-v1 -d 0.9", "no table of transitions"),
+    ],
+)
+def test_bad_input_gives_one_line_and_a_failure(run, command, cause, tmp_path):
+    status, out, err = run(command)
+    assert status != 0
+    assert (out, err.count("\n")) == ("", 1)
+    assert cause in err
+    assert (tmp_path / "model.csv").read_text("utf-8") == TABLE
+
+
+def test_help(run, capsys):
+    assert "solve" in run("")[1]
+    with pytest.raises(SystemExit, match="0"):
+        run("solve --help")
+    assert "windy_gridworld" in capsys.readouterr().out

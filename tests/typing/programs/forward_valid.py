@@ -1,0 +1,28 @@
+"""Runs, distributions and simulators keep the model's types."""
+
+from collections.abc import Sequence
+from typing import assert_type
+
+import catoptics as co
+from catoptics.examples.robot import Charge, Task, robot
+
+step = robot()
+best = co.solve(step)
+loop = co.policy(step, best.policy) >> step
+
+run = co.simulate(step, best.policy, start="low", steps=10, seed=0)
+assert_type(run.states, Sequence[Charge])
+assert_type(run.actions, Sequence[Task])
+assert_type(co.simulate(loop, start="low", steps=10, episodes=3)[0].total, float)
+
+shares = co.stationary(step, co.epsilon_greedy(step, best.policy, 0.1))
+assert_type(shares.states, Sequence[Charge])
+assert_type(co.distribution_after(loop, start=shares, steps=2)("low"), co.Real)
+assert_type(co.occupancy(loop, start={"low": 0.5, "high": 0.5}).total(), co.Real)
+
+env = co.simulator(step, start="high")
+assert_type(env.labelled(lambda observation: 0)("low"), Task)
+
+co.write_csv(step, "robot.csv")
+co.write_csv(shares, "shares.csv")
+assert_type(co.solve(co.read_csv("robot.csv", 0.9)).policy("low"), int | str)
