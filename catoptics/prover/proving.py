@@ -59,7 +59,8 @@ def prove(claim: object, given: object = True, *, time_limit: float = 30.0) -> V
             "so every claim would hold there."
         )
     values = (Algebraic.of(value).to_sympy() for value in finding.witness)
-    witness = dict(zip(reader.unknowns.values(), values, strict=False))
+    pairs = zip(reader.unknowns.values(), values, strict=False)
+    witness = dict(sorted(pairs, key=lambda pair: (not pair[0].is_Symbol, str(pair[0]))))
     for symbol, value in witness.items():
         # The search knows signs, integers and parity, but not primes, say, or irrationals.
         for fact in ("prime", "composite", "rational", "transcendental", "integer", "even", "odd"):

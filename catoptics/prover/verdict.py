@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
@@ -69,11 +70,14 @@ class Verdict:
     def __repr__(self) -> str:
         return f"{self.status}: {self.explanation}"
 
+    def _repr_html_(self) -> str:
+        return as_text(f"<b>{self.status}</b>: {html.escape(self.explanation)}")
+
     def _repr_latex_(self) -> str:
         import sympy
 
         def text(words: object) -> str:
-            plain = "".join(c if c.isalnum() or c in " ,.:;()=-" else " " for c in str(words))
+            plain = "".join(c if c.isalnum() or c in " ,.:;()=-'" else " " for c in str(words))
             return rf"\text{{{plain}}}"
 
         def name(symbol: object) -> str:
@@ -84,3 +88,8 @@ class Verdict:
         point = r",\; ".join(f"{name(s)} = {sympy.latex(x)}" for s, x in self.witness.items())
         words = text(f": {self.reason} at " if point else f": {self.reason}")
         return rf"$\textbf{{{self.status}}}{words}{point}$"
+
+
+def as_text(markup: str) -> str:
+    """HTML in which a notebook will not read a label with dollar signs as mathematics."""
+    return f'<div class="tex2jax_ignore mathjax_ignore">{markup}</div>'

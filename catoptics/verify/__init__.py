@@ -9,8 +9,9 @@ from catoptics.verify.equality import is_equal, round_trips
 from catoptics.verify.parametric import solve_parametric
 from catoptics.verify.pieces import ParametricSolution, Piece
 from catoptics.verify.questions import Condition, is_fixpoint, is_optimal, is_value, optimal_when
+from catoptics.verify.validity import where_valid
 
 __all__ = [
     "Condition", "ParametricSolution", "Piece", "is_equal", "is_fixpoint", "is_optimal",
-    "is_value", "optimal_when", "round_trips", "solve_parametric",
+    "is_value", "optimal_when", "round_trips", "solve_parametric", "where_valid",
 ]  # fmt: skip

@@ -145,7 +145,7 @@ class ContinuousQuestion:
     def _require_affine(self, optic: SomeArrow, domain: Domain) -> None:
         future = sympy.Dummy("r", real=True)
         rate = self._pulled(optic, future).diff(future)
-        if rate.has(future) or not domain.shows(sympy.Ge(rate, 0, evaluate=False)):
+        if rate.has(future) or not domain.shows(sympy.Ge(rate, 0, evaluate=False), share=1):
             raise UndecidedError(f"{optic} is not known to add a payoff to a discounted future")
 
     def _require_staying(self, optic: SomeArrow, domain: Domain, mover: str) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -17,8 +16,10 @@ from catoptics.prover import Verdict, prove
 from catoptics.prover.budget import BUDGET, Budget, OutOfTime, TooLarge, seconds_left
 from catoptics.prover.proving import EmptyDomainError, check_time_limit
 
-_ASIDE = 2.0
-"""Seconds for a question whose answer would only save work."""
+_ASIDE = 0.2
+"""The share of the time left that goes to a question which the work can do without."""
+
+_LONGEST = 3600.0
 
 
 class Claim(NamedTuple):
@@ -39,7 +40,7 @@ class Domain:
         facts = tuple(conjuncts(True if given is None else given))
         free = (fact.free_symbols for fact in facts if is_symbolic(fact))
         domain = Domain(facts, frozenset(symbols).union(*free))
-        domain.prove(True, _ASIDE)
+        domain.prove(True)
         return domain
 
     def where(self, *facts: object) -> Domain:
@@ -48,14 +49,16 @@ class Domain:
     def mentioning(self, symbols: Sequence[Any]) -> list[Any]:
         return [fact for fact in self.facts if is_symbolic(fact) and fact.has(*symbols)]
 
-    def prove(self, statement: object, most: float = math.inf) -> Verdict:
+    def prove(self, statement: object, share: float = 1) -> Verdict:
         mentions = [defined(symbol) for symbol in sorted(self.symbols, key=str)]
-        return prove([statement, *mentions], self.facts, time_limit=min(seconds_left(), most))
+        return prove(
+            [statement, *mentions], self.facts, time_limit=min(seconds_left(), _LONGEST) * share
+        )
 
-    def shows(self, statement: object) -> bool:
-        """Whether a proof comes quickly."""
+    def shows(self, statement: object, share: float = _ASIDE) -> bool:
+        """Whether a proof comes within a share of the time left."""
         try:
-            return self.prove(statement, _ASIDE).proved
+            return self.prove(statement, share).proved
         except EmptyDomainError:
             return True
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from catoptics.categories.mark import Mark
 from catoptics.categories.sets import Set
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.errors import WiringError
@@ -11,23 +10,26 @@ from catoptics.core.scalars import is_float, symbols
 from catoptics.core.tables import Table, places, require_finite, tabulate
 from catoptics.dp import policies
 from catoptics.dp.finite.lenses import as_stages
+from catoptics.optics.blocks import pays_reals
 from catoptics.optics.construction import optics_of
 from catoptics.optics.costates import K
 from catoptics.optics.stages import stages
 from catoptics.prover import Verdict
 from catoptics.verify.conditions import condition
 from catoptics.verify.domains import Claim, Domain, equal
-from catoptics.verify.regions import Body, Segment, all_of
+from catoptics.verify.regions import Body, Region, Requirement, Segment, all_of
 from catoptics.verify.strata import Optimality, strata
 from catoptics.verify.validity import domain_of, float_in_model
 
 
+def _lifted(optic: SomeArrow) -> SomeArrow:
+    is_lens = optics_of(optic).forward.category == Set and optic.dom.forward.size
+    return (is_lens and optic.view(as_stages)) or optic
+
+
 def over_mark(optic: SomeArrow) -> SomeArrow:
     """A finite optic, as one over Mark and Conv."""
-    category = optics_of(optic).forward.category
-    if category == Mark:
-        return optic
-    if category == Set and optic.dom.forward.size and (lifted := optic.view(as_stages)):
+    if pays_reals(lifted := _lifted(optic)):
         return lifted
     raise WiringError(
         f"this needs a finite model with affine payoffs, over Set or Mark, and {optic.signature} "
@@ -39,7 +41,7 @@ class FiniteQuestion:
     """A loop, the model that it closes if that matters, and a value function if one is claimed."""
 
     def __init__(self, step: SomeArrow, policy: Any, value: Any, given: object) -> None:
-        self._step = step = over_mark(step)
+        self._step = step = _lifted(step)
         self._loop = step if policy is None else policies.policy(step, policy) >> step
         self._states = states = self._loop.dom.forward
         values = tabulate(states, 0 if value is None else value, "the value")
@@ -59,27 +61,28 @@ class FiniteQuestion:
 
     def convergence(self) -> Iterator[Verdict]:
         """A fixpoint is the value if it is 0 on the classes of states that are never left."""
-        for stratum in strata(self._domain, self._loop):
+        for stratum in strata(self._domain, over_mark(self._loop)):
             if endless := list(map(self._states.label, stratum.endless(self._loop))):
                 failure = "it is a fixpoint, but is not 0 on the endless loop through state {!r}"
                 claims = [Claim(equal(self._value(x), 0), failure.format(x)) for x in endless]
                 yield self._as_domain(stratum.region).judge(claims)
 
-    def _as_domain(self, region: object) -> Domain:
+    def _as_domain(self, region: Region) -> Domain:
         if isinstance(region, Segment):
             return self._domain.where(region.interval.condition(*region.field.atoms))
         assert isinstance(region, Body)
         return region.domain
 
     def optimality(self) -> Iterator[Verdict]:
-        for stratum in strata(self._domain, self._step, self._loop):
-            yield stratum.region.judge(Optimality(self._step, self._loop, stratum).requirements)
+        for region, requirements in self._requirements():
+            yield region.judge(requirements)
+
+    def _requirements(self) -> Iterator[tuple[Region, list[Requirement]]]:
+        for stratum in strata(self._domain, over_mark(self._step), self._loop):
+            yield stratum.region, Optimality(self._step, self._loop, stratum).requirements
 
     def condition(self) -> Any:
-        parts = [
-            (stratum.region, all_of(Optimality(self._step, self._loop, stratum).requirements))
-            for stratum in strata(self._domain, self._step, self._loop)
-        ]
+        parts = [(region, all_of(requirements)) for region, requirements in self._requirements()]
         paid = (symbols(stage.payoff.reward) for stage in stages(self._step))
         moved = (s.kernel.symbols | symbols(s.payoff.discount) for s in stages(self._step))
         return condition(parts, frozenset().union(*paid).difference(*moved))

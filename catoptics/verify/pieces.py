@@ -22,6 +22,7 @@ from catoptics.prover import ExactNumber
 from catoptics.prover.algebraic import Algebraic
 from catoptics.prover.fields import Field
 from catoptics.prover.ratios import Ratio
+from catoptics.prover.verdict import as_text
 from catoptics.verify.domains import exact
 from catoptics.verify.lines import Interval, algebraic
 
@@ -158,8 +159,7 @@ class ParametricSolution(Generic[X, A]):
         head, *body = self._rows()
         table = f"<table>{row(head, 'th')}{''.join(row(cells, 'td') for cells in body)}</table>"
         notes = "".join(f"<p>{html.escape(note)}</p>" for note in self._notes())
-        # The classes stop MathJax from reading a label with dollar signs as mathematics.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{table}{notes}</div>'
+        return as_text(table + notes)
 
     def __repr__(self) -> str:
         points = [_spelled(point) for point in self._breakpoints]

@@ -29,7 +29,7 @@ from catoptics.optics.stages import require_one_payoff
 from catoptics.prover import Verdict
 from catoptics.verify.continuous import ContinuousQuestion
 from catoptics.verify.domains import decided, first_failure, time_limited
-from catoptics.verify.finite import FiniteQuestion
+from catoptics.verify.finite import FiniteQuestion, over_mark
 
 A = TypeVar("A")
 C = TypeVar("C")
@@ -182,7 +182,7 @@ def optimal_when(
     """
     check_model(step)
     with time_limited(time_limit):
-        condition: Condition = FiniteQuestion(step, policy, None, given).condition()
+        condition: Condition = FiniteQuestion(over_mark(step), policy, None, given).condition()
         return condition
 
 

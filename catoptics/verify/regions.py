@@ -106,7 +106,7 @@ class Body(Region):
 
     @cached_property
     def _sample(self) -> dict[object, Any]:
-        return dict(self.domain.prove(False, 2).witness)
+        return dict(self.domain.prove(False).witness)
 
     @cached_property
     def point(self) -> list[fmpq] | None:
@@ -121,9 +121,8 @@ class Body(Region):
         return [fmpq(x.p, x.q) for x in numbers if x is not None]
 
     def where(self, formula: Formula) -> list[Body]:
-        if self.shows(negation(formula)):
+        if self.domain.shows(~(fact := self.relation(formula)), share=1):
             return []
-        fact = self.relation(formula)
         return [Body(self.field, self.domain.where(fact), self.cut & fact)]
 
     def shows(self, formula: Formula) -> bool:

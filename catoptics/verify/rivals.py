@@ -42,7 +42,7 @@ def no_better_action(
         concave = [sympy.Ge(bend[k, k].det("berkowitz"), 0, evaluate=False) for k in blocks]
         summit = [equal(merit.diff(a).xreplace(chosen), 0) for a in action]
         summit.append(sympy.Le(merit.xreplace(chosen), value, evaluate=False))
-        if states.prove(summit, 10).proved and pairs.prove([defined(merit), *concave], 10).proved:
+        if states.shows(summit, 0.5) and pairs.shows([defined(merit), *concave], 0.5):
             return Verdict("proved", "the policy takes the summit of a concave function")
     verdict = pairs.judge(
         [Claim(sympy.Le(merit, value, evaluate=False), "another action is better")]
@@ -67,30 +67,33 @@ def no_gain_by_waiting(
     near 0 or above, or the discounted payoffs stay below 0 and their total falls without end.
     """
     fades = discount is not None and pairs.shows(discount < 1)
-    for scale, slack in _constants(value, payoff, state, action, pairs):
-        bounded = sympy.Ge(value, scale * payoff - slack, evaluate=False)
-        if (fades or slack == 0) and pairs.shows([sympy.Ge(scale, 0, evaluate=False), bounded]):
+    for best, scale, slack in _guesses(value, payoff, state, action, pairs):
+        ordered = (scale, 0), (best, payoff), (value, scale * best - slack)
+        steps = (sympy.Ge(*pair, evaluate=False) for pair in ordered)
+        if (fades or slack == 0) and all(map(pairs.shows, steps)):
             return Verdict("proved", "the payoffs bound the value from below")
     return Verdict(
         "undecided",
-        "no action is better for one step, but a plan that puts a loss off for ever may be",
+        "no single action is better, but putting a loss off for ever was not ruled out",
     )
 
 
-def _constants(
+def _guesses(
     value: Any, payoff: Any, state: Sequence[Any], action: Sequence[Any], pairs: Domain
-) -> Iterator[tuple[Any, Any]]:
-    """Guesses at C and D. Each is free of the state and the action, and is then put to proof."""
-    yield 0, 0
-    if len(action) == 1:  # Compare with the best payoff, which is at an edge or at a summit.
+) -> Iterator[tuple[Any, Any, Any]]:
+    """A ceiling on the payoff, and C and D, which are free of the state and the action."""
+    yield payoff, 0, 0
+    if len(action) == 1:  # The best payoff is at an edge or at a summit.
         [a], x = action, next((x for x in state if value.has(x)), state[0])
-        edges = [f.lhs - f.rhs for f in pairs.mentioning(action) if f.is_Relational]
-        for edge in *edges, payoff.diff(a):
-            if (line := edge.as_poly(a)) is not None and line.degree() == 1:
-                best = payoff.xreplace({a: -line.nth(0) / line.nth(1)})
-                for point in 1, 0:
-                    at = dict.fromkeys(state, sympy.Integer(point))
-                    scale = (value.diff(x) / best.diff(x)).xreplace(at)
-                    yield scale, (scale * best - value).xreplace(at)
-    yield _LARGE, 0
-    yield _LARGE, _LARGE**2
+        edges = [fact.lhs - fact.rhs for fact in pairs.mentioning(action) if fact.is_Relational]
+        for edge in *edges, a, payoff.diff(a):
+            slope = edge.diff(a)
+            if slope == 0 or slope.has(a):
+                continue
+            if (best := payoff.xreplace({a: -edge.xreplace({a: 0}) / slope})).has(x):
+                at = dict.fromkeys(state, sympy.S.One)
+                scale = (value.diff(x) / best.diff(x)).xreplace(at)
+                if not (slack := (scale * best - value).xreplace(at)).has(sympy.nan, sympy.zoo):
+                    yield best, scale, slack
+    yield payoff, _LARGE, 0
+    yield payoff, _LARGE, _LARGE**2

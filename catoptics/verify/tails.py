@@ -7,16 +7,18 @@ recurrence, and its fate is read from the roots.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import reduce
 from itertools import combinations
 from typing import Any, NamedTuple
 
+import numpy as np
 import sympy
 from sympy.polys.monomials import itermonomials
 
 from catoptics.prover import Verdict
 from catoptics.verify.domains import Domain, equal
 
-_Z = sympy.Dummy("z")
+_Z, _ONE = sympy.Dummy("z"), sympy.S.One
 
 _LARGEST = 70
 """The most monomials on which L is written as a matrix."""
@@ -25,7 +27,8 @@ _LARGEST = 70
 class Recurrence(NamedTuple):
     """The product of `factors`, taken at L, sends V to 0 on `domain`."""
 
-    factors: list[Any]
+    factors: list[list[Any]]
+    """The coefficients of each, from the leading 1."""
     terms: list[Any]
     """The first terms of the tail, as many as the recurrence has roots."""
     domain: Domain
@@ -50,8 +53,8 @@ def tail_vanishes(
     if not verdict.refuted:
         return replace(verdict, reason=f"it is a fixpoint, but for its tail {verdict.reason}")
     # A factor may have roots on both sides of the circle. Rational terms cannot avoid just some.
-    wide = [factors[k] for k in doubtful if factors[k].degree() > 1]
-    are_rational = all(f.domain.is_QQ or f.domain.is_ZZ for f in wide) and all(
+    wide = [factors[k] for k in doubtful if len(factors[k]) > 2]
+    are_rational = all(c.is_Rational for factor in wide for c in factor) and all(
         term.xreplace(verdict.witness).is_Rational for term in terms
     )
     if verdict.reason != "it is false" or (wide and not are_rational):
@@ -64,8 +67,8 @@ def _ways_to_vanish(factors: list[Any], terms: list[Any], doubtful: list[int]) -
     """Some factors are stable, and the tail has no part in the others."""
     for size in range(len(doubtful) + 1):
         for absent in combinations(doubtful, size):
-            kept = [factor.as_expr() for k, factor in enumerate(factors) if k not in absent]
-            weights = sympy.Poly(sympy.Mul(*kept), _Z).all_coeffs()[::-1]
+            kept = (factor for k, factor in enumerate(factors) if k not in absent)
+            weights = reduce(np.convolve, kept, np.array([_ONE]))[::-1]
             starts = range(len(terms) - len(weights) + 1)
             rests = (sum(map(sympy.Mul, weights, terms[start:])) for start in starts)
             yield sympy.And(
@@ -74,9 +77,8 @@ def _ways_to_vanish(factors: list[Any], terms: list[Any], doubtful: list[int]) -
             )
 
 
-def _is_stable(polynomial: Any) -> Any:
+def _is_stable(coefficients: list[Any]) -> Any:
     """Schur and Cohn's test that all roots lie inside the unit circle."""
-    coefficients = polynomial.all_coeffs()
     tests: list[Any] = []
     while len(coefficients) > 1:
         first, last = coefficients[0], coefficients[-1]
@@ -110,10 +112,13 @@ def _on_polynomials(
     factors, terms = [], []
     for block in matrix.strongly_connected_components():
         if len(block) == 1:
-            factors.append(_monic(matrix[block[0], block[0]]))
+            factors.append([_ONE, -matrix[block[0], block[0]]])
             continue
-        for factor, power in sympy.factor_list(matrix[block, block].charpoly(_Z).as_expr())[1]:
-            factors += [sympy.Poly(factor, _Z).monic()] * power if factor.has(_Z) else []
+        characteristic = matrix[block, block].charpoly().as_expr(_Z)
+        for factor, power in sympy.factor_list(characteristic)[1]:
+            factors += (
+                [sympy.Poly(factor, _Z).monic().all_coeffs()] * power if factor.has(_Z) else []
+            )
     for _ in monomials:
         terms.append(row.dot(monomials))
         row = row * matrix
@@ -124,7 +129,7 @@ def _by_scaling(
     value: Any, shift: Callable[[Any], Any], state: Sequence[Any], domain: Domain
 ) -> Recurrence | None:
     """For logs and powers, `L V = ρ V + c`. Read ρ and c at a second state, and prove it."""
-    shifted, discount = shift(value), shift(sympy.S.One)
+    shifted, discount = shift(value), shift(_ONE)
     varying = [x for x in state if value.has(x)]
     if not varying or discount.has(*state):
         return None
@@ -132,10 +137,6 @@ def _by_scaling(
     rate = (shifted.diff(varying[0]) / value.diff(varying[0])).xreplace(other)
     wider = domain.where(*(fact.xreplace(other) for fact in domain.mentioning(state)))
     rest = shifted - rate * value
-    if not wider.prove(equal(rest, rest.xreplace(other)), 10).proved:
+    if not wider.shows(equal(rest, rest.xreplace(other)), share=1):
         return None
-    return Recurrence([_monic(rate), _monic(discount)], [value, shifted], wider)
-
-
-def _monic(root: Any) -> Any:
-    return sympy.Poly([1, -root], _Z, domain="EXRAW")
+    return Recurrence([[_ONE, -rate], [_ONE, -discount]], [value, shifted], wider)

@@ -6,7 +6,7 @@ each symbolic discount stays below 1.
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import sympy
@@ -22,6 +22,10 @@ from catoptics.core.objects import SomeOb
 from catoptics.core.scalars import Positions, is_float, is_symbolic
 from catoptics.optics.construction import Representative
 from catoptics.verify.domains import Claim, Domain, defined
+
+A = TypeVar("A")
+B = TypeVar("B")
+C = TypeVar("C")
 
 _MINORS = 4
 """The size up to which a symbolic covariance is checked in full, and not only on its diagonal."""
@@ -44,6 +48,11 @@ class _Entry(NamedTuple):
         if self.kind == "payoff":
             return Claim(defined(self.number), f"{name} has no value")
         return Claim(low, f"{name} is negative")
+
+
+def where_valid(*arrows: Arrow[C, A, B]) -> Sequence[object]:
+    """The conditions that finite or Gauss arrows put on their symbols, to start a `given` from."""
+    return domain_of(arrows, None).facts
 
 
 def domain_of(

@@ -1,0 +1,24 @@
+"""The costates of Optic(Set) are the functions.
+
+Turning a costate into a function and back gives an equal optic, and the other way round an equal
+function.
+
+For uninterpreted functions. Their wires are typed R, and only their being functions is used.
+"""
+
+from typing import Any
+
+import catoptics as co
+from catoptics import I, Set, Space
+from catoptics.verify import round_trips
+from proofs._generic import all_of, function
+
+Source, Residual, Target = Space[Any]("X", 3), Space[Any]("M", 2), Space[Any]("X'", 2)
+
+
+def verdict() -> co.Verdict:
+    forward = function("f", Source, Residual @ I, Set)
+    backward = function("g", Residual @ I, Target, Set)
+    return all_of(
+        round_trips(co.optic(forward, backward)), round_trips(function("v", Source, Target, Set))
+    )

@@ -1,0 +1,25 @@
+"""Over Mark and Conv, one slide takes an optic to a form that does not mention its residual.
+
+The forward pass draws y and remembers (x, y), and the conditional of the old residual slides into
+the backward pass. So the coend has a concrete form after all (erratum 13).
+
+For all entries with 3 states, 2 results and 2 residuals, where every outcome is possible.
+"""
+
+import catoptics as co
+from catoptics import Mark
+from catoptics.optics.equivalence import certificate
+from catoptics.verify import is_equal, where_valid
+from proofs._generic import A, M, X, all_of, kernel, payment
+
+
+def verdict() -> co.Verdict:
+    forward = kernel("f", X, M @ A)
+    any_optic = co.optic(forward, payment("g", M))
+    proof = certificate(any_optic)
+    possible = [chance > 0 for state in X for chance in forward(state).values()]
+    given = [*where_valid(any_optic), *possible]
+    return all_of(
+        is_equal(proof.forward >> proof.along @ Mark.id(A), forward, given=given),
+        is_equal(proof.after, any_optic, given=given),
+    )

@@ -1,0 +1,23 @@
+"""The recycling robot should search when high and recharge when low exactly under two conditions.
+
+For all α, p and β in (0, 1), and rewards r_s > r_w > 0.
+"""
+
+import sympy as sp
+
+import catoptics as co
+from catoptics.examples.robot import Charge, Task, robot
+from proofs._generic import beta
+
+alpha, p, search, wait = sp.symbols("alpha p r_s r_w", positive=True)
+
+POLICY: dict[Charge, Task] = {"high": "search", "low": "recharge"}
+D = 1 + beta - alpha * beta
+
+
+def verdict() -> co.Verdict:
+    given = [alpha < 1, p < 1, beta < 1, wait < search]
+    found = co.optimal_when(robot(alpha, p, search, wait, beta), POLICY, given=given)
+    waiting_is_worse = beta * search >= wait * D
+    risking_is_worse = (p * search - 3 * (1 - p)) * D <= p * beta * search
+    return co.prove(sp.Equivalent(found, waiting_is_worse & risking_is_worse), given)

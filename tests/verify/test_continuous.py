@@ -1,0 +1,148 @@
+import math
+from fractions import Fraction
+
+import pytest
+import sympy as sp
+from hypothesis import given
+from hypothesis import strategies as st
+
+import catoptics as co
+from catoptics import Euc, Gauss, K, R
+from catoptics.examples.gauss_savings import gauss_savings, random_savings
+from catoptics.examples.pendulum import linear_pendulum
+from catoptics.examples.savings import Balances, capped_savings, linear_savings, savings
+
+x, y, a, k = sp.symbols("x y a k", real=True)
+beta = sp.Symbol("beta", positive=True)
+HALF = Fraction(1, 2)
+
+
+def loop(move, reward, discount=HALF):
+    return co.stage(Euc.arrow(R, R, move), reward, discount)
+
+
+def test_a_fixpoint_is_the_value_exactly_where_its_tail_fades():
+    growing, value = loop(lambda s: k * s, lambda s: s), x / (1 - k / 2)
+    assert co.is_fixpoint(growing, value, state=x).witness[k] == 2
+    assert co.is_fixpoint(growing, value, given=sp.Ne(k, 2), state=x)
+    assert co.is_value(growing, value, given=abs(k) < 2, state=x)
+    assert co.is_value(growing, value, given=[k >= -2, k < 2], state=x).witness[k] == -2
+    assert co.is_value(growing, value, given=[k > 2, sp.Eq(x, 0)], state=x)
+
+
+def test_a_bubble_is_a_fixpoint_and_no_value():
+    doubling = loop(lambda s: 2 * s, 1)
+    assert co.is_value(doubling, lambda s: 2)
+    assert co.is_fixpoint(doubling, lambda s: 2 + s)
+    assert co.is_value(doubling, lambda s: 2 + s).refuted
+    bubble = 2 + sp.sqrt(x)
+    assert co.is_value(loop(lambda s: 4 * s, 1), bubble, given=x > 0, state=x).refuted
+
+
+@given(st.lists(st.fractions(-2, 2, max_denominator=2), min_size=4, max_size=4))
+def test_on_a_plane_the_verdict_matches_the_iterates(entries):
+    plane, matrix = co.Space("Plane", 2), sp.Matrix(2, 2, entries)
+    if (system := sp.eye(2) - matrix / 2).det() == 0:
+        return
+    step = co.stage(Euc.affine(plane, plane, matrix.tolist()), lambda s: s[0], HALF)
+    slopes = system.inv()[0, :]
+    verdict = co.is_value(step, slopes.dot([x, y]), state=(x, y))
+    assert verdict.proved == ((slopes * (matrix / 2) ** 400).norm(1) < sp.Rational(1, 1000))
+    assert not verdict.undecided
+
+
+def test_what_holds_on_a_domain_that_is_left_is_not_the_value():
+    falling = loop(lambda s: s - 1, lambda s: sp.Max(s, 0))
+    assert co.is_fixpoint(falling, 2 * x - 2, given=x > 0, state=x)
+    verdict = co.is_value(falling, 2 * x - 2, given=x > 0, state=x)
+    assert verdict.undecided
+    assert "leaves the domain" in verdict.reason
+    positive = sp.Symbol("x", positive=True)
+    assert co.is_value(falling, 2 * positive - 2, state=positive).undecided
+
+
+def test_a_bound_settles_any_other_tail():
+    turning = loop(lambda s: s + 1, lambda s: sp.sin(s) - sp.sin(s + 1) / 2)
+    assert "bound=" in co.is_value(turning, sp.sin(x), state=x).reason
+    assert co.is_value(turning, sp.sin(x), state=x, bound=2)
+    assert co.is_value(turning, sp.sin(x), state=x, bound=1).undecided
+
+
+def test_a_policy_that_is_not_the_best_is_refuted_with_a_better_action():
+    step = co.stage(Euc.affine(R @ R, R, 1, 1), cost=lambda w: w[0] ** 2 + w[1] ** 2, discount=HALF)
+    witness = co.is_optimal(step, -x, 2 * x**2, state=x, action=a).witness
+    assert K(step)(lambda s: 2 * s**2)((witness[x], witness[a])) < 2 * witness[x] ** 2
+    assert co.is_optimal(step, (1 - sp.sqrt(2)) * x, sp.sqrt(2) * x**2, state=x)
+
+
+def test_a_plan_that_never_settles_its_debt_is_not_overlooked():
+    """At βR = 1 all actions tie, yet spending 1 more for ever beats spending the interest."""
+    step = linear_savings(interest=1, income=0, discount=HALF)
+    assert co.is_value(step, x, 2 * x, state=x)
+    assert co.is_optimal(step, x, 2 * x, state=x).undecided
+    assert co.is_optimal(step, x, 2 * x, given=[x >= 0, a >= 0, a <= 2 * x], state=x, action=a)
+
+
+def test_the_policy_must_be_legal_and_may_take_a_corner():
+    step = capped_savings(interest=0, income=1, discount=HALF)
+    legal = {"given": [x >= 0, a >= 0, a <= x + 1], "state": x, "action": a}
+    assert co.is_optimal(step, x + 1, x + 2, **legal)
+    assert "not legal" in co.is_optimal(step, x + 2, x + 2, **legal).reason
+
+
+def test_the_pendulums_value_under_a_rational_gain_is_proved_and_is_not_the_least():
+    step = linear_pendulum()
+
+    def controller(state):
+        return sum(map(sp.Mul, (2, 4, 36, 8), state))
+
+    assert co.is_value(step, controller, co.evaluate(step, controller))
+    assert co.is_optimal(step, controller).refuted
+
+
+def test_the_variance_of_a_return_is_part_of_the_claim():
+    slope, level = Fraction(100, 101), Fraction(1855, 202)
+    policy, variance = x / 2 + sp.Rational(1, 4), Fraction(202500, 193819)
+    right, wrong = (Gauss.affine(Balances, R, slope, offset=level, var=v) for v in (variance, 1))
+    assert co.is_value(random_savings(), policy, right, state=x)
+    assert "covariances" in co.is_fixpoint(random_savings(), policy, wrong, state=x).reason
+    assert co.is_value(gauss_savings(), policy, slope * x + level, state=x)
+    assert co.is_value(gauss_savings(), policy, slope * x + level, given=x > 0, state=x).undecided
+
+
+def test_a_numeric_function_is_undecided():
+    verdict = co.is_fixpoint(loop(lambda s: math.sin(s), 1), lambda s: 2)
+    assert verdict.undecided
+    assert "no formula" in verdict.reason
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "cause"),
+    [
+        (
+            lambda: co.is_value(savings(), lambda s: s, lambda s: s, given=y > 0),
+            co.ClaimError,
+            "state=",
+        ),
+        (lambda: co.is_value(savings(), lambda s: s, x**2), co.ClaimError, "state="),
+        (lambda: co.is_value(savings(), x, x, state=2), co.ClaimError, "takes symbols"),
+        (lambda: co.is_optimal(savings(), x, x, state=x, action=x), co.ClaimError, "of their own"),
+        (lambda: co.is_value(savings(interest=0.05), x, x, state=x), co.ClaimError, "float"),
+        (lambda: co.is_value(savings(), x, lambda s: s / 2.0, state=x), co.ClaimError, "float"),
+        (
+            lambda: co.is_value(savings(discount=beta), x, x, given=x > 0, state=x),
+            co.ModelError,
+            "discount beta",
+        ),
+        (
+            lambda: co.is_value(co.stage(Gauss.affine(R, R, 1, var=k)), lambda s: 0, given=k < 1),
+            co.ModelError,
+            "variance k",
+        ),
+        (lambda: co.optimal_when(savings(), lambda s: s), co.WiringError, "finite model"),
+        (lambda: co.solve_parametric(savings(discount=beta)), co.WiringError, "finite model"),
+    ],
+)
+def test_bad_input_names_its_cause(call, error, cause):
+    with pytest.raises(error, match=cause):
+        call()
