@@ -49,7 +49,7 @@ def tabulate(
     dom: Ob[X], given: Payoff[X], what: str, place: Callable[[int], str] | None = None
 ) -> Numbers:
     """The numbers that `given` assigns to `dom`. Nothing of the caller's is kept."""
-    if isinstance(given, Table) and given.dom == dom:
+    if isinstance(given, Table) and (given.dom is dom or given.dom == dom):
         return given.array
     place = place or places(dom)
     if is_function(given):

@@ -11,7 +11,7 @@ import numpy as np
 
 from catoptics.core.arrows import Sense, SomeArrow
 from catoptics.core.errors import WiringError
-from catoptics.core.scalars import Real
+from catoptics.core.scalars import Numbers, Real
 from catoptics.core.tables import Table
 from catoptics.dp.pairs import Choice, Pairs
 from catoptics.optics.costates import K
@@ -89,16 +89,22 @@ class Solution(Evaluation[X], Generic[X, A]):
         return K(self._step)(self._future or self.value)
 
     def actions(self, state: X) -> list[A]:
-        """Every action of a finite model that the error bound cannot rule out as the best."""
+        """Every action of a finite model that is optimal, as far as its accuracy can tell."""
         pairs, q = Pairs[X, A].of(self._step), self._q
         assert isinstance(q, Table)
         position = pairs.states.index(state)
         rows = np.arange(*pairs.starts[position : position + 2])
         merits = q.array[rows] * (-1 if self._step.sense is Sense.COST else 1)
-        return pairs.actions_at(rows[merits >= merits.max() - self._slack(rows[merits.argmax()])])
+        return pairs.actions_at(rows[merits >= merits.max() - self._slack[rows]])
 
-    def _slack(self, row: int) -> Real:
-        return 2 * self.error_bound or 0
+    @cached_property
+    def _slack(self) -> Numbers:
+        from catoptics.dp.representation import represent
+        from catoptics.dp.tabular import Tabular
+
+        model = represent(self._step)
+        assert isinstance(model, Tabular)
+        return Tabular.tie_slack(model, self) if self._future else model.tie_slack(self)
 
     def columns(self) -> dict[str, Sequence[object]]:
         table = super().columns()

@@ -55,12 +55,13 @@ def converge(
     needed, policy iteration confirms the policy that they have settled on.
     """
     check_tolerance(tol)
-    stable_steps, policy = 0, None
+    stable_steps, policy, narrowest = 0, None, math.inf
     with Progress("Solving") as progress:
         for iteration in count(1):
             estimate = next(estimates)
             progress.advance(bound=estimate.error_bound)
-            if tol is not None and estimate.high - estimate.low <= 2 * tol:
+            width = estimate.high - estimate.low
+            if tol is not None and width <= 2 * tol:
                 best = estimate if estimate.error_bound <= tol else model.centred(estimate)
                 if best.error_bound <= tol:
                     return model.solution(best, iteration)
@@ -68,9 +69,10 @@ def converge(
                 break
             if iteration == max_iterations:
                 raise short_of(tol, f"{iteration} iterations", model.solution(estimate, iteration))
-            if not is_policy_iteration and (tol is None or estimate.error_bound == math.inf):
+            if not is_policy_iteration and (tol is None or not width < narrowest):
                 stable_steps = stable_steps + 1 if model.is_same(estimate.policy, policy) else 0
                 policy = estimate.policy
+            narrowest = min(narrowest, width)
             if not is_policy_iteration and (estimate.is_settled or stable_steps == _STABLE_STEPS):
                 estimates = algorithms.policy_iteration(model, estimate.value, estimate.policy)
                 is_policy_iteration = True

@@ -33,6 +33,7 @@ class Tabular(Representation[X, A]):
     def __init__(self, step: SomeArrow) -> None:
         super().__init__(step)
         self.pairs: Pairs[X, A] = Pairs.of(step)
+        self._results = step.cod.forward
         self._met: set[int] = set()
 
     @cached_property
@@ -48,19 +49,35 @@ class Tabular(Representation[X, A]):
             least, most = least * affine.discounts.min(), most * affine.discounts.max()
         return least, most
 
-    @property
+    @cached_property
     def rounding(self) -> float:
         """The relative error of K in floats."""
         return 64 * EPSILON
 
-    def noise(self, old: Numbers, new: Numbers) -> float:
+    @cached_property
+    def cancelled(self) -> float:
+        """The most by which rewards of opposite signs cancel in one expected reward."""
+        return 0.0
+
+    def noise(self, old_size: float, new_size: float) -> float:
         """The most that rounding moves a greedy backup. Far worse actions cannot matter."""
-        return self.rounding * (size(new) + 2 * size(old)) if is_float(new) else 0.0
+        return self.rounding * (new_size + 2 * old_size + self.cancelled)
+
+    def moves(self, old: Numbers, new: Numbers) -> tuple[Any, Any, float]:
+        """The least and the most that a greedy backup moved a value, and its noise."""
+        if not is_float(new):
+            return (moves := new - old).min(), moves.max(), 0.0
+        from catoptics.categories.matrices.kernels import extremes
+
+        down, up, new_size, old_size = extremes(floats(old), new)
+        return down, up, self.noise(old_size, new_size)
 
     def array(self, value: Value[X]) -> Numbers:
-        return tabulate(self.step.cod.forward, value, "the value")
+        return tabulate(self._results, value, "the value")
 
     def rows(self, policy: Callable[[X], A]) -> Positions:
+        if isinstance(policy, Choice) and policy.pairs is self.pairs:
+            return policy.rows
         return choice(self.step, policy).rows
 
     def value(self, given: Any) -> Value[X]:
@@ -87,21 +104,19 @@ class Tabular(Representation[X, A]):
 
     def judge(self, policy: Callable[[X], A], old: Value[X], new: Value[X]) -> Estimate[X, A]:
         """MacQueen's bounds: later steps move the value by a geometric series in this move."""
-        before, after = self.array(old), self.array(new)
-        moves = after - (floats(before) if is_float(after) else before)
-        noise, (least, most) = self.noise(before, after), self.discounts
-        down, up = moves.min(), moves.max()
+        down, up, noise = self.moves(self.array(old), self.array(new))
+        least, most = self.discounts
         if not noise < math.inf:
             raise ModelError("the values overflow the range of floats. Scale the rewards down")
         if noise:
-            down, up = float(down) - noise, float(up) + noise
+            down, up = down - noise, up + noise
             least, most = least * (1 - self.rounding), most * (1 + self.rounding)
         change = _rounded_up(max(up, -down))
         if most >= 1:
             return Estimate(policy, new, -math.inf, math.inf, change, change <= 3 * noise)
-        tails = least / (1 - least), most / (1 - most)
-        high = _rounded_up(max(up * tail for tail in tails)) + noise
-        low = -_rounded_up(max(-down * tail for tail in tails)) - noise
+        short, long = least / (1 - least), most / (1 - most)
+        high = _rounded_up(max(up * short, up * long)) + noise
+        low = -_rounded_up(max(-down * short, -down * long)) - noise
         return Estimate(policy, new, low, high, change, change <= 3 * noise)
 
     def centred(self, estimate: Estimate[X, A]) -> Estimate[X, A]:
@@ -153,7 +168,7 @@ class Tabular(Representation[X, A]):
     ) -> Solution[X, A]:
         policy, values = self.backed_up(future, keep)
         require_finite(values, "value", self.pairs.state)
-        bound = self.noise(self.array(future), values)
+        bound = self.noise(size(self.array(future)), size(values)) if is_float(values) else 0.0
         if future_error:
             bound += future_error * float(self.discounts[1]) * (1 + self.rounding)
         return Solution(self._reported(values), bound, self.step, policy, 1, future)
@@ -161,6 +176,10 @@ class Tabular(Representation[X, A]):
     def solution(self, estimate: Estimate[X, A], iterations: int) -> Solution[X, A]:
         value = self._reported(self.array(estimate.value))
         return super().solution(replace(estimate, value=value), iterations)
+
+    def tie_slack(self, best: Solution[X, A]) -> Numbers:
+        """How far each pair's q-value may fall short of the best, and yet be optimal."""
+        return np.broadcast_to(2 * best.error_bound or 0, self.pairs.n_rows)
 
     def _reported(self, values: Numbers) -> Table[X]:
         """Without `-0.0`, and with integers as fractions, so that dividing one stays exact."""

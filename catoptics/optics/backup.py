@@ -77,23 +77,27 @@ class Backup:
 
     def __call__(self, values: Numbers, skip: int = 0) -> Numbers:
         """K, without the first `skip` layers."""
-        is_inexact = self.is_float or is_float(values)
-        if is_inexact:
-            values = floats(values)
-        for layer in reversed((self.in_floats if is_inexact else self).layers[skip:]):
-            values = layer(values)
+        if self.is_float != is_float(values):
+            return self.in_floats(floats(values), skip)
+        for matrix, reward, discount, _ in reversed(self.layers[skip:]):
+            values = matrix.affine(values, reward, discount)
         return values
 
     def _with(self, layers: Iterable[Layer]) -> Backup:
         other = object.__new__(Backup)
         other.layers = list(layers)
-        other.is_float = any(layer.is_float for layer in other.layers)
-        other.terms, other.is_uniform, other.shape = self.terms, self.is_uniform, self.shape
+        other.is_float = self.is_float or any(layer.is_float for layer in other.layers)
+        other.terms, other.is_uniform = self.terms, self.is_uniform
+        other.shape = other.layers[0].matrix.shape[0], self.shape[1]
         return other
 
-    @cached_property
+    @property
     def in_floats(self) -> Backup:
-        return self if self.is_float else self._with(map(Layer.in_floats, self.layers))
+        return self if self.is_float else self._converted
+
+    @cached_property
+    def _converted(self) -> Backup:
+        return self._with(map(Layer.in_floats, self.layers))
 
     @cached_property
     def written(self) -> Layer:
@@ -112,8 +116,10 @@ class Backup:
 
     def at(self, rows: Positions) -> Backup:
         """K of a function that picks these rows, followed by this optic."""
-        pick = Layer(Sparse(self.shape[0], rows))
-        return Backup([pick, *self.layers], self.terms, self.is_uniform)
+        (matrix, reward, discount, gross), *rest = self.layers
+        reward = None if reward is None else reward[rows]
+        gross = None if gross is None else gross[rows]
+        return self._with(_fused([Layer(matrix.take(rows), reward, discount, gross), *rest]))
 
     def zeros(self) -> Numbers:
         return np.zeros(self.shape[1], float if self.is_float else object)
@@ -128,7 +134,7 @@ class Backup:
 
     @property
     def cost(self) -> float:
-        return sum(layer.matrix.cost for layer in self.layers)
+        return sum([layer.matrix.cost for layer in self.layers]) or 1
 
     @property
     def rounding(self) -> float:
@@ -149,11 +155,11 @@ class Backup:
         """The expected discount of each row."""
         return self.paying(None)(self.zeros() + 1)
 
-    @cached_property
+    @property
     def discounts(self) -> tuple[Any, Any]:
         """The least and the greatest expected discount."""
         if self.is_uniform:
-            return (prod(layer.discount for layer in self.layers),) * 2
+            return (prod([layer.discount for layer in self.layers]),) * 2
         return self.survival.min(), self.survival.max()
 
 

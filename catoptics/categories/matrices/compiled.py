@@ -11,18 +11,28 @@ from functools import cache
 from typing import Any, TypeVar
 
 import numba
+from llvmlite import ir
+from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+CALL = 20_000
+"""The cost of a few calls from Python, in matrix entries."""
 
 _WORK_FOR_A_THREAD = 150_000
 """Matrix entries that repay waking a thread."""
 
 
-def kernel(function: F) -> F:
+def inner(function: F) -> F:
+    """A kernel that makes no arrays, and so need not count references to them on every call."""
+    return kernel(function, _nrt=False)
+
+
+def kernel(function: F, **extra: bool) -> F:
     """Compile on first use, and cache the code between runs."""
     jit: Any = numba.njit
     # Sums may be reordered and fused, which the error bounds allow; infinities and NaN are kept.
-    options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+    options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}} | extra
     try:
         compiled: F = jit(cache=True, **options)(function)
     except RuntimeError:  # No folder can be written to.
@@ -30,11 +40,32 @@ def kernel(function: F) -> F:
     return compiled
 
 
+@intrinsic
+def _prefetch(context: Any, array: Any, index: Any) -> Any:
+    def generate(target: Any, builder: Any, _: Any, arguments: Any) -> None:
+        data = target.make_array(array)(target, builder, arguments[0]).data
+        byte, word = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [byte, word, word, word])
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), byte)
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [byte], kind)
+        builder.call(hint, [address, word(0), word(3), word(1)])  # To read, keep, as data.
+
+    return numba.void(array, index), generate
+
+
+prefetch: Callable[..., None] = _prefetch
+"""In a kernel, `prefetch(array, index)` starts loading an element, which need not be in bounds."""
+
+
+def is_for_one_core(work: float) -> bool:
+    return work < 2 * _WORK_FOR_A_THREAD or _cores() == 1
+
+
 def in_parallel(run: Callable[..., Any], count: int, work: float, *arguments: object) -> list[Any]:
     """`run(first, last, *arguments)` on slices that cover `range(count)`."""
-    slices = min(_cores(), int(work // _WORK_FOR_A_THREAD))
-    if slices < 2:
+    if is_for_one_core(work):
         return [run(0, count, *arguments)]
+    slices = min(_cores(), int(work // _WORK_FOR_A_THREAD))
     cuts = [count * k // slices for k in range(slices + 1)]
     others = [_pool().submit(run, *cuts[k : k + 2], *arguments) for k in range(1, slices)]
     return [run(0, cuts[1], *arguments), *(other.result() for other in others)]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy import uint64
 
-from catoptics.categories.matrices.compiled import kernel
+from catoptics.categories.matrices.compiled import kernel, prefetch
 from catoptics.core.errors import ModelError
 from catoptics.core.scalars import EPSILON, Numbers, Positions
 
@@ -47,6 +47,17 @@ def row_dot(
 
 
 @kernel
+def fetch_ahead(starts: Any, columns: Any, weights: Any, rows: Positions, k: int) -> None:
+    """In a loop over scattered `rows`, ask early for those that come after the k-th."""
+    if starts is not None:
+        prefetch(starts, rows[uint64(min(k + 24, len(rows) - 1))])
+        begin = starts[uint64(rows[uint64(min(k + 12, len(rows) - 1))])]
+        prefetch(columns, begin)
+        prefetch(weights, begin)
+        prefetch(weights, begin + 7)
+
+
+@kernel
 def affine(
     first: int,
     last: int,
@@ -69,6 +80,48 @@ def affine(
 
 
 @kernel
+def repeated_affine(
+    starts: Any,
+    columns: Any,
+    weights: Any,
+    function: Any,
+    dense: Any,
+    seals: Any,
+    offset: Numbers,
+    scale: float,
+    vector: Numbers,
+    times: int,
+) -> Numbers:
+    old, new = vector.copy(), np.empty(len(vector))
+    for _ in range(times):
+        affine(
+            0, len(new), starts, columns, weights, function, dense, seals, offset, scale, old, new
+        )
+        old, new = new, old
+    return old
+
+
+@kernel
+def extremes(old: Numbers, new: Numbers) -> tuple[float, float, float, float]:
+    """The least and the greatest of `new - old`, and the largest size in `new` and in `old`."""
+    down, up, new_size, old_size, check = np.inf, -np.inf, 0.0, 0.0, 0.0
+    for k in range(len(new)):
+        move = new[k] - old[k]
+        down, up, check = min(down, move), max(up, move), check + 0 * move
+        new_size, old_size = max(new_size, abs(new[k])), max(old_size, abs(old[k]))
+    return down, up, new_size + check, old_size  # `check` passes a NaN on, as `max` would not.
+
+
+@kernel
+def starts_of_rows(starts: Positions, rows: Positions) -> Positions:
+    """Where these rows begin when they are laid end to end."""
+    new_starts = np.zeros(len(rows) + 1, np.int64)
+    for k in range(len(rows)):
+        new_starts[k + 1] = new_starts[k] + starts[rows[k] + 1] - starts[rows[k]]
+    return new_starts
+
+
+@kernel
 def copy_rows(
     first: int,
     last: int,
@@ -81,6 +134,7 @@ def copy_rows(
     new_weights: Numbers,
 ) -> None:
     for k in range(first, last):
+        fetch_ahead(starts, columns, weights, rows, k)
         j, to, end = uint64(starts[rows[k]]), uint64(new_starts[k]), uint64(new_starts[k + 1])
         while to < end:
             new_columns[to], new_weights[to] = columns[j], weights[j]
@@ -106,57 +160,3 @@ def copy_sealed_rows(
         for j in range(len(source)):
             target[j] = source[j]
         check_seal(target, seals[0], seals[1][rows[k]])
-
-
-@kernel
-def survey(
-    first: int, last: int, weights: Numbers, key: Numbers, sums: Numbers, seals: Numbers
-) -> tuple[int, int]:
-    """In one pass: each row's sum and seal, and how many entries are positive and negative."""
-    positive = negative = 0
-    for row in range(first, last):
-        entries, total, seal = weights[row], 0.0, 0.0
-        for j in range(len(entries)):
-            total += entries[j]
-            seal += entries[j] * key[j]
-            positive += entries[j] > 0
-            negative += entries[j] < 0
-        sums[row], seals[row] = total, seal
-    return positive, negative
-
-
-@kernel
-def classify(
-    starts: Positions, columns: Positions, bits: Positions, rows: Positions, most: int
-) -> tuple[Positions, Positions]:
-    """Each row's class of equal rows, and the first row of each; no rows if classes pass `most`."""
-    slots = 1 << int(np.log2(most + 1) + 2)
-    table = np.full(slots, -1, np.int32)
-    classes, firsts, found = np.empty(len(rows), np.int32), np.empty(most, np.int64), 0
-    for k in range(len(rows)):
-        begin = uint64(starts[rows[k]])
-        length = uint64(starts[rows[k] + 1]) - begin
-        digest = uint64(0)
-        for j in range(begin, begin + length):
-            word = (bits[j] ^ (bits[j] >> uint64(31))) + uint64(columns[j]) * uint64(0x9E3779B9)
-            word *= uint64(0xBF58476D1CE4E5B9)
-            digest += word ^ (word >> uint64(29))
-        slot = int((digest * uint64(0x94D049BB133111EB)) >> uint64(33)) & (slots - 1)
-        while table[slot] >= 0:
-            row = firsts[table[slot]]
-            other = uint64(starts[row])
-            if uint64(starts[row + 1]) - other == length:
-                differs = False
-                for j in range(length):
-                    ours, theirs = begin + uint64(j), other + uint64(j)
-                    differs |= (bits[ours] != bits[theirs]) | (columns[ours] != columns[theirs])
-                if not differs:
-                    break
-            slot = (slot + 1) & (slots - 1)
-        if table[slot] < 0:
-            if found == most:
-                return classes[:0], firsts[:0]
-            table[slot], firsts[found] = found, rows[k]
-            found += 1
-        classes[k] = table[slot]
-    return classes, firsts[:found]

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 Packed: TypeAlias = tuple[Any, Any, Any, Any, Any, Any]
 """A float matrix as the kernels take it."""
 
-_COMPILED_FROM = 20_000
-"""Entries below which copying rows is not worth loading Numba for."""
+_COMPILED_FROM = 100
+"""Rows below which copying them is not worth loading Numba for."""
 
 
 class Matrix(ABC):
@@ -180,16 +180,18 @@ class Sparse(Matrix):
         if self.is_function:
             return Sparse(self.shape[1], self.columns[rows])
         rows = rows.astype(np.int64, copy=False)
-        begins = self.starts[rows]
-        lengths = self.starts[1:][rows] - begins
-        starts = starts_of(lengths)
-        count = int(starts[-1])
-        limits.ENTRIES.check(count, "Multiplying out this composite")
-        if not is_float(self.weights) or count < _COMPILED_FROM:
-            chosen = np.repeat(begins - starts[:-1], lengths) + np.arange(count)
+        if not is_float(self.weights) or len(rows) < _COMPILED_FROM:
+            begins = self.starts[rows]
+            lengths = self.starts[1:][rows] - begins
+            starts = starts_of(lengths)
+            limits.ENTRIES.check(starts[-1], "Multiplying out this composite")
+            chosen = np.repeat(begins - starts[:-1], lengths) + np.arange(starts[-1])
             return Sparse(self.shape[1], self.columns[chosen], starts, self.weights[chosen])
         from catoptics.categories.matrices import compiled, kernels
 
+        starts = kernels.starts_of_rows(self.starts, rows)
+        count = int(starts[-1])
+        limits.ENTRIES.check(count, "Multiplying out this composite")
         columns, weights = np.empty(count, self.columns.dtype), np.empty(count)
         arguments = self.starts, self.columns, self.weights, rows, starts, columns, weights
         compiled.in_parallel(kernels.copy_rows, len(rows), count, *arguments)

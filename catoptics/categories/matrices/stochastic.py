@@ -82,8 +82,6 @@ def stored(
         data = given.data[: given.nnz]
         weights = data if data.dtype == float else numbers(data)
         borrowed = Sparse(shape[1], given.indices[: given.nnz], given.indptr, weights)
-        if given.nnz and not 0 <= borrowed.columns.min() <= borrowed.columns.max() < shape[1]:
-            raise ModelError(f"the transitions name a column outside range({shape[1]})")
         return factored(borrowed, place)
     if given.dtype.kind == "f" and given.size > _LARGE and (dense := _dense(given)):
         return [dense]
@@ -94,12 +92,12 @@ def stored(
 
 def _dense(given: Numbers) -> Dense | None:
     """The array as it stands, if it is mostly filled and its rows are distributions."""
-    from catoptics.categories.matrices import compiled, kernels
+    from catoptics.categories.matrices import compiled, intake
 
     array = np.ascontiguousarray(given, dtype=float)
     key = np.random.default_rng(0).uniform(1, 2, size=len(array[0]))
     sums, seals = np.empty(len(array)), np.empty(len(array))
-    counts = compiled.in_parallel(kernels.survey, len(array), array.size, array, key, sums, seals)
+    counts = compiled.in_parallel(intake.survey, len(array), array.size, array, key, sums, seals)
     positive, negative = np.sum(counts, axis=0)
     error = np.abs(sums - 1).max()
     if negative or not error <= ROUNDING or positive < array.size / 3:
@@ -111,23 +109,24 @@ def _dense(given: Numbers) -> Dense | None:
 
 def factored(matrix: Sparse, place: Place) -> list[Matrix]:
     """A checked copy. Where rows repeat, it is a choice of row followed by the distinct rows."""
-    n_rows = matrix.shape[0]
     if matrix.is_function:
         return [matrix]
-    if is_float(matrix.entries) and matrix.count > max(_LARGE, 2 * n_rows):
-        from catoptics.categories.matrices import kernels
+    if is_float(matrix.entries) and matrix.count > _LARGE:
+        from catoptics.categories.matrices import intake
 
-        bits = np.ascontiguousarray(matrix.weights).view(np.uint64)
-        arrays = matrix.starts, matrix.columns, bits
-        # If a quarter of the rows or fewer are distinct, this many meet in 128 pairs or more.
-        draws = np.random.default_rng(0).integers(n_rows, size=int(8 * n_rows**0.5))
-        sample = np.unique(draws)
-        if len(kernels.classify(*arrays, sample, max(len(sample) - 32, 1))[0]):
-            classes, firsts = kernels.classify(*arrays, np.arange(n_rows), n_rows // 4 + 1)
-            if len(classes):
-                distinct = distributions(matrix.take(firsts), lambda k: place(int(firsts[k])))
-                return [Sparse(len(firsts), classes), distinct]
+        if matrix.count > 2 * matrix.shape[0] and (repeats := intake.repeated_rows(matrix)):
+            classes, examples = repeats
+            distinct = distributions(matrix.take(examples), lambda k: place(int(examples[k])))
+            return [Sparse(len(examples), classes), _within_range(distinct)]
+        if matrix.count > matrix.shape[0] and (copy := intake.copy_if_stochastic(matrix)):
+            return [copy]
     own = Sparse(
         matrix.shape[1], matrix.columns.copy(), matrix.starts.copy(), matrix.weights.copy()
     )
-    return [distributions(own, place)]
+    return [_within_range(distributions(own, place))]
+
+
+def _within_range(matrix: Sparse) -> Sparse:
+    if not 0 <= matrix.columns.min() <= matrix.columns.max() < matrix.shape[1]:
+        raise ModelError(f"the transitions name a column outside range({matrix.shape[1]})")
+    return matrix

@@ -98,8 +98,7 @@ def _rescued(step: SomeArrow) -> Solution[Any, Any]:
     """Solve the model that the floats spell. The bound allows for their own rounding."""
     twin = _converted(step, fractions, _normalised_exactly)
     best, model = _solve_exactly(twin, None), _represented(twin)
-    loop = backup(model.loop(best.policy))
-    exposure = model.value_of(loop.paying(loop.gross(best.values)), loop.zeros())
+    exposure = model.exposure(best)
     value = Table(model.pairs.states, floats(best.values))
     return replace(best, value=value, error_bound=2 * model.rounding * size(exposure), _step=step)
 

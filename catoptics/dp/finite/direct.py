@@ -9,16 +9,48 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from catoptics.categories.matrices.compiled import kernel
 from catoptics.categories.matrices.dense import Dense
-from catoptics.categories.matrices.sparse import Sparse
 from catoptics.core.errors import ConvergenceError
-from catoptics.core.scalars import Numbers, Positions
+from catoptics.core.scalars import EPSILON, Numbers, Positions
 from catoptics.optics.backup import Layer
 
 Solver: TypeAlias = Callable[[Numbers], Numbers]
 """From `r` to the `x` with `x = r + W x`."""
 
-_WIDEST_BAND = 12
+_SMALL = 200
+
+
+def solver(layer: Layer) -> Solver:
+    is_dense = isinstance(layer.matrix, Dense) or layer.matrix.shape[0] <= _SMALL
+    if is_dense:
+        return dense_solver(layer)
+    return doubling_solver(layer) if layer.matrix.width <= 1 else sparse_solver(layer)
+
+
+def doubling_solver(layer: Layer) -> Solver:
+    """Where nothing is left to chance, `loop >> loop` is no larger than `loop`. So square it."""
+    matrix = layer.matrix.sparse()
+    targets, weights = np.zeros(matrix.shape[0], np.uint32), np.zeros(matrix.shape[0])
+    moves = matrix.lengths > 0
+    targets[moves] = matrix.columns
+    weights[moves] = layer.discount * (1.0 if matrix.is_function else matrix.weights)
+    return lambda right: _doubled(targets.copy(), weights.copy(), right.copy())
+
+
+@kernel
+def _doubled(targets: Positions, weights: Numbers, totals: Numbers) -> Numbers:
+    """In place, so that a state may jump over a stretch that has already been doubled."""
+    for _ in range(64):
+        largest = 0.0
+        for state in range(len(totals)):
+            target, weight = targets[state], weights[state]
+            totals[state] += weight * totals[target]
+            targets[state], weights[state] = targets[target], weight * weights[target]
+            largest = max(largest, weights[state])
+        if largest < EPSILON:
+            break
+    return totals
 
 
 def dense_solver(layer: Layer) -> Solver:
@@ -29,50 +61,6 @@ def dense_solver(layer: Layer) -> Solver:
     factors, pivots, failed = lapack.dgetrf(system.T, overwrite_a=True)
     _require_regular(failed)
     return lambda right: lapack.dgetrs(factors, pivots, right, trans=1)[0]
-
-
-def narrow_numbering(layer: Layer) -> Positions | None:
-    """A new number for each state that puts the matrix in a narrow band, if one is found."""
-    from scipy.sparse.csgraph import reverse_cuthill_mckee
-
-    matrix = layer.matrix.sparse()
-    numbers = np.arange(matrix.shape[0])
-    if matrix.width > 2 * _WIDEST_BAND + 1:
-        return None
-    if not is_narrow(matrix, numbers):
-        numbers[reverse_cuthill_mckee(matrix.scipy())] = numbers.copy()
-    return numbers if is_narrow(matrix, numbers) else None
-
-
-def is_narrow(matrix: Sparse, numbers: Positions) -> bool:
-    offsets = numbers[matrix.columns] - np.repeat(numbers, matrix.lengths)
-    return bool(abs(offsets).max(initial=0) <= _WIDEST_BAND)
-
-
-def banded_solver(layer: Layer, numbers: Positions) -> Solver | None:
-    """`None` if the matrix is not in a narrow band under this numbering."""
-    from scipy.linalg import lapack
-
-    matrix, size = layer.matrix.sparse(), len(numbers)
-    rows = np.repeat(numbers, matrix.lengths)
-    offsets = numbers[matrix.columns] - rows
-    below, above = max(int(offsets.max(initial=0)), 1), max(-int(offsets.min(initial=0)), 1)
-    if max(below, above) > _WIDEST_BAND:
-        return None
-    height, weights = 2 * below + above + 1, None if matrix.is_function else matrix.weights
-    band = np.bincount(rows * height + (offsets + below + above), weights, size * height)
-    band = (band * -layer.discount).reshape(size, height).T
-    band[below + above] += 1
-    factors, pivots, failed = lapack.dgbtrf(band, below, above, overwrite_ab=True)
-    _require_regular(failed)
-
-    def solve(right: Numbers) -> Numbers:
-        renumbered = np.empty(size)
-        renumbered[numbers] = right
-        solved: Numbers = lapack.dgbtrs(factors, below, above, renumbered, pivots, trans=1)[0]
-        return solved[numbers]
-
-    return solve
 
 
 def sparse_solver(layer: Layer) -> Solver:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -11,15 +11,19 @@ from catoptics.categories.affine import check_discount
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.scalars import Numbers, floats, is_float, is_rational
 from catoptics.core.tables import Table, places
-from catoptics.dp.finite.fixpoints import Fixpoints
-from catoptics.dp.finite.greedy import FusedGreedy
 from catoptics.dp.finite.rational import rational_fixpoint
 from catoptics.dp.finite.symbolic import symbolic_fixpoint
 from catoptics.dp.pairs import Choice
 from catoptics.dp.representation import Estimate, Value
+from catoptics.dp.solution import Solution
 from catoptics.dp.tabular import Tabular
 from catoptics.optics.backup import Backup, backup
 from catoptics.optics.stages import stages
+
+if TYPE_CHECKING:
+    from catoptics.dp.finite.approach import Approach
+    from catoptics.dp.finite.fixpoints import Fixpoints
+    from catoptics.dp.finite.greedy import FusedGreedy
 
 A = TypeVar("A")
 X = TypeVar("X")
@@ -34,22 +38,37 @@ class Discounted(Tabular[X, A]):
             check_discount(stage.payoff.discount, places(stage.kernel.dom))
         self.backup = backup(step)
         self.is_hasty = self.backup.is_float
-        self._fixpoints = Fixpoints()
+        self._is_cold = True
+
+    # The compiled parts are imported on first use, since an exact model needs none of them.
+    @cached_property
+    def _approach(self) -> "Approach":
+        from catoptics.dp.finite.approach import Approach
+
+        return Approach(self.backup, self.pairs.starts, self.sign, self._fixpoints, self._is_cold)
+
+    @cached_property
+    def _fixpoints(self) -> "Fixpoints":
+        from catoptics.dp.finite.fixpoints import Fixpoints
+
+        return Fixpoints()
 
     @cached_property
     def discounts(self) -> tuple[Any, Any]:
         return self.backup.discounts
 
-    @property
+    @cached_property
     def rounding(self) -> float:
         return self.backup.rounding
 
-    def noise(self, old: Numbers, new: Numbers) -> float:
-        noise = super().noise(old, new)
-        return noise + self.rounding * self.backup.cancelled if is_float(new) else noise
+    @cached_property
+    def cancelled(self) -> float:
+        return self.backup.cancelled
 
     @cached_property
-    def _fused(self) -> FusedGreedy:
+    def _fused(self) -> "FusedGreedy":
+        from catoptics.dp.finite.greedy import FusedGreedy
+
         return FusedGreedy(self.backup.in_floats, self.pairs.starts, self.sign)
 
     def backed_up(
@@ -74,10 +93,31 @@ class Discounted(Tabular[X, A]):
         )
 
     def approach(self, estimate: Estimate[X, A], tol: float) -> Value[X]:
-        loop = backup(self.loop(estimate.policy))
-        return Table(
-            self.pairs.states, self._fixpoints.approach(loop, self.array(estimate.value), 0.01)
-        )
+        rows, values = self._fused.ahead(self.array(estimate.value), self.rows(estimate.policy))
+        width = estimate.high - estimate.low
+        return Table(self.pairs.states, self._approach(rows, values, width, tol))
+
+    def value(self, given: Any) -> Value[X]:
+        self._is_cold = given is None
+        is_plain = given is None and self.backup.is_float
+        return super().value(Table(self.pairs.states, self.backup.zeros()) if is_plain else given)
+
+    def exposure(self, best: Solution[X, A]) -> Numbers:
+        """The size of all that is ever summed in each state's value, which sets its rounding."""
+        loop = self.backup.at(self.rows(best.policy))
+        return self.value_of(loop.paying(loop.gross(self.array(best.value))), loop.zeros())
+
+    def tie_slack(self, best: Solution[X, A]) -> Numbers:
+        """A state's own rounding can be far below the bound, which the largest values set."""
+        values, slack = self.array(best.value), super().tie_slack(best)
+        if not best.error_bound or not is_float(values) or not self.backup.is_float:
+            return slack
+        residuals = abs(self.backup(values)[self.rows(best.policy)] - values)
+        gross = self.backup.gross(values)
+        if (residuals > 8 * self.rounding * gross[self.rows(best.policy)]).any():
+            return slack
+        own = 8 * self.rounding * (gross + self.backup.paying(None)(self.exposure(best)))
+        return slack.clip(max=own + own[self.rows(best.policy)][self.pairs.owners])
 
     def confirmed(self, estimate: Estimate[X, A]) -> Estimate[X, A]:
         """Where actions share a future so large that it swallows their rewards, compare those."""

@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from catoptics.categories.matrices.compiled import CALL, in_parallel
 from catoptics.categories.matrices.factors import Whiskered
 from catoptics.categories.matrices.sparse import Sparse
 from catoptics.core.scalars import Numbers, Positions
+from catoptics.dp.finite import kernels
 from catoptics.optics.backup import Backup, Layer
 
 
@@ -13,6 +15,7 @@ class FusedGreedy:
 
     A pair's merit can rise by no more than the values that it looks at. So its last known merit,
     plus their greatest rise since, is a ceiling; below the best so far, its row is not read.
+    Short rows share one ceiling among sixteen.
     """
 
     def __init__(self, backup: Backup, bounds: Positions, sign: int) -> None:
@@ -20,32 +23,42 @@ class FusedGreedy:
         head, self._fused = backup.layers[0], 1
         if isinstance(head.matrix, Whiskered):
             head, self._fused = Layer(Sparse.identity(backup.shape[0])), 0
-        self._head = head
-        self._reward = np.zeros(backup.shape[0]) if head.reward is None else head.reward
-        self._ceilings = (
-            self._sign * self._reward if head.matrix.count > 4 * len(self._reward) else None
-        )
-        self._seen, self._drift = np.zeros(head.matrix.shape[1]), 0.0
+        self._head, n_rows, n_states = head, backup.shape[0], len(bounds) - 1
+        reward = np.zeros(n_rows) if head.reward is None else head.reward
+        self._payoff = reward, float(head.discount), self._sign
+        self._shift = 0 if head.matrix.cost > 4 * n_rows else 4
+        self._ceilings = None
+        if (not self._shift and n_rows > 3 * n_states) or n_rows > 40 * n_states:
+            self._ceilings = np.full((n_rows >> self._shift) + n_states + 1, np.inf)
+            self._widest = int(np.diff(bounds).max())
+            self._seen, self._drift = np.zeros(head.matrix.shape[1]), 0.0
 
     def __call__(self, values: Numbers, kept: Positions | None) -> tuple[Positions, Numbers]:
-        from catoptics.categories.matrices.compiled import in_parallel
-        from catoptics.dp.finite import kernels
-
         futures, matrix = self._backup(values, skip=self._fused), self._head.matrix
-        packed, ceilings, work = matrix.packed, self._ceilings, matrix.cost
-        if ceilings is not None and not futures.any():
-            packed, ceilings, work = (None,) * 6, None, len(self._reward)
-        elif ceilings is not None:
-            rise = (self._sign * (futures - self._seen)).max()
-            self._drift += self._head.discount * (rise if self._backup.is_uniform else max(rise, 0))
-            self._drift += self._backup.rounding * (abs(self._drift) + abs(futures).max())
-            self._seen = futures
-        count = len(self._bounds) - 1
+        count, kept = len(self._bounds) - 1, self._bounds[:-1] if kept is None else kept
         rows, improved = np.empty(count, np.int64), np.empty(count)
+        rest = futures, kept, self._backup.rounding, rows, improved
+        if self._ceilings is None:
+            given = self._bounds, (matrix.packed, *self._payoff), *rest
+            in_parallel(kernels.greedy, count, matrix.cost, *given)
+            return rows, improved
+        rise = (self._sign * (futures - self._seen)).max()
+        self._drift += self._head.discount * (rise if self._backup.is_uniform else max(rise, 0))
+        self._drift += self._backup.rounding * (abs(self._drift) + abs(futures).max())
+        self._seen = futures
+        packed, work = (
+            (matrix.packed, matrix.cost) if futures.any() else ((None,) * 6, matrix.shape[0])
+        )
         in_parallel(
-            kernels.greedy, count, work, self._bounds, *packed,
-            self._reward, float(self._head.discount), futures, self._sign,
-            self._bounds[:-1] if kept is None else kept, self._backup.rounding,
-            ceilings, self._drift, rows, improved,
+            kernels.greedy_under_ceilings, count, work, self._bounds, (packed, *self._payoff),
+            *rest, self._ceilings, self._drift, self._shift, self._widest,
         )  # fmt: skip
         return rows, improved
+
+    def ahead(self, values: Numbers, kept: Positions) -> tuple[Positions, Numbers]:
+        """More backups, if they cost less than the calls from Python that they save."""
+        times = int(5 * CALL / (self._backup.cost + CALL / 20))
+        if times < 4 or len(self._backup.layers) != self._fused:
+            return kept, values
+        given = (self._head.matrix.packed, *self._payoff), values, kept, self._backup.rounding
+        return kernels.repeated_greedy(self._bounds, *given, times)

@@ -6,8 +6,18 @@ import numpy as np
 from numpy import uint64
 
 from catoptics.categories.matrices.compiled import kernel
-from catoptics.categories.matrices.kernels import row_dot
+from catoptics.categories.matrices.kernels import fetch_ahead, row_dot
 from catoptics.core.scalars import Numbers, Positions
+
+_BATCH = 512
+
+
+@kernel
+def _merit(rows: Any, row: Any, vector: Numbers) -> Any:
+    """`rows` is a packed matrix, its rewards, the discount, and the sign of the goal."""
+    (starts, columns, weights, function, dense, seals), reward, discount, sign = rows
+    future = row_dot(starts, columns, weights, function, dense, seals, row, vector)
+    return sign * (reward[row] + discount * future)
 
 
 @kernel
@@ -15,43 +25,96 @@ def greedy(
     first: int,
     last: int,
     bounds: Positions,
-    starts: Any,
-    columns: Any,
-    weights: Any,
-    function: Any,
-    dense: Any,
-    seals: Any,
-    reward: Numbers,
-    discount: float,
+    rows: Any,
     vector: Numbers,
-    sign: float,
     kept: Positions,
     margin: float,
-    ceilings: Any,
-    drift: float,
-    rows: Positions,
+    choices: Positions,
     values: Numbers,
 ) -> None:
-    """Each state's best row and its value. `ceilings + drift`, if given, bound the rows' merits."""
-    for state in range(first, last):
-        x = uint64(state)
-        held: Any = uint64(kept[x])
-        chosen = held
-        future = row_dot(starts, columns, weights, function, dense, seals, held, vector)
-        merit = best = sign * (reward[held] + discount * future)
-        if ceilings is not None:
-            ceilings[held] = merit - drift
-        for row in range(uint64(bounds[x]), uint64(bounds[x + uint64(1)])):
-            if ceilings is not None and ceilings[row] + drift <= best:
-                continue
-            future = row_dot(starts, columns, weights, function, dense, seals, row, vector)
-            rival = sign * (reward[row] + discount * future)
-            if ceilings is not None:
-                ceilings[row] = rival - drift
+    """Each state's best row and its value. A gain within `margin` leaves the kept row."""
+    for x in range(uint64(first), uint64(last)):
+        chosen = held = uint64(kept[x])
+        best = merit = _merit(rows, held, vector)
+        row, end = uint64(bounds[x]), uint64(bounds[x + uint64(1)])
+        while row < end:
+            rival = _merit(rows, row, vector)
             if rival > best:
                 best, chosen = rival, row
-        rows[x] = chosen if best - merit > margin * abs(best) else held
-        values[x] = sign * best
+            row += uint64(1)
+        choices[x] = chosen if best - merit > margin * abs(best) else held
+        values[x] = rows[3] * best
+
+
+@kernel
+def repeated_greedy(
+    bounds: Positions, rows: Any, vector: Numbers, kept: Positions, margin: float, times: int
+) -> tuple[Positions, Numbers]:
+    old, new, choices = vector.copy(), np.empty(len(vector)), kept.copy()
+    for _ in range(times):
+        greedy(0, len(new), bounds, rows, old, choices, margin, choices, new)
+        old, new = new, old
+    return choices, old
+
+
+@kernel
+def greedy_under_ceilings(
+    first: int,
+    last: int,
+    bounds: Positions,
+    rows: Any,
+    vector: Numbers,
+    kept: Positions,
+    margin: float,
+    choices: Positions,
+    values: Numbers,
+    ceilings: Numbers,
+    drift: float,
+    shift: int,
+    widest: int,
+) -> None:
+    """`greedy`, where `ceilings + drift` bound the merits in each run of `2 ** shift` rows.
+
+    The runs that may win are listed before they are read, so that no branch is left to chance.
+    """
+    starts, columns, weights = rows[0][:3]
+    begins, owners = np.empty(_BATCH + widest, np.int64), np.empty(_BATCH + widest, np.int64)
+    merits, one, bits = np.empty(_BATCH), uint64(1), uint64(shift)
+    while first < last:
+        state, count = first, 0
+        while state < min(last, first + _BATCH) and count < _BATCH:
+            fetch_ahead(starts, columns, weights, kept, state)
+            x = uint64(state)
+            held = choices[x] = uint64(kept[x])
+            merit = values[x] = merits[state - first] = _merit(rows, held, vector)
+            row, end = uint64(bounds[x]), uint64(bounds[x + one])
+            if not shift:
+                ceilings[held + x] = -np.inf
+            while row < end:
+                begins[uint64(count)], owners[uint64(count)] = row, state
+                count += ceilings[(row >> bits) + x] + drift > merit
+                row += one << bits
+            if not shift:
+                ceilings[held + x] = merit - drift
+            state += 1
+        listed = begins[:count]
+        for k in range(count):
+            fetch_ahead(starts, columns, weights, listed, k)
+            x, row = uint64(owners[k]), uint64(begins[k])
+            slot, end = (row >> bits) + x, min(row + (one << bits), uint64(bounds[x + one]))
+            top, chosen = -np.inf, row
+            while row < end:
+                rival = _merit(rows, row, vector)
+                if rival > top:
+                    top, chosen = rival, row
+                row += one
+            ceilings[slot] = top - drift
+            choices[x] = chosen if top > values[x] else uint64(choices[x])
+            values[x] = max(top, values[x])
+        for k in range(first, state):
+            is_better = values[k] - merits[k - first] > margin * abs(values[k])
+            choices[k], values[k] = choices[k] if is_better else kept[k], rows[3] * values[k]
+        first = state
 
 
 @kernel

@@ -8,13 +8,14 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import starmap
+from operator import itemgetter
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from catoptics.categories.affine import check_discount, payoff_and_sense
 from catoptics.categories.mark import Chances, Mark, Rows, listed
-from catoptics.categories.matrices.sparse import Sparse, row_of, starts_of
+from catoptics.categories.matrices.sparse import Sparse, row_of
 from catoptics.categories.matrices.stochastic import stored
 from catoptics.core.arrows import Sense
 from catoptics.core.errors import ModelError, WiringError
@@ -22,7 +23,15 @@ from catoptics.core.finite import Finite, restricted
 from catoptics.core.objects import Ob
 from catoptics.core.scalars import Scalar, in_common, number, numbers
 from catoptics.core.tables import Array, is_function, tabulate
-from catoptics.dp.finite.outcomes import Outcome, from_kernel, from_outcomes, pair_places, unpacked
+from catoptics.dp.finite.outcomes import (
+    Entries,
+    Outcome,
+    from_entries,
+    from_kernel,
+    from_outcomes,
+    pair_places,
+    unpacked,
+)
 from catoptics.dp.pairs import Pairs, pair_name
 from catoptics.dp.stages import Model, legal_positions
 
@@ -95,59 +104,30 @@ def from_transitions(
             f"row {k}, {table[k]!r}, is not "
             "(state, action, next state, probability, reward[, terminated])"
         )
-    columns = [[row[field] for row in table] for field in range(5)]
-    ends = [len(row) == 6 and row[5] for row in table] if 6 in widths else None
-    return from_columns(*columns, ends=ends, discount=discount, cost=cost, name=name)
-
-
-def from_columns(
-    states: Sequence[State],
-    actions: Sequence[Action],
-    results: Sequence[State],
-    probabilities: Iterable[Scalar],
-    payoffs: Iterable[Scalar],
-    *,
-    ends: Sequence[bool] | None,
-    discount: Scalar,
-    cost: bool,
-    name: str,
-) -> Model[State, Action]:
-    """`from_transitions`, with one sequence for each field."""
     check_discount(number(discount))
-    if not states:
+    if not table:
         raise ModelError("there are no transitions")
+    states, actions, results, chances, payoffs = (list(map(itemgetter(k), table)) for k in range(5))
+    ends = [len(row) == 6 and row[5] for row in table] if 6 in widths else [False]
 
     def place(k: int) -> str:
         return pair_name((states[k], actions[k]))
 
-    weights, amounts = numbers(probabilities, place), numbers(payoffs, place)
-    if ends is not None and not set(ends) <= {False, True}:
+    if not set(ends) <= {False, True}:
         k = next(k for k, flag in enumerate(ends) if flag not in (False, True))
         raise ModelError(f"terminated is {ends[k]!r} at {place(k)}, not True or False")
-    is_ending = np.zeros(len(states), bool) if ends is None else np.array(ends, bool)
     labels, choices = _labelled("State", states, results), _labelled("Action", actions)
-    sources, columns = labels.positions(states), labels.positions(results)
-    positions = sources * len(choices) + choices.positions(actions)
-
-    # A state with no rows is final if the process never goes on from it. It is then worth 0.
-    is_final = np.bincount(sources, minlength=len(labels)) == 0
-    if (is_stuck := is_final[columns] & ~is_ending & (weights != 0)).any():
-        k = int(is_stuck.argmax())
-        raise ModelError(
-            f"state {results[k]!r} has no action, yet {place(k)} leads to it. "
-            "Give it rows, or mark the transitions into it as terminated"
-        )
-    final = np.flatnonzero(is_final)
-    positions, columns = np.append(positions, final * len(choices)), np.append(columns, final)
-    weights = np.append(weights, np.ones(len(final), weights.dtype))
-    amounts = np.append(amounts, np.zeros(len(final), amounts.dtype))
-    is_ending = np.append(is_ending, np.ones(len(final), bool))
-
-    order = np.argsort(positions, kind="stable")
-    kept, lengths = np.unique(positions[order], return_counts=True)
-    moves = Sparse(len(labels), columns[order], starts_of(lengths), weights[order])
-    pairs, sense = restricted(labels @ choices, kept), Sense.COST if cost else Sense.REWARD
-    return from_outcomes(pairs, moves, amounts[order], is_ending[order], discount, sense, name)
+    entries = Entries(
+        labels.positions(states),
+        choices.positions(actions),
+        labels.positions(results),
+        numbers(chances, place),
+        numbers(payoffs, place),
+        np.broadcast_to(np.array(ends, bool), len(table)),
+    )
+    return from_entries(
+        labels, choices, entries, discount, Sense.COST if cost else Sense.REWARD, name
+    )
 
 
 def _labelled(name: str, *columns: Sequence[State]) -> Finite[State]:

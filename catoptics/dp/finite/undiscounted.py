@@ -21,7 +21,6 @@ from catoptics.core.scalars import Numbers, Positions, floats, is_float
 from catoptics.core.tables import Table
 from catoptics.dp.finite import graphs
 from catoptics.dp.finite.discounted import Discounted
-from catoptics.dp.finite.greedy import FusedGreedy
 from catoptics.dp.pairs import Choice
 from catoptics.dp.representation import Estimate, Value
 from catoptics.dp.solution import Solution
@@ -36,7 +35,8 @@ def leaks(update: Backup) -> Positions:
     """The rows whose expected discount is below 1."""
     if update.is_float:
         return update.survival < 1 - update.rounding
-    return np.array([not is_zero(1 - survival) for survival in update.survival], bool)
+    is_leak = {survival: not is_zero(1 - survival) for survival in set(update.survival)}
+    return np.array([is_leak[survival] for survival in update.survival], bool)
 
 
 def _payments(update: Backup) -> Numbers:
@@ -186,7 +186,9 @@ class Undiscounted(Discounted[X, A]):
         Each advantage is raised by its rounding. The policy's own count in absolute value, which
         bounds the error from below as well.
         """
-        noise, (_, idles) = self.noise(values, values), self._idle
+        from catoptics.dp.finite.greedy import FusedGreedy
+
+        noise, (_, idles) = self.noise(size(values), size(values)), self._idle
         advantages = self.sign * (self.backup(values) - values[self._owners])
         advantages[rows] = abs(advantages[rows])
         shaped = self.backup.paying(np.where(idles, 0, advantages + noise))

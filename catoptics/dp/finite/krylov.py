@@ -1,0 +1,125 @@
+"""Solving `x = r + W x` by BiCGSTAB, for chains that mix too slowly for sweeps.
+
+A good policy mostly moves to better states, so in the order of their values `W` is nearly
+triangular. Write `I - W = A - L - U`, with `A` diagonal. The preconditioner is
+`(D - L) D⁻¹ (D - U)`, whose pivots `D` give it the same row sums. So it is exact on constants,
+which sweeps are slowest to mend, and on a birth-death chain it is exact altogether.
+"""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy import uint64
+
+from catoptics.categories.matrices.compiled import kernel
+from catoptics.categories.matrices.kernels import fetch_ahead
+from catoptics.core.scalars import Numbers, Positions
+from catoptics.dp.finite.bicgstab import bicgstab
+from catoptics.optics.backup import Backup, Layer
+
+
+def plain(loop: Backup, right: Numbers, reduction: float) -> Numbers | None:
+    """With no preconditioner, for a loop that is best not written out."""
+    linear = loop.paying(None)
+    return bicgstab(lambda x: x - linear(x), right, reduction)
+
+
+def ordered(loop: Layer, values: Numbers, right: Numbers, reduction: float) -> Numbers | None:
+    """With the states in the order of `values`, up or down, so that most moves go forward."""
+    matrix, order = loop.matrix.sparse(), _ascending(values)
+    weights = np.ones(matrix.count) if matrix.is_function else matrix.weights
+    if _climb(matrix.starts, matrix.columns, weights, values) < 0:
+        order = order[::-1].copy()
+    arrays = matrix.starts, matrix.columns, weights
+    lower, upper, pivots, excess = _split(*arrays, float(loop.discount), order)
+    found = bicgstab(
+        partial(_preconditioned, lower, upper, pivots, excess),
+        _substituted(lower, right[order]),
+        reduction,
+    )
+    if found is None:
+        return None
+    solution = np.empty(len(order))
+    solution[order] = _substituted(upper, found / pivots)
+    return solution
+
+
+def _ascending(values: Numbers) -> Positions:
+    """Nearly `argsort`, and several times as fast: each position rides in its key's last bits."""
+    bits, least = len(values).bit_length(), values.min()
+    keys: Positions = ((values - least) / (values.max() - least or 1) * 2.0 ** (62 - bits)).astype(
+        np.int64
+    )
+    keys <<= bits
+    keys |= np.arange(len(values))
+    keys.sort()
+    keys &= 2**bits - 1
+    return keys
+
+
+@kernel
+def _climb(starts: Positions, columns: Positions, weights: Numbers, values: Numbers) -> float:
+    """How much likelier a move is to raise the value than to lower it, in a sample of states."""
+    total = 0.0
+    for state in range(0, len(values), len(values) // 300 + 1):
+        for j in range(starts[state], starts[state + 1]):
+            total += weights[j] * np.sign(values[columns[j]] - values[state])
+    return total
+
+
+@kernel
+def _split(
+    starts: Positions, columns: Positions, weights: Numbers, discount: float, order: Positions
+) -> Any:
+    """`L D⁻¹` from its first row and `D⁻¹ U` from its last, as lists of entries; `D`; `2D - A`."""
+    count, total = len(order), len(columns)
+    rank = np.empty(count, np.uint32)
+    for i in range(count):
+        rank[uint64(order[i])] = i
+    rows, targets = np.empty(total + 1, np.uint32), np.empty(total + 1, np.uint32)
+    entries = np.empty(total + 1)
+    pivots, excess = np.empty(count), np.empty(count)
+    inverses, shares = np.zeros(count), np.zeros(count)
+    low, high = 0, total
+    for i in range(count):
+        fetch_ahead(starts, columns, weights, order, i)
+        state, own, above, lumped = uint64(order[i]), 1.0, 0.0, 0.0
+        for j in range(uint64(starts[state]), uint64(starts[state + uint64(1)])):
+            target, weight = rank[uint64(columns[j])], discount * weights[j]
+            # Written to both ends and kept at one: a branch here would be mispredicted.
+            rows[uint64(low)] = rows[uint64(high)] = i
+            targets[uint64(low)] = targets[uint64(high)] = target
+            entries[uint64(low)], entries[uint64(high)] = weight * inverses[target], weight
+            low, high = low + (target < i), high - (target > i)
+            own -= weight * (target == i)
+            above += weight * (target > i)
+            lumped += weight * shares[target]
+        pivot = own - lumped if own - lumped > 1e-14 else 1.0
+        pivots[i], excess[i] = pivot, 2 * pivot - own
+        inverses[i], shares[i] = 1 / pivot, above / pivot
+    for j in range(high + 1, total + 1):
+        entries[uint64(j)] *= inverses[rows[uint64(j)]]
+    lower = rows[:low], targets[:low], entries[:low]
+    return lower, (rows[high + 1 :], targets[high + 1 :], entries[high + 1 :]), pivots, excess
+
+
+@kernel
+def _substituted(triangle: Any, vector: Numbers) -> Numbers:
+    """`(I - triangle)⁻¹ vector`, in place."""
+    rows, columns, entries = triangle
+    for j in range(len(rows)):
+        vector[rows[j]] += entries[j] * vector[columns[j]]
+    return vector
+
+
+@kernel
+def _preconditioned(
+    lower: Any, upper: Any, pivots: Numbers, excess: Numbers, vector: Numbers
+) -> Numbers:
+    """`D (D - L)⁻¹ (I - W) (D - U)⁻¹ vector`. Eisenstat's trick reads each entry only once."""
+    back = _substituted(upper, vector / pivots)
+    out = _substituted(lower, vector - excess * back)
+    for i in range(len(out)):
+        out[i] += pivots[i] * back[i]
+    return out

@@ -1,0 +1,85 @@
+"""More families of models, and the standard ones at other sizes, seeds and numberings."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tests.benchmarks.workloads import FAMILIES, _all_pairs, _table
+
+
+def replacement(n=20_000, jumps=12, discount=0.999, seed=0):
+    """Keep an engine, whose mileage grows by a random step, or replace it."""
+    chances = np.random.default_rng(seed).dirichlet(np.full(jumps, 4.0))
+    states, renews = _all_pairs(n, 2)
+    mileage = states * (1 - renews)
+    targets = np.minimum(mileage[:, None] + np.arange(jumps), n - 1)
+    rewards = -40 * mileage / n - 900.0 * renews
+    return _table(states, renews, targets, np.tile(chances, (len(states), 1)), rewards, discount)
+
+
+def tandem(room=150, discount=0.998, seed=0):
+    """Two queues in a row, each with a slow and a fast server."""
+    arrival = 0.2 + 0.03 * np.random.default_rng(seed).random()
+    states, actions = _all_pairs(room * room, 4)
+    first, second = np.divmod(states, room)
+    rates = np.array([0.15, 0.35])[np.column_stack(np.divmod(actions, 2))]
+    passes = (first > 0) & (second < room - 1)
+    moves = [room * (first < room - 1), (1 - room) * passes, -1 * (second > 0), 0 * states]
+    weights = np.column_stack([np.full(len(states), arrival), rates, 1 - arrival - rates.sum(1)])
+    rewards = -first - 2.0 * second - 80 * (rates**2).sum(1)
+    targets = states[:, None] + np.column_stack(moves)
+    return _table(states, actions, targets, weights, rewards, discount)
+
+
+def many_actions(n=2_000, n_actions=400, seed=0):
+    return FAMILIES["garnet"](n, n_actions, branching=5, discount=0.98, seed=seed)
+
+
+def routes(n=60_000, discount=0.99, seed=0):
+    """Deterministic moves on a random graph: every policy is periodic."""
+    return FAMILIES["garnet"](n, 6, branching=1, discount=discount, seed=seed)
+
+
+def fishery(n=1_500, n_quotas=60, discount=0.97, seed=0):
+    """Harvest a share of a stock, whose rest grows logistically under noise."""
+    chances = np.random.default_rng(seed).dirichlet(np.full(9, 6.0))
+    states, quotas = _all_pairs(n, n_quotas)
+    left = states * (1 - quotas / n_quotas)
+    grown = (left + 0.6 * left * (1 - left / n))[:, None] * np.linspace(0.8, 1.2, 9)
+    targets = np.clip(np.rint(grown), 0, n - 1).astype(int)
+    weights = np.tile(chances, (len(states), 1))
+    return _table(states, quotas, targets, weights, np.sqrt(states - left), discount)
+
+
+def renumbered(table, seed=0):
+    """The same model with its states in a random order."""
+    old = np.random.default_rng(seed).permutation(table.transitions.shape[1])
+    states = np.argsort(old)[table.states]
+    rows = np.argsort(states, kind="stable")
+    transitions = table.transitions[rows][:, old]
+    transitions.sum_duplicates()
+    return replace(
+        table,
+        states=states[rows],
+        actions=table.actions[rows],
+        transitions=transitions,
+        rewards=table.rewards[rows],
+    )
+
+
+_OTHER_SIZES = {
+    "small": lambda: FAMILIES["grid"](side=27, discount=0.93, seed=5),
+    "garnet": lambda: FAMILIES["garnet"](n=30_000, n_actions=12, branching=5, seed=5),
+    "dense": lambda: FAMILIES["dense"](n=700, n_actions=12, seed=5),
+    "grid": lambda: FAMILIES["grid"](side=190, slip=0.3, seed=5),
+    "queue": lambda: FAMILIES["queue"](n=17_000, n_actions=7, seed=5),
+    "savings": lambda: FAMILIES["savings"](n_assets=350, n_incomes=9, seed=5),
+    "inventory": lambda: FAMILIES["inventory"](capacity=650, max_demand=55, seed=5),
+}
+
+VARIATIONS = {
+    **{
+        f"{name}-other": lambda make=make: renumbered(make()) for name, make in _OTHER_SIZES.items()
+    },
+    **{family.__name__: family for family in (replacement, tandem, many_actions, routes, fishery)},
+}

@@ -1,0 +1,141 @@
+"""The compiled strategies, which only models of some size reach, against SciPy alone."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+from scipy.sparse.linalg import spsolve
+
+import catoptics as co
+from catoptics.dp.representation import Representation, represent
+from tests.benchmarks import variations
+from tests.benchmarks.workloads import FAMILIES, Table
+
+MODELS = {
+    "garnet": lambda seed: FAMILIES["garnet"](300, 5, 6, seed=seed),
+    "dense": lambda seed: FAMILIES["dense"](120, 4, seed=seed),
+    "grid": lambda seed: FAMILIES["grid"](46, seed=seed),
+    "small": lambda seed: FAMILIES["grid"](12, seed=seed),
+    "queue": lambda seed: FAMILIES["queue"](2_100, seed=seed),
+    "savings": lambda seed: FAMILIES["savings"](100, 3, seed=seed),
+    "inventory": lambda seed: FAMILIES["inventory"](120, 12, seed=seed),
+    "replacement": lambda seed: variations.replacement(900, seed=seed),
+    "tandem": lambda seed: variations.tandem(25, seed=seed),
+    "many_actions": lambda seed: variations.many_actions(110, 60, seed=seed),
+    "routes": lambda seed: variations.routes(700, seed=seed),
+    "fishery": lambda seed: variations.fishery(150, 45, seed=seed),
+}
+seeds = st.integers(0, 1_000)
+few = settings(max_examples=max(3, settings().max_examples // 10))
+
+
+def optimum(table, survival):
+    """Policy iteration with a sparse factorisation. Each row goes on with its `survival`."""
+    moves = sparse.diags_array(survival) @ table.transitions
+    firsts = rows = np.searchsorted(table.states, np.arange(moves.shape[1]))
+    while True:
+        values = spsolve((sparse.eye_array(len(rows)) - moves[rows]).tocsc(), table.rewards[rows])
+        q = table.rewards + moves @ values
+        best = np.lexsort((-q, table.states))[firsts]
+        improves = q[best] > q[rows] + 1e-14 * abs(values).max()
+        if not improves.any():
+            return values, q
+        rows = np.where(improves, best, rows)
+
+
+def built(table, discount, **payoff):
+    payoff = payoff or {"rewards": table.rewards}
+    return co.from_pairs(
+        table.states, table.actions, table.transitions, discount=discount, **payoff
+    )
+
+
+def loss(table, q, best):
+    """The most that any one action of the policy gives up."""
+    chosen = np.array([best.policy(x) for x in best.states])[table.states] == table.actions
+    tops = np.maximum.reduceat(q, np.searchsorted(table.states, np.arange(len(best.states))))
+    return (tops - q[chosen]).max()
+
+
+@pytest.mark.parametrize("family", MODELS)
+@few
+@given(seeds, st.sampled_from([0.5, 0.95, 0.9999]), st.sampled_from([1e-9, -1, 1, 1e9]))
+def test_every_family_is_solved_within_its_bound(family, seed, discount, scale):
+    table = variations.renumbered(MODELS[family](seed), seed)
+    truth, q = optimum(table, np.full(len(table.states), discount))
+    step = built(table, discount, **{"rewards" if scale > 0 else "cost": scale * table.rewards})
+    size = abs(scale * truth).max()
+    for tol in None, 1e-4 * size:
+        best = co.solve(step, tol=tol)
+        assert best.error_bound <= (tol or 1e-8 * size)
+        assert abs(best.values - scale * truth).max() <= best.error_bound + 1e-11 * size
+        assert abs(scale) * loss(table, q, best) <= (2 * tol if tol else 1e-12 * size)
+
+
+@pytest.mark.parametrize("family", ["grid", "queue", "routes", "garnet", "savings"])
+@few
+@given(seeds, st.sampled_from([0.999, 1]))
+def test_models_that_may_end(family, seed, most):
+    table = MODELS[family](seed)
+    table = Table(table.states, table.actions, table.transitions, -abs(table.rewards) - 0.1, 1)
+    survival = np.where(np.random.default_rng(seed).random(len(table.states)) < 0.02, 0.3, most)
+    # With a discount this near 1, the reference needs no first policy that ends.
+    truth, _ = optimum(table, np.minimum(survival, 1 - 1e-13))
+    states = co.Finite("X", range(len(truth)))
+    legal = np.zeros((len(truth), table.actions.max() + 1), bool)
+    legal[table.states, table.actions] = True
+    pairs = (states @ co.Finite("A", range(legal.shape[1]))).where(legal)
+    step = co.stage(co.Mark.from_matrix(pairs, states, table.transitions), table.rewards, survival)
+    if abs(truth).max() > 1e9:
+        with pytest.raises((co.NoValueError, co.ConvergenceError)):
+            co.solve(step)
+    else:
+        np.testing.assert_allclose(co.solve(step).values, truth, rtol=1e-6)
+
+
+@pytest.mark.parametrize("family", MODELS)
+@few
+@given(seeds, st.booleans())
+def test_fused_greedy_choice_agrees_with_the_two_steps(family, seed, is_cost):
+    """Its ceilings persist between calls, so the values wander by large and small steps."""
+    table, random = MODELS[family](seed), np.random.default_rng(seed)
+    model = represent(built(table, 0.9, **{"cost" if is_cost else "rewards": table.rewards}))
+    values, policy = np.zeros(table.transitions.shape[1]), None
+    for step in 0, 1, 1e-3, 30, 1e-6, 0.1:
+        values = values + step * random.normal(random.normal(), size=len(values))
+        value = model.value(values)
+        fused, plain = model.improve(value, policy), Representation.improve(model, value, policy)
+        np.testing.assert_allclose(fused.value.array, plain.value.array, rtol=1e-12, atol=1e-12)
+        earned = co.improve_value(model.step, fused.policy, value)
+        np.testing.assert_allclose(earned.array, plain.value.array, rtol=1e-12, atol=1e-12)
+        policy = fused.policy
+
+
+def test_small_values_beside_large_ones_keep_their_own_accuracy():
+    parts = [MODELS["tandem"](0), MODELS["grid"](1)]
+    truths = [optimum(part, np.full(len(part.states), 0.99))[0] for part in parts]
+    step = co.from_pairs(
+        np.append(parts[0].states, parts[1].states + len(truths[0])),
+        np.append(parts[0].actions, parts[1].actions),
+        sparse.block_diag([part.transitions for part in parts], format="csr"),
+        np.append(1e12 * parts[0].rewards, 1e-12 * parts[1].rewards),
+        0.99,
+    )
+    best = co.solve(step)
+    np.testing.assert_allclose(best.values[len(truths[0]) :], 1e-12 * truths[1], rtol=1e-7)
+    assert best.actions(len(truths[0]) + 500) == [best.policy(len(truths[0]) + 500)]
+
+
+def test_a_tolerance_that_floats_cannot_meet_raises_with_the_best_result():
+    table = MODELS["tandem"](0)
+    with pytest.raises(co.ConvergenceError) as raised:
+        co.solve(built(table, 0.999), tol=1e-14)
+    truth, _ = optimum(table, np.full(len(table.states), 0.999))
+    assert abs(raised.value.best.values - truth).max() <= raised.value.error_bound < 1e-5
+
+
+def test_a_warm_start_saves_iterations():
+    step = built(MODELS["grid"](0), 0.999)
+    cold = co.solve(step, tol=1e-6)
+    assert co.solve(step, tol=1e-5, start=cold).iterations == 1 < cold.iterations
