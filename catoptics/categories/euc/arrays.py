@@ -89,8 +89,8 @@ def largest(array: Numbers) -> float:
     return float(np.abs(array).max(initial=0))
 
 
-def solve_exactly(matrix: Numbers, right: Numbers) -> Numbers | None:
-    """One `x` with `matrix @ x == right`, if there is any. Symbols are taken to be generic."""
+def solve_exactly(matrix: Numbers, right: Numbers, is_unique: bool = False) -> Numbers | None:
+    """An `x` with `matrix @ x == right`, or the only one, if any. Symbols are taken as generic."""
     import sympy
     from sympy.polys.matrices import DomainMatrix
 
@@ -98,7 +98,7 @@ def solve_exactly(matrix: Numbers, right: Numbers) -> Numbers | None:
     both = np.hstack([matrix, right])
     system = DomainMatrix.from_Matrix(sympy.Matrix(*both.shape, list(both.flat)))
     reduced, pivots = system.to_field().rref()
-    if any(pivot >= width for pivot in pivots):
+    if any(pivot >= width for pivot in pivots) or (is_unique and len(pivots) < width):
         return None
     solution = zeros((width, right.shape[1]), both)
     rows = numbers(reduced.to_Matrix()).reshape(both.shape)

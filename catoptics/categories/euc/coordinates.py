@@ -9,7 +9,7 @@ An element of a space is a number in dimension 1, and otherwise a tuple of numbe
 """
 
 from collections.abc import Iterable
-from itertools import islice
+from itertools import islice, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,6 +47,14 @@ def nested(ob: SomeOb, coordinates: Iterable[Any]) -> Any:
     if isinstance(ob, Product):
         return nested(ob.left, rest), nested(ob.right, rest)
     return next(rest) if dimension(ob) == 1 else tuple(islice(rest, dimension(ob)))
+
+
+def elements(ob: SomeOb, points: Numbers) -> list[Any]:
+    """The element of each column."""
+    if isinstance(ob, Product):
+        halves = zip((ob.left, ob.right), np.split(points, [dimension(ob.left)]), strict=True)
+        return list(zip(*starmap(elements, halves), strict=True))
+    return list(points[0].tolist() if len(points) == 1 else map(tuple, points.T.tolist()))
 
 
 def sources(wiring: SomeArrow) -> Positions:

@@ -13,11 +13,11 @@ from typing import Any, NoReturn
 import numpy as np
 
 from catoptics.categories.euc.arrays import has_entries, symmetrised
-from catoptics.categories.euc.coordinates import dimension, flattened, nested
+from catoptics.categories.euc.coordinates import dimension, elements, flattened, nested
 from catoptics.categories.euc.maps import Gaussian, Jet, Map
 from catoptics.categories.unknowns import Unknown, known
 from catoptics.core.errors import ModelError, UndecidedError
-from catoptics.core.objects import SomeOb
+from catoptics.core.objects import SomeOb, Space
 from catoptics.core.scalars import Numbers, floats, is_float, is_symbolic, number, numbers
 from catoptics.core.tables import is_function
 
@@ -161,8 +161,10 @@ class Numeric(Map):
 
 def one_by_one(dom: SomeOb, cod: SomeOb, function: Any, points: Numbers) -> Numbers:
     """Run a function of one element on each column."""
-    results = [flattened(cod, function(nested(dom, point))) for point in points.T.tolist()]
-    return floats(numbers(x for result in results for x in result)).reshape(len(results), -1).T
+    results = list(map(function, elements(dom, points)))
+    if not isinstance(cod, Space) or cod.dimension != 1:
+        results = [x for result in results for x in flattened(cod, result)]
+    return floats(numbers(results)).reshape(points.shape[1], dimension(cod)).T
 
 
 def all_at_once(dom: SomeOb, cod: SomeOb, function: Any, points: Numbers) -> Numbers:

@@ -2,9 +2,17 @@
 
 from catoptics.categories.euc import Euc, Quadratic, euler, linearise, propagator
 from catoptics.categories.gauss import Gauss, Noisy, Normal
+from catoptics.dp.continuous.discretisation import discretise, extend, interpolate
+from catoptics.dp.continuous.fitted import Fit, fitted_value_iteration
+from catoptics.dp.continuous.greedy import improve_within
+from catoptics.dp.continuous.regulators import Regulator
+from catoptics.dp.continuous.returns import return_of
+from catoptics.dp.continuous.sampling import Approximation
 from catoptics.dp.continuous.stages import EucModel, GaussModel
 
-__all__ = [
-    "Euc", "EucModel", "Gauss", "GaussModel", "Noisy", "Normal", "Quadratic",
-    "euler", "linearise", "propagator",
+__all__ = [  # noqa: RUF022
+    "Euc", "Gauss", "Noisy", "Normal", "EucModel", "GaussModel",
+    "linearise", "euler", "propagator",
+    "Quadratic", "Regulator", "return_of", "improve_within",
+    "discretise", "extend", "interpolate", "Approximation", "fitted_value_iteration", "Fit",
 ]  # fmt: skip

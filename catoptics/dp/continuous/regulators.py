@@ -1,0 +1,256 @@
+"""Quadratic value functions, on which the library's algorithms solve linear-quadratic models.
+
+>>> from fractions import Fraction
+>>> from catoptics import R, solve, stage
+>>> cost = Euc.quadratic(R @ R, 1, 1)
+>>> best = solve(stage(Euc.affine(R @ R, R, 1, 1), cost=cost, discount=Fraction(1, 2)))
+>>> round(best.value(1) ** 2, 12), round(best.gain.item() + 1, 12) == round(2**0.5, 12)
+(2.0, True)
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from catoptics.categories.affine import check_discount
+from catoptics.categories.euc import Euc, EucCat, Quadratic
+from catoptics.categories.euc.arrays import Floats, largest, tidied
+from catoptics.categories.euc.coordinates import dimension
+from catoptics.categories.euc.maps import Form, Gaussian
+from catoptics.categories.euc.reading import form, law
+from catoptics.categories.euc.values import as_arrow
+from catoptics.categories.gauss import Gauss, GaussCat
+from catoptics.core.arrows import Arrow, SomeArrow
+from catoptics.core.errors import ConvergenceError, ModelError, NoValueError
+from catoptics.core.objects import R
+from catoptics.core.scalars import Real, floats
+from catoptics.dp import algorithms
+from catoptics.dp.continuous import bounds, riccati, totals
+from catoptics.dp.continuous.greedy import minimiser, not_quadratic, quadratic
+from catoptics.dp.continuous.series import HUGE
+from catoptics.dp.pairs import states_and_actions
+from catoptics.dp.representation import Estimate, Representation, Value, representation_in
+from catoptics.dp.solution import Solution
+from catoptics.dp.solving import converge, solve_in
+from catoptics.optics.continuous import Plant, plant
+
+A = TypeVar("A")
+X = TypeVar("X")
+
+_MOST_RECOVERIES = 100_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Regulator(Solution[X, A]):
+    """The solution of a linear-quadratic model, whose policy is `a = offset - gain @ x`.
+
+    Values grow with the state, and so do errors: at `x`, at most `error_bound * (1 + |x|²)`.
+    """
+
+    value: Quadratic[X]
+    policy: Arrow[EucCat, X, A]
+
+    @property
+    def gain(self) -> Floats:
+        return np.negative(self._rule.matrix)
+
+    @property
+    def offset(self) -> Floats:
+        return self._rule.mean.copy()
+
+    @property
+    def _rule(self) -> Gaussian:
+        return Gauss.law(Gauss.embed(self.policy))
+
+
+def plant_of(optic: SomeArrow, in_floats: bool = False) -> Plant:
+    if (found := plant(optic, in_floats)) is None:
+        raise not_quadratic(f"{optic.signature} is not linear-quadratic, with one discount")
+    check_discount(found.discount)
+    return found
+
+
+class Quadratics(Representation[X, A]):
+    """Optimal values are irrational, so only single steps and a policy's total can be exact."""
+
+    def __init__(self, step: SomeArrow) -> None:
+        super().__init__(step)
+        self.pairs = states_and_actions(step)
+        self.size, self.has_choice = dimension(self.pairs.left), dimension(self.pairs.right) > 0
+        self._zero: Quadratic[X] | None = None
+        self._last: tuple[Gaussian, float] | None = None
+        self._recoveries = 0
+
+    @cached_property
+    def plant(self) -> Plant:
+        if free := self.step.symbols:
+            raise ModelError(
+                f"{self.step} has the free symbols {sorted(map(str, free))}. Fix them with subs, "
+                "or check a formula of your own with is_value and is_optimal"
+            )
+        return plant_of(self.step, in_floats=True)
+
+    @cached_property
+    def optimum(self) -> Form:
+        """Found by doubling. The other algorithms ask it only whether they are on a false trail."""
+        if not self.has_choice:
+            return totals.total(self.plant)
+        costs = self.plant._replace(payoff=self._cost(self.plant.payoff))
+        return self._cost(riccati.least_cost(costs))
+
+    def _cost(self, payoff: Form) -> Form:
+        return payoff if self.sign < 0 else payoff.map(np.negative)
+
+    def value(self, given: object) -> Value[X]:
+        states = self.step.cod.forward
+        if given is None:
+            kind = object if self.step.symbols or not self._is_linear_quadratic else float
+            self._zero = Quadratic(states, Form.linear(np.zeros(dimension(states), kind)))
+            return self._zero
+        function = as_arrow(states, R, given, "the value")
+        coefficients = None if isinstance(given, Quadratic) else form(function)
+        return Quadratic(states, coefficients) if coefficients else given  # type: ignore[return-value]
+
+    @property
+    def _is_linear_quadratic(self) -> bool:
+        return plant(self.step, in_floats=True) is not None
+
+    def _form(self, value: object) -> Form:
+        if isinstance(value, Quadratic):
+            return value.form
+        return quadratic(self.step.cod.forward, value, "the value")
+
+    def _rule(self, policy: object) -> Gaussian | None:
+        if policy is None:
+            return None
+        is_gauss = isinstance(policy, Arrow) and policy.category == Gauss
+        given: Any = policy
+        return law(given if is_gauss else as_arrow(self.pairs.left, self.pairs.right, given, "π"))
+
+    def _best(self, q: Form, keep: object) -> Gaussian:
+        return minimiser(self._cost(q), self.size, self._rule(keep))
+
+    def _policy(self, rule: Gaussian) -> Arrow[EucCat, X, A]:
+        return Euc.generator(self.pairs.left, self.pairs.right, rule, "π")
+
+    def greedy(
+        self, q: Callable[[tuple[X, A]], Real], keep: Callable[[X], A] | None
+    ) -> Callable[[X], A]:
+        return self._policy(self._best(quadratic(self.pairs, q, "the q-function"), keep))
+
+    def improve(self, value: Value[X], keep: Callable[[X], A] | None) -> Estimate[X, A]:
+        """Both steps on the plant's matrices, in floats."""
+        old = self._form(value).map(floats)
+        rule = self._best(self.plant(old), keep)
+        loop = riccati.closed(self.plant, rule)
+        return self._judged(rule, loop, old, loop(old))
+
+    def fixpoint(self, loop: SomeArrow, start: Value[X]) -> Value[X]:
+        in_floats = self.has_choice and not loop.symbols
+        return Quadratic(loop.dom.forward, totals.total(plant_of(loop, in_floats)))
+
+    def judge(self, policy: Callable[[X], A], old: Value[X], new: Value[X]) -> Estimate[X, A]:
+        rule = self._rule(policy)
+        assert rule is not None
+        before, after = (self._form(value).map(floats) for value in (old, new))
+        return self._judged(rule, riccati.closed(self.plant, rule), before, after)
+
+    def _judged(self, rule: Gaussian, loop: Plant, old: Form, new: Form) -> Estimate[X, A]:
+        _ = self.optimum  # Raises if there is none, since no iteration could then end.
+        if not max(map(largest, new.arrays)) < HUGE:
+            raise NoValueError("the values grow without bound from this start")
+        bound, change, is_settled = bounds.judged(self.plant, rule, loop, old, new)
+        value = Quadratic(self.pairs.left, new)
+        return Estimate(self._policy(rule), value, -bound, bound, change, is_settled)
+
+    def is_same(self, policy: Callable[[X], A], other: Callable[[X], A] | None) -> bool:
+        one, two = self._rule(policy), self._rule(other)
+        return bool(one and two and _gap(one, two) < 1e-9)
+
+    def is_repeated(self, policy: Callable[[X], A]) -> bool:
+        """Policy iteration is Newton's method here, so it is done once its steps stop shrinking."""
+        if (rule := self._rule(policy)) is None:
+            return False
+        last, last_gap = self._last or (None, math.inf)
+        gap = _gap(rule, last) if last else math.inf
+        self._last = rule, gap
+        return gap < 1e-14 or last_gap <= gap < 1e-6
+
+    def opening(self, value: Value[X], policy: Callable[[X], A] | None) -> Callable[[X], A]:
+        _ = self.optimum
+        return super().opening(value, policy)
+
+    def may_recover(self) -> bool:
+        self._recoveries += 1
+        return self._recoveries < _MOST_RECOVERIES
+
+    def period(
+        self, future: Value[X], keep: Callable[[X], A] | None, future_error: float
+    ) -> Regulator[X, A]:
+        """In the model's own arithmetic."""
+        ahead = self._form(future)
+        if future is self._zero:
+            ahead = Form.linear(np.zeros(len(ahead.vector), object))
+        whole = plant_of(self.step, ahead.is_float)
+        rule = self._best(whole(ahead), keep)
+        loop = riccati.closed(whole, rule)
+        value, bound = Quadratic(self.pairs.left, loop(ahead).map(tidied)), 0.0
+        if value.form.is_float:
+            earlier = future.rounding if isinstance(future, Quadratic) else None
+            value.rounding, bound = bounds.carried(whole, rule, loop, ahead.map(floats), earlier)
+        return Regulator(value, bound, self.step, self._policy(rule), 1, future)
+
+    def solution(self, estimate: Estimate[X, A], iterations: int) -> Regulator[X, A]:
+        found, rule = self._form(estimate.value), self._rule(estimate.policy)
+        assert rule is not None
+        scale = max(map(largest, [*found.arrays, *self.optimum.arrays]))
+        allowed = 0 if estimate.is_settled else estimate.error_bound
+        if max(map(largest, found.plus(self.optimum, -1).arrays)) > 2 * allowed + 1e-5 * scale:
+            riccati.require_stabilisable(self.plant)
+            raise NoValueError(
+                "this start leads to a Bellman fixpoint that is not the value, since the payoff "
+                "does not see all of the state. Start from zero, or use solve"
+            )
+        value = Quadratic(self.pairs.left, found)
+        best = Regulator(value, estimate.error_bound, self.step, self._policy(rule), iterations)
+        if estimate.is_settled and best.error_bound == math.inf:
+            riccati.require_stabilisable(self.plant)
+            raise ConvergenceError(
+                f"{self.step} is too ill-conditioned for floats to vouch for its solution. "
+                "The best result is this error's .best",
+                best,
+            )
+        return best
+
+
+def _gap(one: Gaussian, two: Gaussian) -> float:
+    ours, theirs = (floats(np.column_stack(rule.arrays[:2])) for rule in (one, two))
+    return largest(ours - theirs) / (largest(ours) or 1)
+
+
+@representation_in.register(EucCat)
+@representation_in.register(GaussCat)
+def _(category: object, step: SomeArrow) -> Representation[Any, Any]:
+    return Quadratics(step)
+
+
+@solve_in.register(EucCat)
+@solve_in.register(GaussCat)
+def _(category: object, step: SomeArrow, tol: float | None, start: object) -> Solution[Any, Any]:
+    """Doubling needs no start. Policy iteration polishes its result, if that leaves a residual."""
+    model = Quadratics[Any, Any](step)
+    is_small = model.size <= totals.EXACT_STATES.most
+    if not model.has_choice and is_small and not (loop := plant_of(step)).kernel.is_float:
+        nothing = model._policy(Gaussian(loop.kernel.matrix[:0], loop.kernel.mean[:0]))
+        return Regulator(Quadratic(model.pairs.left, totals.total(loop)), 0.0, step, nothing, 1)
+    first = model.improve(Quadratic(model.pairs.left, model.optimum), None)
+    if first.is_settled or first.error_bound <= (tol or 0):
+        return converge(model, iter([first]), tol, is_policy_iteration=True)
+    if first.error_bound == math.inf:
+        riccati.require_stabilisable(model.plant)
+    polished = algorithms.policy_iteration(model, first.value, first.policy)
+    return converge(model, polished, tol, is_policy_iteration=True)

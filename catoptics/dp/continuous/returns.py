@@ -1,0 +1,55 @@
+"""The whole distribution of a return, as a costate of Optic(Gauss).
+
+>>> from catoptics.examples.gauss_savings import random_savings
+>>> return_of(random_savings(), lambda balance: (2 * balance + 1) / 4)(0)
+Normal(mean=1855/202, var=202500/193819)
+"""
+
+from fractions import Fraction
+from typing import TypeVar
+
+from catoptics.categories.euc.arrays import has_entries, tidied
+from catoptics.categories.euc.maps import Gaussian
+from catoptics.categories.euc.reading import law
+from catoptics.categories.gauss import Gauss, GaussCat
+from catoptics.core.arrows import Arrow, SomeArrow
+from catoptics.core.errors import ModelError, NoValueError, WiringError
+from catoptics.core.objects import R
+from catoptics.core.scalars import Real
+from catoptics.dp import policies
+from catoptics.dp.continuous.regulators import plant_of
+from catoptics.dp.continuous.totals import total
+from catoptics.dp.policies import Policy, Step
+from catoptics.dp.solving import check_model
+from catoptics.optics.construction import optics_of
+from catoptics.optics.costates import K
+
+A = TypeVar("A")
+D = TypeVar("D")
+X = TypeVar("X")
+
+
+def return_of(
+    step: Step[GaussCat, D, X, A], policy: Policy[GaussCat, X, A]
+) -> Arrow[GaussCat, X, Real]:
+    """The normal distribution of the discounted total from each state, if payoffs are affine.
+
+    With symbols, it holds wherever the sum converges.
+    """
+    check_model(step)
+    action = optics_of(step).expectation
+    if action.acting != Gauss:
+        raise WiringError(f"{step!r} is no model over Gauss")
+    loop: SomeArrow = policies.policy(step, policy) >> step
+    whole, states = plant_of(loop), step.cod.forward
+    value = total(whole)
+    mean = Gauss.generator(states, R, value.jet.affine, "E return")
+    once = law(K(loop)(action.embed(mean)))
+    if once is None or has_entries(value.matrix):
+        raise ModelError(f"the payoff of {step} is not affine, so its return is not normal")
+    variance = once.covariance
+    if whole.discount != 1:
+        variance = tidied(variance / (Fraction(1) - whole.discount**2))
+    elif whole.kernel.is_noisy or once.is_noisy:
+        raise NoValueError("at discount 1 the noise never dies away, so the return has no limit")
+    return Gauss.generator(states, R, Gaussian(*value.jet.affine.arrays[:2], variance), "return")
