@@ -49,7 +49,9 @@ def episodes(
     log: Learned[M, X, A], pauses: Iterable[int], last: int
 ) -> fx.Program[fx.LearningOps[A] | fx.EnvironmentOps[Seen[X, A], A] | Reset | Pause, None]:
     """Play until `log` has `last` steps. The episode that is under way then is cut short."""
+    # For speed, these four are reused, and yielded without `from`.
     choice, observe = fx.Choice[A](), fx.Observe[Seen[X, A]]()
+    act, pay = fx.Do[Any](None), fx.Reward(0.0)
     is_playing, gain = False, 0.0
     try:
         for stop in chain(pauses, [last]):
@@ -57,10 +59,11 @@ def episodes(
                 if not is_playing:
                     yield from Reset()
                     is_playing, gain = True, 0.0
-                # A bare `yield` loses the answer's type, and saves a generator for each operation.
-                yield fx.Do((yield choice))
+                act.action = yield choice
+                yield act
                 _, _, reward, terminated, truncated = yield observe
-                yield fx.Reward(reward)
+                pay.value = reward
+                yield pay
                 gain += reward
                 log.total_reward += reward
                 log.steps += 1
