@@ -63,8 +63,8 @@ def tabulate(
 
 
 def is_function(given: object) -> TypeGuard[Callable[[Any], Any]]:
-    """Whether `given` is a function of an element. A SymPy symbol can be called, and is not one."""
-    return callable(given) and not is_symbolic(given)
+    """Whether `given` is a function of an element. SymPy's `log` is, and a symbol is not."""
+    return callable(given) and (isinstance(given, type) or not is_symbolic(given))
 
 
 def is_constant(given: object) -> bool:

@@ -114,6 +114,13 @@ class Backup:
         first, *rest = (Layer(layer.matrix, None, layer.discount) for layer in self.layers)
         return self._with([first._replace(reward=reward), *rest])
 
+    def scaled(self, factor: int) -> Backup:
+        """The same dynamics, with every reward multiplied."""
+        return self._with(
+            layer if layer.reward is None else layer._replace(reward=layer.reward * factor)
+            for layer in self.layers
+        )
+
     def at(self, rows: Positions) -> Backup:
         """K of a function that picks these rows, followed by this optic."""
         (matrix, reward, discount, gross), *rest = self.layers

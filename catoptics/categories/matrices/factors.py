@@ -14,7 +14,7 @@ from catoptics.core.finite import Sub, as_product
 from catoptics.core.objects import SomeOb, Space
 from catoptics.core.scalars import Numbers, Positions, floats, is_float
 from catoptics.core.terms import Event, Tensor
-from catoptics.core.wiring import IDENTITY, Wiring
+from catoptics.core.wiring import IDENTITY, Route, Wiring
 
 
 def coordinates(ob: SomeOb) -> int:
@@ -66,9 +66,23 @@ class Routing(Matrix):
         return self
 
     def take(self, rows: Positions) -> Sparse:
+        product, dom = as_product(self._dom), self._dom
+        if (
+            product is None
+            or 4 * len(rows) < coordinates(product) + 4_000
+            or _keeps_whole(self._wiring.route)
+        ):
+            return Sparse(self.shape[1], self._carried(dom, rows))
+        # Each half of a pair adds its own part to the result, which saves dividing every position.
+        width, kind = coordinates(product.right), np.int32 if self.shape[1] < 2**31 else np.int64
+        left = self._carried(product, np.arange(coordinates(product.left)) * width)
+        right = self._carried(product, np.arange(width)) - left[0]
+        table = np.add.outer(left.astype(kind), right.astype(kind)).ravel()
+        return Sparse(self.shape[1], (table[dom.kept] if isinstance(dom, Sub) else table)[rows])
+
+    def _carried(self, dom: SomeOb, rows: Positions) -> Positions:
         rows = rows.astype(np.int64)
-        columns = self._wiring.carry(self._dom, rows, np.zeros_like(rows), _split, _join)
-        return Sparse(self.shape[1], columns)
+        return self._wiring.carry(dom, rows, np.zeros_like(rows), _split, _join)
 
     @cached_property
     def _written(self) -> Sparse:
@@ -76,6 +90,10 @@ class Routing(Matrix):
 
     def sparse(self) -> Sparse:
         return self._written
+
+
+def _keeps_whole(route: Route) -> bool:
+    return route == "" if isinstance(route, str) else any(map(_keeps_whole, route))
 
 
 def _right_coordinates(ob: SomeOb) -> int:

@@ -11,7 +11,7 @@ from catoptics.categories.affine import check_discount
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.scalars import Numbers, floats, is_float, is_rational
 from catoptics.core.tables import Table, places
-from catoptics.dp.finite.rational import rational_fixpoint
+from catoptics.dp.finite.rational import cleared, divided, rational_fixpoint
 from catoptics.dp.finite.symbolic import symbolic_fixpoint
 from catoptics.dp.pairs import Choice
 from catoptics.dp.representation import Estimate, Value
@@ -75,10 +75,17 @@ class Discounted(Tabular[X, A]):
         self, value: Value[X], keep: Callable[[X], A] | None
     ) -> tuple[Choice[X, A], Numbers]:
         values = self.array(value)
-        if not self.backup.is_float and not is_float(values):
+        kept = None if keep is None else self.rows(keep)
+        if self.backup.is_float or is_float(values):
+            rows, improved = self._fused(floats(values), kept)
+            return Choice(self.pairs, rows), improved
+        if not is_rational(values) or not is_all_rational(self.backup):
             return super().backed_up(value, keep)
-        rows, improved = self._fused(floats(values), None if keep is None else self.rows(keep))
-        return Choice(self.pairs, rows), improved
+        # Fractions spend their time on common divisors, so clear the values' long denominators.
+        scale, whole = cleared(values)
+        qs = self.backup.scaled(scale)(whole)
+        rows = self.best_rows(qs, kept)
+        return Choice(self.pairs, rows), divided(qs[rows], scale)
 
     def fixpoint(self, loop: SomeArrow, start: Value[X]) -> Value[X]:
         return Table(self.pairs.states, self.value_of(backup(loop), self.array(start)))

@@ -13,7 +13,7 @@ import numpy as np
 from numpy import uint64
 
 from catoptics.categories.matrices.compiled import kernel
-from catoptics.categories.matrices.kernels import fetch_ahead
+from catoptics.categories.matrices.kernels import fetch_ahead, row_dot
 from catoptics.core.scalars import Numbers, Positions
 from catoptics.dp.finite.bicgstab import bicgstab
 from catoptics.optics.backup import Backup, Layer
@@ -82,6 +82,7 @@ def _split(
     pivots, excess = np.empty(count), np.empty(count)
     inverses, shares = np.zeros(count), np.zeros(count)
     low, high = 0, total
+    lows, highs = np.zeros(count + 1, np.int64), np.full(count + 1, total)
     for i in range(count):
         fetch_ahead(starts, columns, weights, order, i)
         state, own, above, lumped = uint64(order[i]), 1.0, 0.0, 0.0
@@ -98,18 +99,26 @@ def _split(
         pivot = own - lumped if own - lumped > 1e-14 else 1.0
         pivots[i], excess[i] = pivot, 2 * pivot - own
         inverses[i], shares[i] = 1 / pivot, above / pivot
+        lows[i + 1], highs[count - 1 - i] = low, high
     for j in range(high + 1, total + 1):
         entries[uint64(j)] *= inverses[rows[uint64(j)]]
-    lower = rows[:low], targets[:low], entries[:low]
-    return lower, (rows[high + 1 :], targets[high + 1 :], entries[high + 1 :]), pivots, excess
+    lower = lows, rows[:low], targets[:low], entries[:low]
+    upper = highs - high, rows[high + 1 :], targets[high + 1 :], entries[high + 1 :]
+    return lower, upper, pivots, excess
 
 
 @kernel
 def _substituted(triangle: Any, vector: Numbers) -> Numbers:
     """`(I - triangle)⁻¹ vector`, in place."""
-    rows, columns, entries = triangle
-    for j in range(len(rows)):
-        vector[rows[j]] += entries[j] * vector[columns[j]]
+    starts, rows, columns, entries = triangle
+    if len(rows) < 3 * len(vector):  # Where a short row ends would be mispredicted.
+        for j in range(len(rows)):
+            vector[rows[j]] += entries[j] * vector[columns[j]]
+        return vector
+    for k in range(len(vector)):
+        if starts[k] < starts[k + 1]:
+            total = row_dot(starts, columns, entries, None, None, None, uint64(k), vector)
+            vector[rows[starts[k]]] += total
     return vector
 
 

@@ -1,5 +1,6 @@
 """The paper's deterministic λ, built in Optic(Set), as the finite model that it is."""
 
+from fractions import Fraction
 from functools import reduce
 from operator import rshift
 from typing import Any
@@ -38,7 +39,7 @@ def _as_stage(piece: SomeArrow) -> SomeArrow:
         if is_symbolic(slope) and slope.has(future.expression):
             raise UndecidedError(f"the backward pass of {piece} is not affine")
         results.append(result)
-        rewards.append(triple.backward((residual, 0)))
+        rewards.append(triple.backward((residual, Fraction(0))))
         discounts.append(slope)
     forward = Set.from_positions(dom, cod, cod.positions(results), str(piece))
     return stage(forward, rewards, discounts[0] if len(set(discounts)) == 1 else discounts)

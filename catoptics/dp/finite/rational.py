@@ -2,7 +2,9 @@
 
 from fractions import Fraction
 from graphlib import TopologicalSorter
-from typing import Any
+from math import lcm
+from numbers import Rational
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -41,7 +43,41 @@ def rational_fixpoint(layer: Layer) -> Numbers:
         solved = system.solve(fmpq_mat(len(block), 1, right))
         for state, value in zip(block, solved.entries(), strict=True):
             values[state] = value
-    return np.fromiter((Fraction(int(v.p), int(v.q)) for v in values), dtype=object, count=size)
+    return _fractions(values)
+
+
+def cleared(values: Numbers) -> tuple[int, Numbers]:
+    """A common denominator, unless it is far longer than any of theirs, and the values times it."""
+    denominators = sorted({value.denominator for value in values.tolist()}, reverse=True)
+    scale = 1
+    for denominator in denominators:
+        if scale % denominator:
+            scale = lcm(scale, denominator)
+        if scale.bit_length() > 4 * denominators[0].bit_length():
+            return 1, values
+    whole = (value.numerator * (scale // value.denominator) for value in values.tolist())
+    return scale, np.fromiter(whole, dtype=object, count=len(values))
+
+
+def divided(values: Numbers, scale: int) -> Numbers:
+    if scale.bit_length() < 500:
+        return np.asarray(values / Fraction(scale))
+    from flint import fmpq
+
+    return _fractions([fmpq(v.numerator, v.denominator * scale) for v in values.tolist()])
+
+
+@Rational.register
+class _InLowestTerms(NamedTuple):
+    """`Fraction` takes a `Rational` on trust, which spares it a long greatest common divisor."""
+
+    numerator: int
+    denominator: int
+
+
+def _fractions(values: list[Any]) -> Numbers:
+    reduced: Any = (_InLowestTerms(int(value.p), int(value.q)) for value in values)
+    return np.fromiter(map(Fraction, reduced), dtype=object, count=len(values))
 
 
 def _blocks(matrix: Sparse) -> list[list[int]]:
