@@ -44,7 +44,8 @@ class Field:
         # Among symbols SymPy has nothing to combine, so its slow constructors can be skipped.
         self._is_free = all(atom.is_Symbol for atom in self.atoms)
         self._monomials: dict[tuple[int, ...], Any] = {}
-        self._divisors: dict[str, Any] = {}
+        self._divisor: tuple[fmpq_mpoly, fmpq, Any] | None = None
+        """The last denominator that was written, which the next value usually shares."""
 
     def read(self, number: Any) -> Ratio:
         """In lowest terms: whoever cares about its poles must look for them first."""
@@ -66,10 +67,10 @@ class Field:
         """A `Fraction` if it is constant, and else a SymPy expression, factored if it is small."""
         if (constant := value.constant) is not None:
             return Fraction(int(constant.p), int(constant.q))
-        if (key := str(value.bottom)) not in self._divisors:
+        if self._divisor is None or self._divisor[0] != value.bottom:
             below, bottom = self._product(value.bottom)
-            self._divisors[key] = below, 1 / bottom
-        (above, top), (below, inverse) = self._product(value.top), self._divisors[key]
+            self._divisor = value.bottom, below, 1 / bottom
+        (above, top), (_, below, inverse) = self._product(value.top), self._divisor
         return sympy.Mul(rational(above / below), top, inverse)
 
     def _product(self, polynomial: fmpq_mpoly) -> tuple[fmpq, Any]:

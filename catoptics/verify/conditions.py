@@ -15,8 +15,10 @@ from catoptics.verify.lines import joined
 from catoptics.verify.regions import Body, Region, Segment
 
 
-def condition(parts: Sequence[tuple[Region, Formula]], payoffs: frozenset[Any]) -> Any:
-    """Where, in the union of some regions, the formula of each holds.
+def condition(
+    parts: Sequence[tuple[Region, Formula]], domain: Domain, payoffs: frozenset[Any]
+) -> Any:
+    """Where, on the regions that make up a domain, the formula of each holds.
 
     Inequalities are arranged as weighted sums of the symbols in `payoffs`.
     """
@@ -37,6 +39,10 @@ def condition(parts: Sequence[tuple[Region, Formula]], payoffs: frozenset[Any]) 
             exceptions.append(body.cut & relation)
             special |= body.cut
     whole = sympy.Or(general & ~special, *exceptions)
+    # Often the exceptions only rule out one face, such as that where the discount is 1.
+    faces = sorted(special.atoms(sympy.Eq), key=_length)
+    shorter = (general & ~face for face in faces)
+    whole = next((c for c in shorter if _shows(domain, sympy.Equivalent(c, whole))), whole)
     return whole.replace(lambda part: isinstance(part, Relational), lambda r: _balanced(r, payoffs))
 
 

@@ -10,12 +10,12 @@ from typing import Any
 
 import sympy
 
-from catoptics.categories.euc import Euc
 from catoptics.categories.euc.coordinates import dimension, flattened, nested
 from catoptics.categories.euc.formulas import unknowns
 from catoptics.categories.euc.reading import is_noisy
 from catoptics.categories.euc.values import as_arrow
-from catoptics.categories.gauss import Gauss
+from catoptics.categories.gauss import Gauss, Noisy
+from catoptics.categories.gauss.noisy import retagged
 from catoptics.core.arrows import Arrow, Sense, SomeArrow
 from catoptics.core.errors import ClaimError, UndecidedError, WiringError
 from catoptics.core.objects import R, SomeOb
@@ -27,7 +27,8 @@ from catoptics.optics.costates import K
 from catoptics.optics.stages import pieces
 from catoptics.prover import Verdict
 from catoptics.verify.domains import Claim, Domain, conjuncts, equal, exact
-from catoptics.verify.equality import equations, fresh, require_formulas
+from catoptics.verify.equality import equations
+from catoptics.verify.formulas import definedness, fresh, require_formulas, results
 from catoptics.verify.regions import is_plain
 from catoptics.verify.rivals import no_better_action, no_gain_by_waiting
 from catoptics.verify.tails import tail_vanishes
@@ -51,7 +52,7 @@ class ContinuousQuestion:
         if self._law is not None and optics_of(step).backward.category != Gauss:
             raise WiringError(f"the values of {step} are expectations, so give a function")
         mean = self._function(value) if self._law is None else Gauss.mean(value)
-        claimed = as_arrow(self._space, R, mean, "the value")
+        self._claimed = claimed = as_arrow(self._space, R, mean, "the value")
         triple = representative(self._loop)
         require_formulas(claimed, triple.forward, triple.backward)
 
@@ -84,8 +85,8 @@ class ContinuousQuestion:
 
         def function(element: Any) -> Any:
             at = dict(zip(self._state, map(exact, flattened(self._space, element)), strict=True))
-            results = tuple(exact(part).xreplace(at) for part in parts)
-            return results if isinstance(given, tuple) else results[0]
+            outputs = tuple(exact(part).xreplace(at) for part in parts)
+            return outputs if isinstance(given, tuple) else outputs[0]
 
         return function
 
@@ -94,9 +95,8 @@ class ContinuousQuestion:
         return exact(function(nested(function.dom, coordinates)))
 
     def _pulled(self, optic: SomeArrow, value: Any) -> Any:
-        """K on expressions: in the state for a loop, and in the state and action for a step."""
-        coordinates = [*self._state, *self._action][: dimension(optic.dom.forward)]
-        return self._at(K(optic)(self._function(exact(value))), coordinates)
+        """K, on expressions."""
+        return self._at(K(optic)(self._function(exact(value))), self._point(optic))
 
     def _shift(self, value: Any) -> Any:
         """The linear part of K: the expected value of the next state, discounted."""
@@ -104,16 +104,15 @@ class ContinuousQuestion:
         return self._pulled(self._loop, weight * value).diff(weight)
 
     def fixpoint(self) -> Iterator[Verdict]:
-        if self._law is not None:
-            claims = equations(K(self._loop)(self._law), self._law)
-            yield self._domain.judge(
-                [Claim(c.statement, f"between K of it and itself, {c.failure}") for c in claims]
-            )
-            return
-        improved = self._pulled(self._loop, self._value)
-        yield self._domain.judge(
-            [Claim(equal(improved, self._value), "the Bellman equation fails")]
-        )
+        if self._law is None:
+            improved = self._pulled(self._loop, self._value)
+            claims = [Claim(equal(improved, self._value), "the Bellman equation fails")]
+        else:
+            claims = [
+                Claim(statement, f"between K of it and itself, {failure}")
+                for statement, failure in equations(K(self._loop)(self._law), self._law)
+            ]
+        yield self._domain.judge([*self._definedness(self._loop), *claims])
 
     def convergence(self) -> Iterator[Verdict]:
         self._require_affine(self._loop, self._domain)
@@ -165,16 +164,23 @@ class ContinuousQuestion:
             return []
         if is_noisy(representative(optic).forward):
             raise UndecidedError(f"{mover} is noisy, and normal noise leaves any bounded side")
-        results = dict(zip(symbols, self._forward(optic)[-len(symbols) :], strict=True))
-        assumed = (fact for x, result in results.items() for fact in _assumed(x, result))
-        return [*assumed, *(fact.xreplace(results) for fact in conditions)]
+        outputs = dict(zip(symbols, self._forward(optic)[-len(symbols) :], strict=True))
+        assumed = (fact for x, result in outputs.items() for fact in _assumed(x, result))
+        return [*assumed, *(fact.xreplace(outputs) for fact in conditions)]
 
     def _forward(self, optic: SomeArrow) -> list[Any]:
         """The mean of the forward pass's result."""
-        forward = representative(optic).forward
-        forward = Gauss.mean(forward) if forward.category == Gauss else forward
-        _, result = Euc.apply(forward, nested(forward.dom, [*self._state, *self._action]))  # type: ignore[misc]
-        return list(map(exact, flattened(optic.cod.forward, result)))  # type: ignore[has-type]
+        triple, point = representative(optic), self._point(optic)
+        return results(triple.forward, point)[dimension(triple.residual) :]
+
+    def _point(self, optic: SomeArrow) -> list[Any]:
+        """The state for a loop or a policy, and the state and the action for a step."""
+        return [*self._state, *self._action][: dimension(optic.dom.forward)]
+
+    def _definedness(self, optic: SomeArrow) -> list[Claim]:
+        triple, value = representative(optic), Noisy.embed(self._claimed)
+        ahead = Noisy.embed(triple.forward) >> Noisy.id(triple.residual) @ value
+        return list(definedness(ahead >> retagged(triple.backward, Noisy), self._point(optic)))
 
     @cached_property
     def _pairs(self) -> Domain:

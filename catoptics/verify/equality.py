@@ -22,9 +22,9 @@ import sympy
 
 from catoptics.categories.conv import Conv
 from catoptics.categories.euc import Euc
-from catoptics.categories.euc.coordinates import dimension, flattened, nested
+from catoptics.categories.euc.coordinates import dimension, flattened
 from catoptics.categories.euc.maps import Coefficients
-from catoptics.categories.euc.reading import arithmetic, is_noisy
+from catoptics.categories.euc.reading import is_noisy
 from catoptics.categories.gauss import Gauss, Noisy
 from catoptics.categories.linear import Linear
 from catoptics.categories.mark import Mark
@@ -40,6 +40,7 @@ from catoptics.optics.continuous import GaussNoisyOptics, _normal_form
 from catoptics.optics.costates import costate, function_of
 from catoptics.prover import Verdict
 from catoptics.verify.domains import Claim, decided, equal, first_failure
+from catoptics.verify.formulas import definedness, fresh, require_formulas, results
 from catoptics.verify.validity import domain_of
 
 A = TypeVar("A")
@@ -105,10 +106,10 @@ def equations(f: SomeArrow, g: SomeArrow) -> Iterator[Claim]:
     elif category == Gauss:
         yield from _of_coefficients(Gauss.law(f), Gauss.law(g), "matrices", "means", "covariances")
     elif category == Euc or (category == Noisy and not is_noisy(f) and not is_noisy(g)):
-        ours, theirs = (h if category == Euc else Noisy.mean(h) for h in (f, g))
-        require_formulas(ours, theirs)
-        point = nested(f.dom, fresh("x", dimension(f.dom), f.symbols | g.symbols))
-        for pair in zip(*(flattened(f.cod, h(point)) for h in (ours, theirs)), strict=True):
+        require_formulas(f, g)
+        point = fresh("x", dimension(f.dom), f.symbols | g.symbols)
+        yield from (claim for h in (f, g) for claim in definedness(h, point))
+        for pair in zip(results(f, point), results(g, point), strict=True):
             yield Claim(equal(*pair), "their results differ")
     elif category == Set:
         names = (sympy.Dummy(f"r{k}", real=True) for k in count())
@@ -116,8 +117,8 @@ def equations(f: SomeArrow, g: SomeArrow) -> Iterator[Claim]:
             failure = (
                 f"their results differ for {element!r}" if f.dom.size else "their results differ"
             )
-            results = (Set.apply(h, element) for h in (f, g))
-            yield from (Claim(same, failure) for same in _of_elements(f.cod, *results))
+            outputs = (Set.apply(h, element) for h in (f, g))
+            yield from (Claim(same, failure) for same in _of_elements(f.cod, *outputs))
     else:
         yield from _by_category(f, g)
 
@@ -176,19 +177,3 @@ def _of_elements(ob: SomeOb, ours: Any, theirs: Any) -> Iterator[Any]:
         raise UndecidedError(f"the elements of {ob} cannot be written as formulas")
     else:
         yield bool(ours == theirs)
-
-
-def require_formulas(*arrows: SomeArrow) -> None:
-    if arithmetic(*arrows).is_opaque:
-        raise UndecidedError(
-            "a function is only numeric and has no formula. Write it with SymPy's functions, "
-            "such as log, Max and Piecewise"
-        )
-
-
-def fresh(name: str, size: int, taken: frozenset[Any]) -> list[Any]:
-    """Real symbols whose names no parameter has."""
-    names = [name] if size == 1 else [f"{name}{k}" for k in range(size)]
-    if set(names) & set(map(str, taken)):
-        return fresh(f"{name}'", size, taken)
-    return [sympy.Symbol(each, real=True) for each in names]

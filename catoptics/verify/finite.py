@@ -85,4 +85,4 @@ class FiniteQuestion:
         parts = [(region, all_of(requirements)) for region, requirements in self._requirements()]
         paid = (symbols(stage.payoff.reward) for stage in stages(self._step))
         moved = (s.kernel.symbols | symbols(s.payoff.discount) for s in stages(self._step))
-        return condition(parts, frozenset().union(*paid).difference(*moved))
+        return condition(parts, self._domain, frozenset().union(*paid).difference(*moved))

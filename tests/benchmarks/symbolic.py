@@ -33,7 +33,7 @@ def random_model(size, discount=beta, bonus=0):
     random, rows = Random(size), []
     for state in range(size):
         for action in range(3):
-            reward = random.randint(0, 20) + bonus * (action == 0)
+            reward = random.randint(0, 20) + (0 if action else bonus)
             counts = [random.randint(1, 5) for _ in range(3)]
             for result, count in zip(random.sample(range(size), 3), counts, strict=True):
                 rows.append((state, action, result, Fraction(count, sum(counts)), reward))

@@ -146,3 +146,14 @@ def test_a_numeric_function_is_undecided():
 def test_bad_input_names_its_cause(call, error, cause):
     with pytest.raises(error, match=cause):
         call()
+
+
+@pytest.mark.parametrize(
+    ("reward", "policy", "pole"),
+    [(lambda w: w[0] / w[1], x, x), (lambda w: w[1] / k, lambda s: k, k)],
+)
+def test_a_pole_that_composing_would_cancel_refutes(reward, policy, pole):
+    step = co.stage(Euc.affine(R @ R, R, 1, 0), reward, HALF)
+    verdict = co.is_fixpoint(step, policy, lambda s: 2, state=x)
+    assert (verdict.witness[pole], "divides by zero" in verdict.reason) == (0, True)
+    assert co.is_value(step, policy, lambda s: 2, given=pole > 0, state=x)

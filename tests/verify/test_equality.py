@@ -65,6 +65,11 @@ def test_a_pole_refutes_equality():
     assert "divides by zero" in is_equal(cancelling, Euc.arrow(R, R, lambda x: x + 1)).reason
 
 
+def test_a_pole_inside_a_composite_refutes_equality():
+    invert = Euc.arrow(R, R, lambda x: 1 / x)
+    assert [*is_equal(invert >> invert, Euc.id(R)).witness.values()] == [0]
+
+
 def test_a_function_that_looks_at_its_argument_is_undecided():
     assert is_equal(Set.arrow(R, R, lambda x: max(x, x)), Set.id(R)).undecided
 

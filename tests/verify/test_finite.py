@@ -82,6 +82,13 @@ def test_a_condition_on_one_symbol_is_a_bound():
     assert co.optimal_when(one_state([0, 1 + r**2]), first) is sp.false
 
 
+def test_a_face_on_which_the_policy_has_no_value_is_ruled_out():
+    closed = [p >= 0, p <= 1, beta >= 0, beta <= 1]
+    step = robot(p=p, discount=beta)
+    inside = co.optimal_when(step, RECHARGE)
+    assert co.optimal_when(step, RECHARGE, given=closed) == inside & sp.Ne(beta, 1)
+
+
 def test_timid_play_is_optimal_at_favourable_odds_and_standing_still_is_not():
     step, fair = gambler(p, goal=6), [p > 0, p < 1]
     timid = co.optimal_when(step, lambda capital: int(0 < capital < 6), given=fair)

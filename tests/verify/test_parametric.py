@@ -1,3 +1,4 @@
+import pickle
 from fractions import Fraction
 from itertools import pairwise
 
@@ -126,6 +127,11 @@ def test_one_state_earns_the_upper_envelope_of_its_rewards(rewards):
     for point in (Fraction(k, 2) for k in range(-14, 15)):
         best = max(sp.S(reward).subs(r, point) for reward in [r - 5, *rewards])
         assert whole.at(point).value(0).subs(r, point) == 2 * best
+
+
+def test_it_survives_pickling():
+    whole = co.solve_parametric(forest(discount=beta))
+    assert str(pickle.loads(pickle.dumps(whole))) == str(whole)
 
 
 def test_it_prints_as_a_table_and_labels_stay_text():
