@@ -3,6 +3,9 @@
 A decision process is an optic `(X @ A, R) -> (X, R)`, and its Bellman operator is the functor `K`.
 """
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from catoptics.categories.conv import Conv
 from catoptics.categories.mark import Distribution, Mark
 from catoptics.categories.sets import Set, wire
@@ -22,8 +25,10 @@ from catoptics.core.finite import Finite, I
 from catoptics.core.objects import Ob, R, Space
 from catoptics.core.scalars import Real, Scalar
 from catoptics.dp import iterates
+from catoptics.dp.continuous import Euc, Gauss, discretise, fitted_value_iteration
 from catoptics.dp.finite.models import from_pairs, from_transitions, mdp
 from catoptics.dp.finite.outcomes import Outcome
+from catoptics.dp.finite.product import product
 from catoptics.dp.horizon import Plan, solve_horizon
 from catoptics.dp.methods import (
     evaluate,
@@ -39,23 +44,52 @@ from catoptics.dp.stages import Model, Stage, stage
 from catoptics.dp.updates import improve_policy, improve_value
 from catoptics.optics.construction import Optic, optic
 from catoptics.optics.costates import K
+from catoptics.optics.equivalence import acts_like
 from catoptics.prover import Verdict, prove
+
+if TYPE_CHECKING:
+    from catoptics.dp.finite.forward import distribution_after, occupancy, simulate, stationary
+    from catoptics.interop import from_gymnasium, read_csv, simulator, write_csv
+    from catoptics.pictures import draw
+    from catoptics.verify import is_fixpoint, is_optimal, is_value, optimal_when, solve_parametric
+else:
+    # These packages load on first use, which keeps `import catoptics` quick.
+    _ON_DEMAND = {
+        "dp.finite.forward": "distribution_after occupancy simulate stationary",
+        "interop": "from_gymnasium read_csv simulator write_csv",
+        "pictures": "draw",
+        "verify": "is_fixpoint is_optimal is_value optimal_when solve_parametric",
+    }
+
+    def __getattr__(name: str) -> object:
+        for package, names in _ON_DEMAND.items():
+            if name in names.split():
+                return getattr(import_module(f"catoptics.{package}"), name)
+        raise AttributeError(f"module 'catoptics' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
 
 __all__ = [  # noqa: RUF022
     # Objects and categories
     "Ob", "Finite", "Space", "I", "R", "Real", "Scalar", "Arrow", "wire",
-    "Set", "Mark", "Conv", "Distribution",
+    "Set", "Mark", "Conv", "Euc", "Gauss", "Distribution",
     # Optics
-    "Optic", "optic", "K",
+    "Optic", "optic", "K", "acts_like", "draw",
     # Models
     "Model", "Stage", "stage", "mdp", "Outcome", "from_transitions", "from_pairs",
+    "from_gymnasium", "read_csv", "write_csv", "product", "discretise",
     "policy", "epsilon_greedy",
     # Solving
     "solve", "solve_horizon", "evaluate", "Solution", "Evaluation", "Plan",
     "improve_value", "improve_policy", "iterates",
     "value_iteration", "policy_iteration", "modified_policy_iteration", "q_value_iteration",
+    "fitted_value_iteration",
+    # Running a policy
+    "simulate", "distribution_after", "occupancy", "stationary", "simulator",
     # Verifying
-    "prove", "Verdict",
+    "prove", "Verdict", "is_fixpoint", "is_value", "is_optimal", "optimal_when", "solve_parametric",
     # Errors
     "CatopticsError", "WiringError", "ModelError", "NoValueError", "ConvergenceError",
     "UndecidedError", "ClaimError", "LimitError", "MissingExtraError",
