@@ -27,6 +27,7 @@ from catoptics.categories.matrices import algebra
 from catoptics.categories.matrices.factors import coordinates
 from catoptics.categories.matrices.sparse import Matrix, Sparse
 from catoptics.categories.matrices.stochastic import distributions
+from catoptics.core import limits
 from catoptics.core.actegories import TensorAction
 from catoptics.core.arrows import Arrow, Sense, SomeArrow
 from catoptics.core.categories import Closed, Functor
@@ -170,6 +171,7 @@ class ConvCat(Linear["ConvCat"], Closed["ConvCat"]):
 
 def vertices(ob: SomeOb) -> Positions:
     """`ob` mixes Euclidean spaces. For each coordinate, the one that is its space's probability."""
+    limits.ELEMENTS.check(coordinates(ob), f"Listing the coordinates of {ob}")
     found = np.zeros(1, int)
     for factor in ob.factors():
         own = np.arange(len(factor)) if factor.size else np.zeros(coordinates(factor), int)

@@ -74,6 +74,8 @@ class Kleisli(Markov[C], Generic[C, T]):
         return self.generator(arrow.dom, arrow.cod, whole, str(arrow), arrow.sense)
 
     def equal(self, f: Arrow[C, A, B], g: Arrow[C, A, B]) -> bool:
+        if f.content is g.content:
+            return True
         if f.dom.size is None:
             raise UndecidedError(f"{self} compares arrows on finite sets, and {f.dom} is not one")
         return all(self.apply(f, element) == self.apply(g, element) for element in f.dom)

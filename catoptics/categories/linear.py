@@ -37,7 +37,7 @@ class Linear(Monoidal[C]):
         return self.generator(arrow.dom, arrow.cod, self.matrix(arrow), str(arrow), arrow.sense)
 
     def equal(self, f: Arrow[C, A, B], g: Arrow[C, A, B]) -> bool:
-        return self.is_built_alike(f, g) or algebra.equal(self.matrix(f), self.matrix(g))
+        return self.is_built_alike(f, g) or is_same(self.matrix(f), self.matrix(g))
 
     def is_built_alike(self, f: Arrow[C, A, B], g: Arrow[C, A, B]) -> bool:
         """Whether both arrange the same exact matrices alike, so that none need multiplying."""
@@ -63,6 +63,11 @@ class Linear(Monoidal[C]):
         if isinstance(generator.content, Wiring):
             return frozenset()
         return symbols(self.matrix_of(generator).entries)
+
+
+def is_same(one: Sparse, two: Sparse) -> bool:
+    """Exact equality. Comparing fractions is far quicker than subtracting them, so it is first."""
+    return _is_stored_alike(one.canonical(), two.canonical()) or algebra.equal(one, two)
 
 
 def _is_stored_alike(one: Matrix, two: Matrix) -> bool:

@@ -34,6 +34,8 @@ class Unknown:
     A bare symbol would answer `r == 0` with `False`, and one branch would pass for the function.
     """
 
+    _op_priority = 10.0  # With this, `symbol * unknown` is left to `__rmul__` and stays unknown.
+
     def __init__(self, expression: Any) -> None:
         self.expression = expression
 

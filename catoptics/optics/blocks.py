@@ -7,8 +7,7 @@ weighted by probability. Optics compose as the block matrices `[[W, U], [0, P]]`
 Any optic whose passes are matrices has such a form, its `transfer` matrix.
 """
 
-from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,19 +20,15 @@ from catoptics.categories.matrices.sparse import Sparse
 from catoptics.core import limits, terms
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.objects import R
-from catoptics.core.scalars import Numbers, Positions, in_common, is_float
+from catoptics.core.scalars import Numbers, Positions, in_common, is_float, numbers
 from catoptics.optics.construction import comb, optics_of
-from catoptics.optics.stages import Stage, stages
+from catoptics.optics.stages import stages
 
 
 class Blocks(NamedTuple):
     P: Sparse
     U: Sparse
     W: Sparse
-
-    def then(self, other: "Blocks") -> "Blocks":
-        rewards = add(product([self.U, other.P]), product([self.W, other.U]))
-        return Blocks(product([self.P, other.P]), rewards, product([self.W, other.W]))
 
 
 def pays_reals(optic: SomeArrow) -> bool:
@@ -44,16 +39,29 @@ def pays_reals(optic: SomeArrow) -> bool:
 
 
 def blocks(optic: SomeArrow) -> Blocks:
-    return reduce(Blocks.then, map(_of_stage, stages(optic)))
+    """The stages are multiplied from the last. While one discount serves, W is a multiple of P."""
+    size = len(optic.cod.forward)
+    P = W = Sparse.identity(size)
+    U = Sparse.of_rows(size, np.zeros(size, int), np.zeros(0, int), np.zeros(0, object))
+    scale: Any = 1  # The true W is `scale * W`.
+    for kernel, payoff in reversed(stages(optic)):
+        moves, is_multiple = Mark.matrix(kernel), W is P
+        P, U = product([moves, P]), product([moves, U])
+        W = P if is_multiple else product([moves, W])
+        if payoff.is_uniform:
+            U, scale = _times(payoff.discount, U), scale * payoff.discount
+        else:
+            U, W = (product([Sparse.diagonal(payoff.discounts), later]) for later in (U, W))
+        if payoff.reward is not None:
+            paid = product([Sparse.diagonal(payoff.reward), P])
+            U = add(U, paid) if U.count else paid
+    return Blocks(P, U, _times(scale, W))
 
 
-def _of_stage(stage: Stage) -> Blocks:
-    moves = Mark.matrix(stage.kernel)
-    rewards, discounts = (
-        Sparse.diagonal(stage.payoff.rewards),
-        Sparse.diagonal(stage.payoff.discounts),
-    )
-    return Blocks(moves, product([rewards, moves]), product([discounts, moves]))
+def _times(scale: Any, matrix: Sparse) -> Sparse:
+    if scale == 1 and not is_float(scale):
+        return matrix
+    return matrix.reweighted(np.multiply(*in_common(numbers([scale]), matrix.weights)))
 
 
 class _Transfer(NamedTuple):

@@ -175,17 +175,21 @@ class Optics(Monoidal["Optics[M, C, D]"], Generic[M, C, D]):
     def _compared(
         self, f: SomeArrow, g: SomeArrow, same: Callable[[SomeArrow, SomeArrow], bool]
     ) -> bool:
-        if self.has_combs and not same(comb(f), comb(g)):
-            return False
-        if self.has_combs and self.combs_decide:
-            return True
-        one, two = representative(f), representative(g)
-        if same(one.forward, two.forward) and same(one.backward, two.backward):
-            return True
-        raise UndecidedError(
+        doubt = UndecidedError(
             f"nothing tells {f} from {g}, but in {self} that is not known to make them equal. "
             "Compare comb(f) == comb(g), or use acts_like"
         )
+        try:
+            if self.has_combs and not same(comb(f), comb(g)):
+                return False
+            if self.has_combs and self.combs_decide:
+                return True
+        except UndecidedError as undecided:
+            doubt = undecided
+        one, two = representative(f), representative(g)
+        if same(one.forward, two.forward) and same(one.backward, two.backward):
+            return True
+        raise doubt
 
     def collapse(self, arrow: Arrow[Optics[M, C, D], A, B]) -> Arrow[Optics[M, C, D], A, B]:
         triple = representative(arrow)

@@ -20,6 +20,7 @@ from catoptics.categories.kleisli import Kleisli
 from catoptics.categories.sets import Set
 from catoptics.core import terms
 from catoptics.core.arrows import Arrow, SomeArrow, difference
+from catoptics.core.categories import Category
 from catoptics.core.errors import WiringError
 from catoptics.core.finite import I, Unit
 from catoptics.core.objects import R
@@ -35,9 +36,15 @@ Yb = TypeVar("Yb")
 
 
 def costate(
-    optics: Optics[C, C, D], function: Arrow[D, X, Xb]
+    optics: Category[Optics[C, C, D]], function: Arrow[D, X, Xb]
 ) -> Optic[Optics[C, C, D], X, Xb, Unit, Unit]:
     """The costate that keeps its input as the residual, and applies `function` on the way back."""
+    if not isinstance(optics, Optics) or not isinstance(function, Arrow):
+        raise WiringError(
+            "costate needs a category of optics, such as step.category, and an arrow, "
+            f"not {optics!r} and {function!r}"
+        )
+    optics.backward.category.require(function, f"A costate of {optics}")
     ob = function.dom
     keep = optics.forward.coherence(ob, ob @ I, lambda x: (x, ()))
     recall = optics.backward.coherence(ob @ I, ob, lambda kept: kept[0])
@@ -46,7 +53,7 @@ def costate(
 
 def function_of(costate: Optic[Optics[C, C, D], X, Xb, Unit, Unit]) -> Arrow[D, X, Xb]:
     """The inverse of `costate`: run the forward pass, and turn straight round."""
-    if costate.cod != (optics := optics_of(costate)).unit_object:
+    if (optics := optics_of(costate)).unit_object != costate.cod:
         raise WiringError(f"{costate.signature} is no costate, since it does not end in (I, I)")
     return _pull_arrow(costate, optics.backward.category.id(I))
 

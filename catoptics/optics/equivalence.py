@@ -19,7 +19,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from catoptics.categories.conv import mass
-from catoptics.categories.linear import Linear, of_entries
+from catoptics.categories.linear import Linear, is_same, of_entries
 from catoptics.categories.matrices import algebra
 from catoptics.categories.matrices.sparse import Sparse
 from catoptics.categories.sets import Set, SetCat
@@ -116,7 +116,7 @@ def _(category: Linear[Any], f: SomeArrow, g: SomeArrow, tol: float | None) -> b
         return all(algebra.close(*pair, tol, tol) for pair in pairs)
     if any(is_float(matrix.entries) for pair in pairs for matrix in pair):
         raise ModelError("acts_like is exact, and these optics hold floats. Give it a tol")
-    return all(algebra.equal(*pair) for pair in pairs)
+    return all(is_same(*pair) for pair in pairs)
 
 
 def _affine_parts(optic: SomeArrow) -> tuple[Sparse, Sparse]:

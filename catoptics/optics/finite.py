@@ -4,6 +4,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from catoptics.categories.conv import Conv, ConvCat, MarkOnConv
 from catoptics.categories.exact import float_equality, is_zero
+from catoptics.categories.linear import is_same
 from catoptics.categories.mark import Mark, MarkCat
 from catoptics.categories.matrices import algebra
 from catoptics.categories.matrices.sparse import Sparse
@@ -31,7 +32,7 @@ class LinearOptics(Optics[C, C, D]):
 
     def equal(self, f: SomeArrow, g: SomeArrow) -> bool:
         if not pays_reals(f):
-            return algebra.equal(transfer(f), transfer(g))
+            return is_same(transfer(f), transfer(g))
         ours, theirs = stages(f), stages(g)
         if any(map(_holds_floats, ours + theirs)):
             raise float_equality()
@@ -41,7 +42,7 @@ class LinearOptics(Optics[C, C, D]):
             Mark.is_built_alike(one.kernel, two.kernel) and _pays_alike(one, two)
             for one, two in zip(ours, theirs, strict=True)
         )
-        return is_built_alike or all(map(algebra.equal, blocks(f), blocks(g)))
+        return is_built_alike or all(map(is_same, blocks(f), blocks(g)))
 
     def close(self, f: SomeArrow, g: SomeArrow, rtol: float, atol: float) -> bool:
         pairs = zip(_matrices(f), _matrices(g), strict=True)

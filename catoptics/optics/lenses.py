@@ -24,14 +24,13 @@ from catoptics.categories.conv import Conv
 from catoptics.categories.linear import of_entries
 from catoptics.categories.mark import Mark
 from catoptics.core.arrows import Arrow, SomeArrow
-from catoptics.core.categories import Cartesian, Closed
+from catoptics.core.categories import Cartesian, Category, Closed
 from catoptics.core.errors import WiringError
 from catoptics.core.finite import I
 from catoptics.core.objects import Hom
 from catoptics.optics.construction import (
     Optic,
     Optics,
-    SomeOptics,
     optic,
     optics_between,
     optics_of,
@@ -97,9 +96,9 @@ def from_linear_lens(
 ) -> Optic[Optics[D, D, D], X, Xb, Y, Yb]: ...
 @overload
 def from_linear_lens(
-    lens: Arrow[D, X, tuple[Callable[[Yb], Xb], Y]], optics: Optics[C, C, D]
+    lens: Arrow[D, X, tuple[Callable[[Yb], Xb], Y]], optics: Category[Optics[C, C, D]]
 ) -> Optic[Optics[C, C, D], X, Xb, Y, Yb]: ...
-def from_linear_lens(lens: SomeArrow, optics: SomeOptics | None = None) -> SomeArrow:
+def from_linear_lens(lens: SomeArrow, optics: Category[Any] | None = None) -> SomeArrow:
     """The optic whose residual is the hom itself.
 
     `optics` may instead be those of Mark on Conv, such as `step.category`.

@@ -18,8 +18,10 @@ from typing import TypeAlias, TypeVar
 
 import numpy as np
 
+from catoptics.categories.affine import Affine
 from catoptics.categories.matrices.algebra import add
 from catoptics.categories.matrices.sparse import Sparse
+from catoptics.core import terms
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.finite import as_product
@@ -33,11 +35,11 @@ from catoptics.core.scalars import (
     numbers,
     symbols,
 )
+from catoptics.core.wiring import Wiring
 from catoptics.optics.backup import backup
 from catoptics.optics.blocks import blocks, pays_reals
-from catoptics.optics.construction import Optic
+from catoptics.optics.construction import Optic, representative
 from catoptics.optics.finite import Finitary
-from catoptics.optics.stages import stages
 
 X = TypeVar("X")
 Y = TypeVar("Y")
@@ -121,19 +123,19 @@ def _require_parallel(f: SomeArrow, g: SomeArrow) -> None:
 
 
 def _only_discounts(optic: SomeArrow) -> bool:
-    """Whether no stage has a negative slope. A symbolic discount stays in its valid range."""
-    slopes = (np.ravel(stage.payoff.discount) for stage in stages(optic))
-    return not any(
-        x.is_negative or x.could_extract_minus_sign() if is_symbolic(x) else x < 0
-        for slope in slopes
-        for x in (set(slope) if slope.dtype == object else [slope.min()])
+    """Whether the backward passes hold only kernels and discounts, which are never negative."""
+    passes = (representative(part).backward for part in terms.generators(optic))
+    return all(
+        isinstance(part.content, Affine | Wiring) or (part.dom @ part.cod).size
+        for backward in passes
+        for part in terms.generators(backward)
     )
 
 
 def _fixed(values: Numbers) -> Numbers:
     if free := symbols(values):
         names = ", ".join(sorted(map(str, free)))
-        raise ModelError(f"which row is largest depends on {names}. Fix them with subs")
+        raise ModelError(f"the answer depends on {names}. Fix them with subs")
     return values
 
 

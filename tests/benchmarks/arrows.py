@@ -7,7 +7,7 @@ import sys
 from fractions import Fraction
 from functools import reduce
 from importlib.metadata import version
-from operator import rshift
+from operator import eq, rshift
 from time import process_time
 
 import numpy as np
@@ -15,7 +15,6 @@ from discopy import markov, python
 
 import catoptics as co
 from catoptics import Finite, Mark, Set
-from catoptics.optics.equivalence import normal_form
 
 MODULUS = 1009
 
@@ -74,28 +73,27 @@ def chains():
     print(f"| 100,000 arrows | {long * 1e3:.3g} ms | | |")
 
 
-def model(size, share=Fraction(1, 3)):
-    """Two stages, with two actions and three outcomes."""
-    states, rng = Finite("State", range(size)), np.random.default_rng(0)
-    pairs = states @ Finite("Action", range(2))
-    move = Set.from_positions(pairs, states, rng.integers(size, size=len(pairs)))
-    shock = Mark.kernel(states, states, lambda x: {(x + k) % size: share for k in range(3)})
-    rewards = rng.integers(9, size=len(pairs)).tolist()
-    return co.stage(move, rewards) >> co.stage(shock, discount=Fraction(9, 10))
+def models(size, convert=Fraction):
+    """One random model, with two actions and three outcomes: as two stages, and as one table."""
+    states, actions = Finite("State", range(size)), Finite("Action", range(2))
+    rng, discount = np.random.default_rng(0), convert(Fraction(9, 10))
+    targets, rewards = rng.integers(size, size=(2, size, 2))
+    shocks = [
+        {(x + k) % size: convert(Fraction(count, sum(counts))) for k, count in enumerate(counts)}
+        for x, counts in enumerate(rng.integers(1, 100, (size, 3)).tolist())
+    ]
+    move = co.stage(Set.from_positions(states @ actions, states, targets), rewards)
+    shock = co.stage(Mark.kernel(states, states, shocks.__getitem__), discount=discount)
+    table = co.mdp(states, actions, lambda x, a: shocks[targets[x, a]], rewards, discount)
+    return move >> shock, table
 
 
 def equalities():
     jobs = {
-        "`==`, built alike": (lambda n: (model(n), model(n)), lambda f, g: f == g),
-        "`==`, against its normal form": (
-            lambda n: (model(n), normal_form(model(n))),
-            lambda f, g: f == g,
-        ),
-        "`acts_like`": (lambda n: (model(n), normal_form(model(n))), co.acts_like),
-        "`isclose`, in floats": (
-            lambda n: (model(n, 1 / 3), normal_form(model(n, 1 / 3))),
-            lambda f, g: f.isclose(g),
-        ),
+        "`==`, built alike": (lambda n: (models(n)[0], models(n)[0]), eq),
+        "`==`, stages against a table": (models, eq),
+        "`acts_like`, the same": (models, co.acts_like),
+        "`isclose`, the same in floats": (lambda n: models(n, float), co.Arrow.isclose),
     }
     print("\n| Two models | 4 states | 20,000 states |\n|---|---|---|")
     for name, (build, compare) in jobs.items():

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import sympy
 
-from catoptics import Finite, Mark, ModelError, R, Set, Space, UndecidedError, WiringError
+from catoptics import Finite, Mark, ModelError, R, Set, Space, UndecidedError, WiringError, optic
 
 Bit = Finite("Bit", range(2))
 
@@ -57,12 +57,22 @@ def test_each_real_wire_has_its_own_unknown():
         lambda r: min(r, 1000),
         lambda r: r % 1 + r // 1,
         lambda r: np.minimum(r, 1000),
+        lambda r: 0 if sympy.Integer(2) * r == 1000 else r,
+        lambda r: {1000: 0}.get(r, r),
     ],
 )
 def test_a_function_that_looks_at_its_number_is_refuted_or_undecided(inspects):
     assert real(inspects) != real(lambda r: r + 1)
     with pytest.raises(UndecidedError):
         real(inspects) == Set.id(R)  # noqa: B015
+
+
+def test_optics_with_the_same_passes_are_equal_even_if_those_are_no_formulas():
+    capped = Set.arrow(Bit @ R, R, max)
+    assert optic(Set.copy(Bit), capped) == optic(Set.graph(Set.id(Bit)), capped)
+    again = Set.arrow(Bit @ R, R, lambda w: max(w))
+    with pytest.raises(UndecidedError):
+        optic(Set.copy(Bit), capped) == optic(Set.copy(Bit), again)  # noqa: B015
 
 
 def test_floats_need_isclose():

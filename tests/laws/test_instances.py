@@ -5,6 +5,7 @@ from hypothesis import settings
 
 from catoptics import Conv, Euc, Gauss, Mark, ModelError, Set, WiringError, acts_like, laws, optic
 from catoptics.categories.conv import MarkOnConv
+from catoptics.categories.gauss.noisy import GaussOnNoisy, Noisy
 from catoptics.core.categories import Functor
 from catoptics.laws.categories import copying_is_natural
 from catoptics.laws.checking import whole
@@ -40,6 +41,14 @@ def test_mark_acts_on_conv():
     passed = laws.check_optics(MARK, CONV, tries=TRIES)
     assert "Optic(Mark, Conv): sliding_keeps_the_normal_form" in passed
     assert "Optic(Mark, Conv): optics_are_linear_lenses" in passed
+
+
+def test_gauss_acts_on_noisy_payoffs():
+    noisy = laws.Examples(
+        Noisy, lambda *ends: laws.gaussians(*ends).map(Noisy.embed), laws.spaces()
+    )
+    assert len(laws.check_action(GaussOnNoisy(), GAUSS, noisy, tries=TRIES)) == 5
+    assert "Optic(Gauss, Noisy): k_is_a_functor" in laws.check_optics(GAUSS, noisy, tries=TRIES)
 
 
 def test_affine_maps_embed_in_gauss():

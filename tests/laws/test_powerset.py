@@ -61,6 +61,8 @@ def test_its_optics_do_not_inherit_completeness():
     with pytest.raises(UndecidedError, match="no known normal form"):
         normal_form(slid.before)
     assert slid.before == slid.before
+    paid = co.stage(anything, reward=1)
+    assert paid == paid
     assert slid.before != co.optic(anything, recall)
     assert not acts_like(slid.before, co.optic(anything, recall))
 

@@ -37,8 +37,12 @@ def test_a_symbolic_grade_is_given_where_all_rows_agree():
     b, p = sympy.symbols("b p")
     noise = Mark.from_matrix(X, X, [[p, 1 - p], [0, 1]])
     assert grade(co.stage(noise, discount=b) >> co.stage(noise, discount=b)) == b**2
+    assert grade(co.stage(noise, discount=1 - b)) == 1 - b
     with pytest.raises(ModelError, match="depends on b, p"):
         grade(co.stage(noise, discount=[b, p]))
+    any_slope = Conv.from_matrix(X @ R, R, [[1, 0], [0, b]] * 2)
+    with pytest.raises(ModelError, match="depends on b"):
+        grade(co.optic(Mark.copy(X), any_slope))
 
 
 @given(signed, signed, signed)
