@@ -88,7 +88,7 @@ def stage(
     if not isinstance(arrow, Arrow) or not isinstance(arrow.category, Markov):
         raise WiringError(f"a stage is made from an arrow such as Set's or Mark's, not {arrow!r}")
     payoff, sense = payoff_and_sense(reward, cost)
-    if sense and arrow.dom.size:
+    if sense and arrow.dom.size and isinstance(arrow.category, Kleisli):
         arrow, payoff, discount = _legal_part(arrow, payoff, discount, sense)
     if arrow.category == Set:
         arrow = Mark.embed(arrow)

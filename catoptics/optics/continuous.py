@@ -34,7 +34,7 @@ from catoptics.core.objects import Pair, R, Space
 from catoptics.core.wiring import Wiring
 from catoptics.optics.construction import Optic, Optics, Representative, register, representative
 from catoptics.optics.equivalence import by_combs, same_action
-from catoptics.optics.slides import factorise, halves
+from catoptics.optics.slides import certificate, factorise, halves
 from catoptics.optics.stages import pieces
 
 A = TypeVar("A")
@@ -175,20 +175,28 @@ class ExpectedOptics(EuclideanOptics[GaussCat, NoisyCat]):
     def equal(self, f: Arrow[Expected, A, B], g: Arrow[Expected, A, B]) -> bool:
         if is_float_optic(f) or is_float_optic(g):
             raise float_equality()
-        if (one := _normal_form(f)) and (two := _normal_form(g)):
+        if (one := plant_normal_form(f)) and (two := plant_normal_form(g)):
             return all(map(equality.same_coefficients, one, two))
-        return f is g or super().equal(f, g)
+        return _same_given_both_ends(f, g, lambda one, two: one == two)
 
     def close(
         self, f: Arrow[Expected, A, B], g: Arrow[Expected, A, B], rtol: float, atol: float
     ) -> bool:
-        if (one := _normal_form(f)) and (two := _normal_form(g)):
+        if (one := plant_normal_form(f)) and (two := plant_normal_form(g)):
             pairs = zip(one, two, strict=True)
             return all(equality.close_coefficients(*pair, rtol, atol) for pair in pairs)
-        return f is g or super().close(f, g, rtol, atol)
+        return _same_given_both_ends(f, g, lambda one, two: one.isclose(two, rtol=rtol, atol=atol))
 
 
-def _normal_form(optic: SomeArrow) -> list[Coefficients] | None:
+def _same_given_both_ends(
+    f: SomeArrow, g: SomeArrow, same: Callable[[SomeArrow, SomeArrow], bool]
+) -> bool:
+    """For any polynomial payoff: slide to the normal form, and average its backward pass."""
+    one, two = (representative(certificate(optic).after) for optic in (f, g))
+    return same(one.forward, two.forward) and same(*map(Noisy.mean, (one.backward, two.backward)))
+
+
+def plant_normal_form(optic: SomeArrow) -> list[Coefficients] | None:
     """The plant, and how the expected payoff moves with the result's noise `Σ z`.
 
     That noise moves the residual's mean by `joint @ z`, so no covariance is inverted.
@@ -202,6 +210,9 @@ def _normal_form(optic: SomeArrow) -> list[Coefficients] | None:
     moved, size = passes.payoff.pulled(mean), passes.memory.matrix.shape[1]
     tilt = Gaussian(moved.matrix[size:], moved.vector[size:])
     return [whole.kernel, whole.payoff, tilt, _number(whole.discount)]
+
+
+_normal_form = plant_normal_form
 
 
 @factorise.register(GaussCat)

@@ -1,6 +1,6 @@
 """Small dense matrices, in floats or in exact numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import Any, TypeAlias
 
@@ -44,6 +44,11 @@ def read(given: Any, shape: tuple[int, ...], what: str) -> Numbers:
 
 def _squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(length for length in shape if length != 1)
+
+
+def refuse_symbols(free: Iterable[Any]) -> None:
+    """Where floats are in use: raise, naming a parameter, if there is one."""
+    floats(np.fromiter(free, object))
 
 
 def zeros(shape: int | tuple[int, ...], like: Numbers) -> Numbers:

@@ -14,7 +14,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from catoptics.categories.euc.arrays import read
+from catoptics.categories.euc.arrays import read, refuse_symbols
 from catoptics.categories.euc.category import Euc, EucCat, point_for
 from catoptics.categories.euc.coordinates import dimension, nested
 from catoptics.categories.euc.formulas import Formula, Numeric
@@ -77,7 +77,7 @@ def euler(field: Arrow[EucCat, tuple[X, A], X], dt: Scalar) -> Arrow[EucCat, tup
 def propagator(field: Arrow[EucCat, tuple[X, A], X], dt: Scalar) -> Arrow[EucCat, tuple[X, A], X]:
     """The state after a time `dt`, with the action held. It is a numeric arrow."""
     size, length = dimension(_states(field)), floats(read(number(dt), (), "dt")).item()
-    floats(list(field.symbols))  # Raises, naming a parameter.
+    refuse_symbols(field.symbols)
     content = Numeric(size, partial(_flow, field, length))
     return Euc.generator(field.dom, field.cod, content, f"flow({field})")
 
@@ -106,7 +106,15 @@ def _integrated(field: SomeArrow, length: float, pairs: Numbers) -> Numbers:
             raise ModelError(f"{field} has no finite value on the path from {start!r}")
         return found.ravel()
 
-    path = solve_ivp(rates, (0, length), states.ravel(), "DOP853", rtol=_TOLERANCE, atol=1e-13)
+    path = solve_ivp(
+        rates,
+        (0, length),
+        states.ravel(),
+        "DOP853",
+        first_step=abs(length) or None,
+        rtol=_TOLERANCE,
+        atol=1e-13,
+    )
     if not path.success:
         raise ConvergenceError(f"{field} cannot be followed past t = {path.t[-1]:.6g}")
     return path.y[:, -1].reshape(states.shape)

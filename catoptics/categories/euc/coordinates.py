@@ -34,7 +34,8 @@ def flattened(ob: SomeOb, element: Any, is_batch: bool = False) -> list[Any]:
     if size == 1 and (is_batch or not is_listed):
         return [element]
     if not is_listed or len(element) != size or isinstance(element, str):
-        needed = "a pair" if isinstance(ob, Product) else f"{size} coordinates"
+        count = "one number" if size == 1 else f"{size} coordinates"
+        needed = "a pair" if isinstance(ob, Product) else count
         raise ModelError(f"{element!r} is not an element of {ob}, which needs {needed}")
     if isinstance(ob, Product):
         return flattened(ob.left, element[0], is_batch) + flattened(ob.right, element[1], is_batch)
@@ -98,4 +99,6 @@ def placed(arrow: SomeArrow) -> list[Placed]:
 
 def spliced(rows: Numbers, span: slice, block: Numbers) -> Numbers:
     """`rows`, with `block` in place of those in `span`."""
+    if span.start == 0 and span.stop == len(rows):
+        return block
     return np.concatenate([rows[: span.start], block, rows[span.stop :]])

@@ -8,11 +8,11 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import count
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
-from catoptics.categories.euc.arrays import has_entries, symmetrised
+from catoptics.categories.euc.arrays import has_entries, refuse_symbols, symmetrised
 from catoptics.categories.euc.coordinates import dimension, elements, flattened, nested
 from catoptics.categories.euc.maps import Gaussian, Jet, Map
 from catoptics.categories.unknowns import Unknown, known
@@ -63,7 +63,10 @@ class Formula(Map):
             results = np.empty((len(self.expressions), points.shape[1]))
             with np.errstate(all="ignore"):
                 for row, result in zip(results, self._compiled(*points), strict=True):
-                    row[:] = np.where(np.imag(result) == 0, np.real(result), np.nan)
+                    is_complex = np.iscomplexobj(result)
+                    row[:] = (
+                        np.where(result.imag == 0, result.real, np.nan) if is_complex else result
+                    )
             return results
         bindings = dict(zip(self.variables, map(expression, points[:, 0]), strict=True))
         try:
@@ -78,10 +81,10 @@ class Formula(Map):
         unread = {call.func for call in self._calls if not hasattr(call, "_imp_")}
         if unread:
             raise ModelError(f"the function {min(unread, key=str)} has no values to run on floats")
-        floats(list(self.symbols))  # Raises, naming a parameter.
+        refuse_symbols(self.symbols)
         # SymPy prints 15 digits of a float, which would change it.
         in_full = {x: sympy.Float(x, 20) for x in self.expressions.atoms(sympy.Float)}
-        return sympy.lambdify(self.variables, list(self.expressions.xreplace(in_full)))
+        return sympy.lambdify(self.variables, list(self.expressions.xreplace(in_full)), cse=True)
 
     @cached_property
     def jet(self) -> Jet | None:
@@ -197,13 +200,12 @@ def _both_ways(operation: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
     return _lifted(operation), _lifted(lambda right, left: operation(left, right))
 
 
-def _elementary(name: str) -> Callable[..., Any]:
-    def function(argument: Any) -> Any:
-        import sympy
-
-        return getattr(sympy, name)(argument)
-
-    return _lifted(function)
+_UFUNCS = {
+    **{name: name for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "exp", "log", "sqrt")},
+    "add": "Add", "multiply": "Mul", "power": "Pow", "absolute": "Abs",
+    "maximum": "Max", "minimum": "Min",
+}
+"""SymPy's names for NumPy's functions."""
 
 
 class Coordinate(Unknown):
@@ -217,11 +219,16 @@ class Coordinate(Unknown):
     __lt__, __gt__ = _both_ways(operator.lt)
     __le__, __ge__ = _both_ways(operator.le)
     __neg__, __pos__, __abs__ = map(_lifted, (operator.neg, operator.pos, operator.abs))
-    sin, cos, tan, tanh = map(_elementary, ("sin", "cos", "tan", "tanh"))
-    exp, log, sqrt = map(_elementary, ("exp", "log", "sqrt"))
 
-    def __hash__(self) -> NoReturn:
-        raise TypeError("unhashable type: 'Coordinate'")  # SymPy's cache steps aside for this.
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: object) -> Any:
+        import sympy
+
+        name = ufunc.__name__
+        own = {"subtract": operator.sub, "divide": operator.truediv}.get(name)
+        if method != "__call__" or not (own or name in _UFUNCS):
+            self._inspected()
+        each = np.frompyfunc(_lifted(own or getattr(sympy, _UFUNCS[name])), ufunc.nin, 1)
+        return each(*(np.asarray(known(operand), object) for operand in inputs))
 
 
 def is_unknown(value: object) -> bool:

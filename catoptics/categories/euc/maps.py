@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -72,8 +73,9 @@ class Gaussian(Coefficients):
     """`x -> matrix @ x + mean + noise`, where the noise is normal with this covariance."""
 
     def __init__(self, matrix: Numbers, mean: Numbers, covariance: Numbers | None = None) -> None:
-        certain = zeros((len(mean), len(mean)), matrix)
-        super().__init__(matrix, mean, certain if covariance is None else covariance)
+        if covariance is None:
+            covariance, self.is_noisy = zeros((len(mean), len(mean)), matrix), False
+        super().__init__(matrix, mean, covariance)
         self.matrix, self.mean, self.covariance = self.arrays
 
     def at(self, points: Numbers) -> Numbers:
@@ -86,13 +88,14 @@ class Gaussian(Coefficients):
     def jet(self) -> Jet:
         return Jet(self, {})
 
-    @property
+    @cached_property
     def is_noisy(self) -> bool:
         return has_entries(self.covariance)
 
     def marginal(self, rows: slice | Numbers) -> Gaussian:
         """Some of its outputs, which may repeat."""
-        return Gaussian(self.matrix[rows], self.mean[rows], self.covariance[rows][:, rows])
+        covariance = self.covariance[rows][:, rows] if self.is_noisy else None
+        return Gaussian(self.matrix[rows], self.mean[rows], covariance)
 
     def then(self, other: Gaussian, span: slice | None = None) -> Gaussian:
         """This map, then `other` on its outputs, or on those in `span`."""
@@ -105,6 +108,8 @@ class Gaussian(Coefficients):
 
         mean = moved(first.mean)
         mean[written] += second.mean
+        if not first.is_noisy and not second.is_noisy:
+            return Gaussian(moved(first.matrix), mean)
         covariance = zeros((len(mean), len(mean)), mean)
         if first.is_noisy:
             covariance = moved(moved(first.covariance).T)
@@ -152,7 +157,7 @@ class Form(Coefficients):
         if not has_entries(form.matrix):
             return Form.linear(moved(form.vector), form.constant + form.vector[span] @ kernel.mean)
         shift = form.matrix[:, span] @ kernel.mean
-        spread = (form.matrix[span, span] * kernel.covariance).sum()
+        spread = (form.matrix[span, span] * kernel.covariance).sum() if kernel.is_noisy else 0
         return Form(
             symmetrised(moved(moved(form.matrix).T)),
             moved(form.vector + 2 * shift),

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from catoptics.categories.euc.arrays import has_entries, identity, zeros
+from catoptics.categories.euc.arrays import has_entries, identity, refuse_symbols, zeros
 from catoptics.categories.euc.coordinates import dimension, placed, sources, spliced
 from catoptics.categories.euc.formulas import Formula, column, unknowns
 from catoptics.categories.euc.maps import Form, Gaussian, Jet, Map
@@ -26,7 +26,7 @@ def arithmetic(*arrows: SomeArrow) -> Arithmetic:
     """What these arrows hold between them. A float beside a parameter is refused."""
     maps = [content for arrow in arrows for content in arrow.view(maps_in)]
     if is_float := any(content.is_float for content in maps):
-        floats([symbol for content in maps for symbol in content.symbols])
+        refuse_symbols(symbol for content in maps for symbol in content.symbols)
     return Arithmetic(is_float, any(content.is_opaque for content in maps))
 
 

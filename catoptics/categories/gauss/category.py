@@ -37,7 +37,7 @@ class Normal(Generic[B]):
         return self.cov.item()
 
     def sample(self, random: np.random.Generator) -> B:
-        mean = floats(flattened(self.space, self.mean))
+        mean = floats(np.array(flattened(self.space, self.mean), object))
         drawn = random.multivariate_normal(mean, floats(self.cov), check_valid="ignore")
         element: B = nested(self.space, drawn.tolist())
         return element

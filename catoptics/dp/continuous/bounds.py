@@ -12,6 +12,7 @@ from catoptics.categories.euc.arrays import largest
 from catoptics.categories.euc.maps import Form, Gaussian
 from catoptics.core.errors import NoValueError
 from catoptics.core.scalars import EPSILON, Numbers, floats
+from catoptics.dp.continuous.greedy import inverse
 from catoptics.dp.continuous.riccati import closed
 from catoptics.dp.continuous.series import both_sum, left_sum
 from catoptics.dp.continuous.totals import level, powers_of
@@ -66,7 +67,7 @@ def _is_first_order(
     control = plant.kernel.matrix[:, size:]
     sensed = plant.discount * control.T
     curvature = plant.payoff.matrix[size:, size:] + sensed @ value.matrix @ control
-    give = np.linalg.pinv(curvature, hermitian=True) * np.sign(curvature.trace())
+    give = inverse(curvature * np.sign(curvature.trace()))
     lever = (sensed @ excess @ loop.kernel.matrix)[:, residual > 0]
     gained = (lever * (give @ lever) / residual[residual > 0]).sum()
     return bool(gained <= 1 / 8 and np.trace(give @ sensed @ excess @ control) <= 1 / 4)

@@ -76,7 +76,7 @@ def is_definite(matrix: Numbers) -> bool:
         pivots = np.linalg.cholesky(equilibrated(matrix)[0]).diagonal()
     except np.linalg.LinAlgError:
         return False
-    return bool((pivots > 1e-5).all())
+    return bool((pivots > 1e-6).all())
 
 
 def divided(curvature: Numbers, pull: Numbers) -> Numbers:
@@ -97,12 +97,19 @@ def divided(curvature: Numbers, pull: Numbers) -> Numbers:
     return found
 
 
-def _least_squares(curvature: Numbers, pull: Numbers) -> Numbers | None:
+def inverse(curvature: Numbers) -> Numbers:
+    """The inverse, on the directions that are not flat, whatever the units of each action."""
+    if is_definite(curvature):
+        return np.linalg.inv(curvature)
     balanced, units = equilibrated(curvature)
-    inverse = np.linalg.pinv(balanced, 64 * len(units) * EPSILON, hermitian=True)
-    found: Numbers = (inverse / units / units[:, None]) @ pull
+    partial: Numbers = np.linalg.pinv(balanced, 64 * len(units) * EPSILON, hermitian=True)
+    return partial / np.outer(units, units)
+
+
+def _least_squares(curvature: Numbers, pull: Numbers) -> Numbers | None:
+    found: Numbers = inverse(curvature) @ pull
     gross = np.abs(curvature) @ np.abs(found) + np.abs(pull)
-    return found if (np.abs(curvature @ found - pull) <= 1e-8 * gross).all() else None
+    return found if (np.abs(curvature @ found - pull) <= 1e-6 * gross).all() else None
 
 
 def improve_within(

@@ -10,7 +10,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -28,7 +28,6 @@ from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import ConvergenceError, ModelError, NoValueError
 from catoptics.core.objects import R
 from catoptics.core.scalars import Real, floats
-from catoptics.dp import algorithms
 from catoptics.dp.continuous import bounds, riccati, totals
 from catoptics.dp.continuous.greedy import minimiser, not_quadratic, quadratic
 from catoptics.dp.continuous.series import HUGE
@@ -83,7 +82,7 @@ class Quadratics(Representation[X, A]):
         self.size, self.has_choice = dimension(self.pairs.left), dimension(self.pairs.right) > 0
         self._zero: Quadratic[X] | None = None
         self._last: tuple[Gaussian, float] | None = None
-        self._recoveries = 0
+        self._recoveries = self._stalls = 0
 
     @cached_property
     def plant(self) -> Plant:
@@ -95,12 +94,17 @@ class Quadratics(Representation[X, A]):
         return plant_of(self.step, in_floats=True)
 
     @cached_property
-    def optimum(self) -> Form:
+    def optimum(self) -> Estimate[X, A]:
         """Found by doubling. The other algorithms ask it only whether they are on a false trail."""
         if not self.has_choice:
-            return totals.total(self.plant)
+            return replace(self._improved(totals.total(self.plant), None), is_settled=True)
         costs = self.plant._replace(payoff=self._cost(self.plant.payoff))
-        return self._cost(riccati.least_cost(costs))
+        best = self._improved(self._cost(riccati.least_cost(costs)), None)
+        while not best.is_settled:
+            near = self._cost(self._form(best.value))
+            better = self._improved(self._cost(riccati.least_cost(costs, near)), None)
+            best = better if better.change < best.change / 2 else replace(best, is_settled=True)
+        return best
 
     def _cost(self, payoff: Form) -> Form:
         return payoff if self.sign < 0 else payoff.map(np.negative)
@@ -143,24 +147,36 @@ class Quadratics(Representation[X, A]):
         return self._policy(self._best(quadratic(self.pairs, q, "the q-function"), keep))
 
     def improve(self, value: Value[X], keep: Callable[[X], A] | None) -> Estimate[X, A]:
+        self._require_optimum()
+        return self._improved(self._form(value).map(floats), keep)
+
+    def _improved(self, old: Form, keep: Callable[[X], A] | None) -> Estimate[X, A]:
         """Both steps on the plant's matrices, in floats."""
-        old = self._form(value).map(floats)
         rule = self._best(self.plant(old), keep)
         loop = riccati.closed(self.plant, rule)
         return self._judged(rule, loop, old, loop(old))
+
+    def _require_optimum(self) -> None:
+        """Without one, or without the digits to tell it, no iteration could end."""
+        if self.optimum.error_bound == math.inf:
+            raise ConvergenceError(
+                f"{self.step} is too ill-conditioned for floats to vouch for its solution. "
+                "The best result is this error's .best",
+                self._regulator(self.optimum, 1),
+            )
 
     def fixpoint(self, loop: SomeArrow, start: Value[X]) -> Value[X]:
         in_floats = self.has_choice and not loop.symbols
         return Quadratic(loop.dom.forward, totals.total(plant_of(loop, in_floats)))
 
     def judge(self, policy: Callable[[X], A], old: Value[X], new: Value[X]) -> Estimate[X, A]:
+        self._require_optimum()
         rule = self._rule(policy)
         assert rule is not None
-        before, after = (self._form(value).map(floats) for value in (old, new))
-        return self._judged(rule, riccati.closed(self.plant, rule), before, after)
+        loop = riccati.closed(self.plant, rule)
+        return self._judged(rule, loop, *(self._form(value).map(floats) for value in (old, new)))
 
     def _judged(self, rule: Gaussian, loop: Plant, old: Form, new: Form) -> Estimate[X, A]:
-        _ = self.optimum  # Raises if there is none, since no iteration could then end.
         if not max(map(largest, new.arrays)) < HUGE:
             raise NoValueError("the values grow without bound from this start")
         bound, change, is_settled = bounds.judged(self.plant, rule, loop, old, new)
@@ -178,10 +194,11 @@ class Quadratics(Representation[X, A]):
         last, last_gap = self._last or (None, math.inf)
         gap = _gap(rule, last) if last else math.inf
         self._last = rule, gap
-        return gap < 1e-14 or last_gap <= gap < 1e-6
+        self._stalls += last_gap <= gap < 1e-2
+        return gap < 1e-14 or last_gap <= gap < 1e-8 or self._stalls == 20
 
     def opening(self, value: Value[X], policy: Callable[[X], A] | None) -> Callable[[X], A]:
-        _ = self.optimum
+        self._require_optimum()
         return super().opening(value, policy)
 
     def may_recover(self) -> bool:
@@ -205,26 +222,23 @@ class Quadratics(Representation[X, A]):
         return Regulator(value, bound, self.step, self._policy(rule), 1, future)
 
     def solution(self, estimate: Estimate[X, A], iterations: int) -> Regulator[X, A]:
-        found, rule = self._form(estimate.value), self._rule(estimate.policy)
-        assert rule is not None
-        scale = max(map(largest, [*found.arrays, *self.optimum.arrays]))
-        allowed = 0 if estimate.is_settled else estimate.error_bound
-        if max(map(largest, found.plus(self.optimum, -1).arrays)) > 2 * allowed + 1e-5 * scale:
-            riccati.require_stabilisable(self.plant)
+        self._require_optimum()
+        found, true = self._form(estimate.value), self._form(self.optimum.value)
+        gap = max(map(largest, found.plus(true, -1).arrays))
+        own = (
+            1e-6 * max(map(largest, found.arrays)) if estimate.is_settled else estimate.error_bound
+        )
+        if gap > 2 * (own + self.optimum.error_bound):
             raise NoValueError(
                 "this start leads to a Bellman fixpoint that is not the value, since the payoff "
                 "does not see all of the state. Start from zero, or use solve"
             )
-        value = Quadratic(self.pairs.left, found)
-        best = Regulator(value, estimate.error_bound, self.step, self._policy(rule), iterations)
-        if estimate.is_settled and best.error_bound == math.inf:
-            riccati.require_stabilisable(self.plant)
-            raise ConvergenceError(
-                f"{self.step} is too ill-conditioned for floats to vouch for its solution. "
-                "The best result is this error's .best",
-                best,
-            )
-        return best
+        return self._regulator(estimate, iterations)
+
+    def _regulator(self, estimate: Estimate[X, A], iterations: int) -> Regulator[X, A]:
+        value, rule = Quadratic(self.pairs.left, self._form(estimate.value)), estimate.policy
+        policy = as_arrow(self.pairs.left, self.pairs.right, rule, "π")
+        return Regulator(value, estimate.error_bound, self.step, policy, iterations)
 
 
 def _gap(one: Gaussian, two: Gaussian) -> float:
@@ -241,16 +255,10 @@ def _(category: object, step: SomeArrow) -> Representation[Any, Any]:
 @solve_in.register(EucCat)
 @solve_in.register(GaussCat)
 def _(category: object, step: SomeArrow, tol: float | None, start: object) -> Solution[Any, Any]:
-    """Doubling needs no start. Policy iteration polishes its result, if that leaves a residual."""
+    """Doubling needs no start, and is as quick to full accuracy as to any other."""
     model = Quadratics[Any, Any](step)
     is_small = model.size <= totals.EXACT_STATES.most
     if not model.has_choice and is_small and not (loop := plant_of(step)).kernel.is_float:
         nothing = model._policy(Gaussian(loop.kernel.matrix[:0], loop.kernel.mean[:0]))
         return Regulator(Quadratic(model.pairs.left, totals.total(loop)), 0.0, step, nothing, 1)
-    first = model.improve(Quadratic(model.pairs.left, model.optimum), None)
-    if first.is_settled or first.error_bound <= (tol or 0):
-        return converge(model, iter([first]), tol, is_policy_iteration=True)
-    if first.error_bound == math.inf:
-        riccati.require_stabilisable(model.plant)
-    polished = algorithms.policy_iteration(model, first.value, first.policy)
-    return converge(model, polished, tol, is_policy_iteration=True)
+    return converge(model, iter([model.optimum]), tol, is_policy_iteration=True)

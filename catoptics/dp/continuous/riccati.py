@@ -7,14 +7,19 @@ equation, and grows without bound if there is none.
 
 import numpy as np
 
-from catoptics.categories.euc.arrays import is_semidefinite, largest, symmetrised
+from catoptics.categories.euc.arrays import block_diagonal, is_semidefinite, largest, symmetrised
 from catoptics.categories.euc.maps import Form, Gaussian
-from catoptics.core.errors import NoValueError
+from catoptics.core.errors import ConvergenceError, NoValueError
 from catoptics.core.scalars import EPSILON, Numbers
-from catoptics.dp.continuous.greedy import divided, is_definite, minimiser, no_optimum
+from catoptics.dp.continuous.greedy import divided, inverse, is_definite, minimiser, no_optimum
 from catoptics.dp.continuous.series import DOUBLINGS, HUGE, projection, squares
 from catoptics.dp.continuous.totals import level, slopes
 from catoptics.optics.continuous import Plant
+
+_CHEAP = 1e5
+"""How many times its own cost an action may save, before doubling loses too many digits."""
+
+_UNBOUNDED = "over enough periods, larger actions are ever better"
 
 
 def closed(plant: Plant, policy: Gaussian) -> Plant:
@@ -25,10 +30,10 @@ def closed(plant: Plant, policy: Gaussian) -> Plant:
     return Plant(graph.then(plant.kernel), plant.payoff.pulled(graph), plant.discount)
 
 
-def least_cost(plant: Plant) -> Form:
-    """The optimal value of a float plant whose payoff is a cost."""
+def least_cost(plant: Plant, near: Form | None = None) -> Form:
+    """The optimal value of a float plant whose payoff is a cost. It refines an earlier `near`."""
     size = len(plant.kernel.mean)
-    matrix, nothing = _matrix(plant), np.zeros(size)
+    matrix, nothing = _matrix(plant, None if near is None else near.matrix), np.zeros(size)
     if not (plant.kernel.mean.any() or plant.payoff.vector.any()):
         # The policy has no offset, so the constant does not depend on it.
         return Form(matrix, nothing, level(plant, matrix, nothing))
@@ -44,80 +49,94 @@ def _homogeneous(plant: Plant) -> Plant:
     return Plant(kernel, Form(plant.payoff.matrix, 0 * plant.payoff.vector, 0), plant.discount)
 
 
-def _matrix(plant: Plant) -> Numbers:
+def _matrix(plant: Plant, near: Numbers | None) -> Numbers:
     size, cost = len(plant.kernel.mean), plant.payoff.matrix
-    both = plant.kernel.matrix * plant.discount**0.5
-    motion, control = both[:, :size], both[:, size:]
-    # Doubling divides by the cost of the action. Where that is singular, the future's joins it.
-    start, q = np.zeros((size, size)), cost
-    for _ in range(size):
-        if is_definite(q[size:, size:]):
-            break
-        start = _eliminated(q, size)[0]
-        q = cost + both.T @ start @ both
-    first, gain = _eliminated(q, size, start)
-    curvature = q[size:, size:]
-    if is_definite(curvature):
-        reach = control @ np.linalg.solve(curvature, control.T)
-    else:
-        reach = control @ np.linalg.pinv(curvature, 64 * size * EPSILON, hermitian=True) @ control.T
-    motion, is_convex = motion - control @ gain, is_definite(first)
-    if not is_convex and (onto := projection(motion, first)) is not None:
-        motion, reach = onto @ motion @ onto, onto @ reach @ onto
+    motion, control = np.hsplit(plant.kernel.matrix * plant.discount**0.5, [size])
+    # Measure the action from the one that is best for a single period, so that no cross term is
+    # left. What the remaining cost never sees is dropped: it may grow as it likes.
+    seen, gain = _eliminated(cost, size)
+    motion, is_convex = motion - control @ gain, is_definite(seen)
+    if not is_convex and (onto := projection(motion, seen)) is not None:
+        motion, control = onto @ motion @ onto, onto @ control
+    is_convex = is_convex or bool(is_semidefinite(cost))
     with np.errstate(all="ignore"):
-        found = _doubled(motion, reach, first, is_convex or bool(is_semidefinite(cost)))
+        start = _shifted(motion, control, seen, cost[size:, size:], near)
+        found = _doubled(*start, is_convex or near is not None)
+    if found is None or largest(found) > 1e8 * largest(cost):
+        _require_stabilisable(motion, control)  # Rounding can give an action a hold that it lacks.
+    if found is None and not is_convex:
+        raise no_optimum(_UNBOUNDED)
     if found is None:
-        raise infinite()
-    return symmetrised(start + found)
+        raise ConvergenceError("the Riccati equation is too ill-conditioned for floats")
+    return found
 
 
-def _eliminated(q: Numbers, size: int, less: Numbers | float = 0) -> tuple[Numbers, Numbers]:
+def _eliminated(q: Numbers, size: int) -> tuple[Numbers, Numbers]:
     """The matrix of the minimum over the action, without rounding's crumbs, and the gain."""
     gain = divided(q[size:, size:], q[size:, :size])
-    least = symmetrised(q[:size, :size] - q[:size, size:] @ gain - less)
+    if not gain.any():
+        return q[:size, :size], gain
+    least = symmetrised(q[:size, :size] - q[:size, size:] @ gain)
     gross = np.abs(q[:size, :size]) + np.abs(q[:size, size:]) @ np.abs(gain)
-    return np.where(np.abs(least) > 8 * EPSILON * (gross + gross.T), least, 0), gain
+    return np.where(np.abs(least) > 4 * EPSILON * (gross + gross.T), least, 0), gain
 
 
-def _doubled(motion: Numbers, reach: Numbers, cost: Numbers, is_convex: bool) -> Numbers | None:
+def _shifted(
+    motion: Numbers, control: Numbers, seen: Numbers, effort: Numbers, near: Numbers | None
+) -> tuple[Numbers, Numbers, Numbers, Numbers]:
+    """The problem of what is still to be added to a value: a base, and one period beyond it.
+
+    Doubling divides by the cost of the action. While that is nothing or nearly so, the base takes
+    plain steps of value iteration, which add the cost of what the action does.
+    """
+    size, base = len(motion), 0 * seen if near is None else near
+    both, cost = np.hstack([motion, control]), block_diagonal([seen, effort])
+    for left in range(size, -1, -1):
+        q = cost + both.T @ base @ both if base.any() else cost
+        (after, gain), curvature = _eliminated(q, size), q[size:, size:]
+        reach = control @ inverse(curvature) @ control.T
+        if not left or not largest(after) < HUGE:
+            break
+        if is_definite(curvature) and abs((reach * (after - base)).sum()) < _CHEAP:
+            break
+        base = after
+    return base, motion - control @ gain, reach, after - base
+
+
+def _doubled(
+    base: Numbers, motion: Numbers, reach: Numbers, cost: Numbers, is_convex: bool
+) -> Numbers | None:
     """The structure-preserving doubling algorithm."""
-    size = len(motion)
+    same = np.eye(len(motion))
     for _ in range(DOUBLINGS):
-        coupling = np.eye(size) + reach @ cost
+        coupling = same + reach @ cost
+        if not largest(coupling) < HUGE:
+            return None
         if not is_convex and np.linalg.eigvals(coupling).real.min(initial=1) <= 0:
-            raise no_optimum("over enough periods, larger actions are ever better")
+            raise no_optimum(_UNBOUNDED)
         try:
-            inverse = np.linalg.inv(coupling)
+            ahead = motion @ (damping := np.linalg.inv(coupling))
         except np.linalg.LinAlgError:
             return None
-        later = motion.T @ (cost @ inverse) @ motion
-        cost = symmetrised(cost + later)
-        if not largest(cost) < HUGE:
+        later = motion.T @ (cost @ damping) @ motion
+        cost, onward = symmetrised(cost + later), ahead @ motion
+        whole: Numbers = base + cost
+        if not largest(whole) < HUGE:
             return None
-        units = np.sqrt(np.abs(cost.diagonal()))
-        if (np.abs(later) <= EPSILON * (units * units[:, None] + np.abs(cost))).all():
-            return cost
-        ahead = motion @ inverse
-        motion, reach = ahead @ motion, symmetrised(reach + ahead @ reach @ motion.T)
+        units = np.sqrt(np.abs(whole.diagonal()))
+        is_spent = (units @ np.abs(onward) <= EPSILON**0.5 * units).all() and units.all()
+        if is_spent or (np.abs(later) <= EPSILON * (units * units[:, None] + np.abs(whole))).all():
+            return whole
+        motion, reach = onward, symmetrised(reach + ahead @ reach @ motion.T)
     return None
 
 
-def require_stabilisable(plant: Plant) -> None:
-    """Refuse a plant whose cost sees a growing part of the state that no action reaches."""
-    size = len(plant.kernel.mean)
-    both = plant.kernel.matrix * plant.discount**0.5
-    motion, control = both[:, :size], both[:, size:]
-    seen = projection(motion, plant.payoff.matrix[:size])
-    if seen is not None:
-        motion, control = seen @ motion @ seen, seen @ control
-    if (reached := projection(motion.T, control)) is not None:
-        rest = np.eye(size) - reached
-        if squares(rest @ motion @ rest, np.eye(size)) is None:
-            raise infinite()
-
-
-def infinite() -> NoValueError:
-    return NoValueError(
-        "the discounted total is infinite under every policy: part of the state that the payoff "
-        "sees grows too fast for the discount, and no action can hold it"
-    )
+def _require_stabilisable(motion: Numbers, control: Numbers) -> None:
+    if (reached := projection(motion.T, control)) is None:
+        return
+    rest = np.eye(len(motion)) - reached
+    if squares(rest @ motion @ rest, np.eye(len(motion))) is None:
+        raise NoValueError(
+            "the discounted total is infinite under every policy: part of the state that the "
+            "payoff sees grows too fast for the discount, and no action can hold it"
+        )

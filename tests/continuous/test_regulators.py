@@ -1,0 +1,281 @@
+import subprocess
+import sys
+from fractions import Fraction
+
+import numpy as np
+import pytest
+import sympy as sp
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.linalg import solve_discrete_are
+
+import catoptics as co
+from catoptics import Euc, Gauss, K, R
+from catoptics.dp.continuous import improve_within
+
+HALF = Fraction(1, 2)
+Plane = co.Space("Plane", 2)
+seeds = st.integers(0, 10**6).map(np.random.default_rng)
+METHODS = [
+    co.solve,
+    co.value_iteration,
+    co.policy_iteration,
+    co.modified_policy_iteration,
+    co.q_value_iteration,
+]
+
+
+def model(A, B, Q, S, discount, offset=None, cov=None, **rest):
+    X, U = co.Space("X", len(np.atleast_2d(Q))), co.Space("U", len(np.atleast_2d(S)))
+    move = Euc.affine(X @ U, X, A, B, offset=offset)
+    if cov is not None:
+        move = Gauss.affine(X @ U, X, A, B, offset=offset, cov=cov)
+    return co.stage(move, cost=Euc.quadratic(X @ U, Q, S, **rest), discount=discount)
+
+
+def random_problem(random, n, m):
+    root = random.normal(size=(n + m, n + m))
+    whole = root @ root.T + 0.1 * np.eye(n + m)
+    A, B = random.normal(size=(n, n)) / n**0.5, random.normal(size=(n, m))
+    return A, B, whole[:n, :n], whole[n:, n:], whole[:n, n:]
+
+
+@given(seeds, st.integers(1, 8), st.integers(1, 3), st.sampled_from([0.5, 0.95, 1]))
+def test_solve_agrees_with_scipy(random, n, m, beta):
+    A, B, Q, S, N = random_problem(random, n, m)
+    best = co.solve(model(A, B, Q, S, beta, cross=N))
+    P = solve_discrete_are(beta**0.5 * A, beta**0.5 * B, Q, S, s=N)
+    gain = np.linalg.solve(S + beta * B.T @ P @ B, beta * B.T @ P @ A + N.T)
+    assert best.value.matrix == pytest.approx(P, rel=1e-7, abs=1e-9)
+    assert best.gain == pytest.approx(gain, rel=1e-7, abs=1e-9)
+    assert best.error_bound < 1e-6 * abs(P).max()
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("seed", range(3))
+def test_offsets_and_noise_agree_with_a_constant_state(method, seed):
+    random, beta = np.random.default_rng(seed), 0.9
+    A, B, Q, S, N = random_problem(random, 3, 2)
+    c, v, root = random.normal(size=3), random.normal(size=5), random.normal(size=(3, 1))
+    step = model(A, B, Q, S, beta, c, root @ root.T, cross=N, vector=v, constant=50)
+    wide = np.block([[A, c[:, None]], [np.zeros(3), 1]]), np.vstack([B, np.zeros(2)])
+    costs = np.block([[Q, v[:3, None] / 2], [v[:3] / 2, 50]]), S
+    P = solve_discrete_are(*(beta**0.5 * M for M in wide), *costs, s=np.vstack([N, v[3:] / 2]))
+    noise = beta / (1 - beta) * (root.T @ P[:3, :3] @ root).item()
+    for tol in None, 1e-3:
+        best = method(step, tol=tol)
+        assert best.error_bound <= (tol or 1e-8)
+        for z in np.array([0, 0, 0, 1]), np.array([3, -20, 1, 1]):
+            error = abs(best.value(z[:3]) - z @ P @ z - noise)
+            assert error <= (best.error_bound + 1e-11) * (z @ z)
+    assert best.q(z[:3], best.policy(z[:3])) == pytest.approx(best.value(z[:3]), rel=1e-4)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_scalar_closed_form_as_a_reward(method):
+    move = Gauss.arrow(R @ R, R, lambda xa: xa[0] + xa[1], std=3)
+    best = method(co.stage(move, lambda xa: -(xa[0] ** 2) - xa[1] ** 2, HALF))
+    assert abs(best.value(0) + 9 * 2**0.5) <= best.error_bound < 1e-11
+    assert best.policy(1) == pytest.approx(1 - 2**0.5)
+
+
+@given(seeds)
+def test_each_estimate_keeps_its_bound(random):
+    A, B, Q, S, N = random_problem(random, 2, 1)
+    P = solve_discrete_are(0.9 * A, 0.9 * B, Q, S, s=N)
+    start = Euc.quadratic(co.Space("X", 2), random.uniform(0, 2) * P)
+    run = co.iterates.value_iteration(model(A, B, Q, S, 0.81, cross=N), start=start)
+    for estimate, _ in zip(run, range(8), strict=False):
+        assert np.linalg.norm(estimate.value.matrix - P, 2) <= estimate.error_bound + 1e-11
+
+
+@given(seeds)
+def test_the_fused_step_is_the_two_improvements(random):
+    A, B, Q, S, N = random_problem(random, 2, 1)
+    step = model(A, B, Q, S, 0.9, [1, 2], np.eye(2), cross=N)
+    start = Euc.quadratic(co.Space("X", 2), Q, vector=[1, -1])
+    fused = next(co.iterates.value_iteration(step, start=start))
+    greedy = co.improve_policy(step, start)
+    assert fused.policy.isclose(greedy)
+    assert fused.value((1, 2)) == pytest.approx(co.improve_value(step, greedy, start)((1, 2)))
+
+
+@pytest.mark.parametrize("unit", [1e-8, 1, 1e8])
+@pytest.mark.parametrize("scale", [1e-30, 1e30])
+def test_units_do_not_matter(unit, scale):
+    A, B, Q, S, _ = random_problem(np.random.default_rng(1), 2, 1)
+    T, back = np.diag([1, unit]), np.diag([1, 1 / unit])
+    best = co.solve(model(back @ A @ T, back @ B, scale * T @ Q @ T, scale * S, 1))
+    assert back @ best.value.matrix @ back / scale == pytest.approx(solve_discrete_are(A, B, Q, S))
+
+
+def test_a_model_in_two_stages_and_by_hand():
+    move = Gauss.affine(R @ R, R, 1, 1)
+    shock = co.stage(Gauss.affine(R, R, 1, var=2), discount=HALF)
+    best = co.solve(co.stage(move, cost=Euc.quadratic(R @ R, 1, 1)) >> shock)
+    assert best.value(1) == pytest.approx(3 * 2**0.5)
+    pay = Euc.arrow((R @ R) @ R, R, lambda w: w[1] / 2 - w[0][0] ** 2 - w[0][1] ** 2)
+    by_hand = co.optic(Euc.graph(Gauss.mean(move)), pay)
+    assert co.solve(by_hand).value(1) == pytest.approx(-(2**0.5))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_free_actions(method):
+    """Position is paid for twice before a free push can stop it, and a spare push does nothing."""
+    best = method(model([[1, 1], [0, 1]], [[0, 0], [1, 0]], np.diag([1, 0]), np.zeros((2, 2)), 0.5))
+    assert best.value((2, 3)) == pytest.approx(2**2 + 0.5 * 5**2)
+
+
+def test_ties_keep_the_current_action():
+    step = model(1, [[1, 0]], 1, [[1, 0], [0, 0]], HALF)
+    better = co.improve_policy(step, lambda x: 2 * x**2, keep=lambda x: (x, 7 * x + 1))
+    assert better(2) == (-1, 15)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("angle", [0, 0.3])
+def test_growth_that_costs_nothing_is_left_alone(method, angle):
+    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    A, Q = (turn @ np.diag(d) @ turn.T for d in ([1, 1.6], [1, 0]))
+    if angle and method is not co.solve:
+        A = np.eye(2)
+    best = method(model(A, turn @ [1, 1], Q, 1, 0.5))
+    assert best.value.matrix == pytest.approx(2**0.5 * Q, abs=1e-9)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_undiscounted_tracking(method):
+    """With e = x - 3 this is the plain regulator, whose P is the golden ratio."""
+    best = method(model(1, 1, 1, 1, 1, vector=[-6, 0], constant=9))
+    assert best.value(5) == pytest.approx(4 * (1 + 5**0.5) / 2)
+
+
+def test_a_policy_is_evaluated_exactly():
+    step = model(1, 1, 1, 1, HALF, cov=1)
+    found = co.evaluate(step, lambda x: -x / 2)
+    assert (found.value(0), found.value(1), found.error_bound) == (
+        Fraction(10, 7),
+        Fraction(20, 7),
+        0,
+    )
+    random = Gauss.affine(step.cod.forward, co.Space("U"), -1, var=3)
+    assert co.evaluate(step, random).value(0) == (3 + HALF * 2 * 4) / HALF
+
+
+def test_exact_evaluation_where_fixpoints_are_many():
+    """The sum x + y halves. The difference doubles, unseen, and so any multiple of it is fixed."""
+    move = Euc.affine(Plane, Plane, np.array([[5, -3], [-3, 5]]) * Fraction(1, 4))
+    found = co.evaluate(co.stage(move, lambda z: z[0] + z[1], HALF))
+    assert found.value.vector.tolist() == [Fraction(4, 3)] * 2
+
+
+def test_symbols():
+    a, b, q, r, k, p, beta, s = sp.symbols("a b q r k p beta s", positive=True)
+    step = model(a, b, q, r, beta, cov=s**2)
+    value = co.evaluate(step, lambda x: -k * x).value
+    P = (q + r * k**2) / (1 - beta * (a - b * k) ** 2)
+    assert sp.cancel(value(1) - P - beta * P * s**2 / (1 - beta)) == 0
+    gain = -co.improve_policy(step, lambda x: p * x**2)(1)
+    assert sp.cancel(gain - beta * a * b * p / (r + beta * b**2 * p)) == 0
+    assert sp.cancel(co.solve_horizon([step] * 2)[0].gain.item() - gain.subs(p, q)) == 0
+    for method in METHODS:
+        with pytest.raises(co.ModelError, match="is_optimal"):
+            method(step)
+    fixed = step.subs(a=1, b=1, q=1, r=1, beta=HALF, s=0)
+    assert co.solve(fixed).value(1) == pytest.approx(2**0.5)
+    with pytest.raises(co.NoValueError):
+        co.evaluate(model(3, 1, q, 0, HALF), lambda x: 0)
+
+
+def test_a_horizon_follows_the_fibonacci_numbers():
+    plan = co.solve_horizon([model(1, 1, 1, 1, 1)] * 4)
+    ratios = [Fraction(21, 13), Fraction(8, 5), Fraction(3, 2), 1]
+    assert [period.value(1) for period in plan] == ratios
+    assert plan.error_bound == 0
+    assert K(plan.optic)(lambda x: 0)(1) == ratios[0]
+
+
+def test_a_float_horizon_keeps_its_bound():
+    parts = [[1.25, 0.5], [0, 1]], [0, 0.25], np.eye(2), 0.5, 0.75, [1, 0], np.eye(2)
+    as_fractions = np.vectorize(Fraction, otypes=[object])
+    exact = model(*(as_fractions(np.array(part, float)) for part in parts))
+    rough, true = (
+        co.solve_horizon([step] * 40, terminal=lambda z: z[0] ** 2)[0]
+        for step in (model(*parts), exact)
+    )
+    assert 0 < abs(Fraction(rough.value((1, 2))) - true.value((1, 2))) <= 6 * rough.error_bound
+    assert rough.error_bound < 1e-10
+
+
+def test_a_horizon_needs_no_stability():
+    assert co.solve_horizon([model(2, 0, 1, 1, 1)] * 3)[0].value(1) == 1 + 4 + 16
+
+
+def test_bounded_improvement():
+    step = model(1, 1, 1, 1, HALF)
+    clipped = improve_within(step, lambda x: 2 * x**2, -1, 1)
+    assert [clipped(x) for x in (-9, 1, 9)] == [1, -HALF, -1]
+    ends = improve_within(step, lambda x: -4 * x**2, -1, 1)
+    assert [ends(x) for x in (-1, 1)] == [-1, 1]
+
+
+TURN = np.array([[0.6, -0.8], [0.8, 0.6]])
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    ("step", "cause"),
+    [
+        (model(2, 0, 1, 1, 0.5), "infinite under every policy"),
+        (model(1, 0, 1, 1, 1), "infinite under every policy"),
+        (model(TURN, [0, 0], np.eye(2), 1, 1), "infinite under every policy"),
+        (model(np.diag([0.5, 2]), [1, 0], np.diag([1, 1e-30]), 1, 0.5), "infinite under every"),
+        (model(2 * np.eye(2), [0.3, 0.7], np.eye(2), 1, 0.9), "infinite under every policy"),
+        (model(TURN @ np.diag([1, 2]) @ TURN.T, TURN[:, 0], np.eye(2), 1, 0.9), "infinite under"),
+        (model(0.5, 1, 1, 1, 1, cov=1), "discount is 1"),
+        (model(1, 1, 1, -1, 0.5), "optimum does not exist"),
+        (model(1, 1, 0, 0, 0.5, vector=[0, 1]), "optimum does not exist"),
+        (model(2, 1, -0.01, 1, 1), "optimum does not exist"),
+    ],
+)
+def test_a_model_with_no_value(method, step, cause):
+    with pytest.raises(co.NoValueError, match=cause):
+        method(step)
+
+
+@pytest.mark.parametrize("method", METHODS[1:])
+def test_a_fixpoint_that_is_not_the_value(method):
+    """Doing nothing is free, yet 3x² also solves the Riccati equation."""
+    step = model(2, 1, 0, 1, 1)
+    assert co.solve(step, start=lambda x: x**2).value(1) == 0
+    with pytest.raises(co.NoValueError, match="not the value"):
+        method(step, start=lambda x: x**2)
+
+
+def test_limits_on_the_work():
+    step = model(1, 1, 1, 1, 0.5)
+    with pytest.raises(co.ConvergenceError) as short:
+        co.value_iteration(step, max_iterations=3)
+    assert abs(short.value.best.value(1) - 2**0.5) <= 2 * short.value.error_bound
+    with pytest.raises(co.ConvergenceError, match="floats"):
+        co.solve(step, tol=1e-30)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_other_models_are_sent_to_the_approximations(method):
+    step = co.stage(Euc.affine(R @ R, R, 1, 1), cost=lambda xa: xa[0] ** 4, discount=HALF)
+    with pytest.raises(co.ModelError, match="discretise"):
+        method(step)
+
+
+def test_matrices_never_meet_sympy():
+    script = """
+import sys, numpy as np, catoptics as co
+X = co.Space("X", 3)
+move = co.Gauss.affine(X @ X, X, np.eye(3), np.eye(3, dtype=int), var=1)
+step = co.stage(move, cost=co.Euc.quadratic(X @ X, np.eye(6)), discount=0.9)
+co.evaluate(step, co.policy_iteration(step).policy), co.solve(step), co.solve_horizon([step] * 2)
+co.improve_policy(step, co.Euc.quadratic(X, np.eye(3)))
+assert "sympy" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
