@@ -5,6 +5,7 @@ from typing import Any, Generic, TypeAlias, TypeGuard, TypeVar
 
 import numpy as np
 
+from catoptics.core.display import clipped, short
 from catoptics.core.errors import ModelError
 from catoptics.core.objects import Ob
 from catoptics.core.scalars import Numbers, Real, Scalar, is_float, is_symbolic, numbers
@@ -36,7 +37,7 @@ class Table(Generic[X]):
 def preview(dom: Ob[X], function: Callable[[X], object], most: int = 4) -> str:
     """The first few values of a function."""
     first = dom.labels(np.arange(min(most, len(dom))))
-    shown = ", ".join(f"{element!r}: {function(element)}" for element in first)
+    shown = ", ".join(f"{clipped(repr(element))}: {short(function(element))}" for element in first)
     return shown + (", ..." if len(dom) > most else "")
 
 

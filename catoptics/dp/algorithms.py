@@ -93,5 +93,5 @@ def q_value_iteration(
     step = model.step
     while True:
         policy = model.greedy(q, policy)
-        q = K(step >> policies.policy(step, policy))(q)
+        q = K(step)(K(policies.policy(step, policy))(q))  # K(step >> policy), a factor at a time.
         yield policy, q

@@ -66,6 +66,10 @@ class Pairs(Generic[X, A]):
             )
         return rows
 
+    def action_at(self, row: int) -> A:
+        position = self.legal.kept.item(row) if isinstance(self.legal, Sub) else row
+        return self.actions.label(position % self._n_actions)
+
     def actions_at(self, rows: Positions) -> list[A]:
         positions = self.legal.kept[rows] if isinstance(self.legal, Sub) else rows
         return self.actions.labels(positions % self._n_actions)
@@ -99,8 +103,7 @@ class Choice(Generic[X, A]):
         self.pairs, self.rows = pairs, rows
 
     def __call__(self, state: X, /) -> A:
-        position = self.pairs.states.index(state)
-        return self.pairs.actions_at(self.rows[position : position + 1])[0]
+        return self.pairs.action_at(self.rows.item(self.pairs.states.index(state)))
 
     def __eq__(self, other: object) -> bool:
         return (

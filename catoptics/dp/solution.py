@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Generic, TypeAlias, TypeVar
 import numpy as np
 
 from catoptics.core.arrows import Sense, SomeArrow
+from catoptics.core.display import clipped, html_table, short
 from catoptics.core.errors import WiringError
 from catoptics.core.scalars import Numbers, Real
 from catoptics.core.tables import Table
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 
 A = TypeVar("A")
 X = TypeVar("X")
+
+_SHOWN = 20
 
 Vector: TypeAlias = np.ndarray[tuple[int], np.dtype[np.float64]]
 
@@ -67,7 +70,22 @@ class Evaluation(Generic[X]):
         return frame
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__}, error bound {self.error_bound:.2g}: {self.value!r}>"
+        return f"<{type(self).__name__}, {self._accuracy}: {self.value!r}>"
+
+    @property
+    def _accuracy(self) -> str:
+        return f"error bound {self.error_bound:.2g}" if self.error_bound else "exact"
+
+    def _row(self, state: X) -> dict[str, str]:
+        return {"state": clipped(str(state)), "value": short(self.value(state))}
+
+    def _repr_html_(self) -> str | None:
+        if not isinstance(self.value, Table):
+            return None
+        count = len(states := self.value.dom)
+        rows = list(map(self._row, states.labels(np.arange(min(count, _SHOWN)))))
+        note = f"{f'The first {_SHOWN} of ' * (count > _SHOWN)}{count:,} states, {self._accuracy}"
+        return html_table(list(rows[0]), (list(row.values()) for row in rows), [note])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -105,6 +123,9 @@ class Solution(Evaluation[X], Generic[X, A]):
         model = represent(self._step)
         assert isinstance(model, Tabular)
         return Tabular.tie_slack(model, self) if self._future else model.tie_slack(self)
+
+    def _row(self, state: X) -> dict[str, str]:
+        return super()._row(state) | {"action": clipped(str(self.policy(state)))}
 
     def columns(self) -> dict[str, Sequence[object]]:
         table = super().columns()

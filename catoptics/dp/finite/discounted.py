@@ -9,7 +9,7 @@ import numpy as np
 
 from catoptics.categories.affine import check_discount
 from catoptics.core.arrows import SomeArrow
-from catoptics.core.scalars import Numbers, floats, is_float, is_rational
+from catoptics.core.scalars import Numbers, Positions, floats, is_float, is_rational
 from catoptics.core.tables import Table, places
 from catoptics.dp.finite.rational import cleared, divided, rational_fixpoint
 from catoptics.dp.finite.symbolic import symbolic_fixpoint
@@ -70,6 +70,13 @@ class Discounted(Tabular[X, A]):
         from catoptics.dp.finite.greedy import FusedGreedy
 
         return FusedGreedy(self.backup.in_floats, self.pairs.starts, self.sign)
+
+    def best_rows(self, qs: Numbers, kept: Positions | None) -> Positions:
+        if not is_float(qs):
+            return super().best_rows(qs, kept)
+        from catoptics.dp.finite.greedy import best_rows
+
+        return best_rows(qs, self.pairs.starts, self.sign, kept, self.rounding)
 
     def backed_up(
         self, value: Value[X], keep: Callable[[X], A] | None

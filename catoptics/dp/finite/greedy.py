@@ -9,6 +9,18 @@ from catoptics.core.scalars import Numbers, Positions
 from catoptics.dp.finite import kernels
 from catoptics.optics.backup import Backup, Layer
 
+_NO_MATRIX = (None,) * 6
+
+
+def best_rows(
+    qs: Numbers, bounds: Positions, sign: int, kept: Positions | None, margin: float
+) -> Positions:
+    """Greedy choice by itself, from the value of each row."""
+    rows, values = np.empty(len(bounds) - 1, np.int64), np.empty(len(bounds) - 1)
+    merits, kept = (_NO_MATRIX, qs, 0.0, float(sign)), bounds[:-1] if kept is None else kept
+    kernels.greedy(0, len(rows), bounds, merits, qs, kept, margin, rows, values)
+    return rows
+
 
 class FusedGreedy:
     """Greedy choice, fused with the first layer of K.
@@ -47,7 +59,7 @@ class FusedGreedy:
         self._drift += self._backup.rounding * (abs(self._drift) + abs(futures).max())
         self._seen = futures
         packed, work = (
-            (matrix.packed, matrix.cost) if futures.any() else ((None,) * 6, matrix.shape[0])
+            (matrix.packed, matrix.cost) if futures.any() else (_NO_MATRIX, matrix.shape[0])
         )
         in_parallel(
             kernels.greedy_under_ceilings, count, work, self._bounds, (packed, *self._payoff),
