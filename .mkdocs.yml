@@ -1,0 +1,25 @@
+site_name: catoptics
+theme: readthedocs
+hooks: [docs/site_hooks.py]
+exclude_docs: site_hooks.py
+validation: {anchors: warn, omitted_files: warn}
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            extensions: [docs/site_hooks.py:FencedDoctests]
+            show_if_no_docstring: true
+            show_root_heading: true
+            show_source: false
+            members_order: source
+            filters: ["!^_"]
+nav:
+  - index.md
+  - Starting: [tutorial.md, migrating.md, cli.md]
+  - Solving: [models.md, solving.md, continuous.md, simulation.md, tables.md, pictures.md]
+  - Verifying: [verifying.md, proving.md]
+  - Learning: [learning.md, effects.md]
+  - The theory: [optics.md, adding-a-category.md, papers.md, errata.md]
+  - Looking up: [api.md, benchmarks.md, architecture.md]
