@@ -8,7 +8,7 @@
 """
 
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from catoptics.core.arrows import SomeArrow, difference
 from catoptics.core.errors import WiringError
@@ -25,15 +25,29 @@ from catoptics.dp.stages import backward_pass, forward_pass
 from catoptics.optics.construction import Optic, Optics, optics_of
 from catoptics.optics.costates import K
 
+if TYPE_CHECKING:
+    from catoptics.categories.euc import EucCat
+    from catoptics.categories.gauss import GaussCat
+    from catoptics.dp.continuous import Regulator
+
 A = TypeVar("A")
 C = TypeVar("C")
 D = TypeVar("D")
 X = TypeVar("X")
 
 
+@overload
+def solve(
+    step: Step["EucCat", D, X, A] | Step["GaussCat", D, X, A],
+    *,
+    tol: float | None = None,
+    start: Start[X] = None,
+) -> "Regulator[X, A]": ...
+@overload
 def solve(
     step: Step[C, D, X, A], *, tol: float | None = None, start: Start[X] = None
-) -> Solution[X, A]:
+) -> Solution[X, A]: ...
+def solve(step: SomeArrow, *, tol: float | None = None, start: object = None) -> Solution[Any, Any]:
     """The optimal value and policy of a model `(X @ A, R) -> (X, R)`.
 
     With no `tol`, a rational finite model is solved exactly, and any other as accurately as floats

@@ -82,9 +82,9 @@ def pendulum(
 ) -> EucModel[State, Force]:
     """The nonlinear pendulum, which earns 1 for each step that it is within an angle of upright."""
 
-    def is_up(pair: tuple[State, Force]) -> co.Scalar:
-        paid: co.Scalar = sp.Piecewise((1, abs(pair[0][2]) <= threshold), (0, True))
-        return paid
+    def is_up(pair: tuple[State, Force]) -> bool:
+        (_, _, angle, _), _ = pair
+        return abs(angle) <= threshold
 
     return co.stage((plant or CartPole()).flow, reward=is_up, discount=discount, name="pendulum")
 

@@ -20,7 +20,7 @@ from catoptics.categories.euc import Euc, EucCat, Quadratic, equality
 from catoptics.categories.euc.arrays import has_entries
 from catoptics.categories.euc.coordinates import dimension
 from catoptics.categories.euc.maps import Coefficients, Form, Gaussian
-from catoptics.categories.euc.reading import arithmetic, form, law
+from catoptics.categories.euc.reading import Arithmetic, arithmetic, form, law
 from catoptics.categories.euc.values import as_arrow
 from catoptics.categories.exact import float_equality
 from catoptics.categories.gauss import Gauss, GaussCat, Noisy, NoisyCat
@@ -30,7 +30,7 @@ from catoptics.core import terms
 from catoptics.core.actegories import SelfAction
 from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import ModelError, UndecidedError
-from catoptics.core.objects import Pair, R, Space
+from catoptics.core.objects import R, Space
 from catoptics.core.wiring import Wiring
 from catoptics.optics.construction import Optic, Optics, Representative, register, representative
 from catoptics.optics.equivalence import by_combs, same_action
@@ -78,13 +78,13 @@ def plant(optic: SomeArrow, in_floats: bool = False) -> Plant | None:
     """The optic as a plant, or `None` unless it is linear-quadratic."""
     if optic.dom.backward != R or optic.cod.backward != R:
         return None
-    return optic.view(_float_plant if in_floats or is_float_optic(optic) else _exact_plant)
+    return optic.view(_float_plant if in_floats or arithmetic_of(optic).is_float else _exact_plant)
 
 
-def is_float_optic(optic: SomeArrow) -> bool:
+def arithmetic_of(optic: SomeArrow) -> Arithmetic:
     triples = (part.content for part in terms.generators(optic))
     given = (triple for triple in triples if isinstance(triple, Representative))
-    return arithmetic(*(half for t in given for half in (t.forward, t.backward))).is_float
+    return arithmetic(*(half for t in given for half in (t.forward, t.backward)))
 
 
 def _exact_plant(optic: SomeArrow) -> Plant | None:
@@ -149,7 +149,7 @@ class EuclideanOptics(Optics[C, C, D]):
         return built
 
     def pull(self, optic: Arrow[Optics[C, C, D], A, B], value: object) -> object:
-        some: Arrow[Any, Pair[Any, Any], Pair[Any, Any]] = optic  # type: ignore[assignment]
+        some: SomeArrow = optic
         future = as_arrow(some.cod.forward, some.cod.backward, value, "the value")
         if isinstance(future.content, Form) and (whole := plant(some, future.content.is_float)):
             return Quadratic(some.dom.forward, whole(future.content))
@@ -173,7 +173,7 @@ class ExpectedOptics(EuclideanOptics[GaussCat, NoisyCat]):
         super().__init__(SelfAction(Gauss), GaussOnNoisy())
 
     def equal(self, f: Arrow[Expected, A, B], g: Arrow[Expected, A, B]) -> bool:
-        if is_float_optic(f) or is_float_optic(g):
+        if arithmetic_of(f).is_float or arithmetic_of(g).is_float:
             raise float_equality()
         if (one := plant_normal_form(f)) and (two := plant_normal_form(g)):
             return all(map(equality.same_coefficients, one, two))
@@ -219,7 +219,7 @@ _normal_form = plant_normal_form
 def _(category: GaussCat, forward: SomeArrow) -> tuple[SomeArrow, SomeArrow]:
     residual, cod = halves(forward.cod, forward)
     draw, rest = conditioned(Gauss.law(forward), dimension(residual))
-    support = forward.dom @ Space("noise", rest.matrix.shape[1] - dimension(forward.dom))
+    support = forward.dom @ Space[object]("noise", rest.matrix.shape[1] - dimension(forward.dom))
     return (
         Gauss.generator(forward.dom, support @ cod, draw, "marginal"),
         Gauss.generator(support, residual, rest, "conditional"),

@@ -81,6 +81,15 @@ def test_numpys_functions_have_formulas_too():
     ) == (t, 2 * t)
 
 
+def test_floats_are_read_into_the_same_matrices_as_fractions():
+    def cost(half):
+        return lambda z: 3 - (z[0] - half) * (2 * z[1] + 1) / 4 + (1 - z[1]) ** 2 - z[0]
+
+    assert Euc.arrow(Plane, R, cost(0.5)).isclose(Euc.arrow(Plane, R, cost(HALF)))
+    assert Euc.arrow(Plane, Plane, lambda z: (0.5 * z[0] * z[1], 1))((2, 3)) == (3, 1)
+    assert line(lambda x: 0.5 if x == 0 else 0.25 * x)(0) == 0.5
+
+
 def test_numeric_arrows_run_inside_formulas():
     floor = Euc.numeric(R, R, np.floor, vectorised=True)
     assert line(lambda x: floor(2 * x) + x)(1.75) == 4.75
@@ -205,6 +214,7 @@ def test_calculus_against_the_harmonic_oscillator():
         (lambda: line(lambda x: 0.5 * k * x), co.ModelError, "float stands beside"),
         (lambda: line(lambda x: k * x)(0.5), co.ModelError, "float stands beside"),
         (lambda: co.stage(line(lambda x: k * x), discount=0.5), co.ModelError, "float stands"),
+        (lambda: co.stage(Euc.id(R @ R), lambda x, a: x), co.WiringError, "one tuple"),
         (lambda: line(3), co.WiringError, "needs a function"),
         (lambda: Euc.id(Plane)((1, 2, 3)), co.ModelError, "2 coordinates"),
         (lambda: Euc.id(co.Finite("Bit", [0, 1])), co.WiringError, "Bit is not one"),

@@ -109,6 +109,25 @@ def test_units_do_not_matter(unit, scale):
     assert back @ best.value.matrix @ back / scale == pytest.approx(solve_discrete_are(A, B, Q, S))
 
 
+@pytest.mark.parametrize("method", [co.solve, co.policy_iteration])
+@pytest.mark.parametrize(
+    ("seed", "n", "m", "rank"), [(0, 10, 1, 10), (1, 10, 2, 1), (2, 20, 5, 20)]
+)
+def test_actions_that_cost_next_to_nothing(method, seed, n, m, rank):
+    random = np.random.default_rng(seed)
+    A, B = 1.3 * random.normal(size=(n, n)) / n**0.5, random.normal(size=(n, m))
+    root, S = random.normal(size=(n, rank)), 1e-8 * np.eye(m)
+    P = solve_discrete_are(A, B, root @ root.T, S)
+    assert abs(method(model(A, B, root @ root.T, S, 1)).value.matrix - P).max() < 1e-9 * P.max()
+
+
+def test_a_plant_beyond_floats_is_refused():
+    random = np.random.default_rng(0)
+    A, B = 2 * random.normal(size=(40, 40)) / 40**0.5, random.normal(size=40)
+    with pytest.raises(co.ConvergenceError, match="ill-conditioned"):
+        co.solve(model(A, B, np.eye(40), 1, 1))
+
+
 def test_a_model_in_two_stages_and_by_hand():
     move = Gauss.affine(R @ R, R, 1, 1)
     shock = co.stage(Gauss.affine(R, R, 1, var=2), discount=HALF)
@@ -137,8 +156,6 @@ def test_ties_keep_the_current_action():
 def test_growth_that_costs_nothing_is_left_alone(method, angle):
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     A, Q = (turn @ np.diag(d) @ turn.T for d in ([1, 1.6], [1, 0]))
-    if angle and method is not co.solve:
-        A = np.eye(2)
     best = method(model(A, turn @ [1, 1], Q, 1, 0.5))
     assert best.value.matrix == pytest.approx(2**0.5 * Q, abs=1e-9)
 
@@ -185,6 +202,14 @@ def test_symbols():
     assert co.solve(fixed).value(1) == pytest.approx(2**0.5)
     with pytest.raises(co.NoValueError):
         co.evaluate(model(3, 1, q, 0, HALF), lambda x: 0)
+
+
+def test_steps_are_exact_and_runs_are_in_floats():
+    step = model(1, 1, 1, 1, HALF)
+    values = co.iterates.policy_evaluation(step, lambda x: -x / 2)
+    assert [next(values)(1), next(values)(1)] == [Fraction(5, 4), Fraction(45, 32)]
+    assert type(next(values)(1)) is Fraction
+    assert type(co.q_value_iteration(step, start=lambda x: x**2).value(1)) is float
 
 
 def test_a_horizon_follows_the_fibonacci_numbers():
@@ -276,6 +301,8 @@ move = co.Gauss.affine(X @ X, X, np.eye(3), np.eye(3, dtype=int), var=1)
 step = co.stage(move, cost=co.Euc.quadratic(X @ X, np.eye(6)), discount=0.9)
 co.evaluate(step, co.policy_iteration(step).policy), co.solve(step), co.solve_horizon([step] * 2)
 co.improve_policy(step, co.Euc.quadratic(X, np.eye(3)))
+move = co.Euc.arrow(X @ X, X, lambda xu: np.eye(3) @ xu[0] + xu[1])
+co.solve(co.stage(move, cost=lambda xu: xu[0] @ np.eye(3) @ xu[0] + xu[1][0] ** 2 / 10))
 assert "sympy" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -20,7 +20,16 @@ from tests.reference import REFERENCE
 P, GAIN = (np.array(REFERENCE["cartpole_lqr"][name], float) for name in "PK")
 
 
-@pytest.mark.parametrize("method", [co.solve, co.value_iteration, co.policy_iteration])
+@pytest.mark.parametrize(
+    "method",
+    [
+        co.solve,
+        co.value_iteration,
+        co.policy_iteration,
+        co.modified_policy_iteration,
+        co.q_value_iteration,
+    ],
+)
 def test_the_reference_controller(method):
     best = method(linear_pendulum())
     assert np.abs(best.value.matrix - P).max() <= min(1e-9, best.error_bound)

@@ -21,7 +21,7 @@ from catoptics.categories.euc.formulas import Formula, Numeric
 from catoptics.categories.euc.reading import formula, law, run
 from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import ConvergenceError, ModelError, WiringError
-from catoptics.core.objects import Product, SomeOb
+from catoptics.core.objects import Ob, Product
 from catoptics.core.scalars import Numbers, Scalar, floats, in_common, number
 
 A = TypeVar("A")
@@ -68,9 +68,11 @@ def euler(field: Arrow[EucCat, tuple[X, A], X], dt: Scalar) -> Arrow[EucCat, tup
     """`(x, a) -> x + dt * field(x, a)`."""
     states = _states(field)
     same, length = in_common(np.eye(dimension(states), dtype=object), read(dt, (), "dt"))
-    now = Euc.wire(field.dom, states, lambda pair: pair[0])
-    advance = Euc.affine(states @ states, states, same, same * length, name="x + dt·ẋ")
-    step: SomeArrow = Euc.copy(field.dom) >> now @ field >> advance
+    now: Arrow[EucCat, tuple[X, A], X] = Euc.wire(field.dom, states, lambda pair: pair[0])
+    advance: Arrow[EucCat, tuple[X, X], X] = Euc.affine(
+        states @ states, states, same, same * length, name="x + dt·ẋ"
+    )
+    step = Euc.copy(field.dom) >> now @ field >> advance
     return step.named(f"euler({field})")
 
 
@@ -82,7 +84,7 @@ def propagator(field: Arrow[EucCat, tuple[X, A], X], dt: Scalar) -> Arrow[EucCat
     return Euc.generator(field.dom, field.cod, content, f"flow({field})")
 
 
-def _states(field: SomeArrow) -> SomeOb:
+def _states(field: Arrow[EucCat, tuple[X, A], X]) -> Ob[X]:
     Euc.require(field, "A differential equation")
     if not isinstance(field.dom, Product) or field.dom.left != field.cod:
         raise WiringError(f"{field.signature} is no vector field X @ A -> X")

@@ -1,5 +1,6 @@
 """Euc's constructors, and what it shares with the other categories of Euclidean spaces."""
 
+import inspect
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -26,6 +27,7 @@ from catoptics.categories.euc.formulas import (
     traced,
 )
 from catoptics.categories.euc.maps import Form, Gaussian, Map
+from catoptics.categories.euc.polynomials import coefficients
 from catoptics.categories.euc.reading import arithmetic, formula, is_noisy, law, run
 from catoptics.categories.sets import name_of
 from catoptics.categories.unknowns import known
@@ -85,13 +87,14 @@ class EucCat(Euclidean["EucCat"], Cartesian["EucCat"]):
     def arrow(
         self, dom: Ob[A], cod: Ob[B], function: Callable[[A], B], name: str | None = None
     ) -> Arrow["EucCat", A, B]:
-        """A function as an arrow. It is run once, now, on unknowns, to read its formula.
+        """A function as an arrow. It is run now, on unknowns, to read its formula.
 
         Write it with arithmetic and SymPy's functions. One that looks at its numbers, as `if`,
         `max` and `math.log` do, has no formula, and is kept as a `numeric` arrow.
         """
         self._check_parts(dom, cod, function)
-        return self.of(dom, cod, traced(dom, cod, function), name or name_of(function, "f"))
+        content = coefficients(dom, cod, function) or traced(dom, cod, function)
+        return self.of(dom, cod, content, name or name_of(function, "f"))
 
     def numeric(
         self,
@@ -113,6 +116,13 @@ class EucCat(Euclidean["EucCat"], Cartesian["EucCat"]):
         self.check(cod)
         if not is_rule(function):
             raise WiringError(f"an arrow {dom} -> {cod} needs a function, not {function!r}")
+        if inspect.isfunction(function):
+            try:
+                inspect.signature(function).bind(None)
+            except TypeError:
+                raise WiringError(
+                    f"a function on {dom} takes one argument: on a product, that is one tuple"
+                ) from None
 
     def affine(
         self,
@@ -171,7 +181,8 @@ class EucCat(Euclidean["EucCat"], Cartesian["EucCat"]):
 
     def apply(self, arrow: Arrow["EucCat", A, B], element: A) -> object:
         """Exact numbers give exact numbers, symbols give the formula, and floats give floats."""
-        results = run(arrow, point_for(arrow, element))[:, 0].tolist()
+        with np.errstate(invalid="ignore"):
+            results = run(arrow, point_for(arrow, element))[:, 0].tolist()
         try:
             values = [x if is_unknown(x) else number(x) for x in results]
         except ModelError:

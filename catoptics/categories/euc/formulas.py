@@ -1,6 +1,6 @@
 """What a generator holds when it is given by a function: its formula, or the function itself.
 
-The formula is read by running the function once on unknowns. A function that looks at its numbers,
+The formula is read by running the function on unknowns. A function that looks at its numbers,
 as `if`, `max` and `math.log` do, has none, and is run on floats instead.
 """
 
@@ -37,9 +37,12 @@ def column(entries: Sequence[Any]) -> Numbers:
 
 
 def expression(value: Any) -> Any:
+    """A number as SymPy's. A condition is 1 where it holds, and otherwise 0, as in Python."""
     import sympy
 
     if not isinstance(value := known(value), sympy.Expr):
+        if isinstance(value, sympy.logic.boolalg.Boolean):
+            return sympy.Piecewise((1, value), (0, True))
         value = number(value)
     return sympy.sympify(value, strict=True)
 
@@ -181,7 +184,7 @@ def traced(dom: SomeOb, cod: SomeOb, function: Any) -> Map:
     variables = unknowns(dimension(dom))
     try:
         result = function(nested(dom, map(Coordinate, variables)))
-    except (TypeError, UndecidedError):
+    except (TypeError, ValueError, AttributeError, UndecidedError):
         return Numeric(dimension(cod), partial(one_by_one, dom, cod, function))
     return Formula(variables, flattened(cod, result))
 
@@ -202,8 +205,12 @@ def _both_ways(operation: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
 
 _UFUNCS = {
     **{name: name for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "exp", "log", "sqrt")},
-    "add": "Add", "multiply": "Mul", "power": "Pow", "absolute": "Abs",
-    "maximum": "Max", "minimum": "Min",
+    "add": "Add",
+    "multiply": "Mul",
+    "power": "Pow",
+    "absolute": "Abs",
+    "maximum": "Max",
+    "minimum": "Min",
 }
 """SymPy's names for NumPy's functions."""
 
@@ -218,7 +225,7 @@ class Coordinate(Unknown):
     __pow__, __rpow__ = _both_ways(operator.pow)
     __lt__, __gt__ = _both_ways(operator.lt)
     __le__, __ge__ = _both_ways(operator.le)
-    __neg__, __pos__, __abs__ = map(_lifted, (operator.neg, operator.pos, operator.abs))
+    __neg__, __abs__ = _lifted(operator.neg), _lifted(operator.abs)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: object) -> Any:
         import sympy

@@ -30,7 +30,7 @@ def judged(
     try:
         with np.errstate(over="ignore", invalid="ignore"):
             excess, bound = _uncertainty(loop, old, residual)
-            is_near = _is_first_order(plant, loop, old, excess, _dominating(residual.matrix))
+            is_near = _is_first_order(plant, loop, old, excess, residual)
     except NoValueError:
         is_near = False
     return 2 * bound if is_near else math.inf, _size(change), is_settled
@@ -60,17 +60,25 @@ def _rounding(plant: Plant, rule: Gaussian, value: Form) -> Form:
 
 
 def _is_first_order(
-    plant: Plant, loop: Plant, value: Form, excess: Numbers, residual: Numbers
+    plant: Plant, loop: Plant, value: Form, excess: Numbers, residual: Form
 ) -> bool:
-    """Whether no other policy can gain more than the residual from an error of `2 * excess`."""
+    """Whether what another policy could gain, from an error of `2 * excess`, is of second order."""
     size = len(value.vector)
     control = plant.kernel.matrix[:, size:]
     sensed = plant.discount * control.T
     curvature = plant.payoff.matrix[size:, size:] + sensed @ value.matrix @ control
     give = inverse(curvature * np.sign(curvature.trace()))
-    lever = (sensed @ excess @ loop.kernel.matrix)[:, residual > 0]
-    gained = (lever * (give @ lever) / residual[residual > 0]).sum()
-    return bool(gained <= 1 / 8 and np.trace(give @ sensed @ excess @ control) <= 1 / 4)
+    if not np.trace(give @ sensed @ excess @ control) <= 1 / 4:
+        return False
+    lever, allowed = sensed @ excess @ loop.kernel.matrix, _dominating(residual.matrix)
+    gained = (lever * (give @ lever)).sum(axis=0)
+    if (gained[allowed > 0] / allowed[allowed > 0]).sum() <= 1 / 8:
+        return True
+    # That test, step by step, is too strict for an ill-conditioned plant at its last digits.
+    if largest(residual.matrix) > 1e-6 * largest(value.matrix):
+        return False
+    total = both_sum(powers_of(loop, value.matrix, sides=2), lever.T @ give @ lever)
+    return largest(total) <= largest(excess) / 8
 
 
 def _dominating(matrix: Numbers) -> Numbers:

@@ -103,7 +103,7 @@ def inverse(curvature: Numbers) -> Numbers:
         return np.linalg.inv(curvature)
     balanced, units = equilibrated(curvature)
     partial: Numbers = np.linalg.pinv(balanced, 64 * len(units) * EPSILON, hermitian=True)
-    return partial / np.outer(units, units)
+    return np.asarray(partial / np.outer(units, units))
 
 
 def _least_squares(curvature: Numbers, pull: Numbers) -> Numbers | None:

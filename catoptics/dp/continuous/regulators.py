@@ -18,7 +18,7 @@ import numpy as np
 
 from catoptics.categories.affine import check_discount
 from catoptics.categories.euc import Euc, EucCat, Quadratic
-from catoptics.categories.euc.arrays import Floats, largest, tidied
+from catoptics.categories.euc.arrays import Floats, largest, symmetrised, tidied
 from catoptics.categories.euc.coordinates import dimension
 from catoptics.categories.euc.maps import Form, Gaussian
 from catoptics.categories.euc.reading import form, law
@@ -27,15 +27,15 @@ from catoptics.categories.gauss import Gauss, GaussCat
 from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import ConvergenceError, ModelError, NoValueError
 from catoptics.core.objects import R
-from catoptics.core.scalars import Real, floats
+from catoptics.core.scalars import Numbers, Real, floats
 from catoptics.dp.continuous import bounds, riccati, totals
 from catoptics.dp.continuous.greedy import minimiser, not_quadratic, quadratic
-from catoptics.dp.continuous.series import HUGE
+from catoptics.dp.continuous.series import HUGE, projection
 from catoptics.dp.pairs import states_and_actions
 from catoptics.dp.representation import Estimate, Representation, Value, representation_in
 from catoptics.dp.solution import Solution
 from catoptics.dp.solving import converge, solve_in
-from catoptics.optics.continuous import Plant, plant
+from catoptics.optics.continuous import Plant, arithmetic_of, plant
 
 A = TypeVar("A")
 X = TypeVar("X")
@@ -68,7 +68,10 @@ class Regulator(Solution[X, A]):
 
 def plant_of(optic: SomeArrow, in_floats: bool = False) -> Plant:
     if (found := plant(optic, in_floats)) is None:
-        raise not_quadratic(f"{optic.signature} is not linear-quadratic, with one discount")
+        fault = "is not linear-quadratic, with one discount"
+        if arithmetic_of(optic).is_opaque:
+            fault = "holds a function with no formula, such as one that uses if, max or math"
+        raise not_quadratic(f"{optic.signature} {fault}")
     check_discount(found.discount)
     return found
 
@@ -80,7 +83,7 @@ class Quadratics(Representation[X, A]):
         super().__init__(step)
         self.pairs = states_and_actions(step)
         self.size, self.has_choice = dimension(self.pairs.left), dimension(self.pairs.right) > 0
-        self._zero: Quadratic[X] | None = None
+        self._is_solving = False
         self._last: tuple[Gaussian, float] | None = None
         self._recoveries = self._stalls = 0
 
@@ -112,16 +115,11 @@ class Quadratics(Representation[X, A]):
     def value(self, given: object) -> Value[X]:
         states = self.step.cod.forward
         if given is None:
-            kind = object if self.step.symbols or not self._is_linear_quadratic else float
-            self._zero = Quadratic(states, Form.linear(np.zeros(dimension(states), kind)))
-            return self._zero
-        function = as_arrow(states, R, given, "the value")
-        coefficients = None if isinstance(given, Quadratic) else form(function)
-        return Quadratic(states, coefficients) if coefficients else given  # type: ignore[return-value]
-
-    @property
-    def _is_linear_quadratic(self) -> bool:
-        return plant(self.step, in_floats=True) is not None
+            return Quadratic(states, Form.linear(np.zeros(dimension(states), object)))
+        if isinstance(given, Quadratic) and given.dom == states:
+            return given
+        function: Arrow[EucCat, X, Real] = as_arrow(states, R, given, "the value")
+        return Quadratic(states, found) if (found := form(function)) else function
 
     def _form(self, value: object) -> Form:
         if isinstance(value, Quadratic):
@@ -144,11 +142,24 @@ class Quadratics(Representation[X, A]):
     def greedy(
         self, q: Callable[[tuple[X, A]], Real], keep: Callable[[X], A] | None
     ) -> Callable[[X], A]:
-        return self._policy(self._best(quadratic(self.pairs, q, "the q-function"), keep))
+        """Exact for one step. In a run, fractions would grow longer with each."""
+        merit = quadratic(self.pairs, q, "the q-function")
+        return self._policy(self._best(merit.map(floats) if self._is_solving else merit, keep))
 
     def improve(self, value: Value[X], keep: Callable[[X], A] | None) -> Estimate[X, A]:
         self._require_optimum()
-        return self._improved(self._form(value).map(floats), keep)
+        old = self._form(value).map(floats)
+        if (onto := self._seen) is not None:
+            # Where the payoff cannot see, the state may grow, and would make rounding grow too.
+            cleaned = onto @ old.matrix @ onto
+            if largest(cleaned - old.matrix) < 1e-10 * largest(old.matrix):
+                old = Form(symmetrised(cleaned), old.vector, old.constant)
+        return self._improved(old, keep)
+
+    @cached_property
+    def _seen(self) -> Numbers | None:
+        matrix = self._form(self.optimum.value).matrix
+        return projection(0 * matrix, matrix)
 
     def _improved(self, old: Form, keep: Callable[[X], A] | None) -> Estimate[X, A]:
         """Both steps on the plant's matrices, in floats."""
@@ -158,6 +169,7 @@ class Quadratics(Representation[X, A]):
 
     def _require_optimum(self) -> None:
         """Without one, or without the digits to tell it, no iteration could end."""
+        self._is_solving = True
         if self.optimum.error_bound == math.inf:
             raise ConvergenceError(
                 f"{self.step} is too ill-conditioned for floats to vouch for its solution. "
@@ -210,8 +222,6 @@ class Quadratics(Representation[X, A]):
     ) -> Regulator[X, A]:
         """In the model's own arithmetic."""
         ahead = self._form(future)
-        if future is self._zero:
-            ahead = Form.linear(np.zeros(len(ahead.vector), object))
         whole = plant_of(self.step, ahead.is_float)
         rule = self._best(whole(ahead), keep)
         loop = riccati.closed(whole, rule)

@@ -43,7 +43,8 @@ def return_of(
     loop: SomeArrow = policies.policy(step, policy) >> step
     whole, states = plant_of(loop), step.cod.forward
     value = total(whole)
-    mean = Gauss.generator(states, R, value.jet.affine, "E return")
+    line = value.jet.affine
+    mean = Gauss.generator(states, R, line, "E return")
     once = law(K(loop)(action.embed(mean)))
     if once is None or has_entries(value.matrix):
         raise ModelError(f"the payoff of {step} is not affine, so its return is not normal")
@@ -52,4 +53,4 @@ def return_of(
         variance = tidied(variance / (Fraction(1) - whole.discount**2))
     elif whole.kernel.is_noisy or once.is_noisy:
         raise NoValueError("at discount 1 the noise never dies away, so the return has no limit")
-    return Gauss.generator(states, R, Gaussian(*value.jet.affine.arrays[:2], variance), "return")
+    return Gauss.generator(states, R, Gaussian(line.matrix, line.mean, variance), "return")

@@ -20,7 +20,7 @@ from catoptics.core import limits
 from catoptics.core.arrows import Arrow, Sense, SomeArrow
 from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.objects import R
-from catoptics.core.scalars import Numbers, Positions, Real, is_symbolic
+from catoptics.core.scalars import Numbers, Positions, Real
 from catoptics.dp.continuous.grids import Axes, Grid
 from catoptics.dp.pairs import pair_name, states_and_actions
 from catoptics.dp.solving import check_model
@@ -66,7 +66,7 @@ class Sampler:
         self.pairs, self.sense = states_and_actions(step), step.sense
         self.sign = (step.sense or Sense.REWARD).value
         self.actions = Grid(self.pairs.right, actions)
-        self._legal = legal and Euc.arrow(self.pairs, R, partial(_indicator, legal))
+        self._legal = legal and Euc.arrow(self.pairs, R, partial(_on_pair, legal))
         triples = map(representative, pieces(step))
         self._passes = [(t.forward, t.backward, _discount(t.backward)) for t in triples]
 
@@ -140,12 +140,8 @@ class Sampler:
         return self.actions.points(self.best(states, moves, future(moves.results))[1])
 
 
-def _indicator(legal: Callable[[Any, Any], Any], pair: tuple[Any, Any]) -> Any:
-    if not is_symbolic(holds := legal(*pair)):
-        return int(bool(holds))
-    import sympy
-
-    return sympy.Piecewise((1, holds), (0, True))
+def _on_pair(legal: Callable[[Any, Any], Any], pair: tuple[Any, Any]) -> Any:
+    return legal(*pair)
 
 
 def _discount(backward: SomeArrow) -> Formula:
