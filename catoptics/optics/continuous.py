@@ -34,7 +34,7 @@ from catoptics.core.objects import R, Space
 from catoptics.core.wiring import Wiring
 from catoptics.optics.construction import Optic, Optics, Representative, register, representative
 from catoptics.optics.equivalence import by_combs, same_action
-from catoptics.optics.slides import certificate, factorise, halves
+from catoptics.optics.slides import agree, certificate, factorise, halves
 from catoptics.optics.stages import pieces
 
 A = TypeVar("A")
@@ -236,7 +236,9 @@ def _(category: GaussCat, f: SomeArrow, g: SomeArrow, tol: float | None) -> bool
 def _(category: NoisyCat, f: SomeArrow, g: SomeArrow, tol: float | None) -> bool:
     """Quadratic values reveal the kernel, unless the discount is zero."""
     if not (one := plant(f)) or not (two := plant(g)):
-        raise UndecidedError(f"{f} and {g} are not both linear-quadratic")
+        if agree(f, g, tol):
+            return True
+        raise UndecidedError(f"{f} and {g} differ, and are not both linear-quadratic")
     if tol is None and (one.kernel.is_float or two.kernel.is_float):
         raise ModelError("acts_like is exact, and these optics hold floats. Give it a tol")
     pairs: list[Any] = [(one.payoff, two.payoff), (_number(one.discount), _number(two.discount))]

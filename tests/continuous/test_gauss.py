@@ -143,6 +143,9 @@ def test_a_stage_is_only_shorthand():
     for power in 2, 3:
         pay = Noisy.embed(Euc.arrow(R @ R, R, lambda w, n=power: w[0] ** n + w[1] / 2))
         assert co.stage(move, lambda y, n=power: y**n, HALF) == co.optic(Gauss.graph(move), pay)
+        assert co.acts_like(
+            co.stage(move, lambda y, n=power: y**n, HALF), co.optic(Gauss.graph(move), pay)
+        )
         assert co.stage(move, lambda y, n=power: y**n, 1) != co.optic(Gauss.graph(move), pay)
 
 

@@ -61,7 +61,7 @@ def identity(size: int, like: Numbers) -> Numbers:
 
 def has_entries(array: Numbers) -> bool:
     """Whether any entry is written as other than zero."""
-    return bool((array != 0).any())
+    return bool(array.any() if is_float(array) else (array != 0).any())
 
 
 def vanishes(array: Numbers) -> bool:

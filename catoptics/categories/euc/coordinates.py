@@ -24,6 +24,8 @@ from catoptics.core.wiring import Wiring
 
 
 def dimension(ob: SomeOb) -> int:
+    if isinstance(ob, Space):
+        return ob.dimension
     return sum(factor.dimension for factor in ob.factors() if isinstance(factor, Space))
 
 

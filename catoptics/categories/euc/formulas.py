@@ -56,6 +56,7 @@ class Formula(Map):
         self.variables = tuple(variables)
         self.expressions = sympy.Tuple(*map(expression, expressions))
         self._calls = self.expressions.atoms(sympy.core.function.AppliedUndef)
+        self.is_float = bool(self.expressions.has(sympy.Float))
         self.is_opaque = any(hasattr(call, "_imp_") for call in self._calls)
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -109,12 +110,6 @@ class Formula(Map):
         )
 
     @cached_property
-    def is_float(self) -> bool:
-        import sympy
-
-        return bool(self.expressions.has(sympy.Float))
-
-    @cached_property
     def symbols(self) -> frozenset[Any]:
         return frozenset(self.expressions.free_symbols) - set(self.variables)
 
@@ -136,7 +131,7 @@ def _terms(output: Any, variables: Sequence[Any]) -> list[tuple[Any, Any]] | Non
 class Numeric(Map):
     """A function that is only ever run. In a formula, it stands as an uninterpreted function."""
 
-    is_opaque, is_float, jet, symbols = True, False, None, frozenset[Any]()
+    is_opaque, jet, symbols = True, None, frozenset[Any]()
 
     def __init__(self, size: int, on_columns: Callable[[Numbers], Numbers]) -> None:
         self.size, self.on_columns = size, on_columns
@@ -244,5 +239,5 @@ def is_unknown(value: object) -> bool:
 
 
 def is_rule(given: object) -> bool:
-    """Whether `given` is a function. SymPy's own, such as `log`, look like expressions."""
+    """Whether `given` is a function, or SymPy's `Lambda`, which looks like an expression."""
     return is_function(given) or (callable(given) and getattr(given, "is_Function", False))

@@ -20,6 +20,8 @@ from catoptics.core.scalars import Numbers, floats, in_common, is_float, substit
 class Map(ABC):
     """A function between lists of coordinates."""
 
+    is_float = False
+
     is_opaque = False
     """Whether it can be run only on floats, and not read."""
 
@@ -34,10 +36,6 @@ class Map(ABC):
 
     @property
     @abstractmethod
-    def is_float(self) -> bool: ...
-
-    @property
-    @abstractmethod
     def symbols(self) -> frozenset[Any]: ...
 
     @abstractmethod
@@ -48,18 +46,20 @@ class Coefficients(Map):
     """A map that is a few arrays, all in one arithmetic."""
 
     def __init__(self, *arrays: Numbers) -> None:
-        self.arrays = in_common(*arrays)
+        is_mixed = len({array.dtype for array in arrays}) > 1
+        self.arrays = in_common(*arrays) if is_mixed else list(arrays)
+        self.is_float = is_float(self.arrays[0])
 
     def map(self, convert: Callable[[Numbers], Numbers]) -> Self:
         return type(self)(*map(convert, self.arrays))
 
     def like(self, other: Numbers) -> Self:
         """In floats, if `other` is."""
-        return self.map(floats) if is_float(other) and not self.is_float else self
+        return self.in_floats if is_float(other) else self
 
     @property
-    def is_float(self) -> bool:
-        return is_float(self.arrays[0])
+    def in_floats(self) -> Self:
+        return self if self.is_float else self.map(floats)
 
     @property
     def symbols(self) -> frozenset[Any]:
@@ -77,6 +77,10 @@ class Gaussian(Coefficients):
             covariance, self.is_noisy = zeros((len(mean), len(mean)), matrix), False
         super().__init__(matrix, mean, covariance)
         self.matrix, self.mean, self.covariance = self.arrays
+
+    def map(self, convert: Callable[[Numbers], Numbers]) -> Self:
+        arrays = self.arrays if self.is_noisy else self.arrays[:2]
+        return type(self)(*map(convert, arrays))
 
     def at(self, points: Numbers) -> Numbers:
         """The mean, to which an interpreter that knows of noise adds its own."""
@@ -142,9 +146,10 @@ class Form(Coefficients):
 
     def plus(self, other: Form, times: Any = 1) -> Form:
         """`self + times * other`."""
-        weight = np.array([times], float if is_float(times) else object)
-        weight, *both = in_common(weight, *self.arrays, *other.arrays)
-        return Form(*(a + weight * b for a, b in zip(both[:3], both[3:], strict=True)))
+        one, two = self, other
+        if self.is_float or other.is_float or is_float(times):
+            one, two, times = self.in_floats, other.in_floats, floats(times)
+        return Form(*(a + times * b for a, b in zip(one.arrays, two.arrays, strict=True)))
 
     def pulled(self, kernel: Gaussian, span: slice | None = None) -> Form:
         """The expected value of this form, when `kernel` draws its input, or the part in `span`."""

@@ -11,7 +11,7 @@ import numpy as np
 from catoptics.categories.euc.arrays import largest
 from catoptics.categories.euc.maps import Form, Gaussian
 from catoptics.core.errors import NoValueError
-from catoptics.core.scalars import EPSILON, Numbers, floats
+from catoptics.core.scalars import EPSILON, Numbers
 from catoptics.dp.continuous.greedy import inverse
 from catoptics.dp.continuous.riccati import closed
 from catoptics.dp.continuous.series import both_sum, left_sum
@@ -19,14 +19,12 @@ from catoptics.dp.continuous.totals import level, powers_of
 from catoptics.optics.continuous import Plant
 
 
-def judged(
-    plant: Plant, rule: Gaussian, loop: Plant, old: Form, new: Form
-) -> tuple[float, float, bool]:
+def judged(plant: Plant, rule: Gaussian, old: Form, new: Form) -> tuple[float, float, bool]:
     """A bound for `new`, the greedy backup of `old`; its change; and whether that is rounding."""
     change, noise = new.plus(old, -1).map(abs), _rounding(plant, rule, old)
     pairs = zip(change.arrays, noise.arrays, strict=True)
     is_settled = all(largest(moved) <= largest(slack) for moved, slack in pairs)
-    residual = change.plus(noise)
+    residual, loop = change.plus(noise), closed(plant, rule)
     try:
         with np.errstate(over="ignore", invalid="ignore"):
             excess, bound = _uncertainty(loop, old, residual)
@@ -56,7 +54,7 @@ def _rounding(plant: Plant, rule: Gaussian, value: Form) -> Form:
     """An allowance, entry by entry, for the rounding in one backup and in the model's floats."""
     sizes = Plant(plant.kernel.map(abs), plant.payoff.map(abs), plant.discount)
     share = (4 + math.sqrt(len(value.vector))) * EPSILON
-    return closed(sizes, rule.map(floats).map(abs))(value.map(abs)).map(lambda gross: gross * share)
+    return closed(sizes, rule.in_floats.map(abs))(value.map(abs)).map(lambda gross: gross * share)
 
 
 def _is_first_order(

@@ -144,11 +144,11 @@ class Quadratics(Representation[X, A]):
     ) -> Callable[[X], A]:
         """Exact for one step. In a run, fractions would grow longer with each."""
         merit = quadratic(self.pairs, q, "the q-function")
-        return self._policy(self._best(merit.map(floats) if self._is_solving else merit, keep))
+        return self._policy(self._best(merit.in_floats if self._is_solving else merit, keep))
 
     def improve(self, value: Value[X], keep: Callable[[X], A] | None) -> Estimate[X, A]:
         self._require_optimum()
-        old = self._form(value).map(floats)
+        old = self._form(value).in_floats
         if (onto := self._seen) is not None:
             # Where the payoff cannot see, the state may grow, and would make rounding grow too.
             cleaned = onto @ old.matrix @ onto
@@ -163,9 +163,8 @@ class Quadratics(Representation[X, A]):
 
     def _improved(self, old: Form, keep: Callable[[X], A] | None) -> Estimate[X, A]:
         """Both steps on the plant's matrices, in floats."""
-        rule = self._best(self.plant(old), keep)
-        loop = riccati.closed(self.plant, rule)
-        return self._judged(rule, loop, old, loop(old))
+        rule = self._best(q := self.plant(old), keep)
+        return self._judged(rule, old, riccati.following(q, rule))
 
     def _require_optimum(self) -> None:
         """Without one, or without the digits to tell it, no iteration could end."""
@@ -185,13 +184,12 @@ class Quadratics(Representation[X, A]):
         self._require_optimum()
         rule = self._rule(policy)
         assert rule is not None
-        loop = riccati.closed(self.plant, rule)
-        return self._judged(rule, loop, *(self._form(value).map(floats) for value in (old, new)))
+        return self._judged(rule, *(self._form(value).in_floats for value in (old, new)))
 
-    def _judged(self, rule: Gaussian, loop: Plant, old: Form, new: Form) -> Estimate[X, A]:
+    def _judged(self, rule: Gaussian, old: Form, new: Form) -> Estimate[X, A]:
         if not max(map(largest, new.arrays)) < HUGE:
             raise NoValueError("the values grow without bound from this start")
-        bound, change, is_settled = bounds.judged(self.plant, rule, loop, old, new)
+        bound, change, is_settled = bounds.judged(self.plant, rule, old, new)
         value = Quadratic(self.pairs.left, new)
         return Estimate(self._policy(rule), value, -bound, bound, change, is_settled)
 
@@ -228,7 +226,7 @@ class Quadratics(Representation[X, A]):
         value, bound = Quadratic(self.pairs.left, loop(ahead).map(tidied)), 0.0
         if value.form.is_float:
             earlier = future.rounding if isinstance(future, Quadratic) else None
-            value.rounding, bound = bounds.carried(whole, rule, loop, ahead.map(floats), earlier)
+            value.rounding, bound = bounds.carried(whole, rule, loop, ahead.in_floats, earlier)
         return Regulator(value, bound, self.step, self._policy(rule), 1, future)
 
     def solution(self, estimate: Estimate[X, A], iterations: int) -> Regulator[X, A]:

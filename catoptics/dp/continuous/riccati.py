@@ -23,11 +23,25 @@ _UNBOUNDED = "over enough periods, larger actions are ever better"
 
 
 def closed(plant: Plant, policy: Gaussian) -> Plant:
-    """The plant of `policy >> step`."""
-    size, pair = policy.matrix.shape[1], policy.like(plant.kernel.matrix)
-    same = np.eye(size, dtype=pair.matrix.dtype)
-    graph = Gaussian(np.vstack([same, pair.matrix]), np.append(0 * same[:1].ravel(), pair.mean))
-    return Plant(graph.then(plant.kernel), plant.payoff.pulled(graph), plant.discount)
+    """The plant of `policy >> step`, for a policy without noise."""
+    kernel, rule = plant.kernel.like(policy.matrix), policy.like(plant.kernel.matrix)
+    motion, control = np.hsplit(kernel.matrix, [rule.matrix.shape[1]])
+    noise = kernel.covariance if kernel.is_noisy else None
+    moved = Gaussian(motion + control @ rule.matrix, kernel.mean + control @ rule.mean, noise)
+    return Plant(moved, following(plant.payoff, policy), plant.discount)
+
+
+def following(q: Form, policy: Gaussian) -> Form:
+    """`x -> q(x, policy(x))`: a pull along the policy's graph, without multiplying by its ones."""
+    q, rule = q.like(policy.matrix), policy.like(q.matrix)
+    size = rule.matrix.shape[1]
+
+    def moved(rows: Numbers) -> Numbers:
+        return np.asarray(rows[:size] + rule.matrix.T @ rows[size:])
+
+    shift = q.matrix[:, size:] @ rule.mean
+    constant = q.constant + (q.vector + shift)[size:] @ rule.mean
+    return Form(symmetrised(moved(moved(q.matrix).T)), moved(q.vector + 2 * shift), constant)
 
 
 def least_cost(plant: Plant, near: Form | None = None) -> Form:
