@@ -97,13 +97,16 @@ co.value_iteration(step, tol=1)"""
 @posix_only
 @pytest.mark.parametrize("method", ["fork", "spawn"])
 def test_a_worker_solves_after_its_parent_has(method):
-    assert output_of(f"""
+    assert (
+        output_of(f"""
 import multiprocessing
 from tests.test_processes import garnet, solved
 step = garnet()
 ours = solved(step)
 with multiprocessing.get_context("{method}").Pool(1) as pool:
-    print((pool.apply_async(solved, [step]).get(120) == ours).all())""") == "True"
+    print((pool.apply_async(solved, [step]).get(120) == ours).all())""")
+        == "True"
+    )
 
 
 def test_threads_solve_one_model_at_once():

@@ -20,7 +20,7 @@ from typing import Any, SupportsFloat, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from catoptics.core.errors import ModelError
+from catoptics.core.errors import CatopticsError, ModelError
 
 Real: TypeAlias = float | Fraction
 """A number that the library returns. A model with symbols gives SymPy expressions in its place."""
@@ -148,6 +148,14 @@ def brief(value: Any) -> str:
         return str(value)
     decimals = f"{float(value):.10g}"
     return decimals if is_float(value) or Fraction(decimals) == value else str(value)
+
+
+def require_count(
+    value: object, what: str, least: int = 0, error: type[CatopticsError] = ModelError
+) -> int:
+    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
+        raise error(f"{what} must be a whole number of at least {least}, not {value!r}")
+    return int(value)
 
 
 def _entries(values: object) -> list[Any]:

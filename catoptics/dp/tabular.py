@@ -54,14 +54,9 @@ class Tabular(Representation[X, A]):
         """The relative error of K in floats."""
         return 64 * EPSILON
 
-    @cached_property
-    def cancelled(self) -> float:
-        """The most by which rewards of opposite signs cancel in one expected reward."""
-        return 0.0
-
     def noise(self, old_size: float, new_size: float) -> float:
         """The most that rounding moves a greedy backup. Far worse actions cannot matter."""
-        return self.rounding * (new_size + 2 * old_size + self.cancelled)
+        return self.rounding * (new_size + 2 * old_size)
 
     def moves(self, old: Numbers, new: Numbers) -> tuple[Any, Any, float]:
         """The least and the most that a greedy backup moved a value, and its noise."""

@@ -14,11 +14,11 @@ from catoptics.categories.mark import Distribution
 from catoptics.core.arrows import Sense
 from catoptics.core.errors import ModelError
 from catoptics.core.objects import Ob
+from catoptics.core.scalars import require_count
 from catoptics.dp.finite.forward.draws import thresholds
 from catoptics.dp.finite.forward.legs import (
     over_mark,
     pair_positions,
-    require_count,
     require_numbers,
 )
 from catoptics.dp.finite.forward.mass import Start, starting

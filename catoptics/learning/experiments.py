@@ -28,13 +28,14 @@ import numpy as np
 
 from catoptics.core.arrows import Arrow
 from catoptics.core.progress import Progress
+from catoptics.core.scalars import require_count
 from catoptics.dp.finite.forward.mass import Start
 from catoptics.dp.pairs import Pairs
 from catoptics.dp.stages import Model
 from catoptics.effects import Learner
 from catoptics.learning.curves import Comparison, Curve
 from catoptics.learning.environments import legal_actions, simulator_in
-from catoptics.learning.errors import LearningError, require_count
+from catoptics.learning.errors import LearningError
 from catoptics.learning.gaps import Judge
 from catoptics.learning.learned import Learned
 from catoptics.learning.schedules import Rate
@@ -121,8 +122,8 @@ def compare(
     default one for each core, or go to the cluster of a Dask `client`.
     """
     named, chosen = _named(learners), _seeds(seeds)
-    steps = require_count(steps, "steps", 1)
-    points = min(require_count(points, "points", 1), steps)
+    steps = require_count(steps, "steps", 1, LearningError)
+    points = min(require_count(points, "points", 1, LearningError), steps)
     if Rate("the confidence", 1).constant(confidence) in (0, 1):
         raise LearningError(f"the confidence must lie strictly between 0 and 1, not {confidence}")
     given: Any = env
@@ -180,8 +181,8 @@ def _numbered(names: list[str]) -> Iterator[str]:
 
 def _seeds(seeds: int | Iterable[int]) -> tuple[int, ...]:
     if not isinstance(seeds, Iterable):
-        return tuple(range(require_count(seeds, "the number of seeds", 1)))
-    chosen = tuple(require_count(seed, "a seed", 0) for seed in seeds)
+        return tuple(range(require_count(seeds, "the number of seeds", 1, LearningError)))
+    chosen = tuple(require_count(seed, "a seed", 0, LearningError) for seed in seeds)
     if not chosen or len(set(chosen)) < len(chosen):
         raise LearningError(f"the seeds must be one or more different numbers, not {chosen}")
     return chosen

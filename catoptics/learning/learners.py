@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from operator import mul
 from typing import TypeVar
 
-from catoptics.learning.errors import require_count
+from catoptics.core.scalars import require_count
+from catoptics.learning.errors import LearningError
 from catoptics.learning.exploration import EpsilonGreedy
 from catoptics.learning.schedules import Power
 from catoptics.learning.table import Row
@@ -53,7 +54,7 @@ class NStepSarsa(Sarsa[S, A]):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_count(self.n, "n", 1)
+        require_count(self.n, "n", 1, LearningError)
 
     @property
     def lookahead(self) -> float:

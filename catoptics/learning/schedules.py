@@ -13,7 +13,8 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import TypeAlias
 
-from catoptics.learning.errors import LearningError, require_count
+from catoptics.core.scalars import require_count
+from catoptics.learning.errors import LearningError
 
 Schedule: TypeAlias = float | Callable[[int], float]
 """A constant, or any function of the count."""
@@ -70,7 +71,7 @@ class Linear:
     def __post_init__(self) -> None:
         Rate("the start of a schedule").constant(self.start)
         Rate("the end of a schedule").constant(self.end)
-        require_count(self.over, "over", 1)
+        require_count(self.over, "over", 1, LearningError)
 
     def __call__(self, count: int) -> float:
         if count > self.over:

@@ -23,8 +23,9 @@ import numpy as np
 
 from catoptics import effects as fx
 from catoptics.core.progress import Progress
+from catoptics.core.scalars import require_count
 from catoptics.learning.environments import Interface, Reset, Seen, gym_handler
-from catoptics.learning.errors import LearningError, require_count
+from catoptics.learning.errors import LearningError
 from catoptics.learning.learned import Learned
 
 if TYPE_CHECKING:
@@ -102,7 +103,7 @@ class Training:
         key = (
             None
             if seed is None
-            else [require_count(seed, "a seed", 0), resume.steps if resume else 0]
+            else [require_count(seed, "a seed", 0, LearningError), resume.steps if resume else 0]
         )
         ours, theirs = np.random.SeedSequence(key).generate_state(2, np.uint64).tolist()
         self._world = gym_handler(env, self._interface, theirs)
@@ -189,7 +190,7 @@ def train(
     copy of an earlier result. Ctrl-C returns what has been learned, marked `interrupted`; any other
     exception carries it as its attribute `learned`.
     """
-    steps = require_count(steps, "steps", 0)
+    steps = require_count(steps, "steps", 0, LearningError)
     training = Training(learner, env, seed, abstraction, resume)
     learned = training.learned
     first, last = learned.steps, learned.steps + steps

@@ -9,7 +9,8 @@ from itertools import starmap
 from typing import Any, Protocol, TypeVar
 
 from catoptics.core.extras import needs_extra
-from catoptics.learning.errors import LearningError, require_count
+from catoptics.core.scalars import require_count
+from catoptics.learning.errors import LearningError
 
 T = TypeVar("T")
 
@@ -36,7 +37,9 @@ def results(
         if not hasattr(client, "submit"):
             raise LearningError(f"client= takes a dask.distributed.Client, not {client!r}")
         yield from _on_cluster(work, jobs, client)
-    elif (workers is not None and require_count(workers, "workers", 1) == 1) or len(jobs) == 1:
+    elif (workers is not None and require_count(workers, "workers", 1, LearningError) == 1) or len(
+        jobs
+    ) == 1:
         yield from starmap(work, jobs)
     else:
         with needs_extra("parallel"):

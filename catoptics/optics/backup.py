@@ -148,12 +148,18 @@ class Backup:
         """A bound on the relative rounding error of K, that of the model's own floats included."""
         return self.terms * EPSILON
 
+    def cancelled(self, negligible: float) -> float:
+        """A bound on how much rewards of opposite signs cancel in one expected reward."""
+        return self._summed if self._summed <= negligible else self._cancelled
+
     @cached_property
-    def cancelled(self) -> float:
-        """The most by which rewards of opposite signs cancel in one expected reward."""
+    def _summed(self) -> float:
         first, *rest = self.in_floats.layers
-        if first.gross is None and all(layer.reward is None for layer in rest):
-            return 0.0
+        parts = [first.gross, *(layer.absolute().reward for layer in rest)]
+        return 2 * sum(float(part.max()) for part in parts if part is not None)
+
+    @cached_property
+    def _cancelled(self) -> float:
         zeros = np.zeros(self.shape[1])
         return max(float((self.in_floats.gross(zeros) - abs(self(zeros))).max()), 0.0)
 

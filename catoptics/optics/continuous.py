@@ -212,9 +212,6 @@ def plant_normal_form(optic: SomeArrow) -> list[Coefficients] | None:
     return [whole.kernel, whole.payoff, tilt, _number(whole.discount)]
 
 
-_normal_form = plant_normal_form
-
-
 @factorise.register(GaussCat)
 def _(category: GaussCat, forward: SomeArrow) -> tuple[SomeArrow, SomeArrow]:
     residual, cod = halves(forward.cod, forward)

@@ -17,10 +17,11 @@ from catoptics.core.arrows import Arrow
 from catoptics.core.errors import WiringError
 from catoptics.core.extras import needs_extra
 from catoptics.core.limits import Limit
+from catoptics.core.scalars import require_count
 from catoptics.interop.writing import replacing
 from catoptics.pictures.diagrams.columns import arranged
 from catoptics.pictures.diagrams.outline import outline
-from catoptics.pictures.errors import PictureError, require_count
+from catoptics.pictures.errors import PictureError
 from catoptics.pictures.style import label
 
 if TYPE_CHECKING:
@@ -92,7 +93,7 @@ def draw(arrow: Arrow[C, A, B], *, longest: int = 8, passes: bool = True) -> Dia
     """
     if not isinstance(arrow, Arrow):
         raise WiringError(f"draw needs an arrow or an optic, not {arrow!r}")
-    require_count(longest, 2, "longest")
+    require_count(longest, "longest", 2, PictureError)
     _STEPS.check(longest, "Drawing such a chain")
     with needs_extra("plot"):
         from catoptics.pictures.diagrams.scene import staged

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
+from catoptics.core.display import as_text
 from catoptics.core.errors import UndecidedError
 
 
@@ -88,8 +89,3 @@ class Verdict:
         point = r",\; ".join(f"{name(s)} = {sympy.latex(x)}" for s, x in self.witness.items())
         words = text(f": {self.reason} at " if point else f": {self.reason}")
         return rf"$\textbf{{{self.status}}}{words}{point}$"
-
-
-def as_text(markup: str) -> str:
-    """HTML in which a notebook will not read a label with dollar signs as mathematics."""
-    return f'<div class="tex2jax_ignore mathjax_ignore">{markup}</div>'

@@ -36,7 +36,7 @@ from catoptics.core.errors import UndecidedError, WiringError
 from catoptics.core.objects import Product, SomeOb, Space
 from catoptics.optics.blocks import blocks, pays_reals, transfer
 from catoptics.optics.construction import Optics, SomeOptics, comb, optics_between, optics_of
-from catoptics.optics.continuous import GaussNoisyOptics, _normal_form
+from catoptics.optics.continuous import GaussNoisyOptics, plant_normal_form
 from catoptics.optics.costates import costate, function_of
 from catoptics.prover import Verdict
 from catoptics.verify.domains import Claim, decided, equal, first_failure
@@ -129,7 +129,11 @@ def _of_optics(optics: SomeOptics, f: SomeArrow, g: SomeArrow) -> Iterator[Claim
             blocks(f), blocks(g), ("probabilities", "payoffs", "discounts"), strict=True
         ):
             yield from _of_matrices(ours, theirs, what, f.dom.forward)
-    elif optics == GaussNoisyOptics and (one := _normal_form(f)) and (two := _normal_form(g)):
+    elif (
+        optics == GaussNoisyOptics
+        and (one := plant_normal_form(f))
+        and (two := plant_normal_form(g))
+    ):
         whats = "transitions", "payoffs", "payoffs", "discounts"
         for left, right, what in zip(one, two, whats, strict=True):
             yield from _of_coefficients(left, right, *[what] * 3)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 import sympy
 
+from catoptics.core.display import html_table
 from catoptics.core.errors import ModelError
 from catoptics.core.scalars import Real, Scalar, number
 from catoptics.core.tables import Table
@@ -22,7 +22,6 @@ from catoptics.prover import ExactNumber
 from catoptics.prover.algebraic import Algebraic
 from catoptics.prover.fields import Field
 from catoptics.prover.ratios import Ratio
-from catoptics.prover.verdict import as_text
 from catoptics.verify.domains import exact
 from catoptics.verify.lines import Interval, algebraic
 
@@ -157,14 +156,8 @@ class ParametricSolution(Generic[X, A]):
         return "\n".join([*lines, *self._notes()])
 
     def _repr_html_(self) -> str:
-        def row(cells: Sequence[str], tag: str) -> str:
-            opening = f'<{tag} style="text-align: left">'
-            return f"<tr>{''.join(f'{opening}{html.escape(cell)}</{tag}>' for cell in cells)}</tr>"
-
         head, *body = self._rows()
-        table = f"<table>{row(head, 'th')}{''.join(row(cells, 'td') for cells in body)}</table>"
-        notes = "".join(f"<p>{html.escape(note)}</p>" for note in self._notes())
-        return as_text(table + notes)
+        return html_table(head, body, self._notes())
 
     def __repr__(self) -> str:
         points = [_spelled(point) for point in self._breakpoints]

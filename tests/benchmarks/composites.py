@@ -24,7 +24,8 @@ def savings(n_assets=600, n_incomes=7, discount=0.96, seed=0):
     X = Assets @ Income
     consumption = np.subtract.outer(np.add.outer(1.03 * assets, incomes), assets)
     affordable = (X @ Assets).where(is_legal := consumption > 1e-9)
-    save = Set.wire(affordable, X, lambda choice: (choice[1], choice[0][1]))
+    _, income, kept = np.nonzero(is_legal)
+    save = Set.from_positions(affordable, X, kept * n_incomes + income)
     draw = Mark.id(Assets) @ Mark.from_matrix(Income, Income, shock / shock.sum(1, keepdims=True))
     return co.stage(save, np.log(consumption[is_legal])) >> co.stage(draw, discount=discount)
 
@@ -96,11 +97,13 @@ def time_stages():
         truth = certified_values(table := FAMILIES[build.__name__]())
         ours = our_timing(build, truth, tolerance(truth))
         peer = min(timing.solve for timing in peer_timings(table, truth))
-        report(f"{build.__name__} as two stages", peer, ours.solve)
+        report(
+            f"{build.__name__} as two stages, built in {1000 * ours.build:.0f} ms", peer, ours.solve
+        )
 
 
 def time_aiyagari():
-    for n_assets, n_shocks in (200, 2), (500, 5):
+    for n_assets, n_shocks in (200, 2), (250, 4):
         persistence = 0.8 * np.eye(n_shocks) + 0.2 / n_shocks
         economy = Economy(n_assets, np.linspace(0.1, 1, n_shocks), persistence)
         rate, theirs = economy.equilibrium_rate(), []

@@ -51,6 +51,24 @@ def fishery(n=1_500, n_quotas=60, discount=0.97, seed=0):
     return _table(states, quotas, targets, weights, np.sqrt(states - left), discount)
 
 
+def many_goals(side=200, discount=0.999, seed=0):
+    """A grid with 25 paying cells, whose basins compete."""
+    table, random = FAMILIES["grid"](side, discount=discount), np.random.default_rng(seed)
+    pays = -0.05 * random.random(side * side)
+    pays[random.integers(side * side, size=25)] = random.uniform(0.3, 1, 25)
+    return replace(table, rewards=pays[table.states])
+
+
+def two_by_two(seed=0):
+    """Two actions with two successors each: there is little to skip, and sweeps are best."""
+    return FAMILIES["garnet"](50_000, 2, branching=2, seed=seed)
+
+
+def tiny(seed=0):
+    """Twenty states, where only Python's own overhead counts."""
+    return FAMILIES["garnet"](20, 3, branching=4, discount=0.9, seed=seed)
+
+
 def renumbered(table, seed=0):
     """The same model with its states in a random order."""
     old = np.random.default_rng(seed).permutation(table.transitions.shape[1])
@@ -82,4 +100,5 @@ VARIATIONS = {
         f"{name}-other": lambda make=make: renumbered(make()) for name, make in _OTHER_SIZES.items()
     },
     **{family.__name__: family for family in (replacement, tandem, many_actions, routes, fishery)},
+    **{family.__name__: family for family in (many_goals, two_by_two, tiny)},
 }

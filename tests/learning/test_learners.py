@@ -76,7 +76,7 @@ def textbook(episodes, worth, n, terminated=True):
 @pytest.mark.parametrize(
     ("learner", "worth", "n"),
     [*zip(ALL, [best, taken, expected, expected, taken], [1, 1, 1, 99, 3], strict=False)],
-    ids=repr,
+    ids=lambda given: getattr(given, "__name__", repr(given)),
 )
 @given(script=scripts, shows_the_end=st.booleans(), seed=st.integers(0, 99))
 def test_the_updates_are_the_textbooks(learner, worth, n, script, shows_the_end, seed):

@@ -21,7 +21,6 @@ from catoptics.categories.euc.formulas import (
     Numeric,
     all_at_once,
     column,
-    is_rule,
     is_unknown,
     one_by_one,
     traced,
@@ -37,6 +36,7 @@ from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.finite import I
 from catoptics.core.objects import Ob, Product, R, SomeOb, Space
 from catoptics.core.scalars import Numbers, Real, Scalar, floats, in_common, is_float, number
+from catoptics.core.tables import is_function
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -114,7 +114,7 @@ class EucCat(Euclidean["EucCat"], Cartesian["EucCat"]):
     def _check_parts(self, dom: SomeOb, cod: SomeOb, function: object) -> None:
         self.check(dom)
         self.check(cod)
-        if not is_rule(function):
+        if not is_function(function):
             raise WiringError(f"an arrow {dom} -> {cod} needs a function, not {function!r}")
         if inspect.isfunction(function):
             try:

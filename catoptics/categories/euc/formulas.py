@@ -19,7 +19,6 @@ from catoptics.categories.unknowns import Unknown, known
 from catoptics.core.errors import ModelError, UndecidedError
 from catoptics.core.objects import SomeOb, Space
 from catoptics.core.scalars import Numbers, floats, is_float, is_symbolic, number, numbers
-from catoptics.core.tables import is_function
 
 _serial = count()
 
@@ -236,8 +235,3 @@ class Coordinate(Unknown):
 def is_unknown(value: object) -> bool:
     """Whether a coordinate has symbols in it."""
     return is_symbolic(value) and bool(known(value).free_symbols)
-
-
-def is_rule(given: object) -> bool:
-    """Whether `given` is a function, or SymPy's `Lambda`, which looks like an expression."""
-    return is_function(given) or (callable(given) and getattr(given, "is_Function", False))

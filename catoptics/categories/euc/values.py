@@ -8,13 +8,13 @@ import numpy as np
 from catoptics.categories.euc.arrays import Floats
 from catoptics.categories.euc.category import Euc, EucCat, Euclidean
 from catoptics.categories.euc.coordinates import dimension
-from catoptics.categories.euc.formulas import is_rule
 from catoptics.categories.euc.maps import Form
 from catoptics.categories.sets import name_of
 from catoptics.core.arrows import Arrow
 from catoptics.core.errors import WiringError
 from catoptics.core.objects import Ob, R
 from catoptics.core.scalars import Real
+from catoptics.core.tables import is_function
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -65,7 +65,7 @@ def as_arrow(dom: Ob[A], cod: Ob[B], given: Any, name: str) -> Arrow[EucCat, A, 
         return given
     if isinstance(given, Arrow) and isinstance(given.category, Euclidean):
         raise WiringError(f"{name} must be a function or an arrow of Euc, not {given!r}")
-    if is_rule(given):
+    if is_function(given):
         return Euc.arrow(dom, cod, given, name_of(given, name))
     nothing = np.zeros((dimension(cod), dimension(dom)), object)
     return Euc.affine(dom, cod, nothing, offset=given, name=name)

@@ -14,18 +14,20 @@ import numba
 from llvmlite import ir
 from numba.extending import intrinsic
 
+from catoptics.core.scalars import Positions
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 CALL = 20_000
 """The cost of a few calls from Python, in matrix entries."""
 
-_WORK_FOR_A_THREAD = 150_000
+_WORK_FOR_A_THREAD = 100_000
 """Matrix entries that repay waking a thread."""
 
 
 def inner(function: F) -> F:
-    """A kernel that makes no arrays, and so need not count references to them on every call."""
-    return kernel(function, _nrt=False)
+    """A kernel for the inside of a loop. It makes no arrays, so it need not count references."""
+    return kernel(function, _nrt=False, forceinline=True)
 
 
 def kernel(function: F, **extra: bool) -> F:
@@ -61,12 +63,22 @@ def is_for_one_core(work: float) -> bool:
     return work < 2 * _WORK_FOR_A_THREAD or _cores() == 1
 
 
-def in_parallel(run: Callable[..., Any], count: int, work: float, *arguments: object) -> list[Any]:
-    """`run(first, last, *arguments)` on slices that cover `range(count)`."""
+def in_parallel(
+    run: Callable[..., Any], items: int | Positions, work: float, *arguments: object
+) -> list[Any]:
+    """`run(first, last, *arguments)` on slices that cover some items.
+
+    These are given by their number, or by where each one's share of the work begins.
+    """
+    count = items if isinstance(items, int) else len(items) - 1
     if is_for_one_core(work):
         return [run(0, count, *arguments)]
     slices = min(_cores(), int(work // _WORK_FOR_A_THREAD))
     cuts = [count * k // slices for k in range(slices + 1)]
+    if not isinstance(items, int):
+        cuts[1:-1] = items.searchsorted(
+            [items[-1] * k // slices for k in range(1, slices)]
+        ).tolist()
     others = [_pool().submit(run, *cuts[k : k + 2], *arguments) for k in range(1, slices)]
     return [run(0, cuts[1], *arguments), *(other.result() for other in others)]
 

@@ -66,19 +66,9 @@ class Routing(Matrix):
         return self
 
     def take(self, rows: Positions) -> Sparse:
-        product, dom = as_product(self._dom), self._dom
-        if (
-            product is None
-            or 4 * len(rows) < coordinates(product) + 4_000
-            or _keeps_whole(self._wiring.route)
-        ):
-            return Sparse(self.shape[1], self._carried(dom, rows))
-        # Each half of a pair adds its own part to the result, which saves dividing every position.
-        width, kind = coordinates(product.right), np.int32 if self.shape[1] < 2**31 else np.int64
-        left = self._carried(product, np.arange(coordinates(product.left)) * width)
-        right = self._carried(product, np.arange(width)) - left[0]
-        table = np.add.outer(left.astype(kind), right.astype(kind)).ravel()
-        return Sparse(self.shape[1], (table[dom.kept] if isinstance(dom, Sub) else table)[rows])
+        if "_written" in vars(self) or 4 * len(rows) > self.count:
+            return self._written.take(rows)
+        return Sparse(self.shape[1], self._carried(self._dom, rows))
 
     def _carried(self, dom: SomeOb, rows: Positions) -> Positions:
         rows = rows.astype(np.int64)
@@ -86,7 +76,20 @@ class Routing(Matrix):
 
     @cached_property
     def _written(self) -> Sparse:
-        return super().sparse()
+        limits.ENTRIES.check(self.count, "Writing out this matrix")
+        product, dom = as_product(self._dom), self._dom
+        if (
+            product is None
+            or 4 * self.count < coordinates(product) + 4_000
+            or _keeps_whole(self._wiring.route)
+        ):
+            return Sparse(self.shape[1], self._carried(dom, np.arange(self.count)))
+        # Each half of a pair adds its own part to the result, which saves dividing every position.
+        width, kind = coordinates(product.right), np.int32 if self.shape[1] < 2**31 else np.int64
+        left = self._carried(product, np.arange(coordinates(product.left)) * width)
+        right = self._carried(product, np.arange(width)) - left[0]
+        table = np.add.outer(left.astype(kind), right.astype(kind)).ravel()
+        return Sparse(self.shape[1], table.take(dom.kept) if isinstance(dom, Sub) else table)
 
     def sparse(self) -> Sparse:
         return self._written

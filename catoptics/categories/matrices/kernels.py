@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from numpy import uint64
 
-from catoptics.categories.matrices.compiled import kernel, prefetch
+from catoptics.categories.matrices.compiled import inner, kernel, prefetch
 from catoptics.core.errors import ModelError
 from catoptics.core.scalars import EPSILON, Numbers, Positions
 
 CHANGED = "the array of transitions was changed after this model was built from it. Build it again"
 
 
-@kernel
+@inner
 def row_dot(
     starts: Any,
     columns: Any,
@@ -46,7 +46,7 @@ def row_dot(
     return total
 
 
-@kernel
+@inner
 def fetch_ahead(starts: Any, columns: Any, weights: Any, rows: Positions, k: int) -> None:
     """In a loop over scattered `rows`, ask early for those that come after the k-th."""
     if starts is not None:
@@ -142,7 +142,7 @@ def copy_rows(
             to += uint64(1)
 
 
-@kernel
+@inner
 def check_seal(entries: Numbers, key: Numbers, seal: float) -> None:
     total = 0.0
     for j in range(len(entries)):

@@ -15,7 +15,6 @@ import numpy as np
 from catoptics.categories.affine import check_discount
 from catoptics.categories.euc import Euc, EucCat
 from catoptics.categories.euc.arrays import read
-from catoptics.categories.euc.formulas import is_rule
 from catoptics.categories.euc.maps import Gaussian
 from catoptics.categories.euc.values import as_arrow
 from catoptics.categories.gauss import Gauss, GaussCat, Noisy
@@ -23,7 +22,7 @@ from catoptics.core.arrows import Arrow, Sense, SomeArrow
 from catoptics.core.errors import WiringError
 from catoptics.core.objects import R, SomeOb
 from catoptics.core.scalars import Numbers, Real, number
-from catoptics.core.tables import is_constant
+from catoptics.core.tables import is_constant, is_function
 from catoptics.dp.pairs import states_and_actions
 from catoptics.dp.policies import section
 from catoptics.dp.stages import backward_pass
@@ -52,12 +51,12 @@ class Discounting(Gaussian):
 def _in_euc(
     category: object, residual: SomeOb, payoff: Any, discount: Any, sense: Sense | None
 ) -> SomeArrow:
-    if not all(is_constant(given) or is_rule(given) for given in (payoff, discount)):
+    if not all(is_constant(given) or is_function(given) for given in (payoff, discount)):
         raise WiringError(f"on {residual}, a payoff or a discount is a number or a function")
     if payoff is None and type(discount) is int and discount == 1:
         return Euc.wire(residual @ R, R, lambda pair: pair[1])
     paid = as_arrow(residual, R, 0 if payoff is None else payoff, "the payoff")
-    if not is_rule(discount):
+    if not is_function(discount):
         check_discount(number(discount))
         weights = Discounting(read([1, discount], (1, 2), "the discount"), np.zeros(1, object))
         total = paid @ Euc.id(R) >> Euc.generator(R @ R, R, weights, "+", sense)
@@ -74,7 +73,7 @@ def _(category: object, residual: SomeOb, payoff: Any, discount: Any, sense: Any
 
 
 def _rule(step: SomeArrow, choose: Any, name: str) -> SomeArrow:
-    if not is_rule(choose):
+    if not is_function(choose):
         raise WiringError(f"on Euclidean spaces a policy is a function or an arrow, not {choose!r}")
     pairs = states_and_actions(step)
     return as_arrow(pairs.left, pairs.right, choose, name)

@@ -16,29 +16,28 @@ _MOST_STEPS = 1_000
 
 def bicgstab(
     apply: Callable[[Numbers], Numbers], right: Numbers, reduction: float
-) -> Numbers | None:
-    """The `x` with `apply(x)` near `right`, or `None` on a stall. A breakdown restarts it."""
+) -> tuple[Numbers | None, int]:
+    """The `x` with `apply(x)` near `right`, or `None` on a stall, and the whole steps taken."""
     scale = size(right) or 1
     found, residual = np.zeros(len(right)), right / scale
-    goal = reduction**2 * _dot(residual, residual)
-    shadow, direction, rho = residual, residual, 0.0
-    for _ in range(_MOST_STEPS if goal else 0):
-        if not rho:
-            shadow, direction, rho = residual.copy(), residual.copy(), _dot(residual, residual)
+    left = _dot(residual, residual)
+    goal, rho, steps = reduction**2 * left, 0.0, 0
+    while goal < left < 1e30 and steps < _MOST_STEPS:
+        if not rho:  # The start, or a breakdown.
+            shadow, direction, rho = residual.copy(), residual.copy(), left
         image = apply(direction)
         alpha = rho / (_dot(shadow, image) or np.inf)
-        if (left := _advance(found, residual, alpha, direction, image)) > goal:
-            second = apply(residual)
-            omega = _dot(second, residual) / (_dot(second, second) or np.inf)
-            left = _advance(found, residual, omega, residual, second)
-        if not goal < left < 1e30:
-            return found * scale if left <= goal else None
+        if (left := _advance(found, residual, alpha, direction, image)) <= goal:
+            break
+        second, steps = apply(residual), steps + 1
+        omega = _dot(second, residual) / (_dot(second, second) or np.inf)
+        left = _advance(found, residual, omega, residual, second)
         before, rho = rho, _dot(shadow, residual)
-        if not (alpha and omega and abs(rho) > 1e-12 * left):
-            rho = 0.0
-        else:
+        if alpha and omega and abs(rho) > 1e-12 * left:
             _turn(direction, residual, rho / before * alpha / omega, omega, image)
-    return None if goal else found
+        else:
+            rho = 0.0
+    return found * scale if left <= goal else None, steps
 
 
 @kernel

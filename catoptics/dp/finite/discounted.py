@@ -45,7 +45,9 @@ class Discounted(Tabular[X, A]):
     def _approach(self) -> "Approach":
         from catoptics.dp.finite.approach import Approach
 
-        return Approach(self.backup, self.pairs.starts, self.sign, self._fixpoints, self._is_cold)
+        return Approach(
+            self.backup, self.pairs.starts, self.sign, self._fixpoints, self._is_cold, self._fused
+        )
 
     @cached_property
     def _fixpoints(self) -> "Fixpoints":
@@ -61,9 +63,8 @@ class Discounted(Tabular[X, A]):
     def rounding(self) -> float:
         return self.backup.rounding
 
-    @cached_property
-    def cancelled(self) -> float:
-        return self.backup.cancelled
+    def noise(self, old_size: float, new_size: float) -> float:
+        return self.rounding * (new_size + 2 * old_size + self.backup.cancelled(4 * new_size))
 
     @cached_property
     def _fused(self) -> "FusedGreedy":
@@ -107,7 +108,7 @@ class Discounted(Tabular[X, A]):
         )
 
     def approach(self, estimate: Estimate[X, A], tol: float) -> Value[X]:
-        rows, values = self._fused.ahead(self.array(estimate.value), self.rows(estimate.policy))
+        rows, values = self.rows(estimate.policy), self.array(estimate.value)
         width = estimate.high - estimate.low
         return Table(self.pairs.states, self._approach(rows, values, width, tol))
 

@@ -28,6 +28,8 @@ class Fixpoints:
 
     def __init__(self) -> None:
         self.are_sweeps_slow = False
+        self.effort = 0.0
+        """The work that the last leap repeated, in matrix entries."""
         self._krylov_failures = 0
 
     def solve(self, loop: Backup, values: Numbers) -> Numbers:
@@ -49,29 +51,34 @@ class Fixpoints:
                 break
             last = size(residual)
             reduction = max(_ACCURACY, slack[is_off].min() / last / 4)
-            correction = self.sweep(loop.paying(residual), residual, reduction, 0, turn == 0)
-            if self.are_sweeps_slow:
-                found = None if solver else self._krylov(loop, values, residual, reduction)
-                if found is None:
-                    solver = solver or direct.solver(loop.written)
-                    found = solver(residual)
-                correction = found
+            correction = (
+                None if solver else self._correction(loop, values, residual, reduction, turn == 0)
+            )
+            if correction is None:
+                solver = solver or direct.solver(loop.written)
+                correction = solver(residual)
             values = values + correction
             if not np.isfinite(values).all():
                 raise ConvergenceError("the values overflow the range of floats")
         return values
 
-    def sweep(
-        self, loop: Backup, values: Numbers, reduction: float, enough: float, may_shift: bool = True
-    ) -> Numbers:
-        """Shrink the residual by `reduction` or to `enough`, unless sweeps turn out too slow."""
-        self.are_sweeps_slow |= len(values) <= _TINY
-        if self.are_sweeps_slow:
-            return values
-        most = int((15 + 15 * CALL / loop.cost) * max(1, -np.log10(reduction) / 2))
-        values, is_done = swept(loop, values, reduction, enough, most, may_shift)
-        self.are_sweeps_slow = not is_done
+    def sweep(self, loop: Backup, values: Numbers, reduction: float, enough: float) -> Numbers:
+        """Shrink the residual by `reduction` or to `enough`, as far as a few sweeps can."""
+        most = int(20 + 3 * CALL / loop.cost)
+        values, rate = swept(loop, values, reduction, enough, most, may_shift=True)
+        self.are_sweeps_slow = rate**most > 0.05
         return values
+
+    def _correction(
+        self, loop: Backup, values: Numbers, residual: Numbers, reduction: float, may_shift: bool
+    ) -> Numbers | None:
+        if len(values) > _TINY and not self.are_sweeps_slow:
+            most = int(100 + 10 * CALL / loop.cost)
+            found, rate = swept(loop.paying(residual), residual, reduction, 0, most, may_shift)
+            if not rate:
+                return found
+            self.are_sweeps_slow = True
+        return self._krylov(loop, values, residual, reduction)
 
     def leap(self, loop: Backup, values: Numbers, reduction: float, enough: float) -> Numbers:
         """The same, by a stronger method."""
@@ -82,7 +89,7 @@ class Fixpoints:
         reduction = max(reduction, enough / (2 * size(residual) + enough + 1e-300))
         correction = self._krylov(loop, values, residual, reduction)
         if correction is None:
-            correction = direct.solver(loop.written)(residual)
+            correction, self.effort = direct.solver(loop.written)(residual), 20 * loop.cost
         return np.asarray(values + shift + correction)
 
     def _krylov(
@@ -95,8 +102,9 @@ class Fixpoints:
             return None
         paths = len(values) * prod(matrix.count / matrix.shape[0] for matrix in matrices)
         if paths > 8 * (loop.cost + CALL) or isinstance(loop.written.matrix, Dense):
-            found = krylov.plain(loop, right, reduction)
+            found, steps = krylov.plain(loop, right, reduction)
         else:
-            found = krylov.ordered(loop.written, values, right, reduction)
+            found, steps = krylov.ordered(loop.written, values, right, reduction)
         self._krylov_failures += found is None
+        self.effort = 4 * min(steps, 8) * loop.cost
         return found

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from catoptics.categories.matrices.compiled import CALL, in_parallel
+from catoptics.categories.matrices.compiled import CALL, in_parallel, is_for_one_core
 from catoptics.categories.matrices.factors import Whiskered
 from catoptics.categories.matrices.sparse import Sparse
 from catoptics.core.scalars import Numbers, Positions
@@ -27,7 +27,7 @@ class FusedGreedy:
 
     A pair's merit can rise by no more than the values that it looks at. So its last known merit,
     plus their greatest rise since, is a ceiling; below the best so far, its row is not read.
-    Short rows share one ceiling among sixteen.
+    Short rows share one ceiling among 32.
     """
 
     def __init__(self, backup: Backup, bounds: Positions, sign: int) -> None:
@@ -38,9 +38,9 @@ class FusedGreedy:
         self._head, n_rows, n_states = head, backup.shape[0], len(bounds) - 1
         reward = np.zeros(n_rows) if head.reward is None else head.reward
         self._payoff = reward, float(head.discount), self._sign
-        self._shift = 0 if head.matrix.cost > 4 * n_rows else 4
+        self._shift = 0 if head.matrix.cost > 4 * n_rows else 5
         self._ceilings = None
-        if (not self._shift and n_rows > 3 * n_states) or n_rows > 40 * n_states:
+        if (not self._shift and n_rows > 3 * n_states) or n_rows > 64 * n_states:
             self._ceilings = np.full((n_rows >> self._shift) + n_states + 1, np.inf)
             self._widest = int(np.diff(bounds).max())
             self._seen, self._drift = np.zeros(head.matrix.shape[1]), 0.0
@@ -52,7 +52,7 @@ class FusedGreedy:
         rest = futures, kept, self._backup.rounding, rows, improved
         if self._ceilings is None:
             given = self._bounds, (matrix.packed, *self._payoff), *rest
-            in_parallel(kernels.greedy, count, matrix.cost, *given)
+            in_parallel(kernels.greedy, self._bounds, matrix.cost, *given)
             return rows, improved
         rise = (self._sign * (futures - self._seen)).max()
         self._drift += self._head.discount * (rise if self._backup.is_uniform else max(rise, 0))
@@ -61,16 +61,19 @@ class FusedGreedy:
         packed, work = (
             (matrix.packed, matrix.cost) if futures.any() else (_NO_MATRIX, matrix.shape[0])
         )
-        in_parallel(
-            kernels.greedy_under_ceilings, count, work, self._bounds, (packed, *self._payoff),
-            *rest, self._ceilings, self._drift, self._shift, self._widest,
-        )  # fmt: skip
+        given = self._bounds, (packed, *self._payoff), *rest
+        skipping = self._ceilings, self._drift, self._shift, self._widest
+        in_parallel(kernels.greedy_under_ceilings, self._bounds, work, *given, *skipping)
         return rows, improved
 
-    def ahead(self, values: Numbers, kept: Positions) -> tuple[Positions, Numbers]:
-        """More backups, if they cost less than the calls from Python that they save."""
-        times = int(5 * CALL / (self._backup.cost + CALL / 20))
-        if times < 4 or len(self._backup.layers) != self._fused:
-            return kept, values
-        given = (self._head.matrix.packed, *self._payoff), values, kept, self._backup.rounding
-        return kernels.repeated_greedy(self._bounds, *given, times)
+    def ahead(
+        self, values: Numbers, kept: Positions, budget: float, least: int
+    ) -> tuple[Positions, Numbers]:
+        """As many more backups as a budget of matrix entries buys."""
+        cost, is_flat = self._backup.cost, len(self._backup.layers) == self._fused
+        if is_flat and is_for_one_core(cost) and (times := int(budget / (cost + CALL / 20))) > 3:
+            given = (self._head.matrix.packed, *self._payoff), values, kept, self._backup.rounding
+            return kernels.repeated_greedy(self._bounds, *given, times)
+        for _ in range(max(least, int(budget / (cost + 5 * CALL)))):
+            kept, values = self(values, kept)
+        return kept, values

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from numpy import uint64
 
-from catoptics.categories.matrices.compiled import kernel
+from catoptics.categories.matrices.compiled import inner, kernel
 from catoptics.categories.matrices.kernels import fetch_ahead, row_dot
 from catoptics.core.scalars import Numbers, Positions
 
 _BATCH = 512
 
 
-@kernel
+@inner
 def _merit(rows: Any, row: Any, vector: Numbers) -> Any:
     """`rows` is a packed matrix, its rewards, the discount, and the sign of the goal."""
     (starts, columns, weights, function, dense, seals), reward, discount, sign = rows
@@ -102,6 +102,8 @@ def greedy_under_ceilings(
             fetch_ahead(starts, columns, weights, listed, k)
             x, row = uint64(owners[k]), uint64(begins[k])
             slot, end = (row >> bits) + x, min(row + (one << bits), uint64(bounds[x + one]))
+            if shift and ceilings[slot] + drift <= values[x]:
+                continue
             top, chosen = -np.inf, row
             while row < end:
                 rival = _merit(rows, row, vector)

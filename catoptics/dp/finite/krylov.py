@@ -19,13 +19,15 @@ from catoptics.dp.finite.bicgstab import bicgstab
 from catoptics.optics.backup import Backup, Layer
 
 
-def plain(loop: Backup, right: Numbers, reduction: float) -> Numbers | None:
+def plain(loop: Backup, right: Numbers, reduction: float) -> tuple[Numbers | None, int]:
     """With no preconditioner, for a loop that is best not written out."""
     linear = loop.paying(None)
     return bicgstab(lambda x: x - linear(x), right, reduction)
 
 
-def ordered(loop: Layer, values: Numbers, right: Numbers, reduction: float) -> Numbers | None:
+def ordered(
+    loop: Layer, values: Numbers, right: Numbers, reduction: float
+) -> tuple[Numbers | None, int]:
     """With the states in the order of `values`, up or down, so that most moves go forward."""
     matrix, order = loop.matrix.sparse(), _ascending(values)
     weights = np.ones(matrix.count) if matrix.is_function else matrix.weights
@@ -33,16 +35,16 @@ def ordered(loop: Layer, values: Numbers, right: Numbers, reduction: float) -> N
         order = order[::-1].copy()
     arrays = matrix.starts, matrix.columns, weights
     lower, upper, pivots, excess = _split(*arrays, float(loop.discount), order)
-    found = bicgstab(
+    found, steps = bicgstab(
         partial(_preconditioned, lower, upper, pivots, excess),
         _substituted(lower, right[order]),
         reduction,
     )
     if found is None:
-        return None
+        return None, steps
     solution = np.empty(len(order))
     solution[order] = _substituted(upper, found / pivots)
-    return solution
+    return solution, steps
 
 
 def _ascending(values: Numbers) -> Positions:
@@ -77,33 +79,35 @@ def _split(
     rank = np.empty(count, np.uint32)
     for i in range(count):
         rank[uint64(order[i])] = i
-    rows, targets = np.empty(total + 1, np.uint32), np.empty(total + 1, np.uint32)
-    entries = np.empty(total + 1)
+    rows, targets = np.empty(total, np.uint32), np.empty(total, np.uint32)
+    entries = np.empty(total)
     pivots, excess = np.empty(count), np.empty(count)
-    inverses, shares = np.zeros(count), np.zeros(count)
-    low, high = 0, total
+    inverses, shares = np.empty(count), np.empty(count)
+    low, high, one = uint64(0), uint64(total), uint64(1)
     lows, highs = np.zeros(count + 1, np.int64), np.full(count + 1, total)
     for i in range(count):
         fetch_ahead(starts, columns, weights, order, i)
         state, own, above, lumped = uint64(order[i]), 1.0, 0.0, 0.0
-        for j in range(uint64(starts[state]), uint64(starts[state + uint64(1)])):
+        j, end = uint64(starts[state]), uint64(starts[state + one])
+        while j < end:
             target, weight = rank[uint64(columns[j])], discount * weights[j]
-            # Written to both ends and kept at one: a branch here would be mispredicted.
-            rows[uint64(low)] = rows[uint64(high)] = i
-            targets[uint64(low)] = targets[uint64(high)] = target
-            entries[uint64(low)], entries[uint64(high)] = weight * inverses[target], weight
-            low, high = low + (target < i), high - (target > i)
-            own -= weight * (target == i)
-            above += weight * (target > i)
-            lumped += weight * shares[target]
+            if target < i:
+                rows[low], targets[low], entries[low] = i, target, weight * inverses[target]
+                low, lumped = low + one, lumped + weight * shares[target]
+            elif target > i:
+                high, above = high - one, above + weight
+                rows[high], targets[high], entries[high] = i, target, weight
+            else:
+                own -= weight
+            j += one
         pivot = own - lumped if own - lumped > 1e-14 else 1.0
         pivots[i], excess[i] = pivot, 2 * pivot - own
         inverses[i], shares[i] = 1 / pivot, above / pivot
         lows[i + 1], highs[count - 1 - i] = low, high
-    for j in range(high + 1, total + 1):
-        entries[uint64(j)] *= inverses[rows[uint64(j)]]
+    for place in range(high, uint64(total)):
+        entries[place] *= inverses[rows[place]]
     lower = lows, rows[:low], targets[:low], entries[:low]
-    upper = highs - high, rows[high + 1 :], targets[high + 1 :], entries[high + 1 :]
+    upper = highs - highs[0], rows[high:], targets[high:], entries[high:]
     return lower, upper, pivots, excess
 
 

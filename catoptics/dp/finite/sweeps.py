@@ -13,14 +13,14 @@ from catoptics.optics.backup import Backup
 
 def swept(
     loop: Backup, values: Numbers, reduction: float, enough: float, most: int, may_shift: bool
-) -> tuple[Numbers, bool]:
-    """Sweep until the moves shrink by `reduction` or to `enough`, if `most` sweeps can do that.
+) -> tuple[Numbers, float]:
+    """Sweep until the moves shrink by `reduction` or to `enough`, but only about `most` times.
 
+    Returns the values, and the factor by which a sweep last shrank the moves, or 0 on success.
     Under one discount, constant moves sum in closed form, so only their spread matters.
     """
     discount = loop.discounts[1]
     shifts = may_shift and loop.is_uniform and discount < 1
-    least_batch = 2 + int(CALL / loop.cost)
     done, batch, goal, last = 0, 1, 0.0, math.inf
     while True:
         before = _repeated(loop, values, batch - 1)
@@ -28,13 +28,13 @@ def swept(
         down, up, largest, _ = kernels.extremes(before, values)
         now = up - down if shifts else max(up, -down)
         goal = goal or max(now * reduction, enough, 4 * loop.rounding * largest)
-        needed: float = most
-        if 0 < goal < now < last < math.inf:
-            needed = batch * math.log(goal / now) / math.log(now / last)
-        if now <= goal or (done > least_batch + 1 and done + needed > most):
+        rate = 0 if now <= goal else min(now / last, 1) ** (1 / batch)
+        if now <= goal or done >= most:
             shift = (down + up) / 2 * discount / (1 - discount) if shifts else 0
-            return values + shift, now <= goal
-        batch, last = least_batch if done == 1 else min(math.ceil(needed), 2 * done), now
+            return values + shift, rate
+        needed = math.log(goal / now) / math.log(rate) if 0 < rate < 1 and goal else most
+        longest = 2 + int(CALL / loop.cost) if done == 1 else 2 * done
+        batch, last = min(math.ceil(needed), longest, max(most - done, 4)), now
 
 
 def _repeated(loop: Backup, values: Numbers, times: int) -> Numbers:

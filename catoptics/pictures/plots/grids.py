@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 import numpy as np
 
-from catoptics.core.scalars import Real
+from catoptics.core.scalars import Real, require_count
 from catoptics.core.tables import Table
 from catoptics.dp.pairs import Pairs
 from catoptics.dp.solution import Evaluation, Solution
 from catoptics.dp.stages import Model
 from catoptics.dp.updates import improve_policy, improve_value
 from catoptics.pictures import style
-from catoptics.pictures.errors import PictureError, require_count
+from catoptics.pictures.errors import PictureError
 from catoptics.pictures.plots.axes import axes, plotted
 from catoptics.pictures.plots.cells import Grid, Moves
 
@@ -82,7 +82,7 @@ def plot_iterations(
 
     The arrows between the grids are improvements of the value (V) or of the policy (π).
     """
-    require_count(updates, 1, "updates")
+    require_count(updates, "updates", 1, PictureError)
     grid = Grid(Pairs.of(step).states, cell)
     runs = [
         list(islice(_stages(step, policy, value, mixed), updates + 1)) for mixed in (False, True)

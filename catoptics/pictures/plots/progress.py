@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 
 import numpy as np
 
+from catoptics.core.scalars import require_count
 from catoptics.dp.representation import Estimate
 from catoptics.dp.solution import Evaluation
-from catoptics.pictures.errors import PictureError, require_count
+from catoptics.pictures.errors import PictureError
 from catoptics.pictures.plots.axes import axes, plain, plotted
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ def plot_convergence(
     The error is over `states`, by default all. The scale is logarithmic, so a triangle on the axis
     marks where a line reaches zero.
     """
-    require_count(iterations, 1, "iterations")
+    require_count(iterations, "iterations", 1, PictureError)
     truth = {x: best.value(x) for x in (best.states if states is None else states)} if best else {}
     bounds, errors = [], []
     for estimate in islice(estimates, iterations) if isinstance(estimates, Iterable) else [None]:

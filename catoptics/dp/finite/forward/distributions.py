@@ -22,7 +22,7 @@ from catoptics.core.objects import SomeOb
 from catoptics.core.progress import Progress
 from catoptics.core.scalars import Numbers, floats, is_float, is_symbolic, numbers
 from catoptics.dp.finite.forward import chains
-from catoptics.dp.finite.forward.legs import Leg, closed, legs, require_count
+from catoptics.dp.finite.forward.legs import Leg, closed, legs
 from catoptics.dp.finite.forward.mass import Mass, Start, starting
 from catoptics.dp.policies import Policy
 from catoptics.dp.stages import Model, Stage
@@ -47,7 +47,7 @@ def distribution_after(
     optic: SomeArrow, policy: object = None, /, *, start: Any, steps: int
 ) -> Mass[Any]:
     """Where the process is after some steps. One that has ended stays where it landed."""
-    loop, steps = closed(optic, policy), require_count(steps, "steps")
+    loop, steps = closed(optic, policy)(steps, "steps")
     states = loop.dom.forward
     first, is_inexact = _first(loop, start)
     moves = _fused(_moves(legs(loop)), is_inexact)

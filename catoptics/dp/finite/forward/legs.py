@@ -4,7 +4,6 @@ K reads the same stages backwards. The two agree, in that the expected payoff of
 legs is K of the optic.
 """
 
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -114,9 +113,3 @@ def require_numbers(optic: SomeArrow, job: str) -> None:
             f"{job} needs numbers, and {optic} has free symbols "
             f"({', '.join(sorted(map(str, free)))}). Fix them with subs"
         )
-
-
-def require_count(value: object, what: str, least: int = 0) -> int:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise ModelError(f"{what} is {value!r}, and must be an integer of at least {least}")
-    return int(value)

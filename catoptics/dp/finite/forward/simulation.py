@@ -18,9 +18,10 @@ from catoptics.core import limits
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.finite import Unit
 from catoptics.core.progress import Progress
+from catoptics.core.scalars import require_count
 from catoptics.dp.finite.forward.distributions import Loop
 from catoptics.dp.finite.forward.draws import Run, Walker, thresholds
-from catoptics.dp.finite.forward.legs import closed, legs, require_count, require_numbers
+from catoptics.dp.finite.forward.legs import closed, legs, require_numbers
 from catoptics.dp.finite.forward.mass import Start, starting
 from catoptics.dp.finite.forward.stepper import Stepper
 from catoptics.dp.pairs import Pairs
@@ -127,7 +128,7 @@ def simulate(
     seed: Seed = None,
 ) -> Trajectory[Any, Any] | list[Trajectory[Any, Any]]:
     """Run for `steps` steps, or until an ending. With `episodes`, a list of that many runs."""
-    loop, steps = closed(optic, policy), require_count(steps, "steps")
+    loop, steps = closed(optic, policy)(steps, "steps")
     count = 1 if episodes is None else require_count(episodes, "episodes")
     if seed is not None and not isinstance(seed, np.random.Generator):
         require_count(seed, "the seed")
