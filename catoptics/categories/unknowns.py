@@ -53,7 +53,9 @@ class Unknown:
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: object) -> Any:
         """NumPy's numbers add and multiply by this route. Its other functions are no formulas."""
-        operation = _ARITHMETIC.get(ufunc.__name__, self._inspected)
+        operation = _ARITHMETIC.get(ufunc.__name__)
+        if operation is None or any(isinstance(x, np.ndarray) for x in inputs):
+            self._inspected()
         return operation(*(x.item() if isinstance(x, np.generic) else x for x in inputs))
 
     def __abs__(self) -> "Unknown":

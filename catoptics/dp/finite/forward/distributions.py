@@ -47,7 +47,7 @@ def distribution_after(
     optic: SomeArrow, policy: object = None, /, *, start: Any, steps: int
 ) -> Mass[Any]:
     """Where the process is after some steps. One that has ended stays where it landed."""
-    loop, steps = closed(optic, policy)(steps, "steps")
+    loop, steps = closed(optic, policy), require_count(steps, "steps")
     states = loop.dom.forward
     first, is_inexact = _first(loop, start)
     moves = _fused(_moves(legs(loop)), is_inexact)

@@ -128,7 +128,7 @@ def simulate(
     seed: Seed = None,
 ) -> Trajectory[Any, Any] | list[Trajectory[Any, Any]]:
     """Run for `steps` steps, or until an ending. With `episodes`, a list of that many runs."""
-    loop, steps = closed(optic, policy)(steps, "steps")
+    loop, steps = closed(optic, policy), require_count(steps, "steps")
     count = 1 if episodes is None else require_count(episodes, "episodes")
     if seed is not None and not isinstance(seed, np.random.Generator):
         require_count(seed, "the seed")
