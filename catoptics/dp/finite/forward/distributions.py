@@ -20,7 +20,7 @@ from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import ModelError, NoValueError
 from catoptics.core.objects import SomeOb
 from catoptics.core.progress import Progress
-from catoptics.core.scalars import Numbers, floats, is_float, is_symbolic, numbers
+from catoptics.core.scalars import Numbers, floats, is_float, is_symbolic, numbers, require_count
 from catoptics.dp.finite.forward import chains
 from catoptics.dp.finite.forward.legs import Leg, closed, legs
 from catoptics.dp.finite.forward.mass import Mass, Start, starting
