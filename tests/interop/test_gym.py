@@ -175,7 +175,7 @@ def test_a_copy_goes_on_as_the_original_does(clone):
         (robot(), {"start": "flat"}, "'flat' is not an element of Charge"),
         (robot(), {"start": {"low": 0.5}}, "the start sum to 0.5"),
         (robot(), {"start": np.ones(3) / 3}, "shape"),
-        (robot(), {"max_steps": 0}, "max_steps is 0"),
+        (robot(), {"max_steps": 0}, "max_steps must .* not 0"),
         (robot(p=sympy.Symbol("p")), {}, r"free symbols \(p\)"),
     ],
 )

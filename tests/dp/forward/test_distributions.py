@@ -189,7 +189,7 @@ def test_a_periodic_chain_after_very_many_steps():
         (
             lambda step: co.distribution_after(step, lambda _: "L", start=(0, 0), steps=-1),
             co.ModelError,
-            "steps is -1",
+            "steps must .* not -1",
         ),
     ],
 )

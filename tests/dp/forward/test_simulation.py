@@ -83,9 +83,9 @@ def test_a_wide_row_and_no_steps():
 @pytest.mark.parametrize(
     ("step", "options", "cause"),
     [
-        (robot(), {"steps": 1.5}, "steps is 1.5"),
+        (robot(), {"steps": 1.5}, "steps must .* not 1.5"),
         (robot(), {"steps": 10**12}, "the limit"),
-        (robot(), {"steps": 1, "seed": -1}, "the seed is -1"),
+        (robot(), {"steps": 1, "seed": -1}, "the seed must .* not -1"),
         (robot(p=sympy.Symbol("p")), {"steps": 1}, "free symbols"),
     ],
 )
