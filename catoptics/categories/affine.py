@@ -18,11 +18,10 @@ from catoptics.core.scalars import (
     in_common,
     is_float,
     is_symbolic,
-    number,
     substituted,
     symbols,
 )
-from catoptics.core.tables import Payoff, is_constant, places, require_finite, tabulate
+from catoptics.core.tables import Payoff, constant, is_constant, places, require_finite, tabulate
 
 M = TypeVar("M")
 T = TypeVar("T")
@@ -45,7 +44,7 @@ class Affine:
         """Read a user's coefficients, and check them."""
         rewards = None if reward is None else tabulate(residual, reward, "the reward")
         if is_constant(discount):
-            return Affine(residual, rewards, number(discount)).checked()
+            return Affine(residual, rewards, constant(discount, "the discount")).checked()
         return Affine(residual, rewards, tabulate(residual, discount, "the discount")).checked()
 
     def checked(self) -> "Affine":

@@ -28,6 +28,7 @@ from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.categories import Functor
 from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.finite import Finite
+from catoptics.core.inputs import aligned, require_function
 from catoptics.core.objects import Ob
 from catoptics.core.scalars import Numbers, Positions, Real, Scalar, numbers, substituted
 from catoptics.core.tables import Array, places
@@ -63,6 +64,11 @@ class MarkCat(Linear["MarkCat"], Kleisli["MarkCat", Distribution[object]]):
         self, dom: Ob[A], cod: Ob[B], chances: Callable[[A], Chances[B]], name: str | None = None
     ) -> Arrow["MarkCat", A, B]:
         """The kernel that draws from `chances(a)`. The function is read once, now."""
+        self.check(dom)
+        self.check(cod)
+        require_function(
+            chances, "a kernel", "one element", otherwise="Mark.from_matrix takes rows"
+        )
         place = places(dom)
         starts, outcomes, weights = listed(map(chances, dom), place)
         columns = cod.positions(outcomes, lambda k: f", at {place(row_of(starts, k))}")
@@ -73,6 +79,9 @@ class MarkCat(Linear["MarkCat"], Kleisli["MarkCat", Distribution[object]]):
         self, dom: Ob[A], cod: Ob[B], rows: Rows, name: str = "k"
     ) -> Arrow["MarkCat", A, B]:
         """The kernel with one row of probabilities for each element of `dom`."""
+        self.check(dom)
+        self.check(cod)
+        rows = aligned(rows, "the transitions", dom, cod)
         return self.from_factors(dom, cod, stored(rows, (len(dom), len(cod)), places(dom)), name)
 
     def from_factors(

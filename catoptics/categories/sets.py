@@ -23,7 +23,8 @@ from catoptics.categories.kleisli import Kleisli
 from catoptics.categories.unknowns import elements, known, unknown
 from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.categories import Cartesian, Closed
-from catoptics.core.errors import ModelError, UndecidedError, WiringError
+from catoptics.core.errors import ModelError, UndecidedError
+from catoptics.core.inputs import require_function
 from catoptics.core.objects import Hom, Ob, Product, SomeOb, Space
 from catoptics.core.scalars import Positions, Real, is_float, number
 from catoptics.core.tables import Array
@@ -51,15 +52,16 @@ class SetCat(Kleisli["SetCat", object], Cartesian["SetCat"], Closed["SetCat"]):
         self, dom: Ob[A], cod: Ob[B], function: Callable[[A], B], name: str | None = None
     ) -> Arrow["SetCat", A, B]:
         """A function as an arrow. On a product it takes one tuple."""
-        if not callable(function):
-            raise WiringError(f"Set.arrow needs a function, not {function!r}")
+        self.check(dom)
+        require_function(function, "an arrow of Set", "one element")
         return self.generator(dom, cod, function, name or name_of(function, "f"))
 
     def from_positions(
         self, dom: Ob[A], cod: Ob[B], positions: Sequence[int] | Array, name: str = "f"
     ) -> Arrow["SetCat", A, B]:
         """The function that sends the k-th element of `dom` to `cod`'s at `positions[k]`."""
-        table = np.array(dom.flat(np.asarray(positions), "the array of positions"))
+        what = "the array of positions"
+        table = np.array(dom.flat(np.asarray(dom.aligned(positions, what)), what))
         if table.dtype.kind not in "iu":
             raise ModelError(f"positions must be integers, not {table.dtype}")
         if (is_outside := (table < 0) | (table >= len(cod))).any():

@@ -104,10 +104,14 @@ class Arrow(Generic[C, A, B]):
 
     def _meets(self, other: SomeArrow, how: str) -> Sense | None:
         if self.category is not other.category and self.category != other.category:
+            advice = (
+                "Embed one in the other's category, as with Mark.embed or Gauss.embed"
+                if isinstance(self.dom, Boundary) == isinstance(other.dom, Boundary)
+                else "Lift the bare arrow to an optic, with stage or policy"
+            )
             raise WiringError(
                 f"in {self} {how} {other}, {self.signature} is an arrow of {self.category} and "
-                f"{other.signature} one of {other.category}. Embed one in the other's category, "
-                "as with Mark.embed or Gauss.embed"
+                f"{other.signature} one of {other.category}. {advice}"
             )
         if self.sense and other.sense and self.sense is not other.sense:
             raise WiringError(
@@ -166,9 +170,10 @@ class Arrow(Generic[C, A, B]):
         by_name = {str(symbol): symbol for symbol in own}
         for key in bindings:
             if key not in own and isinstance(key, str) != (str(key) in by_name):
+                hint = ". Symbols with one name differ if their assumptions do"
                 raise ModelError(
-                    f"{key} is not a parameter of {self}, which has {sorted(by_name)}. "
-                    "Symbols with one name differ if their assumptions do"
+                    f"{key} is not a parameter of {self}, which has {sorted(by_name)}"
+                    + hint * (str(key) in by_name)
                 )
         fixed: dict[Any, Any] = {
             by_name.get(str(key), key): value for key, value in bindings.items()

@@ -1,5 +1,6 @@
 """Optional dependencies, and how to get the one that is missing."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,6 +14,7 @@ def needs_extra(extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as missing:
         raise MissingExtraError(
-            f"{missing.name} is not installed. In a clone of catoptics, "
-            f'run: pip install ".[{extra}]"'
+            f"{missing.name} is not installed. "
+            f'Run: {sys.executable} -m pip install "catoptics[{extra}]" '
+            f'(or, in a clone, pip install ".[{extra}]")'
         ) from missing

@@ -1,5 +1,6 @@
 """Finite sets of labels, and their sub-objects."""
 
+import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import islice
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from catoptics.core import limits
+from catoptics.core.display import clipped
 from catoptics.core.errors import ModelError
 from catoptics.core.objects import Ob, Product, SomeOb
 from catoptics.core.scalars import Positions
@@ -49,8 +51,7 @@ class Finite(Listed[Label]):
         elif not isinstance(labels, Iterable):
             raise ModelError(f"the set {name} needs its labels, such as a range, not {labels!r}")
         else:
-            given = labels.tolist() if isinstance(labels, np.ndarray) else labels
-            self._labels = tuple(islice(given, limits.ELEMENTS.most + 1))
+            self._labels = _plain(labels)
             self.size = len(self._labels)
             self._lookup = self._numbered()
         if self.size == 0:
@@ -85,6 +86,12 @@ class Finite(Listed[Label]):
         index = self._lookup.__getitem__ if self._lookup else self._index
         return np.fromiter(map(index, labels), dtype=np.int64, count=len(labels))
 
+    def _rounded(self, label: object) -> object:
+        if not isinstance(label, float):
+            return label
+        near = (x for x in self._lookup if isinstance(x, float) and math.isclose(x, label))
+        return next(near, label)
+
     def __eq__(self, other: object) -> bool:
         if self is other:
             return True
@@ -98,9 +105,20 @@ class Finite(Listed[Label]):
         return hash((self.name, self.size))
 
     def __repr__(self) -> str:
-        shown = ", ".join(map(repr, self._labels[:6]))
+        shown = ", ".join(clipped(repr(label)) for label in self._labels[:6])
         more = f", ... {self.size:,} in all" if self.size > 6 else ""
         return f"Finite({self.name!r}, [{shown}{more}])"
+
+
+def _plain(labels: Iterable[object]) -> tuple[object, ...]:
+    """The labels, with Python's numbers and text for NumPy's, and a tuple for an array's row."""
+    if isinstance(labels, np.ndarray) and labels.dtype.kind not in "mM":  # Times would become ints.
+        labels = map(tuple, labels.tolist()) if labels.ndim == 2 else labels.tolist()
+    listed: tuple[Any, ...] = tuple(islice(labels, limits.ELEMENTS.most + 1))
+    kinds = {k for k in set(map(type, listed)) if issubclass(k, np.generic)}
+    if not (kinds := kinds - {np.datetime64, np.timedelta64}):
+        return listed
+    return tuple(label.item() if type(label) in kinds else label for label in listed)
 
 
 Unit: TypeAlias = tuple[()]
@@ -126,6 +144,12 @@ class Sub(Listed[A]):
         if array.shape == (self.size,):
             return array
         return np.asarray(self.whole.flat(array, what)[self.kept])
+
+    def aligned(self, given: object, what: str) -> Any:
+        return self.whole.aligned(super().aligned(given, what), what)
+
+    def _rounded(self, label: object) -> object:
+        return self.whole._rounded(label)
 
     def find(self, positions: Positions) -> Positions:
         """Where these positions of the whole stand in the sub-object, or -1."""

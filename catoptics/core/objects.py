@@ -13,6 +13,7 @@ time. It belongs to no one category: a finite set is an object of Set, of Mark a
 
 from __future__ import annotations
 
+import reprlib
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar, overload
@@ -21,6 +22,7 @@ import numpy as np
 
 from catoptics.core import limits
 from catoptics.core.errors import ModelError, WiringError
+from catoptics.core.inputs import aligned, require_function
 from catoptics.core.scalars import Positions, Real
 
 if TYPE_CHECKING:
@@ -48,6 +50,8 @@ class Ob(Generic[A]):
     """How many elements it has, if finitely many."""
 
     def __init__(self, name: str) -> None:
+        if not isinstance(name, str):
+            raise ModelError(f"an object's name comes first, and is text, not {reprlib.repr(name)}")
         self._name = name
 
     @property
@@ -88,9 +92,10 @@ class Ob(Generic[A]):
         from catoptics.core.finite import restricted
 
         if callable(keep):
+            require_function(keep, "the test", f"an element of {self}")
             mask = np.fromiter(map(bool, map(keep, self)), dtype=bool, count=len(self))
         else:
-            mask = self.flat(np.asarray(keep), "the mask")
+            mask = self.flat(np.asarray(self.aligned(keep, "the mask")), "the mask")
             if mask.dtype != bool:
                 raise ModelError(f"a mask over {self} must be Boolean, not {mask.dtype}")
         return restricted(self, np.flatnonzero(mask), name)
@@ -110,6 +115,10 @@ class Ob(Generic[A]):
             else:
                 found.append(ob)
         return found
+
+    def aligned(self, given: object, what: str) -> Any:
+        """A pandas series over this object, in the order of its elements. Others are left alone."""
+        return aligned(given, what, self)
 
     def flat(self, array: NDArray[Any], what: str) -> NDArray[Any]:
         """An array over this object, in the order of its elements."""
@@ -143,7 +152,7 @@ class Ob(Generic[A]):
         try:
             return self._index(label)
         except (LookupError, TypeError, ValueError):
-            raise ModelError(f"{label!r} is not an element of {self}") from None
+            raise self._stranger(label) from None
 
     def positions(self, labels: Sequence[A], blame: Callable[[int], str] = "".format) -> Positions:
         """The positions of many elements. `blame` says where the k-th came from, for an error."""
@@ -152,7 +161,16 @@ class Ob(Generic[A]):
             return self._positions(labels)
         except (LookupError, TypeError, ValueError):
             k = next(k for k, label in enumerate(labels) if label not in self)
-            raise ModelError(f"{labels[k]!r} is not an element of {self}{blame(k)}") from None
+            raise self._stranger(labels[k], blame(k)) from None
+
+    def _stranger(self, label: object, blame: str = "") -> ModelError:
+        near = self._rounded(label)
+        hint = f". It differs from {near!r} only by rounding" if near in self else ""
+        return ModelError(f"{label!r} is not an element of {self}{blame}{hint}")
+
+    def _rounded(self, label: object) -> object:
+        """`label`, with each float moved to an element that is all but equal, if there is one."""
+        return label
 
     def label(self, position: int) -> A:
         """The element at a position."""
@@ -265,6 +283,15 @@ class Product(Ob[tuple[A, B]]):
     def labels(self, positions: Positions) -> list[tuple[A, B]]:
         left, right = np.divmod(positions.astype(np.int64), self.right.size or len(self.right))
         return list(zip(self.left.labels(left), self.right.labels(right), strict=True))
+
+    def aligned(self, given: object, what: str) -> Any:
+        """A frame has a row for each element on the left, and a column for each on the right."""
+        return aligned(super().aligned(given, what), what, self.left, self.right)
+
+    def _rounded(self, label: object) -> object:
+        if not isinstance(label, tuple) or len(label) != 2:
+            return label
+        return self.left._rounded(label[0]), self.right._rounded(label[1])
 
     def _index(self, label: Any) -> int:
         if not isinstance(label, tuple):

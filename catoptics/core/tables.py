@@ -7,8 +7,9 @@ import numpy as np
 
 from catoptics.core.display import clipped, short
 from catoptics.core.errors import ModelError
+from catoptics.core.inputs import require_function
 from catoptics.core.objects import Ob
-from catoptics.core.scalars import Numbers, Real, Scalar, is_float, is_symbolic, numbers
+from catoptics.core.scalars import Numbers, Real, Scalar, is_float, is_symbolic, number, numbers
 
 X = TypeVar("X")
 
@@ -54,13 +55,23 @@ def tabulate(
         return given.array
     place = place or places(dom)
     if is_function(given):
+        require_function(given, what, f"an element of {dom}")
         return numbers(map(given, dom), place)
     if isinstance(given, Mapping):
         return numbers(map(lookup(given, what), dom), place)
     if is_constant(given):
-        return np.repeat(numbers([given]), len(dom))
+        return np.repeat(numbers([constant(given, what)]), len(dom))
+    given = dom.aligned(given, what)
     array = np.asarray(given, dtype=None if hasattr(given, "dtype") else object)
     return numbers(dom.flat(array, what), place)
+
+
+def constant(given: object, what: str) -> Any:
+    """One number, where an error should say what it was meant to be."""
+    try:
+        return number(given)
+    except ModelError as fault:
+        raise ModelError(f"{fault}, given as {what}") from None
 
 
 def is_function(given: object) -> TypeGuard[Callable[[Any], Any]]:

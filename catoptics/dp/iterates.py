@@ -13,10 +13,10 @@ ends by itself.
 from collections.abc import Callable, Iterator
 from typing import TypeAlias, TypeVar
 
-from catoptics.core.scalars import Real
+from catoptics.core.scalars import Real, require_count
 from catoptics.core.tables import Payoff
 from catoptics.dp import algorithms, policies
-from catoptics.dp.policies import Policy, Step
+from catoptics.dp.policies import Policy, Rule, Step
 from catoptics.dp.representation import Estimate, Representation, Value, represent
 from catoptics.dp.solution import Evaluation
 from catoptics.dp.solving import check_model, starting_value
@@ -31,33 +31,40 @@ Start: TypeAlias = Evaluation[X] | Payoff[X] | None
 """A warm start: an earlier result, or a value for each state."""
 
 
-def prepared(step: Step[C, D, X, A], start: Start[X]) -> tuple[Representation[X, A], Value[X]]:
+def prepared(
+    step: Step[C, D, X, A], start: Start[X], policy: Rule[X, A] | None = None
+) -> tuple[Representation[X, A], Value[X], Callable[[X], A] | None]:
+    """What each algorithm takes: the model, a first value and perhaps a first policy."""
     check_model(step)
     model = represent(step)
-    return model, starting_value(model, start)
+    return model, starting_value(model, start), policies.as_function(step, policy)
 
 
 def policy_evaluation(
     step: Step[C, D, X, A], policy: Policy[C, X, A], *, start: Start[X] = None
 ) -> Iterator[Callable[[X], Real]]:
     """The values `λ(π) ; ... ; λ(π) ; V`."""
-    improve_value, (_, value) = K(policies.policy(step, policy) >> step), prepared(step, start)
-    while True:
-        yield (value := improve_value(value))
+    improve_value = K(policies.policy(step, policy) >> step)
+
+    def values(value: Value[X]) -> Iterator[Value[X]]:
+        while True:
+            yield (value := improve_value(value))
+
+    return values(prepared(step, start)[1])
 
 
 def value_iteration(
-    step: Step[C, D, X, A], *, start: Start[X] = None, policy: Callable[[X], A] | None = None
+    step: Step[C, D, X, A], *, start: Start[X] = None, policy: Rule[X, A] | None = None
 ) -> Iterator[Estimate[X, A]]:
     """Each greedy policy, with the value after one step of it."""
-    return algorithms.value_iteration(*prepared(step, start), policy)
+    return algorithms.value_iteration(*prepared(step, start, policy))
 
 
 def policy_iteration(
-    step: Step[C, D, X, A], *, start: Start[X] = None, policy: Callable[[X], A] | None = None
+    step: Step[C, D, X, A], *, start: Start[X] = None, policy: Rule[X, A] | None = None
 ) -> Iterator[Estimate[X, A]]:
     """Each policy with its own value, up to an optimal one."""
-    return algorithms.policy_iteration(*prepared(step, start), policy)
+    return algorithms.policy_iteration(*prepared(step, start, policy))
 
 
 def modified_policy_iteration(
@@ -65,18 +72,19 @@ def modified_policy_iteration(
     *,
     sweeps: int = 20,
     start: Start[X] = None,
-    policy: Callable[[X], A] | None = None,
+    policy: Rule[X, A] | None = None,
 ) -> Iterator[Estimate[X, A]]:
     """As value iteration, with `sweeps` more steps of each policy before the next."""
-    return algorithms.modified_policy_iteration(*prepared(step, start), policy, sweeps)
+    require_count(sweeps, "sweeps")
+    return algorithms.modified_policy_iteration(*prepared(step, start, policy), sweeps)
 
 
 def q_value_iteration(
     step: Step[C, D, X, A],
     *,
     start: Callable[[tuple[X, A]], Real] | None = None,
-    policy: Callable[[X], A] | None = None,
+    policy: Rule[X, A] | None = None,
 ) -> Iterator[tuple[Callable[[X], A], Callable[[tuple[X, A]], Real]]]:
     """Each greedy policy, with the state-action values `step >> policy >> q`."""
-    model, zero = prepared(step, None)
-    return algorithms.q_value_iteration(model, start or K(step)(zero), policy)
+    model, zero, first = prepared(step, None, policy)
+    return algorithms.q_value_iteration(model, K(step)(zero) if start is None else start, first)

@@ -7,17 +7,17 @@
 (Fraction(1, 8), ['L', 'U'], 0.0)
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from catoptics.core.arrows import SomeArrow, difference
 from catoptics.core.errors import WiringError
 from catoptics.core.finite import I
-from catoptics.core.scalars import Real
+from catoptics.core.scalars import Real, require_count
 from catoptics.core.wiring import KEEP_LEFT
 from catoptics.dp import algorithms, iterates, policies
 from catoptics.dp.iterates import Start
-from catoptics.dp.policies import Policy, Step
+from catoptics.dp.policies import Policy, Rule, Step
 from catoptics.dp.representation import Estimate, represent
 from catoptics.dp.solution import Evaluation, Solution
 from catoptics.dp.solving import check_model, check_tolerance, converge, solve_in
@@ -92,12 +92,14 @@ def value_iteration(
     *,
     tol: float | None = None,
     start: Start[X] = None,
-    policy: Callable[[X], A] | None = None,
+    policy: Rule[X, A] | None = None,
     max_iterations: int | None = None,
 ) -> Solution[X, A]:
     """Solve by one value improvement for each policy improvement."""
-    model, value = iterates.prepared(step, start)
-    return converge(model, algorithms.value_iteration(model, value, policy), tol, max_iterations)
+    model, value, policy = iterates.prepared(step, start, policy)
+    return converge(
+        model, algorithms.value_iteration(model, value, policy), tol, _cap(max_iterations)
+    )
 
 
 def policy_iteration(
@@ -105,13 +107,13 @@ def policy_iteration(
     *,
     tol: float | None = None,
     start: Start[X] = None,
-    policy: Callable[[X], A] | None = None,
+    policy: Rule[X, A] | None = None,
     max_iterations: int | None = None,
 ) -> Solution[X, A]:
     """Solve by evaluating each policy in full."""
-    model, value = iterates.prepared(step, start)
+    model, value, policy = iterates.prepared(step, start, policy)
     estimates = algorithms.policy_iteration(model, value, policy)
-    return converge(model, estimates, tol, max_iterations, is_policy_iteration=True)
+    return converge(model, estimates, tol, _cap(max_iterations), is_policy_iteration=True)
 
 
 def modified_policy_iteration(
@@ -120,13 +122,14 @@ def modified_policy_iteration(
     sweeps: int = 20,
     tol: float | None = None,
     start: Start[X] = None,
-    policy: Callable[[X], A] | None = None,
+    policy: Rule[X, A] | None = None,
     max_iterations: int | None = None,
 ) -> Solution[X, A]:
     """Solve with `sweeps` more value improvements for each policy."""
-    model, value = iterates.prepared(step, start)
+    require_count(sweeps, "sweeps")
+    model, value, policy = iterates.prepared(step, start, policy)
     estimates = algorithms.modified_policy_iteration(model, value, policy, sweeps)
-    return converge(model, estimates, tol, max_iterations)
+    return converge(model, estimates, tol, _cap(max_iterations))
 
 
 def q_value_iteration(
@@ -134,17 +137,21 @@ def q_value_iteration(
     *,
     tol: float | None = None,
     start: Start[X] = None,
-    policy: Callable[[X], A] | None = None,
+    policy: Rule[X, A] | None = None,
     max_iterations: int | None = None,
 ) -> Solution[X, A]:
     """Solve by iterating on state-action values, `q -> K(step >> policy)(q)`."""
-    model, first = iterates.prepared(step, start)
+    model, first, kept = iterates.prepared(step, start, policy)
 
     def estimates() -> Iterator[Estimate[X, A]]:
         q, old = K(step)(first), first
-        for greedy, improved in algorithms.q_value_iteration(model, q, policy):
+        for greedy, improved in algorithms.q_value_iteration(model, q, kept):
             new = K(policies.policy(step, greedy))(q)
             yield model.judge(greedy, old, new)
             q, old = improved, new
 
-    return converge(model, estimates(), tol, max_iterations)
+    return converge(model, estimates(), tol, _cap(max_iterations))
+
+
+def _cap(max_iterations: int | None) -> int | None:
+    return None if max_iterations is None else require_count(max_iterations, "max_iterations", 1)

@@ -1,6 +1,7 @@
 """A policy `X -> A`, lifted to the optic `(X, R) -> (X @ A, R)` that passes payoffs back."""
 
-from collections.abc import Callable, Mapping
+import reprlib
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from functools import singledispatch
 from typing import Any, TypeAlias, TypeVar
@@ -14,10 +15,13 @@ from catoptics.categories.matrices.algebra import add, product
 from catoptics.categories.matrices.sparse import Sparse
 from catoptics.categories.sets import Lookup, Set, SetCat, name_of
 from catoptics.core.arrows import Arrow, SomeArrow, difference
+from catoptics.core.display import clipped
 from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.finite import I, Sub
-from catoptics.core.scalars import Real, Scalar, brief, number, numbers
-from catoptics.core.tables import lookup
+from catoptics.core.inputs import require_function
+from catoptics.core.objects import SomeOb
+from catoptics.core.scalars import Real, Scalar, brief, numbers
+from catoptics.core.tables import Array, constant, is_constant, lookup
 from catoptics.dp.pairs import Choice, Pairs, states_and_actions
 from catoptics.dp.stages import Model, backward_pass, forward_pass
 from catoptics.optics.construction import Optic, Optics, optics_of
@@ -31,8 +35,11 @@ Y = TypeVar("Y")
 Step: TypeAlias = Optic[Optics[C, C, D], tuple[X, A], Real, X, Real]
 """A decision process in any category."""
 
-Policy: TypeAlias = Arrow[C, X, A] | Arrow[SetCat, X, A] | Callable[[X], A] | Mapping[X, A]
-"""A function or a mapping from states to actions, or an arrow for a stochastic policy."""
+Rule: TypeAlias = Callable[[X], A] | Mapping[X, A] | Sequence[A] | Array
+"""An action for each state: a function, a mapping, or an array in the order of the states."""
+
+Policy: TypeAlias = Arrow[C, X, A] | Arrow[SetCat, X, A] | Rule[X, A]
+"""A rule, or an arrow for a stochastic policy."""
 
 
 def policy(
@@ -93,11 +100,7 @@ def choice(step: SomeArrow, choose: Any) -> Choice[Any, Any]:
     pairs = Pairs.of(step)
     if isinstance(choose, Choice) and choose.pairs.legal == pairs.legal:
         return choose
-    if isinstance(choose, Mapping):
-        choose = lookup(choose, "the policy")
-    if not callable(choose) or (isinstance(choose, Arrow) and choose.category != Set):
-        raise WiringError(f"{choose!r} is not a function from states to actions")
-    chosen = list(map(choose, pairs.states))
+    chosen = _chosen(pairs.states, choose)
     if isinstance(chosen[0], Mapping):
         raise WiringError(
             "a stochastic policy is an arrow: wrap the function in Mark.kernel(X, A, ...)"
@@ -108,11 +111,32 @@ def choice(step: SomeArrow, choose: Any) -> Choice[Any, Any]:
     return Choice(pairs, pairs.rows(np.arange(len(chosen)), actions))
 
 
-def epsilon_greedy(
-    step: Model[X, A], choose: Callable[[X], A] | Mapping[X, A], epsilon: Scalar
-) -> Arrow[MarkCat, X, A]:
+def as_function(step: SomeArrow, rule: Rule[X, A] | None) -> Callable[[X], A] | None:
+    """A mapping or an array, read as a function of the state."""
+    return rule if rule is None or callable(rule) else choice(step, rule)
+
+
+def _chosen(states: SomeOb, choose: Any) -> list[Any]:
+    if isinstance(choose, Mapping):
+        choose = lookup(choose, "the policy")
+    if is_constant(choose) or (isinstance(choose, Arrow) and choose.category != Set):
+        hint = ". Give its .policy" * hasattr(choose, "policy")
+        raise WiringError(f"{clipped(repr(choose))} is not a function from states to actions{hint}")
+    if callable(choose):
+        require_function(choose, "the policy", "a state")
+        return list(map(choose, states))
+    if hasattr(choose, "shape"):
+        array = np.asarray(states.aligned(choose, "the policy"))
+    elif isinstance(choose, Sequence):
+        array = np.fromiter(choose, object)
+    else:
+        raise WiringError(f"a policy's actions need an order, which {reprlib.repr(choose)} lacks")
+    return list(states.flat(array, "the policy").tolist())
+
+
+def epsilon_greedy(step: Model[X, A], choose: Rule[X, A], epsilon: Scalar) -> Arrow[MarkCat, X, A]:
     """The policy that follows `choose`, but with chance `epsilon` takes any legal action."""
-    pairs, share = Pairs.of(step), number(epsilon)
+    pairs, share = Pairs.of(step), constant(epsilon, "epsilon")
     try:
         check_discount(share)
     except ModelError:

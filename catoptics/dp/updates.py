@@ -14,11 +14,12 @@ Fraction(9, 10)
 """
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from catoptics.core.scalars import Real
+from catoptics.core.tables import Payoff
 from catoptics.dp import policies
-from catoptics.dp.policies import Policy, Step
+from catoptics.dp.policies import Policy, Rule, Step
 from catoptics.dp.representation import represent
 from catoptics.optics.costates import K
 
@@ -29,14 +30,17 @@ X = TypeVar("X")
 
 
 def improve_value(
-    step: Step[C, D, X, A], policy: Policy[C, X, A], value: Callable[[X], Real]
+    step: Step[C, D, X, A], policy: Policy[C, X, A], value: Payoff[X]
 ) -> Callable[[X], Real]:
     """The value of following `policy` for one step, and then having `value`."""
-    return K(policies.policy(step, policy) >> step)(value)
+    future: Any = value
+    improved: Callable[[X], Real] = K(policies.policy(step, policy) >> step)(future)
+    return improved
 
 
 def improve_policy(
-    step: Step[C, D, X, A], value: Callable[[X], Real], keep: Callable[[X], A] | None = None
+    step: Step[C, D, X, A], value: Payoff[X], keep: Rule[X, A] | None = None
 ) -> Callable[[X], A]:
     """The policy that is greedy for `value`. Ties go to `keep`, or else to the first action."""
-    return represent(step).greedy(K(step)(value), keep)
+    future: Any = value
+    return represent(step).greedy(K(step)(future), policies.as_function(step, keep))

@@ -26,7 +26,7 @@ def test_inputs_and_results_must_be_elements():
 
 
 def test_constructors_refuse_what_is_no_function():
-    with pytest.raises(WiringError, match="needs a function"):
+    with pytest.raises(WiringError, match="must be a function"):
         Set.arrow(Bit, Bit, {0: 1, 1: 0})
     with pytest.raises(WiringError, match="needs an object"):
         Set.arrow([0, 1], Bit, abs)

@@ -6,7 +6,7 @@
 'work'
 """
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Sized
 from itertools import starmap
 from operator import itemgetter
 from typing import Any, TypeAlias, TypeVar
@@ -20,9 +20,10 @@ from catoptics.categories.matrices.stochastic import stored
 from catoptics.core.arrows import Sense
 from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.finite import Finite, restricted
+from catoptics.core.inputs import require_function
 from catoptics.core.objects import Ob
-from catoptics.core.scalars import Scalar, in_common, number, numbers
-from catoptics.core.tables import Array, is_function, tabulate
+from catoptics.core.scalars import Scalar, in_common, numbers
+from catoptics.core.tables import Array, constant, is_function, tabulate
 from catoptics.dp.finite.outcomes import (
     Entries,
     Outcome,
@@ -45,6 +46,9 @@ PairPayoff: TypeAlias = Callable[[X, A], Scalar] | Sequence[Sequence[Scalar]] | 
 Transition: TypeAlias = tuple[X, A, X, Scalar, Scalar] | tuple[X, A, X, Scalar, Scalar, bool]
 """State, action, next state, probability, reward and, if given, whether the process ends."""
 
+_PAIR = "a state", "an action"
+_FOR_TABLES = "from_pairs takes arrays, and from_transitions a list of rows"
+
 
 def mdp(
     states: Ob[X],
@@ -61,18 +65,22 @@ def mdp(
 
     `transition(x, a)` maps next states, or `Outcome`s, to their probabilities.
     """
-    check_discount(number(discount))
+    check_discount(constant(discount, "the discount"))
     Mark.check(states)
     Mark.check(actions)
+    require_function(transition, "the transition", *_PAIR, otherwise=_FOR_TABLES)
     pairs = states @ actions
     if legal is not None:
+        require_function(legal, "legal", *_PAIR)
         pairs = pairs.where(np.fromiter(map(bool, starmap(legal, pairs)), bool, len(pairs)))
     payoff, sense = payoff_and_sense(reward, cost)
+    what = "the reward" if cost is None else "the cost"
     if is_function(payoff):
+        require_function(payoff, what, *_PAIR)
         payoffs = numbers(starmap(payoff, pairs), pair_places(pairs))
     else:
         given: Any = 0 if payoff is None else payoff
-        payoffs = tabulate(pairs, given, "the reward", pair_places(pairs))
+        payoffs = tabulate(pairs, given, what, pair_places(pairs))
     kept = legal_positions(payoffs, sense or Sense.REWARD)
     pairs, payoffs = restricted(pairs, kept), payoffs[kept]
     place = pair_places(pairs)
@@ -97,14 +105,18 @@ def from_transitions(
     Rows may come in any order, and repeated ones add. Integer labels are sorted, and others keep
     the order in which they appear. With `cost=True`, the fifth field is a cost.
     """
+    if hasattr(rows, "itertuples"):
+        raise ModelError("give a frame's rows, as frame.itertuples(index=False)")
     table: list[Any] = list(rows)
-    if not (widths := set(map(len, table))) <= {5, 6}:
-        k = next(k for k, row in enumerate(table) if len(row) not in (5, 6))
+    kinds = set(map(type, table))
+    odd = {k for k in kinds if issubclass(k, Mapping | str) or not issubclass(k, Sized)}
+    if odd or not (widths := set(map(len, table))) <= {5, 6}:
+        k = next(k for k, row in enumerate(table) if type(row) in odd or len(row) not in (5, 6))
         raise ModelError(
             f"row {k}, {table[k]!r}, is not "
             "(state, action, next state, probability, reward[, terminated])"
         )
-    check_discount(number(discount))
+    check_discount(constant(discount, "the discount"))
     if not table:
         raise ModelError("there are no transitions")
     states, actions, results, chances, payoffs = (list(map(itemgetter(k), table)) for k in range(5))
@@ -137,7 +149,7 @@ def _labelled(name: str, *columns: Sequence[State]) -> Finite[State]:
             found |= dict.fromkeys(column)
     except TypeError as fault:
         raise ModelError(f"a {name.lower()} must be hashable, such as a tuple: {fault}") from None
-    labels = [label.item() if isinstance(label, np.generic) else label for label in found]
+    labels = list(Finite(name, found))
     if any(label != label for label in labels):
         raise ModelError(f"a {name.lower()} is NaN, which equals no other label")
     return Finite(name, sorted(labels) if set(map(type, labels)) == {int} else labels)
@@ -158,7 +170,7 @@ def from_pairs(
     `transitions` is dense or sparse, with one column for each state. The arrays are copied, except
     a dense matrix of more than 8 MB: changing that one afterwards makes the model raise.
     """
-    check_discount(number(discount))
+    check_discount(constant(discount, "the discount"))
     payoff, sense = payoff_and_sense(rewards, cost)
     if payoff is None or sense is None:
         raise WiringError("from_pairs needs rewards, or cost=")
