@@ -58,7 +58,13 @@ def converge(
     stable_steps, policy, narrowest = 0, None, math.inf
     with Progress("Solving") as progress:
         for iteration in count(1):
-            estimate = next(estimates)
+            try:
+                estimate = next(estimates)
+            except ConvergenceError as failure:
+                if failure.best is None and iteration > 1:
+                    failure.best = model.solution(estimate, iteration - 1)
+                    failure.error_bound = estimate.error_bound
+                raise
             progress.advance(bound=estimate.error_bound)
             width = estimate.high - estimate.low
             if tol is not None and width <= 2 * tol:

@@ -10,7 +10,7 @@ from scipy.sparse.linalg import spsolve
 import catoptics as co
 from catoptics.dp.representation import Representation, represent
 from tests.benchmarks import variations
-from tests.benchmarks.workloads import FAMILIES, Table
+from tests.benchmarks.workloads import FAMILIES, Table, _all_pairs, _table
 
 MODELS = {
     "garnet": lambda seed: FAMILIES["garnet"](300, 5, 6, seed=seed),
@@ -125,6 +125,32 @@ def test_small_values_beside_large_ones_keep_their_own_accuracy():
     best = co.solve(step)
     np.testing.assert_allclose(best.values[len(truths[0]) :], 1e-12 * truths[1], rtol=1e-7)
     assert best.actions(len(truths[0]) + 500) == [best.policy(len(truths[0]) + 500)]
+
+
+def ring(random, size):
+    """Values that zigzag give no useful order, but the graph is thin. State 0 is a hub."""
+    states, actions = _all_pairs(size, 2)
+    targets = np.column_stack([states + 1 + actions, states + 3, 0 * states]) % size
+    weights = np.tile([0.99 - 1e-5, 0.01, 1e-5], (2 * size, 1))
+    return _table(states, actions, targets, weights, random.random(2 * size), 0.99999)
+
+
+def clusters(random, size):
+    """Random graphs that seldom meet: no order helps, and factors fill in."""
+    states, actions = _all_pairs(size, 2)
+    targets = (states - states % 100)[:, None] + random.integers(100, size=(2 * size, 4))
+    targets[:, 3] = random.integers(size, size=2 * size)
+    weights = np.tile([0.4, 0.3, 0.3 - 1e-5, 1e-5], (2 * size, 1))
+    rewards = random.random(2 * size) + random.random(size)[states // 100]
+    return _table(states, actions, targets, weights, rewards, 0.99999)
+
+
+@pytest.mark.parametrize("make", [ring, clusters])
+def test_graphs_that_defeat_the_preconditioner(make):
+    table = make(np.random.default_rng(0), 1_500)
+    truth, _ = optimum(table, np.full(len(table.states), table.discount))
+    best = co.solve(built(table, table.discount))
+    assert abs(best.values - truth).max() <= best.error_bound <= 1e-8 * abs(truth).max()
 
 
 def test_a_tolerance_that_floats_cannot_meet_raises_with_the_best_result():

@@ -6,8 +6,9 @@ not safe across `fork` or not safe to enter from two threads.
 
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
+from threading import Thread
 from typing import Any, TypeVar
 
 import numba
@@ -17,6 +18,7 @@ from numba.extending import intrinsic
 from catoptics.core.scalars import Positions
 
 F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
 
 CALL = 20_000
 """The cost of a few calls from Python, in matrix entries."""
@@ -81,6 +83,20 @@ def in_parallel(
         ).tolist()
     others = [_pool().submit(run, *cuts[k : k + 2], *arguments) for k in range(1, slices)]
     return [run(0, cuts[1], *arguments), *(other.result() for other in others)]
+
+
+def patiently(job: Callable[[], T]) -> T:
+    """Wait for a long call into a library on another thread, so that Ctrl-C is still heard."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(job())
+        except BaseException as fault:
+            future.set_exception(fault)
+
+    Thread(target=run, daemon=True).start()
+    return future.result()
 
 
 @cache

@@ -40,7 +40,10 @@ class Approach:
     def __call__(self, rows: Positions, values: Numbers, width: float, tol: float) -> Numbers:
         """Values nearer to those of the policy `rows`. `width` is that of the present bounds."""
         # Where the policy changes along a front, each greedy backup moves that front further.
-        budget, is_slow = 5 * CALL + self._fixpoints.effort, self._fixpoints.are_sweeps_slow
+        budget, is_slow = (
+            5 * CALL + self._fixpoints.portfolio.effort,
+            self._fixpoints.are_sweeps_slow,
+        )
         rows, values = self._greedy.ahead(values, rows, budget, least=int(is_slow))
         loop = self._backup.at(rows)
         enough = tol * (1 - self._backup.discounts[1])

@@ -11,18 +11,16 @@ from catoptics.categories.matrices.compiled import kernel
 from catoptics.core.scalars import Numbers
 from catoptics.dp.tabular import size
 
-_MOST_STEPS = 1_000
-
 
 def bicgstab(
-    apply: Callable[[Numbers], Numbers], right: Numbers, reduction: float
+    apply: Callable[[Numbers], Numbers], right: Numbers, reduction: float, most: int
 ) -> tuple[Numbers | None, int]:
-    """The `x` with `apply(x)` near `right`, or `None` on a stall, and the whole steps taken."""
+    """The `x` with `apply(x)` near `right`, or `None` after `most` steps, and the steps taken."""
     scale = size(right) or 1
     found, residual = np.zeros(len(right)), right / scale
     left = _dot(residual, residual)
     goal, rho, steps = reduction**2 * left, 0.0, 0
-    while goal < left < 1e30 and steps < _MOST_STEPS:
+    while goal < left < 1e30 and steps < most:
         if not rho:  # The start, or a breakdown.
             shadow, direction, rho = residual.copy(), residual.copy(), left
         image = apply(direction)

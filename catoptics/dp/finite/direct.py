@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from catoptics.categories.matrices.compiled import kernel
+from catoptics.categories.matrices.compiled import kernel, patiently
 from catoptics.categories.matrices.dense import Dense
 from catoptics.core.errors import ConvergenceError
 from catoptics.core.scalars import EPSILON, Numbers, Positions
@@ -26,6 +26,22 @@ def solver(layer: Layer) -> Solver:
     if is_dense:
         return dense_solver(layer)
     return doubling_solver(layer) if layer.matrix.width <= 1 else sparse_solver(layer)
+
+
+def work(layer: Layer) -> float:
+    """Roughly what `solver` costs, in matrix entries, judged by the band that the graph fits."""
+    from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+    size = layer.matrix.shape[0]
+    if isinstance(layer.matrix, Dense):
+        return size**3 / 40
+    matrix, numbers = layer.matrix.sparse(), np.empty(size, np.int64)
+    degrees = matrix.lengths + np.bincount(matrix.columns, minlength=size)
+    is_hub = degrees > 10 * size**0.5  # Each is eliminated last, and widens the band by only 1.
+    rest = matrix.keeping(~(is_hub[matrix.rows] | is_hub[matrix.columns]))
+    numbers[reverse_cuthill_mckee(rest.scipy())] = np.arange(size)
+    band = abs(numbers[rest.columns] - numbers[rest.rows]).max(initial=0) + is_hub.sum()
+    return size * (300 + 15 * float(band) + float(band) ** 2 / 10)
 
 
 def doubling_solver(layer: Layer) -> Solver:
@@ -70,7 +86,7 @@ def sparse_solver(layer: Layer) -> Solver:
     matrix = layer.matrix.sparse()
     system: Any = eye_array(matrix.shape[0], format="csr") - layer.discount * matrix.scipy()
     try:
-        factors: Any = splu(system.T, diag_pivot_thresh=0.0)
+        factors: Any = patiently(lambda: splu(system.T, diag_pivot_thresh=0.0))
     except RuntimeError:
         _require_regular(True)
     return lambda right: factors.solve(right, trans="T")

@@ -6,8 +6,9 @@ triangular. Write `I - W = A - L - U`, with `A` diagonal. The preconditioner is
 which sweeps are slowest to mend, and on a birth-death chain it is exact altogether.
 """
 
+from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy import uint64
@@ -16,30 +17,28 @@ from catoptics.categories.matrices.compiled import kernel
 from catoptics.categories.matrices.kernels import fetch_ahead, row_dot
 from catoptics.core.scalars import Numbers, Positions
 from catoptics.dp.finite.bicgstab import bicgstab
-from catoptics.optics.backup import Backup, Layer
+from catoptics.optics.backup import Backup
+
+Result: TypeAlias = tuple[Numbers | None, int]
+Method: TypeAlias = Callable[[Backup, Numbers, Numbers, float, int], Result]
 
 
-def plain(loop: Backup, right: Numbers, reduction: float) -> tuple[Numbers | None, int]:
-    """With no preconditioner, for a loop that is best not written out."""
+def plain(loop: Backup, values: Numbers, right: Numbers, reduction: float, most: int) -> Result:
+    """With no preconditioner, for a graph with no order to it, or one too large to write."""
     linear = loop.paying(None)
-    return bicgstab(lambda x: x - linear(x), right, reduction)
+    return bicgstab(lambda x: x - linear(x), right, reduction, most)
 
 
-def ordered(
-    loop: Layer, values: Numbers, right: Numbers, reduction: float
-) -> tuple[Numbers | None, int]:
+def ordered(loop: Backup, values: Numbers, right: Numbers, reduction: float, most: int) -> Result:
     """With the states in the order of `values`, up or down, so that most moves go forward."""
-    matrix, order = loop.matrix.sparse(), _ascending(values)
+    matrix, order = loop.written.matrix.sparse(), _ascending(values)
     weights = np.ones(matrix.count) if matrix.is_function else matrix.weights
-    if _climb(matrix.starts, matrix.columns, weights, values) < 0:
-        order = order[::-1].copy()
     arrays = matrix.starts, matrix.columns, weights
-    lower, upper, pivots, excess = _split(*arrays, float(loop.discount), order)
-    found, steps = bicgstab(
-        partial(_preconditioned, lower, upper, pivots, excess),
-        _substituted(lower, right[order]),
-        reduction,
-    )
+    if _climb(*arrays, values) < 0:
+        order = order[::-1].copy()
+    lower, upper, pivots, excess = _split(*arrays, float(loop.written.discount), order)
+    system = partial(_preconditioned, lower, upper, pivots, excess)
+    found, steps = bicgstab(system, _substituted(lower, right[order]), reduction, most)
     if found is None:
         return None, steps
     solution = np.empty(len(order))
