@@ -1,5 +1,7 @@
 """The compiled strategies, which only models of some size reach, against SciPy alone."""
 
+from fractions import Fraction
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -159,6 +161,14 @@ def test_a_tolerance_that_floats_cannot_meet_raises_with_the_best_result():
         co.solve(built(table, 0.999), tol=1e-14)
     truth, _ = optimum(table, np.full(len(table.states), 0.999))
     assert abs(raised.value.best.values - truth).max() <= raised.value.error_bound < 1e-5
+
+
+@pytest.mark.parametrize("size", [200, 900])
+def test_a_long_cycle_is_solved_exactly(size):
+    beta = Fraction(9, 10)
+    rows = [(x, a, (x + a) % size, 1, int((x, a) == (0, 1))) for x in range(size) for a in (0, 1)]
+    best = co.solve(co.from_transitions(rows, beta))
+    assert list(best.values) == [beta ** (-x % size) / (1 - beta**size) for x in range(size)]
 
 
 def test_a_warm_start_saves_iterations():

@@ -16,6 +16,9 @@ from catoptics.core.scalars import Numbers, Positions, floats, is_float
 from catoptics.core.terms import Event, Tensor
 from catoptics.core.wiring import IDENTITY, Route, Wiring
 
+_KEPT = 1_000_000
+"""Entries up to which a tensor's factor is kept written out, once most of its rows are wanted."""
+
 
 def coordinates(ob: SomeOb) -> int:
     """One for each element of a finite set, and one more than its dimension for a space."""
@@ -152,6 +155,15 @@ class Whiskered(Matrix):
         return Whiskered(self.left, self.core.transposed(), self.right)
 
     def take(self, rows: Positions) -> Sparse:
+        if self.shape[0] <= 2 * len(rows) and self.count <= _KEPT:
+            return self._written.take(rows)
+        return self._taken(rows)
+
+    @cached_property
+    def _written(self) -> Sparse:
+        return self._taken(np.arange(self.shape[0]))
+
+    def _taken(self, rows: Positions) -> Sparse:
         outer, right = np.divmod(rows.astype(np.int64), self.right)
         left, middle = np.divmod(outer, self.core.shape[0])
         inner = self.core.take(middle).sparse()

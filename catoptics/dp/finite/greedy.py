@@ -4,6 +4,7 @@ import numpy as np
 
 from catoptics.categories.matrices.compiled import CALL, in_parallel, is_for_one_core
 from catoptics.categories.matrices.factors import Whiskered
+from catoptics.categories.matrices.kernels import extremes
 from catoptics.categories.matrices.sparse import Sparse
 from catoptics.core.scalars import Numbers, Positions
 from catoptics.dp.finite import kernels
@@ -54,13 +55,11 @@ class FusedGreedy:
             given = self._bounds, (matrix.packed, *self._payoff), *rest
             in_parallel(kernels.greedy, self._bounds, matrix.cost, *given)
             return rows, improved
-        rise = (self._sign * (futures - self._seen)).max()
+        down, up, largest, _ = extremes(self._seen, futures)
+        rise, self._seen = up if self._sign > 0 else -down, futures
         self._drift += self._head.discount * (rise if self._backup.is_uniform else max(rise, 0))
-        self._drift += self._backup.rounding * (abs(self._drift) + abs(futures).max())
-        self._seen = futures
-        packed, work = (
-            (matrix.packed, matrix.cost) if futures.any() else (_NO_MATRIX, matrix.shape[0])
-        )
+        self._drift += self._backup.rounding * (abs(self._drift) + largest)
+        packed, work = (matrix.packed, matrix.cost) if largest else (_NO_MATRIX, matrix.shape[0])
         given = self._bounds, (packed, *self._payoff), *rest
         skipping = self._ceilings, self._drift, self._shift, self._widest
         in_parallel(kernels.greedy_under_ceilings, self._bounds, work, *given, *skipping)

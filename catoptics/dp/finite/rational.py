@@ -1,5 +1,9 @@
 """Solving `v = u + W v` exactly, one strongly connected component at a time."""
 
+import os
+import pickle
+import subprocess
+import sys
 from fractions import Fraction
 from graphlib import TopologicalSorter
 from math import lcm
@@ -10,6 +14,7 @@ import numpy as np
 
 from catoptics.categories.matrices.sparse import Sparse
 from catoptics.core import limits
+from catoptics.core.errors import LimitError
 from catoptics.core.scalars import Numbers
 from catoptics.dp.finite.graphs import components
 from catoptics.optics.backup import Layer
@@ -17,9 +22,12 @@ from catoptics.optics.backup import Layer
 _WHOLE = 30
 """States up to which the system is not worth splitting."""
 
+_LONG = 800
+"""States from which one solve may take over a second."""
+
 
 def rational_fixpoint(layer: Layer) -> Numbers:
-    from flint import fmpq, fmpq_mat
+    from flint import fmpq
 
     def exact(number: Any) -> fmpq:
         return fmpq(number.numerator, number.denominator)
@@ -31,19 +39,47 @@ def rational_fixpoint(layer: Layer) -> Numbers:
     values = [fmpq(0)] * size if layer.reward is None else list(map(exact, layer.reward.tolist()))
     for block in _blocks(matrix):
         place = {state: k for k, state in enumerate(block)}
-        system, right = fmpq_mat(len(block), len(block)), []
+        inner, right = [], []
         for k, state in enumerate(block):
-            system[k, k], known = 1, values[state]
+            known = values[state]
             for entry in range(starts[state], starts[state + 1]):
                 if (column := columns[entry]) in place:
-                    system[k, place[column]] -= weights[entry]
+                    inner.append((k, place[column], weights[entry]))
                 else:
                     known += weights[entry] * values[column]
             right.append(known)
-        solved = system.solve(fmpq_mat(len(block), 1, right))
-        for state, value in zip(block, solved.entries(), strict=True):
+        solve = _solved if len(block) < _LONG else _solved_in_a_process
+        for state, value in zip(block, solve(inner, right), strict=True):
             values[state] = value
     return _fractions(values)
+
+
+def _solved(weights: list[tuple[int, int, Any]], right: list[Any]) -> list[Any]:
+    from flint import fmpq_mat
+
+    system = fmpq_mat(len(right), len(right))
+    for k in range(len(right)):
+        system[k, k] = 1
+    for row, column, weight in weights:
+        system[row, column] -= weight
+    return system.solve(fmpq_mat(len(right), 1, right)).entries()
+
+
+def _solved_in_a_process(*problem: object) -> list[Any]:
+    """FLINT does not hear Ctrl-C, but a process can be ended."""
+    code = (
+        f"import pickle, sys; from {__name__} import _solved;"
+        "pickle.dump(_solved(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)"
+    )
+    path = {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+    command, given = [sys.executable, "-P", "-c", code], pickle.dumps(problem)
+    done = subprocess.run(command, input=given, capture_output=True, env=os.environ | path)
+    if done.returncode:
+        raise LimitError(
+            f"the exact solve stopped, perhaps for want of memory. {limits.EXACT_UNKNOWNS.instead}"
+        )
+    solved: list[Any] = pickle.loads(done.stdout)
+    return solved
 
 
 def cleared(values: Numbers) -> tuple[int, Numbers]:
