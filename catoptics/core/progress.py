@@ -2,6 +2,7 @@
 
 import sys
 import time
+import warnings
 from types import TracebackType
 from typing import TYPE_CHECKING, Never, Self
 
@@ -24,7 +25,9 @@ class Progress:
         """Count `steps` more, and show `figures` beside the bar."""
         self._done += steps
         if self._bar is None and time.monotonic() > self._due and _someone_is_watching():
-            from tqdm.auto import tqdm
+            # A notebook with no widgets gets a bar in text, and needs no warning about it.
+            with warnings.catch_warnings(action="ignore"):
+                from tqdm.auto import tqdm
 
             self._bar = tqdm(desc=self._title, total=self._total, initial=self._done, leave=False)
         elif self._bar is not None:
