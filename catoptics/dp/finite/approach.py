@@ -6,54 +6,33 @@ the faster the bounds close. Setbacks also raise the work, which ends at exact p
 
 import math
 
-import numpy as np
-
 from catoptics.categories.matrices.compiled import CALL
-from catoptics.categories.matrices.sparse import Sparse
 from catoptics.core.scalars import Numbers, Positions
 from catoptics.dp.finite.fixpoints import Fixpoints
 from catoptics.dp.finite.greedy import FusedGreedy
 from catoptics.dp.finite.outlook import outlook
-from catoptics.optics.backup import Backup
-
-_FAR = 300
-"""States from which a reward may be too far away for policy improvement to find quickly."""
 
 
 class Approach:
-    def __init__(
-        self,
-        backup: Backup,
-        bounds: Positions,
-        sign: int,
-        fixpoints: Fixpoints,
-        is_cold: bool,
-        greedy: FusedGreedy,
-    ) -> None:
-        self._backup, self._bounds, self._sign, self._fixpoints = backup, bounds, sign, fixpoints
-        head, *rest = backup.layers
-        self._greedy = greedy
-        is_flat = not rest and isinstance(head.matrix, Sparse) and head.reward is not None
-        self._may_look_out = is_cold and is_flat and backup.shape[1] >= _FAR
+    def __init__(self, greedy: FusedGreedy, fixpoints: Fixpoints, is_cold: bool) -> None:
+        self._greedy, self._fixpoints, self._is_cold = greedy, fixpoints, is_cold
         self._narrowest, self._setbacks = math.inf, 0
 
     def __call__(self, rows: Positions, values: Numbers, width: float, tol: float) -> Numbers:
         """Values nearer to those of the policy `rows`. `width` is that of the present bounds."""
+        greedy, fixpoints, is_slow = self._greedy, self._fixpoints, self._fixpoints.are_sweeps_slow
         # Where the policy changes along a front, each greedy backup moves that front further.
-        budget, is_slow = (
-            5 * CALL + self._fixpoints.portfolio.effort,
-            self._fixpoints.are_sweeps_slow,
-        )
-        rows, values = self._greedy.ahead(values, rows, budget, least=int(is_slow))
-        loop = self._backup.at(rows)
-        enough = tol * (1 - self._backup.discounts[1])
-        reduction = self._reduction(width, loop.cost / (self._backup.cost + 10 * CALL))
+        budget = 5 * CALL + fixpoints.portfolio.effort
+        rows, values = greedy.ahead(values, rows, budget, least=int(is_slow))
+        loop, enough = greedy.backup.at(rows), tol * (1 - greedy.backup.discounts[1])
+        reduction = self._reduction(width, loop.cost / (greedy.backup.cost + 10 * CALL))
         if is_slow:
-            return self._fixpoints.leap(loop, values, reduction, enough)
-        values = self._fixpoints.sweep(loop, values, reduction, enough)
-        if self._fixpoints.are_sweeps_slow and self._may_look_out:
-            self._narrowest = math.inf
-            return self._outlook()
+            return fixpoints.leap(loop, values, reduction, enough)
+        values = fixpoints.sweep(loop, values, reduction, enough)
+        if fixpoints.are_sweeps_slow and self._is_cold:
+            guess = outlook(greedy.backup, greedy.bounds, greedy.sign)
+            if guess is not None:
+                values, self._narrowest = guess, math.inf
         return values
 
     def _reduction(self, width: float, relative_cost: float) -> float:
@@ -61,12 +40,3 @@ class Approach:
         self._setbacks += not width < self._narrowest
         self._narrowest = min(self._narrowest, width)
         return max(min(0.1, relative_cost, progress**2), 1e-4) / 2.0 ** min(self._setbacks // 8, 20)
-
-    def _outlook(self) -> Numbers:
-        backup, head = self._backup, self._backup.layers[0]
-        assert head.reward is not None
-        survival = head.discount if backup.is_uniform else backup.survival
-        staying = np.maximum.reduceat(self._sign * head.reward / (1 - survival), self._bounds[:-1])
-        return self._sign * outlook(
-            head.matrix.sparse(), self._bounds, staying, backup.discounts[1]
-        )

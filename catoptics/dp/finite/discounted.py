@@ -45,9 +45,7 @@ class Discounted(Tabular[X, A]):
     def _approach(self) -> "Approach":
         from catoptics.dp.finite.approach import Approach
 
-        return Approach(
-            self.backup, self.pairs.starts, self.sign, self._fixpoints, self._is_cold, self._fused
-        )
+        return Approach(self._fused, self._fixpoints, self._is_cold)
 
     @cached_property
     def _fixpoints(self) -> "Fixpoints":
@@ -113,7 +111,7 @@ class Discounted(Tabular[X, A]):
         return Table(self.pairs.states, self._approach(rows, values, width, tol))
 
     def value(self, given: Any) -> Value[X]:
-        self._is_cold = given is None
+        self._is_cold = given is None  # A warm start is a better guess than any of ours.
         is_plain = given is None and self.backup.is_float
         return super().value(Table(self.pairs.states, self.backup.zeros()) if is_plain else given)
 

@@ -32,13 +32,13 @@ class FusedGreedy:
     """
 
     def __init__(self, backup: Backup, bounds: Positions, sign: int) -> None:
-        self._backup, self._bounds, self._sign = backup, bounds, float(sign)
+        self.backup, self.bounds, self.sign = backup, bounds, float(sign)
         head, self._fused = backup.layers[0], 1
         if isinstance(head.matrix, Whiskered):
             head, self._fused = Layer(Sparse.identity(backup.shape[0])), 0
         self._head, n_rows, n_states = head, backup.shape[0], len(bounds) - 1
         reward = np.zeros(n_rows) if head.reward is None else head.reward
-        self._payoff = reward, float(head.discount), self._sign
+        self._payoff = reward, float(head.discount), self.sign
         self._shift = 0 if head.matrix.cost > 4 * n_rows else 5
         self._ceilings = None
         if (not self._shift and n_rows > 3 * n_states) or n_rows > 64 * n_states:
@@ -47,32 +47,32 @@ class FusedGreedy:
             self._seen, self._drift = np.zeros(head.matrix.shape[1]), 0.0
 
     def __call__(self, values: Numbers, kept: Positions | None) -> tuple[Positions, Numbers]:
-        futures, matrix = self._backup(values, skip=self._fused), self._head.matrix
-        count, kept = len(self._bounds) - 1, self._bounds[:-1] if kept is None else kept
+        futures, matrix = self.backup(values, skip=self._fused), self._head.matrix
+        count, kept = len(self.bounds) - 1, self.bounds[:-1] if kept is None else kept
         rows, improved = np.empty(count, np.int64), np.empty(count)
-        rest = futures, kept, self._backup.rounding, rows, improved
+        rest = futures, kept, self.backup.rounding, rows, improved
         if self._ceilings is None:
-            given = self._bounds, (matrix.packed, *self._payoff), *rest
-            in_parallel(kernels.greedy, self._bounds, matrix.cost, *given)
+            given = self.bounds, (matrix.packed, *self._payoff), *rest
+            in_parallel(kernels.greedy, self.bounds, matrix.cost, *given)
             return rows, improved
         down, up, largest, _ = extremes(self._seen, futures)
-        rise, self._seen = up if self._sign > 0 else -down, futures
-        self._drift += self._head.discount * (rise if self._backup.is_uniform else max(rise, 0))
-        self._drift += self._backup.rounding * (abs(self._drift) + largest)
+        rise, self._seen = up if self.sign > 0 else -down, futures
+        self._drift += self._head.discount * (rise if self.backup.is_uniform else max(rise, 0))
+        self._drift += self.backup.rounding * (abs(self._drift) + largest)
         packed, work = (matrix.packed, matrix.cost) if largest else (_NO_MATRIX, matrix.shape[0])
-        given = self._bounds, (packed, *self._payoff), *rest
+        given = self.bounds, (packed, *self._payoff), *rest
         skipping = self._ceilings, self._drift, self._shift, self._widest
-        in_parallel(kernels.greedy_under_ceilings, self._bounds, work, *given, *skipping)
+        in_parallel(kernels.greedy_under_ceilings, self.bounds, work, *given, *skipping)
         return rows, improved
 
     def ahead(
         self, values: Numbers, kept: Positions, budget: float, least: int
     ) -> tuple[Positions, Numbers]:
         """As many more backups as a budget of matrix entries buys."""
-        cost, is_flat = self._backup.cost, len(self._backup.layers) == self._fused
+        cost, is_flat = self.backup.cost, len(self.backup.layers) == self._fused
         if is_flat and is_for_one_core(cost) and (times := int(budget / (cost + CALL / 20))) > 3:
-            given = (self._head.matrix.packed, *self._payoff), values, kept, self._backup.rounding
-            return kernels.repeated_greedy(self._bounds, *given, times)
+            given = (self._head.matrix.packed, *self._payoff), values, kept, self.backup.rounding
+            return kernels.repeated_greedy(self.bounds, *given, times)
         for _ in range(max(least, int(budget / (cost + 5 * CALL)))):
             kept, values = self(values, kept)
         return kept, values

@@ -10,17 +10,25 @@ from numpy import uint64
 from catoptics.categories.matrices.compiled import kernel
 from catoptics.categories.matrices.sparse import Sparse
 from catoptics.core.scalars import Numbers, Positions
+from catoptics.optics.backup import Backup
+
+_FAR = 300
+"""States from which a reward may be too far away for policy improvement to find quickly."""
 
 
-def outlook(moves: Sparse, bounds: Positions, staying: Numbers, discount: float) -> Numbers:
-    """`staying` is what each state would be worth if its best reward were paid for ever."""
-    usual = staying.mean()
-    heights = np.maximum(staying - usual, 0)
+def outlook(backup: Backup, bounds: Positions, sign: float) -> Numbers | None:
+    """`None` unless the model is one large sparse table."""
+    (moves, reward, discount, _), *rest = backup.layers
+    if rest or reward is None or not isinstance(moves, Sparse) or backup.shape[1] < _FAR:
+        return None
+    survival = discount if backup.is_uniform else backup.survival
+    staying = np.maximum.reduceat(sign * reward / (1 - survival), bounds[:-1])
+    heights = np.maximum(staying - staying.mean(), 0)
     peaks = np.flatnonzero(heights)
     peaks = peaks[np.argsort(-heights[peaks])]
     starts, sources = _predecessors(moves.starts[bounds], moves.columns)
-    spread: Numbers = usual + _spread(starts, sources, heights, peaks, discount)
-    return spread
+    seen = _spread(starts, sources, heights, peaks, backup.discounts[1])
+    return np.asarray(sign * (staying.mean() + seen))
 
 
 @kernel
