@@ -1,6 +1,7 @@
 """Running an algorithm until its bound meets a tolerance."""
 
 import math
+import numbers
 from collections.abc import Iterator
 from functools import singledispatch
 from itertools import count
@@ -34,8 +35,8 @@ def check_model(step: SomeArrow) -> None:
 
 
 def check_tolerance(tol: float | None) -> None:
-    if tol is not None and not tol >= 0:
-        raise ModelError(f"tol is {tol}, but it bounds an error and cannot be negative")
+    if tol is not None and not (isinstance(tol, numbers.Real) and tol >= 0):
+        raise ModelError(f"tol bounds an error, so it must be a number of at least 0, not {tol!r}")
 
 
 def starting_value(model: Representation[X, A], start: object) -> Value[X]:
