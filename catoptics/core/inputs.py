@@ -38,9 +38,12 @@ def aligned(given: Any, what: str, *axes: "SomeOb") -> Any:
         return given
     for axis, (index, ob) in enumerate(zip(given.axes, axes, strict=True)):
         labels = index.tolist()
-        if len(labels) != ob.size or not all(label in ob for label in labels):
+        # Integers may be mere row numbers. Of other labels, one that fits shows what was meant.
+        is_labelled = all if index.dtype.kind in "iu" else any
+        if len(labels) != ob.size or not is_labelled(label in ob for label in labels):
             continue
-        positions, counting = ob.positions(labels), list(range(len(labels)))
+        positions = ob.positions(labels, lambda k: f", yet it labels {what}")
+        counting = list(range(len(labels)))
         if index.is_unique and positions.tolist() != counting:
             if labels == counting:
                 raise ModelError(

@@ -102,6 +102,9 @@ SLIPS = {
     "Mark needs an object": lambda: co.Mark.from_matrix(np.eye(2), X, X),
     "given as the discount": lambda: co.mdp(X, A, move, HALF, pay),
     "given as epsilon": lambda: co.epsilon_greedy(STEP, ["stay"] * 2, "0.1"),
+    "'High' is not an element of X, yet it labels the reward": lambda: co.stage(
+        co.Set.id(X), pd.Series({"High": 1, "low": 0})
+    ),
     "itertuples": lambda: co.from_transitions(pd.DataFrame([(0, 0, 0, 1, 1)])),
     "row 0, {": lambda: co.from_transitions([dict.fromkeys("sanpr", 1)]),
     "row 0, 0,": lambda: co.from_transitions((0, "go", 0, 1, 1)),
