@@ -12,7 +12,8 @@ True
 False
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import chain
 from typing import Any, Protocol, TypeAlias, TypeVar
 
@@ -73,7 +74,9 @@ class MarkCat(Linear["MarkCat"], Kleisli["MarkCat", Distribution[object]]):
         starts, outcomes, weights = listed(map(chances, dom), place)
         columns = cod.positions(outcomes, lambda k: f", at {place(row_of(starts, k))}")
         matrix = Sparse(cod.size or 0, columns, starts, weights)
-        return self.from_factors(dom, cod, factored(matrix, place), name or name_of(chances, "k"))
+        with noting_equal_keys():
+            factors = factored(matrix, place)
+        return self.from_factors(dom, cod, factors, name or name_of(chances, "k"))
 
     def from_matrix(
         self, dom: Ob[A], cod: Ob[B], rows: Rows, name: str = "k"
@@ -164,6 +167,17 @@ def listed(rows: Iterable[Chances[B]], place: Place) -> tuple[Positions, list[B]
         ends.append(len(flat) // 2)
     starts = np.array(ends)
     return starts, flat[::2], numbers(flat[1::2], lambda k: place(row_of(starts, k)))
+
+
+@contextmanager
+def noting_equal_keys() -> Iterator[None]:
+    """Name the usual cause of a wrong sum: `{x: p, min(x + 1, top): q}` has one key at the top."""
+    try:
+        yield
+    except ModelError as fault:
+        if " sum to " in str(fault):
+            fault.add_note("A dict keeps only one of two equal keys. Add them up in a Distribution")
+        raise
 
 
 Mark = MarkCat()

@@ -26,7 +26,7 @@ from catoptics.core.categories import Cartesian, Closed
 from catoptics.core.errors import ModelError, UndecidedError
 from catoptics.core.inputs import require_function
 from catoptics.core.objects import Hom, Ob, Product, SomeOb, Space
-from catoptics.core.scalars import Positions, Real, is_float, number
+from catoptics.core.scalars import Positions, Real, is_float, is_symbolic, number
 from catoptics.core.tables import Array
 
 A = TypeVar("A")
@@ -135,11 +135,33 @@ class SetCat(Kleisli["SetCat", object], Cartesian["SetCat"], Closed["SetCat"]):
     def close(
         self, f: Arrow["SetCat", A, B], g: Arrow["SetCat", A, B], rtol: float, atol: float
     ) -> bool:
-        """On a real wire, the functions are compared at a few sample points."""
-        return all(
-            math.isclose(ours, theirs, rel_tol=rtol, abs_tol=atol) if is_real else ours == theirs
-            for is_real, ours, theirs in _sampled(f, g)
-        )
+        """On a real wire, sample points may tell them apart. Only formulas show them close."""
+
+        def agree(results: Iterator[tuple[bool, Any, Any]]) -> bool:
+            return all(
+                math.isclose(a, b, rel_tol=rtol, abs_tol=atol) if is_real else a == b
+                for is_real, ours, theirs in results
+                for a, b in (_coefficients(ours, theirs) if is_real else [(ours, theirs)])
+            )
+
+        if not agree(_sampled(f, g)):
+            return False
+        if f.content is g.content or (f.dom.size and f.cod.size):
+            return True
+        if not agree(_results(f, g, elements(f.dom))):
+            raise UndecidedError(f"{f} and {g} agree at sample points, but their formulas differ")
+        return True
+
+
+def _coefficients(ours: Any, theirs: Any) -> list[tuple[Any, Any]]:
+    """Two numbers, or else two formulas' coefficients, term by term over one denominator."""
+    if not is_symbolic(ours) and not is_symbolic(theirs):
+        return [(ours, theirs)]
+    import sympy
+
+    (a, b), (c, d) = ((sympy.S.One * side).as_numer_denom() for side in (ours, theirs))
+    one, two = (side.expand().as_coefficients_dict() for side in (a * d, c * b))
+    return [(one.get(term, 0), two.get(term, 0)) for term in {*one, *two}]
 
 
 def _sampled(f: SomeArrow, g: SomeArrow) -> Iterator[tuple[bool, Any, Any]]:

@@ -83,8 +83,16 @@ def test_floats_need_isclose():
     assert not f.isclose(real(lambda r: 0.3001 * r))
 
 
+def test_isclose_never_rests_on_samples():
+    for capped in lambda r: min(r, 10), lambda r: 10 - abs(r - 10):
+        with pytest.raises(UndecidedError):
+            real(lambda r: r).isclose(real(capped))
+    assert real(lambda r: (0.1 + 0.2) / (r * r + 1)).isclose(real(lambda r: 3 / (10 * r**2 + 10)))
+    assert real(lambda r: r - r + 0.3).isclose(real(lambda r: 0.1 + 0.2))
+    assert real(math.log).isclose(real(math.log))
+
+
 def test_isclose_passes_over_points_where_neither_is_defined():
-    assert real(lambda r: math.log(r) * 2).isclose(real(lambda r: 2 * math.log(r)))
     assert not real(math.log).isclose(real(math.log2))
     with pytest.raises(UndecidedError, match="is defined at any"):
         real(lambda r: math.log(r - 99)).isclose(real(lambda r: math.log2(r - 99)))

@@ -105,6 +105,8 @@ SLIPS = {
     "'High' is not an element of X, yet it labels the reward": lambda: co.stage(
         co.Set.id(X), pd.Series({"High": 1, "low": 0})
     ),
+    "two equal keys": lambda: co.mdp(N, A, lambda x, a: {x: HALF, min(x + 1, 1): HALF}),
+    "Add them up": lambda: co.Mark.kernel(N, N, lambda x: {x: 0.5, 1: 0.5}),
     "itertuples": lambda: co.from_transitions(pd.DataFrame([(0, 0, 0, 1, 1)])),
     "row 0, {": lambda: co.from_transitions([dict.fromkeys("sanpr", 1)]),
     "row 0, 0,": lambda: co.from_transitions((0, "go", 0, 1, 1)),

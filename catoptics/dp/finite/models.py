@@ -14,7 +14,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from catoptics.categories.affine import check_discount, payoff_and_sense
-from catoptics.categories.mark import Chances, Mark, Rows, listed
+from catoptics.categories.mark import Chances, Mark, Rows, listed, noting_equal_keys
 from catoptics.categories.matrices.sparse import Sparse, row_of
 from catoptics.categories.matrices.stochastic import stored
 from catoptics.core.arrows import Sense
@@ -90,7 +90,8 @@ def mdp(
     moves = Sparse(len(states), columns, starts, weights)
     each = np.repeat(payoffs, moves.lengths)
     each = each if extra is None else np.add(*in_common(each, extra))
-    return from_outcomes(pairs, moves, each, ends, discount, sense, name)
+    with noting_equal_keys():
+        return from_outcomes(pairs, moves, each, ends, discount, sense, name)
 
 
 def from_transitions(
