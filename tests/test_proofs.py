@@ -175,21 +175,27 @@ def test_wrong_lenses_and_slides_break_their_proofs(monkeypatch):
         get, put = lenses.to_lens(optic)
         return lenses.Lens(blurred(get), put)
 
-    def wrong_optic(linear):
-        triple = representative(lenses.from_linear_lens(linear))
-        return co.optic(triple.forward, blurred(triple.backward))
-
     def wrong_slide(optic):
         right = slides.certificate(optic)
         return slides.Slide(right.optics, right.forward, blurred(right.along), right.backward)
 
     for name, construction, wrong in (
         ("lens_concrete", "to_lens", wrong_lens),
-        ("lens_linear", "from_linear_lens", wrong_optic),
         ("normal_form", "certificate", wrong_slide),
     ):
         monkeypatch.setattr(theorem(name), construction, wrong)
         assert theorem(name).verdict().refuted, name
+
+
+@pytest.mark.parametrize("category", [co.Set, co.Conv, co.Mark], ids=str)
+def test_a_wrong_linear_lens_in_any_one_category_breaks_its_proof(category, monkeypatch):
+    def wrong_optic(linear, optics):
+        triple = representative(right := lenses.from_linear_lens(linear, optics))
+        is_wrong = optics.forward.category == category
+        return co.optic(triple.forward, blurred(triple.backward)) if is_wrong else right
+
+    monkeypatch.setattr(theorem("lens_linear"), "from_linear_lens", wrong_optic)
+    assert theorem("lens_linear").verdict().refuted
 
 
 def test_the_fixpoint_of_erratum_19_is_refuted_only_as_a_value():

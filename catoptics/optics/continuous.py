@@ -1,8 +1,5 @@
 """The optics of Euc, of Gauss, and of Gauss acting on payoffs by expectation.
 
-An optic whose forward pass is affine and whose backward pass is `r -> quadratic + discount * r` is
-a `Plant`. On those, composition and K are matrix algebra.
-
 >>> from catoptics import K, R, optic
 >>> drift = Gauss.graph(Gauss.arrow(R, R, lambda x: x + 1, var=2))
 >>> pay = Euc.arrow(R @ R, R, lambda xr: xr[0] ** 2 + xr[1])
@@ -11,16 +8,12 @@ Fraction(27, 1)
 """
 
 from collections.abc import Callable
-from functools import reduce
-from typing import Any, NamedTuple, TypeAlias, TypeVar
-
-import numpy as np
+from typing import Any, TypeAlias, TypeVar
 
 from catoptics.categories.euc import Euc, EucCat, Quadratic, equality
-from catoptics.categories.euc.arrays import has_entries
 from catoptics.categories.euc.coordinates import dimension
-from catoptics.categories.euc.maps import Coefficients, Form, Gaussian
-from catoptics.categories.euc.reading import Arithmetic, arithmetic, form, law
+from catoptics.categories.euc.maps import Form
+from catoptics.categories.euc.reading import arithmetic
 from catoptics.categories.euc.values import as_arrow
 from catoptics.categories.exact import float_equality
 from catoptics.categories.gauss import Gauss, GaussCat, Noisy, NoisyCat
@@ -30,12 +23,12 @@ from catoptics.core import terms
 from catoptics.core.actegories import SelfAction
 from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import ModelError, UndecidedError
-from catoptics.core.objects import R, Space
+from catoptics.core.objects import Space
 from catoptics.core.wiring import Wiring
-from catoptics.optics.construction import Optic, Optics, Representative, register, representative
+from catoptics.optics.construction import Optic, Optics, register, representative
 from catoptics.optics.equivalence import by_combs, same_action
+from catoptics.optics.plants import arithmetic_of, constant_form, plant, plant_normal_form
 from catoptics.optics.slides import agree, certificate, factorise, halves
-from catoptics.optics.stages import pieces
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -55,80 +48,6 @@ Expected: TypeAlias = Optics[GaussCat, GaussCat, NoisyCat]
 
 Random: TypeAlias = Optics[GaussCat, GaussCat, GaussCat]
 """The static tag of the paper's Optic(Gauss), whose values are normal distributions."""
-
-
-class Plant(NamedTuple):
-    """All that K needs of a linear-quadratic optic."""
-
-    kernel: Gaussian
-    payoff: Form
-    """The expected payoff, as a function of the input."""
-    discount: Any
-
-    def __call__(self, value: Form) -> Form:
-        """K."""
-        return self.payoff.plus(value.pulled(self.kernel), self.discount)
-
-    def then(self, other: "Plant") -> "Plant":
-        kernel = self.kernel.then(other.kernel)
-        return Plant(kernel, self(other.payoff), self.discount * other.discount)
-
-
-def plant(optic: SomeArrow, in_floats: bool = False) -> Plant | None:
-    """The optic as a plant, or `None` unless it is linear-quadratic."""
-    if optic.dom.backward != R or optic.cod.backward != R:
-        return None
-    return optic.view(_float_plant if in_floats or arithmetic_of(optic).is_float else _exact_plant)
-
-
-def arithmetic_of(optic: SomeArrow) -> Arithmetic:
-    triples = (part.content for part in terms.generators(optic))
-    given = (triple for triple in triples if isinstance(triple, Representative))
-    return arithmetic(*(half for t in given for half in (t.forward, t.backward)))
-
-
-def _exact_plant(optic: SomeArrow) -> Plant | None:
-    return _composite(optic, _exact_plant, in_floats=False)
-
-
-def _float_plant(optic: SomeArrow) -> Plant | None:
-    return _composite(optic, _float_plant, in_floats=True)
-
-
-def _composite(
-    optic: SomeArrow, of_piece: Callable[[SomeArrow], Plant | None], in_floats: bool
-) -> Plant | None:
-    if len(parts := pieces(optic)) > 1:
-        plants = [found for part in parts if (found := part.view(of_piece))]
-        return reduce(Plant.then, plants) if len(plants) == len(parts) else None
-    passes = _passes(representative(optic), in_floats)
-    return passes and Plant(passes.kernel, passes.payoff.pulled(passes.memory), passes.discount)
-
-
-class _Passes(NamedTuple):
-    memory: Gaussian
-    kernel: Gaussian
-    joint: Any
-    """The covariance of the residual with the result."""
-    payoff: Form
-    """A function of the residual."""
-    discount: Any
-
-
-def _passes(triple: Representative, in_floats: bool) -> _Passes | None:
-    if not (there := law(triple.forward, in_floats)):
-        return None
-    if not (back := form(triple.backward, in_floats)) or has_entries(back.matrix[-1]):
-        return None
-    size = dimension(triple.residual)
-    kept, passed = slice(0, size), slice(size, None)
-    return _Passes(
-        there.marginal(kept),
-        there.marginal(passed),
-        there.covariance[kept, passed],
-        Form(back.matrix[kept, kept], back.vector[kept], back.constant),
-        back.vector.item(size),
-    )
 
 
 class EuclideanOptics(Optics[C, C, D]):
@@ -196,22 +115,6 @@ def _same_given_both_ends(
     return same(one.forward, two.forward) and same(*map(Noisy.mean, (one.backward, two.backward)))
 
 
-def plant_normal_form(optic: SomeArrow) -> list[Coefficients] | None:
-    """The plant, and how the expected payoff moves with the result's noise `Σ z`.
-
-    That noise moves the residual's mean by `joint @ z`, so no covariance is inverted.
-    """
-    if not (whole := plant(optic)):
-        return None
-    passes = _passes(representative(optic), whole.kernel.is_float)
-    if passes is None:
-        return None
-    mean = Gaussian(np.hstack([passes.memory.matrix, passes.joint]), passes.memory.mean)
-    moved, size = passes.payoff.pulled(mean), passes.memory.matrix.shape[1]
-    tilt = Gaussian(moved.matrix[size:], moved.vector[size:])
-    return [whole.kernel, whole.payoff, tilt, _number(whole.discount)]
-
-
 @factorise.register(GaussCat)
 def _(category: GaussCat, forward: SomeArrow) -> tuple[SomeArrow, SomeArrow]:
     residual, cod = halves(forward.cod, forward)
@@ -238,15 +141,14 @@ def _(category: NoisyCat, f: SomeArrow, g: SomeArrow, tol: float | None) -> bool
         raise UndecidedError(f"{f} and {g} differ, and are not both linear-quadratic")
     if tol is None and (one.kernel.is_float or two.kernel.is_float):
         raise ModelError("acts_like is exact, and these optics hold floats. Give it a tol")
-    pairs: list[Any] = [(one.payoff, two.payoff), (_number(one.discount), _number(two.discount))]
+    pairs: list[Any] = [
+        (one.payoff, two.payoff),
+        (constant_form(one.discount), constant_form(two.discount)),
+    ]
     pairs += [(one.kernel, two.kernel)] if one.discount != 0 else []
     if tol is None:
         return all(equality.same_coefficients(*pair) for pair in pairs)
     return all(equality.close_coefficients(ours, theirs, tol, tol) for ours, theirs in pairs)
-
-
-def _number(value: Any) -> Form:
-    return Form.linear(np.zeros(0, object), value)
 
 
 EucOptics = register(EuclideanOptics(SelfAction(Euc), SelfAction(Euc), combs_decide=True))

@@ -211,27 +211,6 @@ def to_flint(expression: object, symbol: Symbol) -> tuple[fmpq_poly, fmpq_poly]:
     return convert(sympy.sympify(expression, strict=True))
 
 
-def from_flint(
-    numerator: fmpq_poly | fmpz_poly, denominator: fmpq_poly | fmpz_poly | int, symbol: Symbol
-) -> Expr:
-    """The quotient of two polynomials in `symbol`, factored and in lowest terms.
-
-    >>> from sympy.abc import x
-    >>> from_flint(fmpq_poly([0, 2, 2]), fmpq_poly([-1, 0, 1]), x)
-    2*x/(x - 1)
-    """
-    import sympy
-
-    scale, powers = fmpq(1), []
-    for polynomial, side in (fmpq_poly(numerator), 1), (fmpq_poly(denominator), -1):
-        content, factors = polynomial.numer().factor()
-        scale *= fmpq(content, polynomial.denom()) ** side
-        for factor, power in factors:
-            terms = (int(c) * symbol**k for k, c in enumerate(factor.coeffs()))
-            powers.append(sympy.Add(*terms) ** (side * power))
-    return sympy.Mul(sympy.Rational(int(scale.p), int(scale.q)), *powers)
-
-
 def _ends(number: Algebraic | fmpq | int) -> tuple[fmpq, fmpq]:
     return Algebraic.of(number).enclosure(fmpq(1, 16))
 

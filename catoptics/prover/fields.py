@@ -10,13 +10,12 @@ x/(1 - x)
 
 from collections.abc import Iterable
 from fractions import Fraction
-from functools import reduce
+from functools import cmp_to_key, reduce
 from operator import add, mul
 from typing import Any
 
 import sympy
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
-from sympy.core.add import _unevaluated_Add as canonical_sum
 
 from catoptics.core.errors import ModelError
 from catoptics.core.scalars import is_symbolic
@@ -24,6 +23,9 @@ from catoptics.prover.ratios import Ratio
 
 _READABLE = 40
 """The degree up to which a polynomial is written in factors."""
+
+_SYMPYS_ORDER = cmp_to_key(sympy.Basic.compare)
+"""That of the terms of a sum, on which `==` relies."""
 
 
 class Field:
@@ -89,12 +91,14 @@ class Field:
             if powers not in self._monomials:
                 self._monomials[powers] = sympy.Mul(*map(pow, self.atoms, map(int, powers)))
             terms.append(self._term(rational(c), self._monomials[powers]))
-        return canonical_sum(*terms) if self._is_free else sympy.Add(*terms)
+        if not self._is_free:
+            return sympy.Add(*terms)
+        return sympy.Add(*sorted(terms, key=_SYMPYS_ORDER), evaluate=False)
 
     def _term(self, coefficient: Any, monomial: Any) -> Any:
         if coefficient is sympy.S.One or monomial is sympy.S.One or not self._is_free:
             return coefficient * monomial
-        return sympy.Mul._from_args((coefficient, *sympy.Mul.make_args(monomial)), True)
+        return sympy.Mul(coefficient, *sympy.Mul.make_args(monomial), evaluate=False)
 
 
 def factors(polynomial: fmpq_mpoly) -> tuple[fmpq, list[tuple[fmpq_mpoly, int]]]:
@@ -106,14 +110,6 @@ def factors(polynomial: fmpq_mpoly) -> tuple[fmpq, list[tuple[fmpq_mpoly, int]]]
         scale *= side ** int(power)
         powers.append((factor * side, int(power)))
     return scale, powers
-
-
-def univariate(polynomial: fmpq_mpoly) -> fmpq_poly:
-    """A polynomial of a field with one atom."""
-    coefficients = [fmpq(0)] * (int(polynomial.total_degree()) + 1)
-    for (power,), c in zip(polynomial.monoms(), polynomial.coeffs(), strict=True):
-        coefficients[power] = c
-    return fmpq_poly(coefficients)
 
 
 def rational(number: fmpq) -> Any:

@@ -29,10 +29,15 @@ _FEW = 6
 """States up to which elimination is quickest whatever the matrix."""
 
 
+def classes(rows: Sequence[Row]) -> list[list[int]]:
+    """The classes of mutually dependent states, each after those that it depends on."""
+    edges = [(x, y) for x, row in enumerate(rows) for y in row]
+    return list(strongly_connected_components((range(len(rows)), edges)))
+
+
 def fixpoint(rows: Sequence[Row], rewards: Sequence[Ratio]) -> list[Ratio]:
     """The `v` with `v[x] = rewards[x] + sum(rows[x][y] * v[y])`."""
-    edges = [(x, y) for x, row in enumerate(rows) for y in row]
-    blocks = strongly_connected_components((range(len(rows)), edges))
+    blocks = classes(rows)
     is_numeric = all(w.constant is not None for row in rows for w in row.values())
     limit = EXACT_UNKNOWNS if is_numeric else UNKNOWNS
     limit.check(max(map(len, blocks)), "Solving this model in symbols")

@@ -69,3 +69,11 @@ def prove(claim: object, given: object = True, *, time_limit: float = 30.0) -> V
                 kind = fact if assumed else f"not {fact}"
                 return Verdict("undecided", f"the prover cannot use that {symbol} is {kind}")
     return Verdict(finding.status, finding.reason, witness)
+
+
+def always(claim: object, given: object) -> bool:
+    """Whether a proof comes quickly, for a caller who has a safe course without one."""
+    try:
+        return prove(claim, given, time_limit=2).proved
+    except ClaimError:
+        return False

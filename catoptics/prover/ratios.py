@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from math import comb
 
-from flint import fmpq, fmpq_mat, fmpq_mpoly
+from flint import fmpq, fmpq_mat, fmpq_mpoly, fmpq_poly
 
 from catoptics.prover.budget import afford
 
@@ -84,6 +84,15 @@ class Ratio:
 
 def variables(polynomial: fmpq_mpoly) -> frozenset[int]:
     return frozenset(index for index, degree in enumerate(polynomial.degrees()) if degree > 0)
+
+
+def univariate(polynomial: fmpq_mpoly, variable: int = 0) -> fmpq_poly:
+    """A polynomial that holds only this variable."""
+    afford(degree := int(polynomial.total_degree()), 200, 1e6)
+    coefficients = [fmpq(0)] * (degree + 1)
+    for monomial, c in zip(polynomial.monoms(), polynomial.coeffs(), strict=True):
+        coefficients[monomial[variable]] = c
+    return fmpq_poly(coefficients)
 
 
 def times(a: fmpq_mpoly, b: fmpq_mpoly) -> fmpq_mpoly:

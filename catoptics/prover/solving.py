@@ -10,11 +10,12 @@ from functools import partial
 from itertools import pairwise
 from typing import TypeAlias
 
-from flint import fmpq, fmpq_poly
+from flint import fmpq
 
 from catoptics.prover.algebraic import Algebraic, between, real_roots
 from catoptics.prover.budget import afford, seconds_left
 from catoptics.prover.formulas import Atom, Formula, atoms, both, holds
+from catoptics.prover.ratios import univariate
 from catoptics.prover.translation import Case
 
 Model: TypeAlias = dict[int, fmpq | Algebraic]
@@ -95,7 +96,7 @@ def _variables(formula: Formula) -> set[int]:
 
 
 def _on_the_line(formula: Formula, variable: int, integer: bool) -> Model | NoModel:
-    polynomials = {atom.key: _univariate(atom, variable) for atom in atoms(formula)}
+    polynomials = {atom.key: univariate(atom.polynomial, variable) for atom in atoms(formula)}
     afford(sum(p.degree() ** 2 * (8 + p.numer().height_bits()) for p in polynomials.values()), 2e4)
     roots = real_roots(*polynomials.values())
     if integer:
@@ -115,11 +116,3 @@ def _on_the_line(formula: Formula, variable: int, integer: bool) -> Model | NoMo
         if holds(formula, partial(sign_at, point)):
             return {variable: point if point.rational is None else point.rational}
     return NoModel.IMPOSSIBLE
-
-
-def _univariate(atom: Atom, variable: int) -> fmpq_poly:
-    afford(int(atom.polynomial.total_degree()), 200, 1e6)
-    result = fmpq_poly()
-    for monomial, c in zip(atom.polynomial.monoms(), atom.polynomial.coeffs(), strict=True):
-        result[monomial[variable]] = c
-    return result

@@ -11,22 +11,24 @@ from typing import Any
 import sympy
 
 from catoptics.categories.euc.coordinates import dimension, flattened, nested
-from catoptics.categories.euc.formulas import unknowns
+from catoptics.categories.euc.formulas import slope, unknowns
 from catoptics.categories.euc.reading import is_noisy
-from catoptics.categories.euc.values import as_arrow
+from catoptics.categories.euc.values import Quadratic, as_arrow
 from catoptics.categories.gauss import Gauss, Noisy
 from catoptics.categories.gauss.noisy import retagged
 from catoptics.core.arrows import Arrow, Sense, SomeArrow
-from catoptics.core.errors import ClaimError, UndecidedError, WiringError
+from catoptics.core.errors import ClaimError, NoValueError, UndecidedError, WiringError
 from catoptics.core.objects import R, SomeOb
 from catoptics.core.scalars import is_symbolic
 from catoptics.dp import policies
+from catoptics.dp.continuous.regulators import plant_of
+from catoptics.dp.continuous.totals import total
 from catoptics.dp.pairs import states_and_actions
 from catoptics.optics.construction import optics_of, representative
 from catoptics.optics.costates import K
 from catoptics.optics.stages import pieces
 from catoptics.prover import Verdict
-from catoptics.verify.domains import Claim, Domain, conjuncts, equal, exact
+from catoptics.verify.domains import Claim, Domain, conjuncts, equal, exact, first_failure
 from catoptics.verify.equality import equations
 from catoptics.verify.formulas import definedness, fresh, require_formulas, results
 from catoptics.verify.regions import is_plain
@@ -48,6 +50,8 @@ class ContinuousQuestion:
             _refuse_strays("the policy or the value", [policy, value], step.symbols)
         self._choose = None if policy is None else policies.policy(step, self._function(policy))
         self._loop = step if self._choose is None else self._choose >> step
+        if value is None:
+            value = Quadratic(self._space, total(plant_of(self._loop)))
         self._law = value if isinstance(value, Arrow) and value.category == Gauss else None
         if self._law is not None and optics_of(step).backward.category != Gauss:
             raise WiringError(f"the values of {step} are expectations, so give a function")
@@ -130,6 +134,25 @@ class ContinuousQuestion:
             if not spread.proved:
                 yield Verdict("undecided", "its mean is the value's, but the variance may grow")
 
+    def own_value(self) -> Iterator[Verdict]:
+        """For the formula that was found here. Where it fails, the policy may have another."""
+        [verdict] = self.fixpoint()
+        if verdict.proved:
+            verdict = first_failure(self.convergence(), "the policy has a value")
+        yield self._at_witness(verdict) if verdict.refuted else verdict
+
+    def _at_witness(self, verdict: Verdict) -> Verdict:
+        """The generic formula may fail at a point where the totals still have a limit."""
+        loop = self._loop.subs({symbol: verdict.witness[symbol] for symbol in self._loop.symbols})
+        try:
+            total(plant_of(loop))
+        except NoValueError as fault:
+            # That is so from some state, which a confined domain may not hold.
+            if not _is_confined(self._state, self._domain.mentioning(self._state)):
+                point = {s: x for s, x in verdict.witness.items() if s not in self._state}
+                return Verdict("refuted", f"the policy has no value ({fault})", point)
+        return Verdict("undecided", f"give the value. Of the usual formula, {verdict.explanation}")
+
     def _within_bound(self) -> Verdict:
         """If `|V| + L w <= w` and `w >= 0`, the sizes of the tail's terms sum to at most w."""
         bound = self._at(
@@ -143,8 +166,8 @@ class ContinuousQuestion:
 
     def _require_affine(self, optic: SomeArrow, domain: Domain) -> None:
         future = sympy.Dummy("r", real=True)
-        rate = self._pulled(optic, future).diff(future)
-        if rate.has(future) or not domain.shows(sympy.Ge(rate, 0, evaluate=False), share=1):
+        rate = slope(self._pulled(optic, future), future)
+        if rate is None or not domain.shows(sympy.Ge(rate, 0, evaluate=False), share=1):
             raise UndecidedError(f"{optic} is not known to add a payoff to a discounted future")
 
     def _require_staying(self, optic: SomeArrow, domain: Domain, mover: str) -> None:
@@ -160,7 +183,7 @@ class ContinuousQuestion:
         self, optic: SomeArrow, symbols: Sequence[Any], conditions: Sequence[Any], mover: str
     ) -> list[Any]:
         """That the forward pass's results, in place of `symbols`, meet their conditions."""
-        if not conditions and not any(_assumed(x, sympy.Dummy()) for x in symbols):
+        if not _is_confined(symbols, conditions):
             return []
         if is_noisy(representative(optic).forward):
             raise UndecidedError(f"{mover} is noisy, and normal noise leaves any bounded side")
@@ -209,8 +232,8 @@ def _discount(optic: SomeArrow) -> Any:
     """The factor by which K scales a constant, or `None` unless that is one number."""
     future, *point = unknowns(1 + dimension(optic.dom.forward))
     pulled: Callable[[Any], Any] = K(optic)(lambda _: future)
-    rate = exact(pulled(nested(optic.dom.forward, point))).diff(future)
-    return None if rate.has(future, *point) else rate
+    rate = slope(exact(pulled(nested(optic.dom.forward, point))), future)
+    return None if rate is None or rate.has(*point) else rate
 
 
 def _refuse_strays(where: str, parts: Sequence[Any], known: frozenset[Any]) -> None:
@@ -230,6 +253,10 @@ def _coordinates(space: SomeOb, given: object, what: str) -> list[Any]:
     if not all(is_symbolic(x) and is_plain(x) for x in symbols):
         raise ClaimError(f"{what}= takes symbols that assume at most a sign, not {given!r}.")
     return symbols
+
+
+def _is_confined(symbols: Sequence[Any], conditions: Sequence[Any]) -> bool:
+    return bool(conditions) or any(_assumed(x, sympy.Dummy()) for x in symbols)
 
 
 def _assumed(symbol: Any, result: Any) -> list[Any]:

@@ -14,7 +14,7 @@ True
 proved: they are equal on the whole domain
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import count
 from typing import Any, TypeVar
 
@@ -33,11 +33,12 @@ from catoptics.categories.sets import Set
 from catoptics.categories.unknowns import Unknown, elements, known
 from catoptics.core.arrows import Arrow, SomeArrow, difference
 from catoptics.core.errors import UndecidedError, WiringError
-from catoptics.core.objects import Product, SomeOb, Space
+from catoptics.core.objects import Hom, Product, SomeOb, Space
 from catoptics.optics.blocks import blocks, pays_reals, transfer
 from catoptics.optics.construction import Optics, SomeOptics, comb, optics_between, optics_of
-from catoptics.optics.continuous import GaussNoisyOptics, plant_normal_form
+from catoptics.optics.continuous import GaussNoisyOptics
 from catoptics.optics.costates import costate, function_of
+from catoptics.optics.plants import plant_normal_form
 from catoptics.prover import Verdict
 from catoptics.verify.domains import Claim, decided, equal, first_failure
 from catoptics.verify.formulas import definedness, fresh, require_formulas, results
@@ -112,13 +113,13 @@ def equations(f: SomeArrow, g: SomeArrow) -> Iterator[Claim]:
         for pair in zip(results(f, point), results(g, point), strict=True):
             yield Claim(equal(*pair), "their results differ")
     elif category == Set:
-        names = (sympy.Dummy(f"r{k}", real=True) for k in count())
-        for element in elements(f.dom, lambda: Unknown(next(names))):
+        real = (Unknown(sympy.Dummy(f"r{k}", real=True)) for k in count()).__next__
+        for element in elements(f.dom, real):
             failure = (
                 f"their results differ for {element!r}" if f.dom.size else "their results differ"
             )
             outputs = (Set.apply(h, element) for h in (f, g))
-            yield from (Claim(same, failure) for same in _of_elements(f.cod, *outputs))
+            yield from (Claim(same, failure) for same in _of_elements(f.cod, real, *outputs))
     else:
         yield from _by_category(f, g)
 
@@ -170,10 +171,13 @@ def _of_coefficients(ours: Coefficients, theirs: Coefficients, *whats: str) -> I
             yield Claim(equal(*pair), f"their {what} differ")
 
 
-def _of_elements(ob: SomeOb, ours: Any, theirs: Any) -> Iterator[Any]:
+def _of_elements(ob: SomeOb, real: Callable[[], object], ours: Any, theirs: Any) -> Iterator[Any]:
     if isinstance(ob, Product):
-        yield from _of_elements(ob.left, ours[0], theirs[0])
-        yield from _of_elements(ob.right, ours[1], theirs[1])
+        yield from _of_elements(ob.left, real, ours[0], theirs[0])
+        yield from _of_elements(ob.right, real, ours[1], theirs[1])
+    elif isinstance(ob, Hom):
+        for element in elements(ob.source, real):
+            yield from _of_elements(ob.target, real, ours(element), theirs(element))
     elif isinstance(ob, Space):
         pairs = zip(flattened(ob, ours), flattened(ob, theirs), strict=True)
         yield from (equal(known(one), known(two)) for one, two in pairs)

@@ -14,8 +14,9 @@ from sympy.core.relational import Relational
 from catoptics.core.errors import ClaimError
 from catoptics.prover.algebraic import Algebraic, between, may_vanish, real_roots, to_flint
 from catoptics.prover.budget import seconds_left
-from catoptics.prover.fields import Field, univariate
+from catoptics.prover.fields import Field
 from catoptics.prover.formulas import Formula, atom, atoms, both, either, holds, join, negation
+from catoptics.prover.ratios import univariate
 from catoptics.prover.reading import RELATIONS
 from catoptics.prover.terms import NEGATIVE, NONZERO, POSITIVE, ZERO, Signs
 

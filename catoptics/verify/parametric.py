@@ -22,7 +22,7 @@ from catoptics.dp.methods import solve
 from catoptics.dp.policies import Step
 from catoptics.dp.solving import check_model
 from catoptics.prover.algebraic import Algebraic
-from catoptics.prover.fields import univariate
+from catoptics.prover.ratios import univariate
 from catoptics.verify.finite import over_mark
 from catoptics.verify.lines import Cells, intervals_of
 from catoptics.verify.pieces import ParametricSolution, Piece

@@ -20,7 +20,6 @@ from catoptics.core.arrows import Arrow, SomeArrow, difference
 from catoptics.core.errors import WiringError
 from catoptics.core.scalars import Real, Scalar
 from catoptics.core.tables import Payoff
-from catoptics.dp.methods import evaluate
 from catoptics.dp.policies import Policy, Step
 from catoptics.dp.solution import Evaluation
 from catoptics.dp.solving import check_model
@@ -160,9 +159,10 @@ def is_optimal(
     check_model(step)
 
     def answer() -> Verdict:
-        claimed = evaluate(step, policy) if value is None and _is_euclidean(step) else value
-        question = _question(step, policy, claimed, given, state=state, action=action, bound=bound)
-        checks = [] if claimed is None else [question.fixpoint, question.convergence]
+        question = _question(step, policy, value, given, state=state, action=action, bound=bound)
+        checks = [] if value is None else [question.fixpoint, question.convergence]
+        if value is None and isinstance(question, ContinuousQuestion):
+            checks = [question.own_value]
         verdicts = _in_turn(*checks, question.optimality)
         return first_failure(verdicts, "the policy is optimal on the whole domain")
 

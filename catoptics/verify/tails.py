@@ -15,6 +15,7 @@ import numpy as np
 import sympy
 from sympy.polys.monomials import itermonomials
 
+from catoptics.dp.continuous.convergence import is_stable
 from catoptics.prover import Verdict
 from catoptics.verify.domains import Domain, equal
 
@@ -44,7 +45,7 @@ def tail_vanishes(
             "undecided", "it is a fixpoint, but its tail could not be bounded: give bound="
         )
     factors, terms, wider = found
-    doubtful = [k for k, factor in enumerate(factors) if not wider.shows(_is_stable(factor))]
+    doubtful = [k for k, factor in enumerate(factors) if not wider.shows(is_stable(factor))]
     if len(doubtful) > 5:
         return Verdict(
             "undecided", "it is a fixpoint, but the loop has too many modes that may grow"
@@ -72,24 +73,9 @@ def _ways_to_vanish(factors: list[Any], terms: list[Any], doubtful: list[int]) -
             starts = range(len(terms) - len(weights) + 1)
             rests = (sum(map(sympy.Mul, weights, terms[start:])) for start in starts)
             yield sympy.And(
-                *(_is_stable(factors[k]) for k in doubtful if k not in absent),
+                *(is_stable(factors[k]) for k in doubtful if k not in absent),
                 *(equal(rest, 0) for rest in rests),
             )
-
-
-def _is_stable(coefficients: list[Any]) -> Any:
-    """Schur and Cohn's test that all roots lie inside the unit circle."""
-    tests: list[Any] = []
-    while len(coefficients) > 1:
-        first, last = coefficients[0], coefficients[-1]
-        tests += sympy.Lt(last, first), sympy.Gt(last, -first)
-        if sympy.false in tests:
-            break
-        pairs = zip(coefficients[:-1], reversed(coefficients), strict=False)
-        coefficients = [
-            (first * a - last * b) / (first if first.is_number else 1) for a, b in pairs
-        ]
-    return sympy.And(*tests)
 
 
 def _on_polynomials(

@@ -5,7 +5,6 @@ each symbolic discount stays below 1.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import combinations
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -26,9 +25,6 @@ from catoptics.verify.domains import Claim, Domain, defined
 A = TypeVar("A")
 B = TypeVar("B")
 C = TypeVar("C")
-
-_MINORS = 4
-"""The size up to which a symbolic covariance is checked in full, and not only on its diagonal."""
 
 
 class _Entry(NamedTuple):
@@ -102,10 +98,12 @@ def _of_map(content: Map, name: str) -> Iterator[_Entry]:
         raise float_in_model()
     if isinstance(content, Gaussian) and content.symbols and content.is_noisy:
         spread = sympy.Matrix(content.covariance)
-        for size in range(1, 2 if spread.rows > _MINORS else spread.rows + 1):
-            kind = "variance" if size == 1 else "principal minor"
-            minors = [spread[k, k].det() for k in map(list, combinations(range(spread.rows), size))]
-            yield from (e._replace(place=f" of {name}") for e in _symbolic(kind, minors))
+        entries = list(_symbolic("variance", content.covariance.diagonal()))
+        for block in spread.connected_components():
+            # A symmetric matrix is semidefinite just when none of these sums is negative.
+            sums = (-spread[block, block]).charpoly().all_coeffs()[2:]
+            entries += _symbolic("sum of principal minors", sums)
+        yield from (entry._replace(place=f" of {name}") for entry in entries)
 
 
 def _symbolic(

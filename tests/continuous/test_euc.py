@@ -240,3 +240,18 @@ def test_calculus_against_the_harmonic_oscillator():
 def test_bad_input(attempt, error, cause):
     with pytest.raises(error, match=cause):
         attempt()
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda z: 1 if sp.Max(z[0], 0) == 0 else z[0],
+        lambda z: 1 if sp.floor(z[0]) else 0,
+        lambda z: 1 if (z[0] > 0) == (z[1] > 0) else 0,
+        lambda z: (z[0] > 0) != (z[1] > 0),
+    ],
+)
+def test_one_branch_does_not_pass_for_the_formula(function):
+    arrow = Euc.arrow(R @ R, R, function)
+    for point in (3, 3), (-3, 2), (0.5, -4):
+        assert arrow(point) == function(point)

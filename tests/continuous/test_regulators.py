@@ -186,12 +186,56 @@ def test_exact_evaluation_where_fixpoints_are_many():
     assert found.value.vector.tolist() == [Fraction(4, 3)] * 2
 
 
+@pytest.mark.parametrize("is_quadratic", [False, True])
+def test_a_formula_has_a_value_exactly_where_the_payoffs_sum(is_quadratic):
+    k, beta = sp.symbols("k beta")
+    motion, start = sp.Matrix([[k, 1], [-1, 0]]), sp.Matrix([1, 2])
+    step = co.stage(
+        Euc.affine(Plane, Plane, motion.tolist()), lambda z: z[0] ** (1 + is_quadratic), beta
+    )
+    value = co.evaluate(step).value(tuple(start))
+    for point in ({k: n, beta: sp.Rational(1, d)} for n in range(-4, 5) for d in (2, 3, 5)):
+        A, z, terms = np.array(motion.subs(point), float), np.array([1.0, 2.0]), []
+        for period in range(150):
+            terms.append(float(point[beta]) ** period * z[0] ** (1 + is_quadratic))
+            z = A @ z
+        if abs(terms[-1]) < 1e-6:
+            assert float(value.subs(point)) == pytest.approx(sum(terms), abs=1e-5)
+        else:
+            assert value.subs(point) is sp.nan
+
+
+def test_a_formula_that_is_nowhere_the_value_is_refused():
+    move = Euc.affine(Plane, Plane, [[3, 0], [0, sp.Symbol("k")]])
+    with pytest.raises(co.NoValueError):
+        co.evaluate(co.stage(move, lambda z: z[0], HALF))
+
+
+@pytest.mark.parametrize("method", [co.solve, co.value_iteration])
+def test_a_free_action_may_hide_growth_from_the_cost(method):
+    """It can keep `x/2 + y - z` at 0 from the second period on, while the state explodes."""
+    A, seen = [[-0.5, 0, -0.5], [1, 0.5, 0.5], [-1, 0, 0]], np.array([0.5, 1, -1])
+    best = method(model(A, [0.5, 1, 2], np.outer(seen, seen), 0, 0.75))
+    assert best.value.matrix == pytest.approx(np.outer(seen, seen))
+    A, seen = [[-1, 2, 0], [-0.5, 0, 0], [0.5, 0.5, 0]], np.array([-0.5, 0, 1])
+    best = method(model(A, [0.5, -0.5, -0.5], np.outer(seen, seen), 0, 0.75, offset=[-1, 0, 0]))
+    assert best.value((1, 2, 3)) == pytest.approx(2.5**2)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_an_action_that_pays_now_and_costs_later_has_no_best(method):
+    """With `x' = a` and the cost `x² - a`, the plan `a = 2x² + 2` gains more with each period."""
+    with pytest.raises(co.NoValueError, match="does not exist"):
+        method(model(0, 1, 1, 0, HALF, vector=[0, -1]))
+
+
 def test_symbols():
     a, b, q, r, k, p, beta, s = sp.symbols("a b q r k p beta s", positive=True)
     step = model(a, b, q, r, beta, cov=s**2)
     value = co.evaluate(step, lambda x: -k * x).value
     P = (q + r * k**2) / (1 - beta * (a - b * k) ** 2)
-    assert sp.cancel(value(1) - P - beta * P * s**2 / (1 - beta)) == 0
+    is_right = sp.Eq(value(1), P + beta * P * s**2 / (1 - beta))
+    assert co.prove(is_right, [beta < 1, beta * (a - b * k) ** 2 < 1])
     gain = -co.improve_policy(step, lambda x: p * x**2)(1)
     assert sp.cancel(gain - beta * a * b * p / (r + beta * b**2 * p)) == 0
     assert sp.cancel(co.solve_horizon([step] * 2)[0].gain.item() - gain.subs(p, q)) == 0

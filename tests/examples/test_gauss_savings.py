@@ -9,6 +9,7 @@ from catoptics import Euc, Gauss, K, R
 from catoptics.dp.continuous import improve_within, return_of
 from catoptics.examples.gauss_savings import best_policy, gauss_savings, random_savings
 from catoptics.examples.savings import Balances, Spendings, linear_savings
+from catoptics.verify import is_equal
 
 
 def spend(balance):
@@ -35,7 +36,16 @@ def test_the_formulas_in_symbols():
     slope = k / (1 - beta * (1 + gamma - k))
     level = (c + beta * slope * (mu - c)) / (1 - beta)
     variance = beta**2 * slope**2 * sigma**2 / (1 - beta**2)
-    assert value == Gauss.affine(Balances, R, slope, offset=level, var=variance)
+    known = Gauss.affine(Balances, R, slope, offset=level, var=variance)
+    assert is_equal(value, known, given=[beta < 1, abs(beta * (1 + gamma - k)) < 1])
+
+
+def test_a_formula_gives_no_number_where_it_is_only_a_fixpoint():
+    k = sp.Symbol("k")
+    slope = co.evaluate(gauss_savings(), lambda x: k * x).value.vector.item()
+    assert [slope.subs(k, n) for n in (0, 1, 3)] == [0, sp.Rational(200, 191), sp.nan]
+    with pytest.raises(co.ModelError):
+        return_of(random_savings(), lambda x: k * x).subs(k=3)
 
 
 def test_a_random_policy_against_simulation():

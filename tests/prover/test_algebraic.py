@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from catoptics.core.errors import ClaimError
-from catoptics.prover.algebraic import Algebraic, between, from_flint, real_roots, to_flint
+from catoptics.prover.algebraic import Algebraic, between, real_roots, to_flint
 
 x = sp.Symbol("x")
 coefficients = st.lists(st.integers(-30, 30), min_size=2, max_size=6).filter(lambda c: c[-1])
@@ -76,10 +76,11 @@ def test_radicals_up_to_degree_two():
 
 
 @given(coefficients, coefficients, coefficients)
-def test_rational_functions_go_to_flint_and_back(p, q, r):
+def test_rational_functions_go_to_flint(p, q, r):
     expression = poly(p).as_expr() / poly(q).as_expr() ** 2 - x / poly(r).as_expr() / 3
-    returned = from_flint(*to_flint(expression, x), x)
-    assert all(returned.subs(x, n) == expression.subs(x, n) for n in (37, -41))  # past every pole
+    top, bottom = to_flint(expression, x)
+    for n in 37, -41:  # past every pole
+        assert str(top(n) / bottom(n)) == str(expression.subs(x, n))
 
 
 def test_conversion_keeps_a_pole_inside_a_denominator():

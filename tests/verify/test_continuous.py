@@ -11,6 +11,7 @@ from catoptics import Euc, Gauss, K, R
 from catoptics.examples.gauss_savings import gauss_savings, random_savings
 from catoptics.examples.pendulum import linear_pendulum
 from catoptics.examples.savings import Balances, capped_savings, linear_savings, savings
+from catoptics.verify import is_equal, where_valid
 
 x, y, a, k = sp.symbols("x y a k", real=True)
 beta = sp.Symbol("beta", positive=True)
@@ -157,3 +158,33 @@ def test_a_pole_that_composing_would_cancel_refutes(reward, policy, pole):
     verdict = co.is_fixpoint(step, policy, lambda s: 2, state=x)
     assert (verdict.witness[pole], "divides by zero" in verdict.reason) == (0, True)
     assert co.is_value(step, policy, lambda s: 2, given=pole > 0, state=x)
+
+
+def test_the_failure_of_its_own_formula_refutes_only_a_policy_without_a_value():
+    step = co.stage(Euc.affine(R @ R, R, k, 1), cost=lambda w: y * w[0] ** 2 + w[1] ** 2)
+    assert not co.is_optimal(step, lambda s: 0, given=sp.Eq(y, 0)).refuted
+    assert co.is_optimal(step, 0 * x, given=[sp.Eq(y, 0), abs(k) < 1], state=x)
+    diverging = co.is_optimal(step, lambda s: 0, given=[y > 0, k > 1])
+    assert diverging.refuted
+    assert "no value" in diverging.reason
+    still = co.stage(Euc.affine(R @ R, R, k, 0), lambda w: (1 - k) * w[0])
+    assert not co.is_optimal(still, lambda s: 0, given=sp.Eq(k, 1)).refuted
+
+
+def test_a_backward_pass_that_jumps_is_not_taken_for_affine():
+    """Its totals from 0 stay at 0, and 2 is another fixpoint."""
+    pay = Euc.arrow(R @ R, R, lambda w: w[1] / 2 + sp.Piecewise((1, w[1] > 1), (0, True)))
+    jump = co.optic(Euc.graph(Euc.id(R)), pay)
+    assert co.is_fixpoint(jump, lambda s: 2)
+    assert co.is_value(jump, lambda s: 2).undecided
+
+
+@pytest.mark.parametrize("size", [2, 5, 7])
+def test_a_covariance_of_any_size_is_checked_in_full(size):
+    """Its eigenvalues are `1 - k` and `1 + (size - 1) k`."""
+    spread = (1 - k) * sp.eye(size) + k * sp.ones(size)
+    noise = Gauss.normal(co.Space("X", size), cov=spread.tolist())
+    valid = sp.And(*where_valid(noise))
+    assert co.prove(sp.Equivalent(valid, (k <= 1) & ((size - 1) * k >= -1)))
+    with pytest.raises(co.ModelError, match="minors"):
+        is_equal(noise, noise, given=k > 0)

@@ -74,3 +74,31 @@ def test_too_many_dependent_states_are_refused_at_once():
     ring = co.from_transitions([(x, 0, (x + 1) % 600, 1, x) for x in range(600)], beta)
     with pytest.raises(co.LimitError, match="subs"):
         co.evaluate(ring, lambda x: 0)
+
+
+@pytest.mark.parametrize(
+    ("rows", "values"),
+    [
+        # Trying until a success, and a state that leads there.
+        ([(0, 0, 1, 1, 2, False), (1, 0, 1, 1 - p, 0, False), (1, 0, 1, p, 1, True)], [3, 1]),
+        # A chance p of waiting for 1/p steps.
+        (
+            [
+                (0, 0, 1, p, 0, False),
+                (0, 0, 0, 1 - p, 0, True),
+                (1, 0, 1, 1 - p, 1, False),
+                (1, 0, 1, p, 1, True),
+            ],
+            [1, 2],
+        ),
+    ],
+)
+def test_a_formula_gives_no_number_where_a_pole_has_cancelled(rows, values):
+    found = co.evaluate(co.from_transitions(rows, 1), lambda x: 0).values
+    assert [value.subs(p, sp.S.Half) for value in found] == values
+    assert not any(value.subs(p, 0).is_finite for value in found)
+
+
+def test_a_factor_that_cannot_vanish_is_not_mentioned():
+    slow = co.from_transitions([(0, 0, 0, p * (1 - p), 0, False), (0, 0, 0, 1 - p + p**2, 1, True)])
+    assert co.evaluate(slow, lambda x: 0).value(0) == 1

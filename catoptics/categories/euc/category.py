@@ -23,11 +23,11 @@ from catoptics.categories.euc.formulas import (
     column,
     is_unknown,
     one_by_one,
-    traced,
 )
 from catoptics.categories.euc.maps import Form, Gaussian, Map
 from catoptics.categories.euc.polynomials import coefficients
 from catoptics.categories.euc.reading import arithmetic, formula, is_noisy, law, run
+from catoptics.categories.euc.tracing import traced
 from catoptics.categories.sets import name_of
 from catoptics.categories.unknowns import known
 from catoptics.core.arrows import Arrow, SomeArrow

@@ -1,10 +1,5 @@
-"""What a generator holds when it is given by a function: its formula, or the function itself.
+"""What a generator holds when it is given by a function: its formula, or the function itself."""
 
-The formula is read by running the function on unknowns. A function that looks at its numbers,
-as `if`, `max` and `math.log` do, has none, and is run on floats instead.
-"""
-
-import operator
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import count
@@ -15,8 +10,8 @@ import numpy as np
 from catoptics.categories.euc.arrays import has_entries, refuse_symbols, symmetrised
 from catoptics.categories.euc.coordinates import dimension, elements, flattened, nested
 from catoptics.categories.euc.maps import Gaussian, Jet, Map
-from catoptics.categories.unknowns import Unknown, known
-from catoptics.core.errors import ModelError, UndecidedError
+from catoptics.categories.unknowns import known
+from catoptics.core.errors import ModelError
 from catoptics.core.objects import SomeOb, Space
 from catoptics.core.scalars import Numbers, floats, is_float, is_symbolic, number, numbers
 
@@ -44,6 +39,17 @@ def expression(value: Any) -> Any:
             return sympy.Piecewise((1, value), (0, True))
         value = number(value)
     return sympy.sympify(value, strict=True)
+
+
+def slope(formula: Any, variable: Any) -> Any:
+    """The derivative of a formula that is affine in `variable`, or `None`. It misses a jump."""
+    import sympy
+
+    rest = formula.as_independent(variable, as_Add=True)[1]
+    if any(test.has(variable) for test in rest.atoms(sympy.Rel)):
+        return None
+    found = rest.diff(variable)
+    return None if found.has(variable) else found
 
 
 class Formula(Map):
@@ -171,65 +177,6 @@ def all_at_once(dom: SomeOb, cod: SomeOb, function: Any, points: Numbers) -> Num
     """Run a function of an element whose coordinates are arrays."""
     results = flattened(cod, function(nested(dom, points.copy())), is_batch=True)
     return floats([np.broadcast_to(result, points.shape[1]) for result in results])
-
-
-def traced(dom: SomeOb, cod: SomeOb, function: Any) -> Map:
-    """The formula of a function, if it has one."""
-    variables = unknowns(dimension(dom))
-    try:
-        result = function(nested(dom, map(Coordinate, variables)))
-    except (TypeError, ValueError, AttributeError, UndecidedError):
-        return Numeric(dimension(cod), partial(one_by_one, dom, cod, function))
-    return Formula(variables, flattened(cod, result))
-
-
-def _lifted(operation: Callable[..., Any]) -> Callable[..., Any]:
-    def method(*operands: Any) -> Any:
-        if any(hasattr(operand, "__len__") for operand in operands):
-            return NotImplemented
-        result = operation(*map(expression, operands))
-        return result if result.is_Relational or result.is_Boolean else Coordinate(result)
-
-    return method
-
-
-def _both_ways(operation: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
-    return _lifted(operation), _lifted(lambda right, left: operation(left, right))
-
-
-_UFUNCS = {
-    **{name: name for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "exp", "log", "sqrt")},
-    "add": "Add",
-    "multiply": "Mul",
-    "power": "Pow",
-    "absolute": "Abs",
-    "maximum": "Max",
-    "minimum": "Min",
-}
-"""SymPy's names for NumPy's functions."""
-
-
-class Coordinate(Unknown):
-    """An unknown that can be ordered, for `Piecewise`, and passed to `numpy.log` and its like."""
-
-    __add__, __radd__ = _both_ways(operator.add)
-    __sub__, __rsub__ = _both_ways(operator.sub)
-    __mul__, __rmul__ = _both_ways(operator.mul)
-    __truediv__, __rtruediv__ = _both_ways(operator.truediv)
-    __pow__, __rpow__ = _both_ways(operator.pow)
-    __lt__, __gt__ = _both_ways(operator.lt)
-    __le__, __ge__ = _both_ways(operator.le)
-    __neg__, __abs__ = _lifted(operator.neg), _lifted(operator.abs)
-
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: object) -> Any:
-        import sympy
-
-        name = ufunc.__name__
-        own = {"subtract": operator.sub, "divide": operator.truediv}.get(name)
-        if method != "__call__" or not (own or name in _UFUNCS):
-            self._inspected()
-        each = np.frompyfunc(_lifted(own or getattr(sympy, _UFUNCS[name])), ufunc.nin, 1)
-        return each(*(np.asarray(known(operand), object) for operand in inputs))
 
 
 def is_unknown(value: object) -> bool:

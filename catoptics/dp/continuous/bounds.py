@@ -16,7 +16,7 @@ from catoptics.dp.continuous.greedy import inverse
 from catoptics.dp.continuous.riccati import closed
 from catoptics.dp.continuous.series import both_sum, left_sum
 from catoptics.dp.continuous.totals import level, powers_of
-from catoptics.optics.continuous import Plant
+from catoptics.optics.plants import Plant
 
 
 def judged(plant: Plant, rule: Gaussian, old: Form, new: Form) -> tuple[float, float, bool]:
@@ -52,9 +52,9 @@ def _size(form: Form) -> float:
 
 def _rounding(plant: Plant, rule: Gaussian, value: Form) -> Form:
     """An allowance, entry by entry, for the rounding in one backup and in the model's floats."""
-    sizes = Plant(plant.kernel.map(abs), plant.payoff.map(abs), plant.discount)
     share = (4 + math.sqrt(len(value.vector))) * EPSILON
-    return closed(sizes, rule.in_floats.map(abs))(value.map(abs)).map(lambda gross: gross * share)
+    gross = closed(plant.absolute, rule.in_floats.map(abs))(value.map(abs))
+    return gross.map(lambda sizes: sizes * share)
 
 
 def _is_first_order(

@@ -72,6 +72,8 @@ def minimiser(cost: Form, size: int, keep: Gaussian | None = None) -> Gaussian:
 
 def is_definite(matrix: Numbers) -> bool:
     """Whether a float matrix is positive definite, by more than rounding."""
+    if np.count_nonzero(matrix) <= len(matrix):
+        return bool((matrix.diagonal() > 0).all())
     try:
         pivots = np.linalg.cholesky(equilibrated(matrix)[0]).diagonal()
     except np.linalg.LinAlgError:

@@ -29,13 +29,14 @@ from catoptics.core.errors import ConvergenceError, ModelError, NoValueError
 from catoptics.core.objects import R
 from catoptics.core.scalars import Numbers, Real, floats
 from catoptics.dp.continuous import bounds, riccati, totals
+from catoptics.dp.continuous.convergence import where_it_sums
 from catoptics.dp.continuous.greedy import minimiser, not_quadratic, quadratic
 from catoptics.dp.continuous.series import HUGE, projection
 from catoptics.dp.pairs import states_and_actions
 from catoptics.dp.representation import Estimate, Representation, Value, representation_in
 from catoptics.dp.solution import Solution
 from catoptics.dp.solving import converge, solve_in
-from catoptics.optics.continuous import Plant, arithmetic_of, plant
+from catoptics.optics.plants import Plant, arithmetic_of, plant
 
 A = TypeVar("A")
 X = TypeVar("X")
@@ -163,7 +164,8 @@ class Quadratics(Representation[X, A]):
 
     def _improved(self, old: Form, keep: Callable[[X], A] | None) -> Estimate[X, A]:
         """Both steps on the plant's matrices, in floats."""
-        rule = self._best(q := self.plant(old), keep)
+        q = self.plant(old)
+        rule = self._best(riccati.without_crumbs(q, self.plant, old), keep)
         return self._judged(rule, old, riccati.following(q, rule))
 
     def _require_optimum(self) -> None:
@@ -177,8 +179,8 @@ class Quadratics(Representation[X, A]):
             )
 
     def fixpoint(self, loop: SomeArrow, start: Value[X]) -> Value[X]:
-        in_floats = self.has_choice and not loop.symbols
-        return Quadratic(loop.dom.forward, totals.total(plant_of(loop, in_floats)))
+        whole = plant_of(loop, in_floats=self.has_choice and not loop.symbols)
+        return Quadratic(loop.dom.forward, where_it_sums(totals.total(whole), whole))
 
     def judge(self, policy: Callable[[X], A], old: Value[X], new: Value[X]) -> Estimate[X, A]:
         self._require_optimum()

@@ -17,6 +17,7 @@ from catoptics.core.errors import ModelError, NoValueError, WiringError
 from catoptics.core.objects import R
 from catoptics.core.scalars import Real
 from catoptics.dp import policies
+from catoptics.dp.continuous.convergence import where_it_sums
 from catoptics.dp.continuous.regulators import plant_of
 from catoptics.dp.continuous.totals import total
 from catoptics.dp.policies import Policy, Step
@@ -34,7 +35,7 @@ def return_of(
 ) -> Arrow[GaussCat, X, Real]:
     """The normal distribution of the discounted total from each state, if payoffs are affine.
 
-    With symbols, it holds wherever the sum converges.
+    With symbols, it has a value only where the sum converges.
     """
     check_model(step)
     action = optics_of(step).expectation
@@ -53,4 +54,5 @@ def return_of(
         variance = tidied(variance / (Fraction(1) - whole.discount**2))
     elif whole.kernel.is_noisy or once.is_noisy:
         raise NoValueError("at discount 1 the noise never dies away, so the return has no limit")
-    return Gauss.generator(states, R, Gaussian(line.matrix, line.mean, variance), "return")
+    found = where_it_sums(Gaussian(line.matrix, line.mean, variance), whole)
+    return Gauss.generator(states, R, found, "return")

@@ -12,9 +12,9 @@ from catoptics.categories.euc.maps import Form, Gaussian
 from catoptics.core.errors import ConvergenceError, NoValueError
 from catoptics.core.scalars import EPSILON, Numbers
 from catoptics.dp.continuous.greedy import divided, inverse, is_definite, minimiser, no_optimum
-from catoptics.dp.continuous.series import DOUBLINGS, HUGE, projection, squares
+from catoptics.dp.continuous.series import DOUBLINGS, HUGE, cleaned, projection, squares
 from catoptics.dp.continuous.totals import level, slopes
-from catoptics.optics.continuous import Plant
+from catoptics.optics.plants import Plant
 
 _CHEAP = 1e5
 """How many times its own cost an action may save, before doubling loses too many digits."""
@@ -44,6 +44,25 @@ def following(q: Form, policy: Gaussian) -> Form:
     return Form(symmetrised(moved(moved(q.matrix).T)), moved(q.vector + 2 * shift), constant)
 
 
+def without_crumbs(q: Form, plant: Plant, value: Form) -> Form:
+    """`q = plant(value)` in floats, in which rounding does not pass for a free action's effect."""
+    size = len(value.vector)
+    effort = plant.payoff.matrix[size:, size:]
+    if is_definite(effort * np.sign(effort.trace())):
+        return q
+    gross = plant.absolute(value.map(abs))
+    return Form(*map(cleaned, q.arrays, gross.arrays))
+
+
+def _cleanly_following(q: Form, policy: Gaussian) -> Form:
+    gross = following(q.map(abs), policy.map(abs))
+    return Form(*map(cleaned, following(q, policy).arrays, gross.arrays))
+
+
+def _best(plant: Plant, value: Form) -> Gaussian:
+    return minimiser(without_crumbs(plant(value), plant, value), len(value.vector))
+
+
 def least_cost(plant: Plant, near: Form | None = None) -> Form:
     """The optimal value of a float plant whose payoff is a cost. It refines an earlier `near`."""
     size = len(plant.kernel.mean)
@@ -51,11 +70,24 @@ def least_cost(plant: Plant, near: Form | None = None) -> Form:
     if not (plant.kernel.mean.any() or plant.payoff.vector.any()):
         # The policy has no offset, so the constant does not depend on it.
         return Form(matrix, nothing, level(plant, matrix, nothing))
+    _require_best_last_actions(plant)
     # The vector depends only on the policy's matrix, and the policy's offset on that vector.
-    bare = _homogeneous(plant)(Form(matrix, nothing, 0))
-    vector = slopes(closed(plant, minimiser(bare, size)), matrix)
-    loop = closed(plant, minimiser(plant(Form(matrix, vector, 0)), size))
+    bare = _best(_homogeneous(plant), Form(matrix, nothing, 0))
+    payoff = _cleanly_following(plant.payoff, bare)
+    vector = slopes(closed(plant, bare)._replace(payoff=payoff), matrix)
+    loop = closed(plant, _best(plant, Form(matrix, vector, 0)))
     return Form(matrix, vector, level(loop, matrix, vector))
+
+
+def _require_best_last_actions(plant: Plant) -> None:
+    """An action that pays now and costs only later can be raised for ever, like a debt."""
+    size = len(plant.kernel.mean)
+    q = plant.payoff
+    for _ in range(size + 1):
+        if is_definite(q.matrix[size:, size:]):
+            return
+        value = _cleanly_following(q, minimiser(q, size))
+        q = without_crumbs(plant(value), plant, value)
 
 
 def _homogeneous(plant: Plant) -> Plant:
@@ -105,8 +137,11 @@ def _shifted(
     """
     size, base = len(motion), 0 * seen if near is None else near
     both, cost = np.hstack([motion, control]), block_diagonal([seen, effort])
+    is_free = not is_definite(effort)
     for left in range(size, -1, -1):
         q = cost + both.T @ base @ both if base.any() else cost
+        if is_free:
+            q = cleaned(q, gross := np.abs(cost) + np.abs(both).T @ np.abs(base) @ np.abs(both))
         (after, gain), curvature = _eliminated(q, size), q[size:, size:]
         reach = control @ inverse(curvature) @ control.T
         if not left or not largest(after) < HUGE:
@@ -114,7 +149,14 @@ def _shifted(
         if is_definite(curvature) and abs((reach * (after - base)).sum()) < _CHEAP:
             break
         base = after
-    return base, motion - control @ gain, reach, after - base
+    motion, rest = motion - control @ gain, after - base
+    if near is None and base.any() and is_free:
+        # A free action can hide part of the state from the cost. Rounding must not reveal it.
+        graph = np.vstack([np.eye(size), np.abs(gain)])
+        rest = cleaned(rest, graph.T @ gross @ graph)
+        if (onto := projection(motion, rest)) is not None:
+            motion, reach = onto @ motion @ onto, onto @ reach @ onto
+    return base, motion, reach, rest
 
 
 def _doubled(

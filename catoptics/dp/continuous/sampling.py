@@ -14,7 +14,7 @@ import numpy as np
 from catoptics.categories.affine import check_discount
 from catoptics.categories.euc import Euc, EucCat
 from catoptics.categories.euc.coordinates import dimension, nested
-from catoptics.categories.euc.formulas import Formula, Numeric
+from catoptics.categories.euc.formulas import Formula, Numeric, slope
 from catoptics.categories.euc.reading import formula, run
 from catoptics.core import limits
 from catoptics.core.arrows import Arrow, Sense, SomeArrow
@@ -146,12 +146,7 @@ def _on_pair(legal: Callable[[Any, Any], Any], pair: tuple[Any, Any]) -> Any:
 
 def _discount(backward: SomeArrow) -> Formula:
     """The slope of a backward pass `(m, r) -> payoff(m) + discount(m) * r`."""
-    import sympy
-
     written = backward.view(formula)
-    [total], future = written.expressions, written.variables[-1]
-    rest = total.as_independent(future, as_Add=True)[1]
-    slope = rest.diff(future)
-    if slope.has(future) or any(test.has(future) for test in rest.atoms(sympy.Rel)):
+    if (rate := slope(written.expressions[0], written.variables[-1])) is None:
         raise ModelError(f"the backward pass {backward} is not affine in the future payoff")
-    return Formula(written.variables, [slope])
+    return Formula(written.variables, [rate])

@@ -26,6 +26,11 @@ HUGE = 1e150
 _NOISE = 1e-13
 
 
+def cleaned(array: Numbers, gross: Numbers) -> Numbers:
+    """Zero where it is lost in the rounding of terms whose sizes sum to `gross`."""
+    return np.where(np.abs(array) > _NOISE * gross, array, 0)
+
+
 def squares(matrix: Numbers, seen: Numbers) -> list[Numbers] | None:
     """`A, A², A⁴, ...` until negligible, as the columns of `seen` see them; `None` if never."""
     if not seen.any():
@@ -73,7 +78,7 @@ def projection(matrix: Numbers, seen: Numbers) -> Numbers | None:
         gross = gross + (np.abs(known) @ gross) @ np.abs(known)
         for _ in range(2):
             vector = vector - (known @ vector) @ known
-        if (np.abs(vector) > _NOISE * gross).any():
+        if cleaned(vector, gross).any():
             vector = vector / largest(vector)
             basis[rank] = vector = vector / np.linalg.norm(vector)
             pending.append((vector @ matrix, np.abs(vector) @ spread))

@@ -23,15 +23,15 @@ from catoptics.categories.euc.maps import Form, Gaussian
 from catoptics.core.errors import NoValueError
 from catoptics.core.limits import Limit
 from catoptics.core.scalars import Numbers, floats, is_float, symbols
-from catoptics.dp.continuous.series import both_sum, left_sum, squares
-from catoptics.optics.continuous import Plant
+from catoptics.dp.continuous.series import both_sum, cleaned, left_sum, squares
+from catoptics.optics.plants import Plant
 
 EXACT_STATES = Limit(10, "coordinates", "Fix its symbols with subs.")
 """Past this, a rational loop is evaluated in floats."""
 
 
 def total(loop: Plant) -> Form:
-    """The sum of all discounted payoffs. With symbols, it holds wherever that sum converges."""
+    """The sum of all discounted payoffs. With symbols it is a fixpoint: see `where_it_sums`."""
     matrix = symmetrised(_sum(loop, loop.payoff.matrix, sides=2))
     vector = slopes(loop, matrix)
     return Form(matrix, vector, level(loop, matrix, vector))
@@ -39,7 +39,10 @@ def total(loop: Plant) -> Form:
 
 def slopes(loop: Plant, matrix: Numbers) -> Numbers:
     """The value's vector, given its matrix."""
-    shift = loop.kernel.matrix.T @ (matrix @ loop.kernel.mean)
+    motion, drift = loop.kernel.matrix, loop.kernel.mean
+    shift = motion.T @ (matrix @ drift)
+    if is_float(shift):  # Rounding must not show the payoff a part of the state that grows.
+        shift = cleaned(shift, np.abs(motion.T) @ (np.abs(matrix) @ np.abs(drift)))
     return _sum(loop, loop.payoff.vector + 2 * loop.discount * shift, sides=1)
 
 

@@ -1,29 +1,83 @@
 """K, and its fixpoint, over the rational functions of a model's symbols.
 
-The fixpoint is the value wherever the loop contracts, as it does when every discount is below 1.
+The fixpoint is the value wherever the loop contracts. Where it stops doing so, the formula has a
+pole, or had one before it was put in lowest terms. Such a point is then ruled out by name.
+
+>>> from sympy.abc import p
+>>> from catoptics import evaluate, from_transitions
+>>> retry = from_transitions([(0, 0, 0, 1 - p, 0, False), (0, 0, 0, p, 1, True)])
+>>> evaluate(retry, {0: 0}).value(0)
+Piecewise((1, Ne(p, 0)))
 """
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from catoptics.core.scalars import Numbers
+from catoptics.core.scalars import Numbers, is_symbolic
 from catoptics.optics.backup import Layer
 
 if TYPE_CHECKING:
+    from flint import fmpq_mpoly
+
     from catoptics.prover.fields import Field
     from catoptics.prover.ratios import Ratio
 
 
 def symbolic_fixpoint(layer: Layer) -> Numbers:
+    import sympy
+
     from catoptics.prover.fields import Field  # Here, since it loads SymPy.
 
     field = Field(coefficients(layer))
-    values = RationalLayer.of(layer, field).fixpoint()
-    return np.fromiter(map(field.expression, values), object, len(values))
+    loop = RationalLayer.of(layer, field)
+    values = loop.fixpoint()
+    formulas = np.fromiter(map(field.expression, values), object, len(values))
+    if layer.discount == 1:
+        for x, poles in _hidden_poles(loop, values, field):
+            away = (sympy.Ne(pole, 0) for pole in poles)
+            formulas[x] = sympy.Piecewise((formulas[x], sympy.And(*away)))
+    return formulas
+
+
+def _hidden_poles(
+    loop: RationalLayer, values: list[Ratio], field: Field
+) -> Iterator[tuple[int, list[Any]]]:
+    """For a state, the polynomials at whose zeros it may never end, unless its value shows them.
+
+    They are the poles of the expected stay in each class of states that it reaches.
+    """
+    import sympy
+
+    from catoptics.prover.fields import factors
+    from catoptics.prover.linear import classes
+    from catoptics.prover.proving import always
+
+    @cache
+    def may_vanish(pole: Any) -> bool:
+        weights = {field.expression(w) for row in loop.rows for w in row.values()}
+        valid = [(w >= 0) & (w <= 1) for w in weights if is_symbolic(w)]
+        return not always(sympy.Ne(pole, 0, evaluate=False), valid)
+
+    reached: dict[int, dict[str, fmpq_mpoly]] = {}  # Only for the states that are ever paid.
+    for states in classes(loop.rows):
+        later = [reached[y] for x in states for y in loop.rows[x] if y in reached]
+        if not later and not any(loop.rewards[x] for x in states):
+            continue
+        stays = loop.within(states).fixpoint()
+        bottoms = {str(stay.bottom): stay.bottom for stay in stays}
+        poles = {str(f): f for bottom in bottoms.values() for f, _ in factors(bottom)[1]}
+        poles.update(item for theirs in later for item in theirs.items())
+        for x in states:
+            reached[x] = poles
+            hidden = (field.polynomial(f) for f in poles.values() if values[x].bottom % f)
+            if possible := list(filter(may_vanish, hidden)):
+                yield x, possible
 
 
 def coefficients(layer: Layer) -> set[Any]:
@@ -54,6 +108,12 @@ class RationalLayer:
             sum((w * values[y] for y, w in row.items()), reward)
             for row, reward in zip(self.rows, self.rewards, strict=True)
         ]
+
+    def within(self, states: list[int]) -> RationalLayer:
+        """The part on these states, paying 1 for each step that is spent there."""
+        place = {x: k for k, x in enumerate(states)}
+        rows = [{place[y]: w for y, w in self.rows[x].items() if y in place} for x in states]
+        return RationalLayer(rows, [self.rewards[0] * 0 + 1] * len(states))
 
     def fixpoint(self) -> list[Ratio]:
         from catoptics.prover.linear import fixpoint
