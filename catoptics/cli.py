@@ -7,14 +7,13 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from decimal import ROUND_CEILING, Context
 from difflib import get_close_matches
 from fractions import Fraction
 from io import TextIOWrapper
 from pathlib import Path
-from typing import Any, NoReturn, TextIO
+from typing import Any, NoReturn
 
 import catoptics as co
 from catoptics.core.arrows import Sense, SomeArrow
@@ -24,8 +23,9 @@ from catoptics.examples.gridworld import gridworld, windy_gridworld
 from catoptics.examples.mccall import mccall
 from catoptics.examples.robot import robot
 from catoptics.examples.sutton_barto import sutton_barto
+from catoptics.interop import results
+from catoptics.interop.files import replacing
 from catoptics.interop.gym import make
-from catoptics.interop.writing import replacing, result_columns
 
 EXAMPLES: dict[str, tuple[Callable[..., SomeArrow], str]] = {
     "gridworld": (gridworld, "walk to the corner of a grid"),
@@ -37,8 +37,7 @@ EXAMPLES: dict[str, tuple[Callable[..., SomeArrow], str]] = {
     "gambler": (gambler, "stake on coin flips to reach a goal"),
 }
 
-_LONGEST_FRACTION = 24
-"""Characters up to which the readable table shows exact values."""
+_FORMATS = {"": "table", ".txt": "table", ".csv": "csv", ".json": "json"}
 
 
 class UsageError(co.CatopticsError):
@@ -55,6 +54,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:
+        if sys.stdout is None:
+            raise UsageError("the standard output is closed")
         options = _parser().parse_args(arguments)
         options.run(options)
         sys.stdout.flush()
@@ -108,7 +109,13 @@ def _parser() -> _Parser:
         metavar="NAME=VALUE",
         help="a parameter of the example or the environment; may be repeated",
     )
-    option("-f", "--format", choices=["table", "csv", "json"], help="by default, as FILE ends")
+    option(
+        "-f",
+        "--format",
+        type=str.lower,
+        choices=["table", "csv", "json"],
+        help="by default, as FILE ends",
+    )
     option("-o", "--output", type=Path, metavar="FILE", help="write there, not to the terminal")
     option("--encoding", help="of a CSV file that is not Unicode, such as cp1252")
     return parser
@@ -126,12 +133,15 @@ def _examples(_: argparse.Namespace) -> None:
         print(f"{name:17}{story}\n{'':19}{' '.join(defaults)}")
 
 
-def _defaults(example: Callable[..., SomeArrow]) -> dict[str, Any]:
+def _defaults(example: Callable[..., object]) -> dict[str, Any]:
     return {name: given.default for name, given in inspect.signature(example).parameters.items()}
 
 
 def _solve(options: argparse.Namespace) -> None:
-    output: Path | None = options.output
+    output: Path | None = None if options.output == Path("-") else options.output
+    form = options.format or _FORMATS.get(output.suffix.lower() if output else "")
+    if form is None:
+        raise UsageError(f"{output} must end in .csv, .json or .txt, unless --format is given")
     if (
         output
         and output.exists()
@@ -144,17 +154,21 @@ def _solve(options: argparse.Namespace) -> None:
     goal = "least costs" if step.sense is Sense.COST else "optimal values"
     summary = (
         f"{options.model} at discount {discount}: {goal} of {len(best.states):,} states, "
-        f"error bound {_rounded_up(best.error_bound)}"
+        f"error bound {results.rounded_up(best.error_bound)}"
     )
-    form = options.format or (output.suffix[1:].lower() if output else "table")
     with replacing(output or sys.stdout) as text:
         if form == "csv":
             co.write_csv(best, text)
         elif form == "json":
-            facts = {"model": options.model, "discount": float(discount)}
-            _write_json(facts | {"sense": (step.sense or Sense.REWARD).name.lower()}, best, text)
+            facts = {
+                "model": options.model,
+                "discount": float(discount),
+                "sense": (step.sense or Sense.REWARD).name.lower(),
+                "error_bound": best.error_bound,
+            }
+            print(results.as_json(facts, best), file=text)
         else:
-            text.writelines(f"{line}\n" for line in (*_table(best), "", summary))
+            text.writelines(f"{line}\n" for line in (*results.readable(best), "", summary))
     if output:
         print(summary)
 
@@ -162,9 +176,11 @@ def _solve(options: argparse.Namespace) -> None:
 def _model(options: argparse.Namespace) -> tuple[SomeArrow, Any]:
     """The model that the options name, and its discount."""
     name, settings = options.model, dict(map(_setting, options.set))
-    discount = options.discount or settings.pop("discount", None)
+    if options.discount is not None and "discount" in settings:
+        raise UsageError("the discount is given twice, by --discount and by --set")
+    discount = settings.pop("discount", options.discount)
     if (example := name.replace("-", "_")) in EXAMPLES:
-        return _example(example, settings | ({"discount": discount} if discount else {}))
+        return _example(example, settings | ({} if discount is None else {"discount": discount}))
     is_file = Path(name).exists() or not re.fullmatch(r"[\w.:/-]+-v\d+", name)
     if is_file and not Path(name).exists():
         near = get_close_matches(name.lower(), EXAMPLES, 1)
@@ -180,9 +196,18 @@ def _model(options: argparse.Namespace) -> tuple[SomeArrow, Any]:
         if settings:
             raise UsageError("--set is for examples and environments, and a file has no parameters")
         return co.read_csv(name, discount, encoding=options.encoding), discount
+    return _environment(name, settings, discount), discount
+
+
+def _environment(name: str, settings: dict[str, str], discount: co.Scalar) -> SomeArrow:
+    values = {key: _literal(text) for key, text in settings.items()}
     with warnings.catch_warnings(record=True):  # Gymnasium warns of what it then raises.
-        env = make(name, **{key: _literal(value) for key, value in settings.items()})
-    return co.from_gymnasium(env, discount), discount
+        env = make(name, **values)
+    for key, default in _defaults(type(env.unwrapped)).items():
+        # Gymnasium would take any word for true, even "no".
+        if isinstance(default, bool) and values.get(key, default) not in (True, False):
+            raise UsageError(f"{key} is {settings[key]}, and must be true or false")
+    return co.from_gymnasium(env, discount)
 
 
 def _example(name: str, settings: dict[str, str]) -> tuple[SomeArrow, Any]:
@@ -213,41 +238,9 @@ def _number(what: str, text: str) -> int | Fraction:
 
 
 def _literal(text: str) -> object:
-    """A flag, a number or a list, as in JSON. Anything else is text."""
+    """A fraction, or else a flag, a number or a list as in JSON. Anything else is text."""
+    if re.fullmatch(r"\d+/\d+", text):
+        return float(_number("a parameter", text))
     with suppress(ValueError):
         return json.loads(text.lower() if text.lower() in ("true", "false") else text)
     return text
-
-
-def _rounded_up(bound: float) -> str:
-    """Two digits that are still a bound."""
-    return (
-        f"{Context(2, ROUND_CEILING).create_decimal(repr(float(bound))):g}"
-        if bound
-        else "0 (exact)"
-    )
-
-
-def _table(best: co.Solution[Any, Any]) -> Iterator[str]:
-    columns: dict[str, Any] = result_columns(best)
-    cells = {
-        "state": list(map(_printable, columns["state"])),
-        "action": list(map(_printable, columns["action"])),
-        "value": [f"{value:.10g}" for value in columns["value"]],
-    }
-    if max(map(len, columns.get("exact_value", [])), default=99) <= _LONGEST_FRACTION:
-        cells["exactly"] = columns["exact_value"]
-    widths = [max(len(name), *map(len, column)) for name, column in cells.items()]
-    for row in (cells, *zip(*cells.values(), strict=True)):
-        yield "  ".join(map(str.ljust, row, widths)).rstrip()
-
-
-def _printable(label: object) -> str:
-    """A label that can neither break a line nor steer the terminal."""
-    return str(label) if str(label).isprintable() else repr(label)
-
-
-def _write_json(facts: dict[str, Any], best: co.Solution[Any, Any], text: TextIO) -> None:
-    columns = result_columns(best)
-    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    print(json.dumps(facts | {"error_bound": best.error_bound, "states": rows}), file=text)

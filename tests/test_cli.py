@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from fractions import Fraction
@@ -56,6 +57,25 @@ def test_a_gymnasium_id_with_options(run):
     assert result["states"][0]["value"] == pytest.approx(0.9**5)
 
 
+def test_an_environment_takes_a_fraction(run):
+    command = "solve FrozenLake-v1 -d 0.9 -f CSV -s success_rate="
+    assert run(command + "1/2") == run(command + "0.5") != run(command + "1")
+
+
+def test_a_dash_is_the_standard_output(run, tmp_path):
+    assert run("solve robot -o -") == run("solve robot")
+    assert not (tmp_path / "-").exists()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs /dev/stdout")
+def test_a_log_that_the_shell_appends_to_is_kept(tmp_path):
+    (log := tmp_path / "log").write_text("earlier\n")
+    with log.open("a") as output:
+        command = [sys.executable, "-m", "catoptics", "solve", "robot", "-o", "/dev/stdout"]
+        subprocess.run(command, stdout=output, check=True)
+    assert log.read_text().startswith("earlier\nstate")
+
+
 def test_a_printed_bound_is_rounded_up(run):
     command = "solve FrozenLake-v1 -d 0.99 --tol 0.01"
     bound = json.loads(run(command + " -f json")[1])["error_bound"]
@@ -75,9 +95,15 @@ def test_a_printed_bound_is_rounded_up(run):
         ("solve model.csv -d 0.9 -o model.csv", "would replace the model"),
         ("solve model.csv -d 0.9 -s a=1", "no parameters"),
         ("solve model.csv -d 0.9 --encoding nonsense", "not the name of an encoding"),
+        ("solve robot -o best.xlsx", "must end in .csv, .json or .txt"),
+        ("solve robot -d 0.5 -s discount=0.9", "given twice"),
+        ("solve robot --discount=", "not a number"),
+        ("solve gridworld -s side=1000000", "the limit is"),
+        ("solve mccall -s top_wage=1000000", "the limit is"),
+        ("solve FrozenLake-v1 -d 0.9 -s is_slippery=no", "must be true or false"),
         ("solve robot -d 2", "outside [0, 1]"),
         ("solve robot -d nan", "not a number"),
-        ("solve robot --tol -1", "tol is -1"),
+        ("solve robot --tol -1", "not -1.0"),
         ("solve robot -s speed=1", "no parameter speed"),
         ("solve robot -s p", "NAME=VALUE"),
         ("solve robot -o nowhere/best.csv", "nowhere"),

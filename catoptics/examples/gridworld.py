@@ -8,6 +8,7 @@ from fractions import Fraction
 from typing import Literal, TypeAlias
 
 import catoptics as co
+from catoptics.core import limits
 
 Cell: TypeAlias = tuple[int, int]
 Move: TypeAlias = Literal["L", "R", "U", "D"]
@@ -19,6 +20,7 @@ CORNER: Cell = (0, 0)
 def gridworld(
     side: int = 4, discount: co.Scalar = Fraction(9, 10), wind: co.Real = 0
 ) -> co.Model[Cell, Move]:
+    limits.ELEMENTS.check(side * side * len(MOVES), "Listing this gridworld")
     cells = co.Finite[Cell](
         "Cell", ((column, row) for row in range(side) for column in range(side))
     )

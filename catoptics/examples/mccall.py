@@ -12,6 +12,7 @@ from fractions import Fraction
 from typing import Literal, TypeAlias
 
 import catoptics as co
+from catoptics.core import limits
 
 Answer: TypeAlias = Literal["accept", "reject"]
 
@@ -23,6 +24,7 @@ def mccall(
 ) -> co.Model[int, Answer]:
     if discount == 1:
         raise co.NoValueError("at discount 1, a wage that is paid for ever has no finite value")
+    limits.ENTRIES.check(top_wage * top_wage, "Listing every offer after every wage")
     wages = co.Finite[int]("Wage", range(1, top_wage + 1))
     offers = {co.Outcome(wage, benefit): Fraction(1, top_wage) for wage in wages}
 

@@ -31,8 +31,11 @@ _FRACTION = re.compile(r"([+-]?\d+) ?/ ?(\d+)")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([., '])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d*)?")
 _MAY_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _SIGNS = {0x2212: "-", 0x2013: "-", 0x2044: "/", 0x2019: "'"}
+_MONTH = "(?:jan|feb|mar|march|apr|april|may|june?|july?|aug|sept?|oct|nov|dec)"
 _NOT_TEXT = re.compile(
-    r"[=+\-@＝＋－＠\s].*|.*\s|[.(]?\d[\d.,/:%e\s+-]*\)?|true|false|", re.I | re.S
+    r"[=+\-@＝＋－＠#\s].*|.*\s|[.($€£]?\d[\d.,/:%e\s+-]*\)?|true|false|"
+    rf"|\d\d?[ /-]?{_MONTH}[\d /-]*|{_MONTH}[ /-]?\d[\d ,/-]*",
+    re.I | re.S,
 )
 _FLAGS = dict.fromkeys(["1", "1.0", "1,0", "true", "t", "yes", "y"], True) | dict.fromkeys(
     ["0", "0.0", "0,0", "false", "f", "no", "n", ""], False
@@ -42,7 +45,8 @@ _FLAGS = dict.fromkeys(["1", "1.0", "1,0", "true", "t", "yes", "y"], True) | dic
 def label_cell(label: object) -> str:
     """A label, behind an apostrophe where a spreadsheet or the reader would change it."""
     text = str(label)
-    is_safe = isinstance(label, Real | tuple) or not _needs_mark(text)
+    is_plain = isinstance(label, Real | Decimal) and "/" not in text and text != "-inf"
+    is_safe = is_plain or isinstance(label, tuple) or not _needs_mark(text)
     return text if is_safe else f"'{text}"
 
 
@@ -122,7 +126,7 @@ class Amounts:
         def amount(cell: str) -> Any:
             try:
                 return self._number(cell)
-            except (ValueError, ZeroDivisionError):
+            except (ValueError, ArithmeticError):
                 cause = f"{cell!r} is not a number" if cell.strip() else "is missing"
                 raise ModelError(f"the {what} {cause}") from None
 
@@ -156,7 +160,7 @@ class Amounts:
         text = " ".join(cell.translate(_SIGNS).split())
         if fraction := _FRACTION.fullmatch(text):
             return Fraction(int(Decimal(fraction[1])), int(Decimal(fraction[2])))
-        if text.endswith("%"):
+        if text.endswith("%") and text.count("%") == 1:
             return float(self._number(cell.rstrip().removesuffix("%"))) / 100
         may_be_thousands = bool(_MAY_BE_THOUSANDS.fullmatch(text))
         if not may_be_thousands and (grouped := _GROUPED.fullmatch(text)):

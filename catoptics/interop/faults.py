@@ -1,5 +1,6 @@
 """Faults that a table can have although each of its cells can be read. Each names a line."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +12,7 @@ from catoptics.core.errors import ModelError
 from catoptics.core.finite import Finite
 from catoptics.core.scalars import Numbers, Positions, brief, in_common, numbers
 from catoptics.dp.finite.outcomes import Entries
-from catoptics.interop.cells import Labels
+from catoptics.interop.cells import Labels, Lines
 from catoptics.interop.header import Header
 
 
@@ -48,6 +49,41 @@ def require_one_model(
             )
 
 
+class Hashes:
+    """A row that begins with `#` among others may be struck out, or may have such a label."""
+
+    def __init__(self) -> None:
+        self._line: int | None = None
+        self._has_others = False
+
+    def read(self, firsts: Sequence[str], lines: Lines) -> None:
+        if "#" not in "".join(firsts):
+            self._has_others = True
+        else:
+            marked = [cell.startswith("#") for cell in firsts]
+            self._has_others |= not all(marked)
+            if self._line is None and any(marked):
+                self._line = lines[marked.index(True)]
+        if self._line and self._has_others:
+            raise ModelError(
+                f"line {self._line}: a transition begins with '#'. If it is a comment, delete it. "
+                "If that is part of a label, put an apostrophe before it"
+            )
+
+
+def require_whole_numbers(header: Header, rows: list[list[str]], lines: Lines) -> None:
+    """Refuse a bare `1,250` whose second half has slid into a column of notes."""
+    k, width = header.amounts[-1], len(header.names)
+    usual = max(width, min(map(len, rows), default=0))
+    for row, line in zip(rows, lines, strict=True):
+        split = header.separator.join(row[k : k + 2])
+        if len(row) > usual and re.fullmatch(r"[+-]?\d+,\d+(\.\d*)?", split):
+            raise ModelError(
+                f"line {line}: there is a cell too many. If {split!r} is one number, "
+                "put it in quotation marks"
+            )
+
+
 def require_discount(discount: Any, stated: Numbers, lines: Positions) -> None:
     if (differs := np.not_equal(*in_common(stated, numbers([discount])))).any():
         k = differs.argmax()
@@ -63,7 +99,8 @@ def require_one_case(states: Finite[Any], entries: Entries, lines: Positions) ->
         return
     twins = defaultdict(list)
     for position, label in enumerate(states):
-        twins[label.casefold()].append(position)
+        seen = label if label.isprintable() else "".join(filter(str.isprintable, label))
+        twins[seen.casefold().replace(" ", "")].append(position)
     pairs = [pair for pair in twins.values() if len(pair) == 2]
     is_reached = np.bincount(entries.results, minlength=len(states)) > 0
     suspects = [(a, b) for pair in pairs for a, b in (pair, pair[::-1]) if not is_reached[a]]

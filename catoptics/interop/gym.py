@@ -10,7 +10,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from catoptics.core.errors import ModelError
@@ -88,17 +88,19 @@ def _table(env: Any, title: str) -> Any:
     return env.P
 
 
-def _rows(table: Any) -> Iterator[Transition[int, int]]:
+def _rows(table: Any) -> list[Transition[int, int]]:
+    rows: list[Transition[int, int]] = []
     for state, choices in _numbered(table):
         for action, outcomes in _numbered(choices):
             try:
                 for probability, result, reward, terminated in outcomes:
-                    yield state, action, result, probability, reward, terminated
+                    rows.append((state, action, result, probability, reward, terminated))
             except (TypeError, ValueError):
                 raise ModelError(
                     f"{outcomes!r}, at {pair_name((state, action))}, is not a list of "
                     "(probability, next state, reward, terminated)"
                 ) from None
+    return rows
 
 
 def _numbered(table: Any) -> Iterable[tuple[Any, Any]]:

@@ -1,6 +1,6 @@
 """Finding a table's header, its separator, and which of its columns is which.
 
->>> header = Header.find(iter(["My model\\n", "Reward;P;s';a;s\\n"]))
+>>> header, _ = Header.find(iter(["My model\\n", "Reward;P;s';a;s\\n"]))
 >>> header.line, header.separator, header.columns["next state"]
 (2, ';', 2)
 """
@@ -10,7 +10,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from difflib import get_close_matches
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from catoptics.core.errors import ModelError
@@ -33,6 +33,8 @@ _SPELLINGS = {
 _ROLES = {word: role for role, words in _SPELLINGS.items() for word in words.split()}
 _NEEDED = "state", "action", "next state", "probability"
 _TITLE_LINES = 100
+_TALLEST = 10
+"""Lines of a header whose cells hold line breaks."""
 
 
 class Header(NamedTuple):
@@ -43,20 +45,20 @@ class Header(NamedTuple):
     columns: dict[str, int]
 
     @staticmethod
-    def find(lines: Iterator[str]) -> "Header":
-        """Read up to the first line that names the columns."""
-        best = Header(0, ",", [], {})
-        for line, text in enumerate(islice(lines, _TITLE_LINES), 1):
+    def find(lines: Iterator[str]) -> tuple["Header", Iterator[str]]:
+        """The first row that names the columns, and the lines below it."""
+        best, top = Header(0, ",", [], {}), list(islice(lines, _TITLE_LINES + _TALLEST))
+        for first in range(min(len(top), _TITLE_LINES)):
+            ahead = [text[:10_000] for text in top[first : first + _TALLEST]]
             for separator in ",;\t|":
-                names = next(
-                    csv.reader([text[:10_000]], delimiter=separator, skipinitialspace=True)
-                )
+                reader = csv.reader(ahead, delimiter=separator, skipinitialspace=True)
+                names, line = next(reader), first + reader.line_num
                 while names and not names[-1].strip():
                     names.pop()
                 columns = {role: k for k, name in enumerate(names) if (role := _role(name))}
                 header = Header(line, separator, names, columns)
                 if not header._missing():
-                    return header._checked()
+                    return header._checked(), chain(top[line:], lines)
                 best = max(best, header, key=lambda candidate: len(candidate.columns))
         if len(best.columns) < 2:
             raise ModelError(
@@ -68,9 +70,17 @@ class Header(NamedTuple):
             f"among {', '.join(map(repr, best.names))}"
         )
 
+    @property
+    def payoff(self) -> str:
+        return "cost" if "cost" in self.columns else "reward"
+
+    @property
+    def amounts(self) -> tuple[int, int]:
+        """The columns of the probability and the payoff."""
+        return self.columns["probability"], self.columns[self.payoff]
+
     def _missing(self) -> list[str]:
-        payoff = "cost" if "cost" in self.columns else "reward"
-        return [role for role in (*_NEEDED, payoff) if role not in self.columns]
+        return [role for role in (*_NEEDED, self.payoff) if role not in self.columns]
 
     def _checked(self) -> "Header":
         if "reward" in self.columns and "cost" in self.columns:

@@ -8,15 +8,12 @@
 """
 
 import csv
-import json
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from io import TextIOWrapper
 from itertools import islice
 from pathlib import Path
-from typing import Any, BinaryIO, TextIO, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -25,20 +22,13 @@ from catoptics.core import limits
 from catoptics.core.arrows import Sense
 from catoptics.core.errors import ModelError
 from catoptics.core.progress import Progress
-from catoptics.core.scalars import (
-    Positions,
-    Scalar,
-    in_common,
-    is_float,
-    number,
-)
+from catoptics.core.scalars import Positions, Scalar, in_common, is_float, number
 from catoptics.dp.finite.outcomes import Entries, from_entries
 from catoptics.dp.stages import Model
 from catoptics.interop import faults
 from catoptics.interop.cells import Amounts, Labels, flags
+from catoptics.interop.files import File, opened
 from catoptics.interop.header import Header
-
-File: TypeAlias = str | os.PathLike[str] | TextIO
 
 Label: TypeAlias = int | str
 """A column of plain integers gives `int` labels, and any other gives text."""
@@ -58,49 +48,27 @@ def read_csv(
     check_discount(discount := number(discount))
     path = Path(file) if isinstance(file, str | os.PathLike) else None
     try:
-        with _opened(file, encoding) as text:
+        with opened(file, encoding) as text:
             return _model(text, discount, name or (path.stem if path else "step"))
+    except UnicodeError as fault:
+        cause = f"{_undecoded(fault)}. Save it as CSV UTF-8, or name its encoding, such as cp1252"
     except ModelError as fault:
-        raise ModelError(f"{path}: {fault}" if path else fault) from None
+        cause = str(fault)
+    raise ModelError(f"{path}: {cause}" if path else cause)
 
 
-@contextmanager
-def _opened(file: File, encoding: str | None) -> Iterator[TextIO]:
-    if not isinstance(file, str | os.PathLike):
-        yield file
-        return
-    with open(file, "rb") as binary:
-        if binary.peek().startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
-            raise ModelError("this is a workbook or an archive. Save the table as CSV")
-        try:
-            text = TextIOWrapper(
-                binary, encoding or json.detect_encoding(binary.peek()), newline=""
-            )
-        except LookupError:
-            raise ModelError(f"{encoding!r} is not the name of an encoding") from None
-        with text:
-            try:
-                yield text
-            except UnicodeError as fault:
-                raise ModelError(
-                    f"{_line_of(fault, binary)}the text is not {text.encoding}. Save it as "
-                    "CSV UTF-8, or name its encoding, such as cp1252"
-                ) from None
+def _undecoded(fault: UnicodeError) -> str:
+    if not isinstance(fault, UnicodeDecodeError):
+        return str(fault)
+    near = fault.object[max(fault.start - 20, 0) : fault.end + 20]
+    return f"this is not {fault.encoding} text, near {repr(near)[1:]}"
 
 
-def _line_of(fault: UnicodeError, binary: BinaryIO) -> str:
-    if not isinstance(fault, UnicodeDecodeError) or not binary.seekable():
-        return ""
-    position = binary.tell() - len(fault.object) + fault.start
-    binary.seek(0)
-    return f"line {len(binary.read(position + 1).splitlines())}: "
-
-
-def _model(text: TextIO, discount: Any, name: str) -> Model[Label, Label]:
-    header = Header.find(text)
+def _model(text: Iterator[str], discount: Any, name: str) -> Model[Label, Label]:
+    header, text = Header.find(text)
     states, actions = Labels("State"), Labels("Action")
-    sense = Sense.COST if "cost" in header.columns else Sense.REWARD
-    lines, entries = _entries(text, header, states, actions, discount, sense.name.lower())
+    sense = Sense[header.payoff.upper()]
+    lines, entries = _entries(text, header, states, actions, discount)
     faults.require_sound(entries, lines, states, actions, sense)
     labels, places = states.resolved(entries.sources)
     choices, picks = actions.resolved(entries.chosen)
@@ -113,16 +81,18 @@ def _model(text: TextIO, discount: Any, name: str) -> Model[Label, Label]:
 
 
 def _entries(
-    text: TextIO, header: Header, states: Labels, actions: Labels, discount: Any, payoff: str
+    text: Iterator[str], header: Header, states: Labels, actions: Labels, discount: Any
 ) -> tuple[Positions, Entries]:
     """Each row's line, and its fields, with codes for labels."""
     amounts, parts, count = Amounts(header.separator, not is_float(discount)), [], 0
     models: set[str] = set()
+    hashes = faults.Hashes()
     with Progress("Reading") as progress:
         for lines, table in _batches(text, header):
             limits.ELEMENTS.check(count := count + len(lines), "Reading this table")
             progress.advance(len(lines))
             cells = {role: table[k] for role, k in header.columns.items()}
+            hashes.read(table[0], lines)
             if "model" in cells:
                 faults.require_one_model(header, models, cells["model"], lines)
             if "discount" in cells:
@@ -136,7 +106,7 @@ def _entries(
                 actions.read(cells["action"]),
                 states.read(cells["next state"]),
                 amounts.read(cells["probability"], lines, "probability"),
-                amounts.read(cells[payoff], lines, payoff),
+                amounts.read(cells[header.payoff], lines, header.payoff),
                 flags(cells["terminated"], lines) if has_ends else np.zeros(len(lines), bool),
             )
             parts.append(part)
@@ -147,7 +117,9 @@ def _entries(
     return lines, Entries(*fields)
 
 
-def _batches(text: TextIO, header: Header) -> Iterator[tuple[Positions, list[Sequence[str]]]]:
+def _batches(
+    text: Iterator[str], header: Header
+) -> Iterator[tuple[Positions, list[Sequence[str]]]]:
     """A few rows at a time: their lines, and the cells of each named column."""
     reader = csv.reader(text, delimiter=header.separator, skipinitialspace=True, strict=True)
     width, first = len(header.names), header.line + 1
@@ -167,8 +139,9 @@ def _batches(text: TextIO, header: Header) -> Iterator[tuple[Positions, list[Seq
         first = after
         table: list[Sequence[str]] = list(zip(*rows, strict=False))
         is_even = len(table) == max(map(len, rows)) >= width and not any(map(any, table[width:]))
-        if not is_even or not all(table[header.columns["probability"]]):
+        if not is_even or not all(table[header.columns["probability"]]) or "#" in "".join(table[0]):
             kept = [k for k, row in enumerate(rows) if _holds_data(row, header, lines[k])]
+            faults.require_whole_numbers(header, [rows[k] for k in kept], lines[kept])
             padded = (rows[k] + [""] * width for k in kept)
             lines, table = lines[kept], list(zip(*padded, strict=False))
         if len(lines):
@@ -181,8 +154,12 @@ def _height(row: list[str]) -> int:
 
 def _holds_data(row: list[str], header: Header, line: int) -> bool:
     filled = [k for k, cell in enumerate(row) if cell.strip()]
-    if not filled or (filled == [0] and row[0].startswith("#")):
+    if not filled:
         return False
+    if row[0].startswith("#"):
+        amounts = (row[k] for k in header.amounts if 0 < k < len(row))
+        if not re.search(r"\d", "".join(amounts)):
+            return False
     if filled[-1] >= len(header.names):
         raise ModelError(
             f"line {line}: there are {filled[-1] + 1} cells, and the header has "

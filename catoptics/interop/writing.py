@@ -10,37 +10,27 @@ state,value,action,exact_value
 """
 
 import csv
-import os
-import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Iterable, Iterator
 from types import SimpleNamespace
-from typing import Protocol, TextIO, TypeVar
-from uuid import uuid4
+from typing import TypeVar
 
 import numpy as np
 
 from catoptics.core.arrows import Arrow, Sense, SomeArrow
 from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.objects import SomeOb
-from catoptics.core.scalars import Numbers, floats, is_rational, numbers
+from catoptics.core.scalars import Numbers, floats, is_rational
 from catoptics.dp.finite.forward.legs import legs, pair_positions, require_numbers
 from catoptics.dp.finite.forward.paths import paths
 from catoptics.dp.pairs import Pairs
 from catoptics.dp.solving import check_model
 from catoptics.dp.stages import Model
 from catoptics.interop.cells import label_cell, number_cell
-from catoptics.interop.reading import File
+from catoptics.interop.files import File, replacing
+from catoptics.interop.results import Result, result_columns
 
 A = TypeVar("A")
 X = TypeVar("X")
-
-
-class Result(Protocol):
-    """A solution, an evaluation, a distribution or a trajectory."""
-
-    def columns(self) -> Mapping[str, Sequence[object]]: ...
 
 
 def write_csv(table: Model[X, A] | Result, file: File) -> None:
@@ -55,45 +45,6 @@ def write_csv(table: Model[X, A] | Result, file: File) -> None:
         # `csv` quotes a cell for a carriage return only if its lines end with one. Ours do not.
         lines = SimpleNamespace(write=lambda line: text.write(line[:-2] + "\n"))
         csv.writer(lines).writerows(rows)
-
-
-@contextmanager
-def replacing(file: File) -> Iterator[TextIO]:
-    """A file to write, which takes the place of the old one if no error comes first."""
-    if not isinstance(file, str | os.PathLike):
-        yield file
-        return
-    if os.path.exists(file) and not os.path.isfile(file):  # A pipe or a device has no old text.
-        with open(file, "w", encoding="utf-8", newline="") as text:
-            yield text
-        return
-    target = Path(file).resolve()
-    draft = target.with_name(f".{uuid4().hex}.part")
-    try:
-        with draft.open("x", encoding="utf-8", newline="") as text:
-            if target.exists():
-                target.open("a").close()  # Renaming would get round a file that is read-only.
-                shutil.copymode(target, draft)
-            yield text
-            text.flush()
-            os.fsync(text.fileno())
-        draft.replace(target)
-    except OSError as fault:
-        if fault.filename == str(draft):
-            fault.filename = os.fspath(file)
-        raise
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def result_columns(result: Result) -> dict[str, Sequence[object]]:
-    """A result's columns. Rational numbers are given as floats, and again exactly as text."""
-    columns = dict(result.columns())
-    for name in columns.keys() & {"value", "mass"}:
-        if is_rational(values := numbers(columns[name])):
-            columns[f"exact_{name}"] = list(map(number_cell, columns[name]))
-            columns[name] = floats(values).tolist()
-    return columns
 
 
 def _results(result: Result) -> Iterator[Iterable[str]]:

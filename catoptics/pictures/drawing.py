@@ -18,7 +18,7 @@ from catoptics.core.errors import WiringError
 from catoptics.core.extras import needs_extra
 from catoptics.core.limits import Limit
 from catoptics.core.scalars import require_count
-from catoptics.interop.writing import replacing
+from catoptics.interop.files import replacing
 from catoptics.pictures.diagrams.columns import arranged
 from catoptics.pictures.diagrams.outline import outline
 from catoptics.pictures.errors import PictureError

@@ -148,9 +148,10 @@ def _chain(name, step, policy, matrix):
         seconds * 1e3,
         f"{peer * 1e3:.3g}" + " (differs)" * (not gap < 1e-8),
     )
-    _, seconds = timed(lambda: co.simulate(step, policy, start=0, steps=10**6, seed=0).positions)
-    _, peer = timed(lambda: MarkovChain(matrix).simulate(10**6, init=0, random_state=0))
-    row(f"A million steps, {name}", size, seconds * 1e3, peer * 1e3)
+    for n in 10**4, 10**6:
+        _, ours = timed(lambda n=n: co.simulate(step, policy, start=0, steps=n, seed=0).positions)
+        _, peer = timed(lambda n=n: MarkovChain(matrix).simulate(n, init=0, random_state=0))
+        row(f"{n:,} steps, {name}", size, ours * 1e3, peer * 1e3)
 
 
 def stepping():

@@ -1,7 +1,10 @@
 import csv
 import os
+import zipfile
+from decimal import Decimal
 from fractions import Fraction
-from io import StringIO
+from io import BytesIO, StringIO
+from types import SimpleNamespace
 
 import pytest
 import sympy
@@ -62,6 +65,10 @@ SPELLINGS = {
     "UTF-16 tabs": GERMAN.replace(";", "\t").replace("\n", "\r\n").encode("utf-16"),
     "title": 'sep=,\n"A state, an action\n\nExported,today,,,,\n' + CLEAN,
     "empty rows": CLEAN.replace("\n", "\n\n,,,,,\n  \n# a note\n"),
+    "comments with commas": CLEAN.replace("\n", "\n# rest, or leave, in 2 ways\n"),
+    "a full row of comment": CLEAN + "# from,by,to,chance,pay,end\n",
+    "line breaks in the header": headed('state,action,"next\nstate",p,"reward\r\n(€)",done'),
+    "a comma after some rows": CLEAN.replace("false\n", "false,\n", 1),
     "spaces": each_line(lambda line: f" {line.replace(',', ' , ')} "),
     "column order": each_line(lambda line: ",".join(line.split(",")[::-1])),
     "other columns": each_line(lambda line: f",note,{line},"),
@@ -109,6 +116,13 @@ def test_each_spelling_gives_the_clean_model(spelling, tmp_path):
         (HEADER + "0,0,0,1,1,5\n", "line 2: there are 6 cells"),
         (HEADER + "0,0,0,1/0,1\n", "line 2: the probability '1/0' is not a number"),
         (HEADER + "0,0,0,1,2**3\n", "line 2: the reward '2.*3' is not a number"),
+        (HEADER + "0,0,0,1,--5\n", "line 2: the reward '--5' is not a number"),
+        (HEADER + "0,0,0,1,5%%\n", "line 2: the reward '5%%' is not a number"),
+        (HEADER + f"0,0,0,1,{10**400}%\n", "line 2: the reward '10*%' is not a number"),
+        (HEADER + "0,0,0,1,1\n#0,1,0,1,9\n", "line 3: a transition begins with '#'"),
+        ("a,s,s2,p,r\n# go,0,0,1,9\nstay,0,0,1,1\n", "line 2: a transition begins with '#'"),
+        (HEADER + "low,a,low,1,0\n\ufefflow,b,low,1,9\n", "line 3: nothing leads to state"),
+        ("s,a,s2,p,r,note\n0,0,0,1,1,250,\n0,1,0,1,3,\n", "line 2: .* If '1,250' is one number"),
         (HEADER + "0,0,0,1,nan\n", "line 2: the reward is NaN"),
         (HEADER + "0,0,0,1,inf\n", "line 2: the reward is infinite"),
         (HEADER + "0,0,0,2,0\n0,0,0,-1,0\n", "line 3: the probability is negative"),
@@ -132,12 +146,27 @@ def test_a_fault_is_named_with_its_line(text, message):
 
 def test_other_encodings_are_named_and_not_guessed(tmp_path):
     (path := tmp_path / "old.csv").write_bytes(CLEAN.encode("cp1252"))
-    with pytest.raises(co.ModelError, match=r"old\.csv: line 2: the text is not utf-8"):
+    with pytest.raises(co.ModelError, match=r"old\.csv: this is not utf-8 text, near .*caf.xe9"):
         co.read_csv(path)
     assert co.read_csv(path, 0.5, encoding="cp1252").isclose(read(CLEAN))
-    path.write_bytes(b"PK\x03\x04")
-    with pytest.raises(co.ModelError, match="workbook"):
+    with path.open(encoding="utf-8") as text, pytest.raises(co.ModelError, match="not utf-8"):
+        co.read_csv(text)
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as workbook:
+        workbook.writestr("sheet.xml", CLEAN)
+    with pytest.raises(co.ModelError, match="Save it as CSV"):
         co.read_csv(path)
+
+
+@pytest.mark.parametrize("file", [None, [HEADER], BytesIO()])
+def test_only_paths_and_text_files_are_taken(file):
+    with pytest.raises(co.WiringError, match="a path or a file open as text"):
+        co.read_csv(file)
+    with pytest.raises(co.WiringError, match="a path or a file open as text"):
+        co.write_csv(forest(), file)
+
+
+def test_labels_may_all_begin_with_a_hash():
+    assert tuple(read(HEADER + "#1,a,#2,1,0\n# note\n#2,a,#1,1,0\n").cod.forward) == ("#1", "#2")
 
 
 @pytest.mark.parametrize(
@@ -195,6 +224,34 @@ def test_text_stays_text_and_reads_back_unchanged(labels):
     for text in written(step), written(co.solve(step)):
         cells = [cell for row in csv.reader(StringIO(text, newline="")) for cell in row]
         assert not any(cell.startswith(tuple("=+-@\t\r")) or cell == "007" for cell in cells)
+
+
+@pytest.mark.parametrize("label", [Fraction(1, 2), -float("inf"), "$5", "1-Mar", "MARCH1", "#N/A"])
+def test_what_a_spreadsheet_would_convert_is_marked_as_text(label):
+    text = written(co.from_transitions([(label, 0, label, 1, 0)]))
+    assert text.splitlines()[1] == f"'{label},0,'{label},1,0"
+    assert tuple(read(text).cod.forward) == (str(label),)
+
+
+def test_values_beyond_the_range_of_floats_keep_their_digits():
+    values = [Fraction(-(10**400), 4), Fraction(1, 4 * 10**400)]
+    result = SimpleNamespace(columns=lambda: {"value": values})
+    _, *rows = csv.reader(StringIO(written(result)))
+    assert [(Fraction(Decimal(near)), Fraction(exact)) for near, exact in rows] == [
+        (value, value) for value in values
+    ]
+
+
+def test_a_run_of_costs_says_so():
+    step = co.from_transitions([(0, 0, 0, 1, 3)], cost=True)
+    run = co.simulate(step, {0: 0}, start=0, steps=1)
+    assert written(run) == "state,action,next_state,cost\n0,0,0,3.0\n"
+
+
+def test_a_folder_is_never_made_a_file(tmp_path):
+    with pytest.raises(OSError, match="results"):
+        co.write_csv(forest(), f"{tmp_path}/results/")
+    assert os.listdir(tmp_path) == []
 
 
 def test_results():

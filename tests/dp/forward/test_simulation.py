@@ -7,6 +7,8 @@ import sympy
 from hypothesis import given, settings
 
 import catoptics as co
+from catoptics.dp.finite.forward.draws import Walker
+from catoptics.dp.finite.forward.legs import closed
 from catoptics.examples.gambler import gambler
 from catoptics.examples.gridworld import windy_gridworld
 from catoptics.examples.robot import robot
@@ -28,6 +30,14 @@ def test_a_seed_gives_one_run_whether_or_not_it_is_compiled():
     assert long.states[:1001] == short.states != other.states
     assert long.rewards[:1000].tolist() == short.rewards.tolist()
     assert (len(long.states), len(long.actions), long.ended) == (50_001, 50_000, False)
+
+
+def test_the_interpreted_walk_draws_what_the_compiled_one_does():
+    for step, state in (robot(), 1), (windy_gridworld(), 15):
+        walker = Walker(closed(step, co.solve(step).policy))
+        one, two = (walker.run(state, 700, np.random.default_rng(0), x) for x in (True, False))
+        assert one.results().tolist() == two.results().tolist()
+        assert (one.total, one.ended) == (pytest.approx(two.total), two.ended)
 
 
 def test_outcomes_are_drawn_whole_and_at_their_rates():

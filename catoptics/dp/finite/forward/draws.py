@@ -1,4 +1,4 @@
-"""Long runs of a loop, compiled. Each draw bisects the running sums of a row's chances."""
+"""Long runs of a loop. Each draw bisects the running sums of a row's chances."""
 
 from collections.abc import Callable
 from functools import cache, partial, reduce
@@ -81,15 +81,21 @@ class Walker:
             edges += reached
         return edges
 
-    def run(self, state: int, steps: int, rng: np.random.Generator) -> Run:
+    def run(
+        self, state: int, steps: int, rng: np.random.Generator, is_compiled: bool = True
+    ) -> Run:
         """In batches that grow, so that an early ending costs little whatever `steps` is."""
         batches = [np.empty((0, self._n_draws), np.int32)]
+        walk = _compiled() if is_compiled else _interpreted
         done, total, worth, ended = 0, 0.0, 1.0, False
         while done < steps and not ended:
             limits.ELEMENTS.check(done, "Recording this simulation")
             shape = min(steps - done, max(4 * done, 128), _LONGEST_BATCH), self._n_draws
-            edges, (first, stop) = np.empty(shape, np.int32), self._starts[state : state + 2]
-            taken, total, worth, ended = _compiled()(
+            edges, (first, stop) = (
+                np.empty(shape, np.int32),
+                self._starts[state : state + 2].tolist(),
+            )
+            taken, total, worth, ended = walk(
                 self._graph, first, stop - first, total, worth, rng.random(shape), edges
             )
             batches.append(edges[:taken])
@@ -145,6 +151,12 @@ def _walk(
         if ended:
             return step + 1, total, worth, True
     return len(edges), total, worth, False
+
+
+def _interpreted(graph: Any, *rest: Any) -> tuple[int, float, float, bool]:
+    """Python indexes a `memoryview` far faster than an array."""
+    views: list[Any] = [x.data if isinstance(x, np.ndarray) else x for x in rest]
+    return _walk([array.data for array in graph], *views)
 
 
 @cache

@@ -7,6 +7,7 @@
 ([(2, 0), (1, 0), (0, 0), (0, 0)], ['L', 'L', 'L'], True)
 """
 
+import sys
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import Any, Generic, TypeAlias, TypeVar, overload
@@ -15,7 +16,7 @@ import numpy as np
 
 from catoptics.categories.mark import MarkCat
 from catoptics.core import limits
-from catoptics.core.arrows import SomeArrow
+from catoptics.core.arrows import Sense, SomeArrow
 from catoptics.core.finite import Unit
 from catoptics.core.progress import Progress
 from catoptics.core.scalars import require_count
@@ -34,7 +35,10 @@ X = TypeVar("X")
 
 Seed: TypeAlias = int | np.random.Generator | None
 
-_COMPILED_FROM = 20_000
+_LAID_OUT_FROM = 500
+"""Steps below which a job is not worth laying out a graph for."""
+
+_COMPILED_FROM = 50_000
 """Steps below which a job is not worth loading Numba for."""
 
 _MOST_EDGES = 20_000_000
@@ -80,7 +84,7 @@ class Trajectory(Generic[X, A]):
             "state": self.states[:-1],
             "action": self.actions,
             "next_state": self.states[1:],
-            "reward": self.rewards.tolist(),
+            (self._optic.sense or Sense.REWARD).name.lower(): self.rewards.tolist(),
         }
 
     def __repr__(self) -> str:
@@ -135,11 +139,13 @@ def simulate(
     require_numbers(loop, "a simulation")
     states, rng = loop.dom.forward, np.random.default_rng(seed)
     first = starting(states, start)
-    if all(leg.ends is None for leg in legs(loop)):
-        limits.ELEMENTS.check(steps * count, "Recording this simulation")
+    may_end = any(leg.ends is not None for leg in legs(loop))
+    limits.ELEMENTS.check(count if may_end else max(steps, 1) * count, "Recording this simulation")
     work = steps * count
-    if work >= _COMPILED_FROM and Walker.size(loop) <= min(100 * work, _MOST_EDGES):
-        run: Callable[..., Run] = loop.view(Walker).run
+    if work >= _LAID_OUT_FROM and Walker.size(loop) <= min(30 * work, _MOST_EDGES):
+        # Compiling changes no draw, so a seed means the same whatever is loaded.
+        is_compiled = work >= _COMPILED_FROM or "numba" in sys.modules
+        run: Callable[..., Run] = partial(loop.view(Walker).run, is_compiled=is_compiled)
     else:
         run = partial(_stepped, loop.view(Stepper))
     runs: list[Trajectory[Any, Any]] = []
