@@ -7,7 +7,7 @@ from catoptics.core.categories import Cartesian, Category, Closed, Markov, Monoi
 from catoptics.core.finite import I
 from catoptics.core.objects import Boundary, SomeOb
 from catoptics.laws.checking import Equations, Law, Sample, whole
-from catoptics.optics.construction import interchange
+from catoptics.optics.representatives import interchange
 
 
 def identities_do_nothing(s: Sample[Category[Any]]) -> Equations:

@@ -5,7 +5,7 @@ Each check raises `LawError` at the first law that fails, and otherwise lists th
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from hypothesis import strategies as st
 from hypothesis.strategies import SearchStrategy
@@ -24,10 +24,13 @@ from catoptics.laws.strategies import functions
 from catoptics.optics.construction import Optics, SomeOptics, comb, optics_between
 from catoptics.optics.slides import factorise
 
+C = TypeVar("C")
+D = TypeVar("D")
+
 SomeExamples = Examples[Category[Any]]
 
 
-def check(examples: SomeExamples, *, tries: int = TRIES) -> list[str]:
+def check(examples: Examples[Category[C]], *, tries: int = TRIES) -> list[str]:
     """The laws that a category's base classes promise, and those of its action and its optics."""
     category = examples.category
     passed = _check_structure(examples, tries)
@@ -43,7 +46,7 @@ def check(examples: SomeExamples, *, tries: int = TRIES) -> list[str]:
 
 
 def check_functor(
-    functor: Functor[Any, Any], source: SomeExamples, *, tries: int = TRIES
+    functor: Functor[C, D], source: Examples[Category[C]], *, tries: int = TRIES
 ) -> list[str]:
     """The laws of a functor and, between monoidal categories, of a strong monoidal one."""
     _require(source, functor.source)
@@ -54,7 +57,11 @@ def check_functor(
 
 
 def check_action(
-    action: Actegory[Any, Any], acting: SomeExamples, acted_on: SomeExamples, *, tries: int = TRIES
+    action: Actegory[C, D],
+    acting: Examples[Category[C]],
+    acted_on: Examples[Category[D]],
+    *,
+    tries: int = TRIES,
 ) -> list[str]:
     """The laws of an actegory."""
     _require(acting, action.acting)
@@ -63,10 +70,10 @@ def check_action(
 
 
 def check_optics(
-    forward: SomeExamples,
-    backward: SomeExamples,
+    forward: Examples[Category[C]],
+    backward: Examples[Category[D]],
     *,
-    category: SomeOptics | None = None,
+    category: Optics[C, C, D] | None = None,
     tries: int = TRIES,
 ) -> list[str]:
     """The laws of the optics with these passes: those that `optic` builds, or else `category`.

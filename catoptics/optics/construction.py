@@ -16,7 +16,7 @@ True
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, TypeAlias, TypeVar
 
 from catoptics.core import terms
@@ -28,6 +28,9 @@ from catoptics.core.finite import I, Unit
 from catoptics.core.objects import Boundary, Ob, Pair, Product, SomeOb
 from catoptics.core.scalars import Scalar
 from catoptics.core.wiring import Wiring
+from catoptics.optics.representatives import Representative as Representative
+from catoptics.optics.representatives import acted_on, composed, of_generator, tensored
+from catoptics.optics.representatives import interchange as interchange
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -43,15 +46,6 @@ Yb = TypeVar("Yb")
 
 Optic: TypeAlias = Arrow[O, Pair[X, Xb], Pair[Y, Yb]]
 """An arrow `(X, Xb) -> (Y, Yb)` of the category of optics `O`."""
-
-
-@dataclass(frozen=True, eq=False)
-class Representative:
-    """One triple of an optic's equivalence class."""
-
-    residual: SomeOb
-    forward: SomeArrow
-    backward: SomeArrow
 
 
 class Optics(Monoidal["Optics[M, C, D]"], Generic[M, C, D]):
@@ -107,42 +101,6 @@ class Optics(Monoidal["Optics[M, C, D]"], Generic[M, C, D]):
             if not (route := Wiring.traced(source, target, shuffle)).is_permutation(source):
                 raise WiringError(f"optics cannot copy or drop wires, as this wiring of {dom} does")
         return self.generator(dom, cod, route, name)
-
-    def _of_generator(self, generator: SomeArrow) -> Representative:
-        if isinstance(generator.content, Representative):
-            return generator.content
-        route, dom, cod = generator.content, generator.dom, generator.cod
-        assert isinstance(route, Wiring)
-        undo = route.inverse(dom.backward)
-        return Representative(
-            I,
-            self.forward.coherence(dom.forward, I @ cod.forward, lambda x: ((), route(x))),
-            self.backward.coherence(I @ cod.backward, dom.backward, lambda iy: undo(iy[1])),
-        )
-
-    def _compose(self, one: Representative, two: Representative) -> Representative:
-        """`X -> M • Y -> M • (N • Z) -> (M @ N) • Z`, and back the same way."""
-        residual = one.residual @ two.residual
-        there = one.forward >> self.forward.whisker(one.residual, two.forward)
-        back = self.backward.whisker(one.residual, two.backward) >> one.backward
-        out, into = residual @ _right(two.forward.cod), residual @ _right(two.backward.dom)
-        return Representative(
-            residual,
-            there >> self.forward.coherence(there.cod, out, lambda w: ((w[0], w[1][0]), w[1][1])),
-            self.backward.coherence(into, back.dom, lambda w: (w[0][0], (w[0][1], w[1]))) >> back,
-        )
-
-    def _tensor(self, one: Representative, two: Representative) -> Representative:
-        """`X @ U -> (M • Y) @ (N • V) -> (M @ N) • (Y @ V)`, and back the same way."""
-        residual = one.residual @ two.residual
-        there, back = one.forward @ two.forward, one.backward @ two.backward
-        out = residual @ (_right(one.forward.cod) @ _right(two.forward.cod))
-        into = residual @ (_right(one.backward.dom) @ _right(two.backward.dom))
-        return Representative(
-            residual,
-            there >> self.forward.coherence(there.cod, out, interchange),
-            self.backward.coherence(into, back.dom, interchange) >> back,
-        )
 
     @property
     def has_combs(self) -> bool:
@@ -234,17 +192,6 @@ class Optics(Monoidal["Optics[M, C, D]"], Generic[M, C, D]):
 SomeOptics: TypeAlias = Optics[Any, Any, Any]
 
 
-def interchange(wires: Any) -> Any:
-    """`((a, b), (c, d)) -> ((a, c), (b, d))`."""
-    (a, b), (c, d) = wires
-    return (a, c), (b, d)
-
-
-def _right(ob: SomeOb) -> SomeOb:
-    assert isinstance(ob, Product)
-    return ob.right
-
-
 def optics_of(arrow: SomeArrow) -> SomeOptics:
     """The category of an arrow that must be an optic."""
     if not isinstance(arrow, Arrow) or not isinstance(arrow.category, Optics):
@@ -255,13 +202,16 @@ def optics_of(arrow: SomeArrow) -> SomeOptics:
 def representative(optic: Arrow[O, A, B]) -> Representative:
     """The triple that the definitions of `>>` and `@` give: the reference for every fast form."""
     optics = optics_of(optic)
-    return terms.fold(optic, optics._of_generator, optics._compose, optics._tensor)
+    triple: Representative = terms.fold(
+        optic, partial(of_generator, optics), partial(composed, optics), partial(tensored, optics)
+    )
+    return triple
 
 
 def comb(optic: Arrow[O, A, B]) -> SomeArrow:
     """Both passes as one arrow `X @ Y' -> Y @ X'`, in which the residual cannot be seen."""
     action, triple = optics_of(optic).expectation, representative(optic)
-    y, y_back = _right(triple.forward.cod), _right(triple.backward.dom)
+    y, y_back = acted_on(triple.forward.cod), acted_on(triple.backward.dom)
     emit = action.lift(triple.forward, y_back)
     turned = Product(y, triple.backward.dom)
     turn = action.coherence(emit.cod, turned, lambda w: (w[0][1], (w[0][0], w[1])))

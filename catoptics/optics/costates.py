@@ -12,7 +12,7 @@ the arrows `X -> X'`. So an optic sends a value function on its codomain to one 
 Fraction(2, 1)
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar, overload
 
@@ -24,7 +24,8 @@ from catoptics.core.categories import Category
 from catoptics.core.errors import WiringError
 from catoptics.core.finite import I, Unit
 from catoptics.core.objects import R
-from catoptics.core.tables import Table, tabulate
+from catoptics.core.scalars import Real, Scalar
+from catoptics.core.tables import Array, Table, tabulate
 from catoptics.optics.construction import Optic, Optics, optics_of, representative
 
 C = TypeVar("C")
@@ -68,6 +69,12 @@ class Pullback(Generic[D, X, Xb, Y, Yb]):
     def __call__(self, value: Arrow[D, Y, Yb], /) -> Arrow[D, X, Xb]: ...  # type: ignore[overload-overlap]
     @overload
     def __call__(self, value: Callable[[Y], Yb], /) -> Callable[[X], Xb]: ...
+    @overload
+    def __call__(
+        self: "Pullback[D, X, Real, Y, Real]",
+        value: Mapping[Y, Scalar] | Sequence[Scalar] | Array | Scalar,
+        /,
+    ) -> Callable[[X], Real]: ...
     def __call__(self, value: object, /) -> object:
         optics, cod = optics_of(self._optic), self._optic.cod
         if isinstance(value, Arrow | Table) and value.dom != cod.forward:

@@ -56,6 +56,8 @@ def acts_like(
     """Whether `K(f)` and `K(g)` agree on every value function. Floats need a `tol`."""
     category = optics_of(f).expectation.category
     optics_of(g)
+    if tol is not None and not tol >= 0:
+        raise ModelError(f"tol is {tol}, and must be at least 0")
     return f._parallel(g) and same_action(category, f, g, tol)
 
 

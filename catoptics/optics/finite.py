@@ -80,7 +80,7 @@ class FiniteOptics(LinearOptics[MarkCat, ConvCat]):
         return Table(some.dom.forward, update(values))
 
 
-SetOptics = register(Optics(SelfAction(Set), SelfAction(Set), combs_decide=True))
-MarkOptics = register(LinearOptics(SelfAction(Mark), SelfAction(Mark), combs_decide=True))
-ConvOptics = register(LinearOptics(SelfAction(Conv), SelfAction(Conv), combs_decide=True))
+register(Optics(SelfAction(Set), SelfAction(Set), combs_decide=True))
+register(LinearOptics(SelfAction(Mark), SelfAction(Mark), combs_decide=True))
+register(LinearOptics(SelfAction(Conv), SelfAction(Conv), combs_decide=True))
 MarkConvOptics = register(FiniteOptics())

@@ -238,3 +238,10 @@ def test_bad_slides_and_comparisons_are_refused():
     with pytest.raises(WiringError, match="is not an optic"):
         acts_like(CONSTANT, forward)
     assert not acts_like(CONSTANT, co.optic(forward, backward))
+
+
+@pytest.mark.parametrize("tol", [-1, float("nan")])
+def test_a_tolerance_that_nothing_could_meet_is_refused(tol):
+    step = co.stage(Mark.id(co.I), reward=1)
+    with pytest.raises(co.ModelError, match="at least 0"):
+        co.acts_like(step, step, tol=tol)

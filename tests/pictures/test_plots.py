@@ -233,3 +233,34 @@ def test_bad_input_names_the_cause(ax, plot, cause):
     with pytest.raises(PictureError, match=cause):
         plot(ax)
     assert not ax.has_data()
+
+
+def test_a_wall_across_the_grid_keeps_its_column():
+    states = [(column, row) for column in (0, 1, 3) for row in range(2)]
+    [image] = pictures.plot_grid(lambda cell: cell[0], states=states).images
+    assert image.get_array().filled(-1).tolist() == [[0, 1, -1, 3]] * 2
+
+
+def test_a_distribution_brings_its_states():
+    after = co.distribution_after(gridworld(2), lambda cell: "U", start=(1, 1), steps=1)
+    assert pictures.plot_grid(after).images[0].get_array().tolist() == [[0, 1], [0, 0]]
+
+
+def test_a_run_of_named_states():
+    ax = pictures.plot_trajectory(["low", "high", "high", "low"])
+    assert [tick.get_text() for tick in ax.get_yticklabels()] == ["low", "high"]
+    assert ax.lines[-1].get_ydata().tolist() == [0, 1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("plot", "cause"),
+    [
+        (lambda: pictures.plot_value(len, ["a", "b", "c"]), "not all numbers"),
+        (lambda: pictures.plot_grid([1], states=[(0, 0)]), "no function of the state"),
+        (lambda: pictures.plot_grid(sum, {(0, 0): "U"}, states=[(0, 0)]), "no function"),
+        (lambda: pictures.plot_iterations(gridworld(), lambda cell: "U", 0), "no function"),
+    ],
+)
+def test_what_is_no_function_or_no_number_is_named(plot, cause):
+    with pytest.raises(pictures.PictureError, match=cause):
+        plot()

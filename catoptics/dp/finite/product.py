@@ -36,7 +36,8 @@ from catoptics.dp.solving import check_model
 from catoptics.dp.stages import Model, forward_pass
 from catoptics.optics.backup import backup
 from catoptics.optics.blocks import pays_reals
-from catoptics.optics.construction import interchange, optic, optics_of
+from catoptics.optics.construction import optic, optics_of
+from catoptics.optics.representatives import interchange
 from catoptics.optics.slides import normal_form
 from catoptics.optics.stages import stages
 
@@ -59,7 +60,7 @@ class _Undiscounted(NamedTuple):
 
 
 def product(
-    first: Model[X, A], second: Model[Y, B], name: str | None = None
+    first: Model[X, A], second: Model[Y, B], *, name: str | None = None
 ) -> Model[tuple[X, Y], tuple[A, B]]:
     """The model with states `(x, y)` and actions `(a, b)`, in which the two move independently."""
     first, second = _finite(first), _finite(second)

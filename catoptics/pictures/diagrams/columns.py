@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from catoptics.core.objects import Boundary, SomeOb
-from catoptics.optics.construction import Representative
+from catoptics.optics.representatives import Representative
 from catoptics.pictures.diagrams.graph import (
     Column,
     Frame,

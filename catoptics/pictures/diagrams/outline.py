@@ -24,7 +24,7 @@ from catoptics.core.finite import I, as_product
 from catoptics.core.objects import Boundary, SomeOb
 from catoptics.core.terms import Sequence, Tensor
 from catoptics.core.wiring import Wiring
-from catoptics.optics.construction import Representative
+from catoptics.optics.representatives import Representative
 from catoptics.pictures.style import label
 
 _MOST_WIRES = 24

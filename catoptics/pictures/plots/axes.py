@@ -30,6 +30,14 @@ def axes(ax: Axes | None, width: float = 6, height: float = 3.6) -> Axes:
     return ax
 
 
+def require_function(given: object) -> None:
+    if not callable(given):
+        raise PictureError(
+            f"{style.label(repr(given))} is no function of the state. "
+            "Of a solution, plot .value or .policy, and of a dict, .get"
+        )
+
+
 def plain(name: object) -> str:
     """A name that Matplotlib neither reads as mathematics nor leaves out of a legend."""
     from matplotlib import rcParams

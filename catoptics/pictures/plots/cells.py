@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 import numpy as np
 
 from catoptics.core import limits
-from catoptics.core.scalars import Numbers, Real
+from catoptics.core.scalars import Numbers, Positions, Real
 from catoptics.dp.pairs import Choice
 from catoptics.pictures import style
 from catoptics.pictures.errors import PictureError
-from catoptics.pictures.plots.axes import plain, plotted
+from catoptics.pictures.plots.axes import plain, plotted, require_function
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -49,8 +49,7 @@ class Grid:
                 f"states such as {cells[0]!r} are not all cells (column, row). Say where each lies "
                 "with cell=, such as cell=lambda state: (state % 4, state // 4)"
             )
-        self.columns, self.x = np.unique(at[:, 0], return_inverse=True)
-        self.rows, self.y = np.unique(at[:, 1], return_inverse=True)
+        (self.columns, self.x), (self.rows, self.y) = map(_lanes, at.T)
         self.shape = len(self.rows), len(self.columns)
         self.has_numbers = max(self.shape) <= _MOST_NUMBERS
         limits.ELEMENTS.check(math.prod(self.shape), "Plotting this grid")
@@ -61,6 +60,7 @@ class Grid:
 
     def values(self, function: Callable[[Any], Real]) -> Numbers:
         table = np.full(self.shape, np.nan)
+        require_function(function)
         table[self.y, self.x] = plotted(map(function, self.states), "the values")
         return table
 
@@ -102,6 +102,7 @@ class Grid:
             _write(ax, x, y - lift, numbers, 1, style.INK)
         if policy is None:
             return
+        require_function(policy)
         moves = moves or _compass(policy, self.states)
         stride = math.ceil(max(self.shape) / (_MOST_ARROWS if moves else _MOST_NUMBERS))
         down, across = (min(stride, side) // 2 for side in self.shape)
@@ -120,6 +121,14 @@ class Grid:
                 angles="xy", scale_units="xy", scale=1, units="x", width=size / 9, pivot="middle",
                 headwidth=4, headlength=4, headaxislength=3.4, color=style.RED,
             )  # fmt: skip
+
+
+def _lanes(coordinates: Numbers) -> tuple[Numbers, Positions]:
+    """The columns or the rows, and each state's. A wall right across the grid keeps its own."""
+    lanes = np.unique(coordinates)
+    if (lanes % 1 == 0).all() and 1 in np.diff(lanes) and np.ptp(lanes) < 3 * len(lanes):
+        lanes = np.arange(lanes[0], lanes[-1] + 1)
+    return lanes, lanes.searchsorted(coordinates)
 
 
 def _short(value: float) -> str:

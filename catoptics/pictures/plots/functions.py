@@ -10,7 +10,7 @@ import numpy as np
 from catoptics.core.scalars import Numbers, Real, Scalar
 from catoptics.pictures import style
 from catoptics.pictures.errors import PictureError
-from catoptics.pictures.plots.axes import axes, plain, plotted
+from catoptics.pictures.plots.axes import axes, plain, plotted, require_function
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -80,14 +80,11 @@ def _plot_function(
     name: str | None,
     ax: Axes | None,
 ) -> Axes:
-    if not callable(function):
-        raise PictureError(f"{function!r} is no function. Of a solution, plot .value or .policy")
+    require_function(function)
     across, up = _points(xs), None if ys is None else _points(ys)
     states = across if up is None else [(x, y) for y in up for x in across]
     results = list(map(function, states))
-    names: dict[object, int] = {}
-    if what == "action" and not all(hasattr(part, "__float__") for part in _coordinates(results)):
-        results = [names.setdefault(str(result), len(names)) for result in results]
+    results, names = _by_name(results) if what == "action" else (results, [])
     heights = plotted((list(_coordinates(result)) for result in results), f"the {what}s")
     if up and heights.shape[1] > 1:
         raise PictureError(f"each {what} has several coordinates. Plot one, with a lambda")
@@ -114,13 +111,27 @@ def _plot_function(
     return ax
 
 
+def _by_name(given: list[object]) -> tuple[list[object], list[str]]:
+    """Numbers as they are. Anything else as a position among the names, which come second."""
+    if all(hasattr(part, "__float__") for part in _coordinates(given)):
+        return given, []
+    names: dict[str, int] = {}
+    return [names.setdefault(str(each), len(names)) for each in given], list(names)
+
+
 def _points(given: Points) -> list[Any]:
     points = given.tolist() if isinstance(given, np.ndarray) else given
     if not isinstance(points, Iterable) or len(points := list(points)) < 3:
         raise PictureError(
             f"{given!r} is too few states to plot over. List them, as with np.linspace(0, 1, 200)"
         )
-    return sorted(points, key=float)
+    try:
+        return sorted(points, key=float)
+    except (TypeError, ValueError):
+        raise PictureError(
+            f"states such as {next(iter(points))!r} are not all numbers. "
+            "For pairs, give xs and ys, or use plot_grid"
+        ) from None
 
 
 def plot_trajectory(
@@ -131,7 +142,8 @@ def plot_trajectory(
     ax: Axes | None = None,
 ) -> Axes:
     """Each coordinate of a run's states, against the step, or the time if each step takes `dt`."""
-    path: Numbers = plotted((list(_coordinates(state)) for state in _listed(states)), "the states")
+    states, levels = _by_name(_listed(states))
+    path: Numbers = plotted((list(_coordinates(state)) for state in states), "the states")
     count = path.shape[1]
     if names is not None and len(names) != count:
         raise PictureError(f"a state has {count} coordinates, and there are {len(names)} names")
@@ -139,9 +151,11 @@ def plot_trajectory(
     ax.axhline(0, color=style.RULE, linewidth=0.8)
     times = np.arange(len(path)) * float(dt or 1)
     for name, line in zip(names or [f"state[{k}]" for k in range(count)], path.T, strict=True):
-        ax.plot(times, line, label=plain(name))
+        ax.plot(times, line, label=plain(name), ds="steps-post" if levels else None)
     ax.set(xlabel="time" if dt else "step", ylabel="state")
     ax.margins(x=0)
+    if levels:
+        ax.set_yticks(range(len(levels)), [plain(level) for level in levels])
     if names or 1 < count <= 10:
         ax.legend(frameon=False)
     return ax

@@ -14,13 +14,14 @@ import numpy as np
 
 from catoptics.core.scalars import Real, require_count
 from catoptics.core.tables import Table
+from catoptics.dp.finite.forward.mass import Mass
 from catoptics.dp.pairs import Pairs
 from catoptics.dp.solution import Evaluation, Solution
 from catoptics.dp.stages import Model
 from catoptics.dp.updates import improve_policy, improve_value
 from catoptics.pictures import style
 from catoptics.pictures.errors import PictureError
-from catoptics.pictures.plots.axes import axes, plotted
+from catoptics.pictures.plots.axes import axes, plotted, require_function
 from catoptics.pictures.plots.cells import Grid, Moves
 
 if TYPE_CHECKING:
@@ -43,11 +44,14 @@ def plot_grid(
 ) -> Axes:
     """Each cell's value, and its action: as an arrow if it is a direction, or else by name.
 
-    A solution brings its own states and policy. A plain function needs `states`.
+    A solution brings its states and policy, and a distribution its states.
+    A plain function needs `states`.
     """
     if isinstance(value, Solution):
         policy = policy or value.policy
     function = value.value if isinstance(value, Evaluation) else value
+    if states is None and isinstance(function, Mass):
+        states = function.states
     if states is None:
         if not isinstance(function, Table):
             raise PictureError(f"give states=, since {function!r} has no list of them")
@@ -83,6 +87,7 @@ def plot_iterations(
     The arrows between the grids are improvements of the value (V) or of the policy (π).
     """
     require_count(updates, "updates", 1, PictureError)
+    require_function(value)
     grid = Grid(Pairs.of(step).states, cell)
     runs = [
         list(islice(_stages(step, policy, value, mixed), updates + 1)) for mixed in (False, True)

@@ -63,7 +63,9 @@ def plot_parametric(
         bottom, top = np.nanmin(inner), np.nanmax(inner)
         ax.set_ylim(bottom - 0.05 * (top - bottom), top + 0.05 * (top - bottom))
     _mark(ax, [x for x in map(float, solution.breakpoints) if low < x < high], high - low)
-    ax.legend(framealpha=1, edgecolor="none")
+    count = len(solution.states)
+    title = f"{len(curves)} of {count:,} states" if states is None and len(curves) < count else None
+    ax.legend(title=title, framealpha=1, edgecolor="none")
     return ax
 
 

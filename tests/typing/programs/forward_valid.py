@@ -26,3 +26,6 @@ assert_type(env.labelled(lambda observation: 0)("low"), Task)
 co.write_csv(step, "robot.csv")
 co.write_csv(shares, "shares.csv")
 assert_type(co.solve(co.read_csv("robot.csv", 0.9)).policy("low"), int | str)
+
+still = co.stage(co.Mark.id(co.Finite[int]("Bit", [0, 1])), reward=1)
+pulled: list[co.Real] = [co.K(still)(0)(0), co.K(still)([0, 1])(0), co.K(still)({0: 1, 1: 2})(0)]
