@@ -7,6 +7,7 @@ its clause and not through each handler between.
 """
 
 from collections.abc import Callable, Generator, Sequence
+from functools import cache
 from inspect import GEN_CLOSED, GEN_CREATED, getgeneratorlocals, getgeneratorstate, isgenerator
 from typing import Any, Final, TypeVar
 
@@ -25,28 +26,46 @@ GENERAL: Final = "clause"
 class _Scope:
     """One handler, and those of the same stack around it."""
 
-    __slots__ = ("dispatch", "known", "outer")
+    __slots__ = ("dispatch", "known", "outer", "plain")
 
     def __init__(self, clauses: Sequence[Clause], outer: "_Scope | None") -> None:
         self.dispatch, self.outer = Dispatch(clauses), outer
         self.known: dict[type, tuple[Any, ...]] = {}
+        self.plain: dict[type, Any] = {}
+        """The known operations that one call answers, which are most."""
 
-    def find(self, kind: type) -> tuple[Any, ...]:
+    def find(self, op: object) -> tuple[Any, ...]:
         """The nearest clause, and the scope of its own operations, as a plain tuple."""
-        scope = self
+        kind, scope = type(op), self
         while scope.outer:
             if clause := scope.dispatch.clause_for(kind):
-                return self.known.setdefault(kind, scope.outer._shortened(*clause[1:]))
+                found = self.known[kind] = scope.outer._shortened(*clause[1:])
+                if found[0] is ANSWER:
+                    self.plain[kind] = found[1]
+                return found
             scope = scope.outer
         return self.known.setdefault(kind, (None, None, None, scope))
 
     def _shortened(self, form: str, function: Any, request: object) -> tuple[Any, ...]:
-        """A request that a plain function will answer needs no turn of the loop."""
+        """A request that a plain function will answer needs no turn of the loop.
+
+        The clause becomes such a function itself, and holds its parts in place of the request.
+        """
         if form is AFTER:
-            outer_form, reply, _, _ = self.find(type(request))
+            outer_form, reply, inner, _ = self.find(request)
             if outer_form is ANSWER:
-                return ANSWER, lambda op: function(op, reply(request)), None, self
+                parts = *(inner or (reply,)), request, function
+                return ANSWER, _chain(len(parts) // 2)(*parts), parts, self
         return form, function, request, self
+
+
+@cache
+def _chain(length: int) -> Any:
+    """`(f0, r0, f1, r1, last) -> op -> last(op, f1(r1, f0(r0)))`, for so many requests `r`."""
+    parameters = answer = ""
+    for k in range(length):
+        parameters, answer = f"{parameters}f{k}, r{k}, ", f"f{k}(r{k}, {answer})"
+    return eval(f"lambda {parameters}last: lambda op: last(op, {answer})")
 
 
 def interpret(program: Generator[Any, Any, T], clauses: Sequence[Clause]) -> Generator[Any, Any, T]:
@@ -64,26 +83,24 @@ def interpret(program: Generator[Any, Any, T], clauses: Sequence[Clause]) -> Gen
 def _run(program: Generator[Any, Any, T], innermost: _Scope) -> Generator[Any, Any, T]:
     send: Callable[[Any], Any] = program.send
     restart: tuple[Callable[[Any], Any], Any] = send, None
+    plain = innermost.plain
     while True:
         try:
             # Keep a statement here. CPython charges an interrupt at a loop's jump to the
             # instruction before the loop, which must be inside the `try`.
             resume, answer = restart
+            op = resume(answer)
             while True:
-                try:
-                    op = resume(answer)
-                except StopIteration as stop:
-                    result: T = stop.value
-                    return result
-                resume, scope = send, innermost
+                while (kind := type(op)) in plain:
+                    op = send(plain[kind](op))
+                scope = innermost
                 waiting: Any = None
                 while True:
-                    kind = type(op)
-                    form, function, request, scope = scope.known.get(kind) or scope.find(kind)
-                    if form is AFTER:
-                        waiting, op = (function, op, waiting), request
-                    elif form is TRANSLATE:
+                    form, function, request, scope = scope.known.get(type(op)) or scope.find(op)
+                    if form is TRANSLATE:
                         op = function(op)
+                    elif form is AFTER:
+                        waiting, op = (function, op, waiting), request
                     else:
                         break
                 if form is ANSWER:
@@ -95,9 +112,13 @@ def _run(program: Generator[Any, Any, T], innermost: _Scope) -> Generator[Any, A
                 while waiting:
                     function, op, waiting = waiting
                     answer = function(op, answer)
+                op = send(answer)
         except BaseException as error:
             if getgeneratorstate(program) == GEN_CLOSED:
-                raise
+                if not isinstance(error, StopIteration):  # Which only a return raises.
+                    raise
+                result: T = error.value
+                return result
             # Raised where the program waits: its line joins the traceback, and its `finally`
             # blocks run while their operations can still be handled.
             restart = program.throw, error
