@@ -3,7 +3,7 @@
 from catoptics.effects import Learner
 from catoptics.learning.curves import Comparison, Curve
 from catoptics.learning.errors import LearningError
-from catoptics.learning.experiments import compare
+from catoptics.learning.experiments import SomeLearner, compare
 from catoptics.learning.exploration import UCB, EpsilonGreedy, Exploration, Softmax
 from catoptics.learning.learned import Learned
 from catoptics.learning.learners import (
@@ -28,6 +28,6 @@ __all__ = [  # noqa: RUF022
     # Their parts
     "Exploration", "EpsilonGreedy", "Softmax", "UCB", "Schedule", "Power", "Linear", "Exponential",
     # For writing another
-    "Learner", "TabularLearner", "QTable", "Row",
+    "Learner", "SomeLearner", "TabularLearner", "QTable", "Row",
     "Para", "Sample", "transition", "target", "targets",
 ]  # fmt: skip

@@ -22,6 +22,8 @@ class Curve:
     runs: NDArray[np.float64]
     """A row for each seed and a column for each checkpoint. NaN where a run has no figure yet."""
     confidence: float = 0.95
+    seeds: Sequence[int] = ()
+    """That of each row."""
 
     @property
     def mean(self) -> NDArray[np.float64]:
@@ -69,6 +71,8 @@ class Comparison:
     """How far the greedy policy's exact value is from `optimum`. It is empty without a model."""
     optimum: float | None = None
     """The model's optimal value, averaged over the start states."""
+    interrupted: bool = False
+    """If so, a curve has only the seeds that finished, and a learner with none has no curve."""
 
     @property
     def figures(self) -> dict[str, Mapping[str, Curve]]:
@@ -85,13 +89,16 @@ class Comparison:
             for point in zip(*(a.tolist() for a in (c.steps, c.mean, c.low, c.high)), strict=True)
         ]
         heads = "figure", "learner", "steps", "mean", "low", "high"
-        return dict(zip(heads, zip(*rows, strict=True), strict=True))
+        return {head: tuple(row[k] for row in rows) for k, head in enumerate(heads)}
 
     def __repr__(self) -> str:
+        if not self.rewards:
+            return "Comparison, interrupted before any run finished"
         steps = next(iter(self.rewards.values())).steps[-1]
         optimum = "" if self.optimum is None else f", optimum {self.optimum:.4g}"
         lines = [f"Comparison after {steps:,} steps, over {len(self.seeds)} seeds{optimum}"]
-        for name in self.rewards:
+        for name, curve in self.rewards.items():
+            done = f" (interrupted, {len(curve.runs)} finished)" * self.interrupted
             last = (f"{figure} {curves[name]}" for figure, curves in self.figures.items())
-            lines.append(f"  {name}: {', '.join(last)}")
+            lines.append(f"  {name}{done}: {', '.join(last)}")
         return "\n".join(lines)

@@ -12,6 +12,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from itertools import compress, pairwise
+from operator import index, itemgetter
 from typing import TYPE_CHECKING, Any, Generic, Never, TypeAlias, TypeVar
 
 import numpy as np
@@ -65,63 +66,88 @@ class Interface(Generic[X, S, A]):
 
     def __init__(self, env: Any, abstraction: Callable[[X], S] | None) -> None:
         simulator = simulator_in(env)
-        from gymnasium.spaces import Discrete
+        from gymnasium.spaces import Dict, Discrete
 
-        if not isinstance(env.action_space, Discrete):
+        space, choices = env.observation_space, env.action_space
+        if not isinstance(choices, Discrete):
             raise LearningError(
-                f"the actions {env.action_space} are not Discrete. "
+                f"the actions {choices} are not Discrete. "
                 "Wrap the environment so that they are, as with gymnasium.wrappers.DiscretizeAction"
             )
-        if abstraction is None and not _is_discrete(env.observation_space):
+        if abstraction is None and not _is_discrete(space):
             raise LearningError(
-                f"the observations {env.observation_space} are continuous, and a table has no row "
+                f"the observations {space} are continuous, and a table has no row "
                 "for each. Give abstraction=, a function from an observation to a hashable state"
             )
         if abstraction is not None and not callable(abstraction):
             raise LearningError(f"an abstraction is a function, not {abstraction!r}")
-        self.abstraction, self.space = abstraction, env.observation_space
-        self.codes = range(env.action_space.start, env.action_space.start + env.action_space.n)
+        self.abstraction, self.space = abstraction, space
+        self.codes = range(int(choices.start), int(choices.start) + int(choices.n))
         self.pairs = Pairs.of(simulator.model) if simulator else None
         self.actions: tuple[Any, ...] = tuple(simulator.actions if simulator else self.codes)
         self.sign = -1 if simulator and simulator.model.sense is Sense.COST else 1
-        plain = _same if simulator else int if isinstance(self.space, Discrete) else frozen
-        self.state_of: Callable[[Any], Any] = abstraction or plain
-        self.last_legal: dict[S, Sequence[A]] = {}
+        self.shows_mask = isinstance(space, Dict) and "action_mask" in space.spaces
+        self.read: Callable[[Any], Any] | None = (
+            index if isinstance(space, Discrete) else frozen if abstraction is None else None
+        )
+        """An observation as a key. There is none where only the abstraction makes them few."""
+        self.legal_at: dict[X, Sequence[A]] = {}
+        """The last mask at each such key."""
+        self.legal_in: dict[Any, Sequence[A]] = self.legal_at if abstraction is None else {}
+        """The last mask in each state that the learner was shown."""
 
     def viewer(self) -> Callable[[Seen[X, A]], tuple[S, Sequence[A]]]:
         """H_I's view, which abstracts each observation once however often it is asked."""
-        state_of, last_legal = self.state_of, self.last_legal
+        abstraction, legal_in = self.abstraction, self.legal_in
+        if abstraction is None:
+            return itemgetter(0, 1)
         last: Any = None
         shown: Any = None
 
-        def view(seen: Seen[X, A]) -> tuple[S, Sequence[A]]:
+        def view(seen: Seen[X, A]) -> Any:
             nonlocal last, shown
             if seen is not last:
-                state, actions = shown = state_of(seen[0]), seen[1]
+                state, actions = shown = abstraction(seen[0]), seen[1]
                 last = seen
                 try:
                     if actions:
-                        last_legal[state] = actions
+                        legal_in[state] = actions
                 except TypeError:
                     raise unhashable(state) from None
-            return shown  # type: ignore[no-any-return]
+            return shown
 
         return view
 
     def situation(self, observation: X) -> tuple[S, Sequence[A]]:
-        """The abstract state, and its legal actions by the model or else by the last mask seen."""
+        """The learner's state, and the actions that the model and the nearest known mask allow."""
+        key: Any = observation
         if self.pairs:
-            at = self.pairs.states.index(observation)
-            return self.state_of(observation), self._legal_in_model[at]
-        if self.abstraction is None and observation not in self.space:
+            legal = self._legal_in_model[self.pairs.states.index(key)]
+            masked = self.legal_at.get(key, legal)
+            return self._state(key), tuple(a for a in legal if a in masked) or legal
+        if self.read and key not in self.space:
             raise LearningError(f"{observation!r} is not one of the observations {self.space}")
-        state = self.state_of(observation)
-        return state, self.last_legal.get(state, self.actions)
+        own = self.allowed_by(key["action_mask"]) if self.shows_mask else None
+        if self.read:
+            key = self.read(key)
+            own = own or self.legal_at.get(key)
+        state = self._state(key)
+        return state, own or self.legal_in.get(state, self.actions)
+
+    def _state(self, key: Any) -> Any:
+        return key if self.abstraction is None else self.abstraction(key)
 
     @cached_property
     def _legal_in_model(self) -> list[tuple[A, ...]]:
         assert self.pairs
         return legal_actions(self.pairs)
+
+    def allowed_by(self, mask: Any) -> Sequence[A]:
+        if np.shape(mask) != (len(self.actions),) or not np.isin(mask, (0, 1)).all():
+            raise LearningError(
+                f"the action mask {mask!r} is not a 0 or 1 for each of {len(self.actions)} actions"
+            )
+        return tuple(compress(self.actions, mask))
 
     def continues(self, earlier: Interface[X, S, A]) -> None:
         """Take over what an earlier run saw, which must be of the same states and actions."""
@@ -130,7 +156,10 @@ class Interface(Generic[X, S, A]):
         )
         if ours != theirs:
             raise LearningError("resume= was learned with other observations or other actions")
-        self.last_legal.update(earlier.last_legal)
+        if self.abstraction is not None and earlier.abstraction is None:
+            raise LearningError("resume= was learned with no abstraction, so its states are others")
+        self.legal_at.update(earlier.legal_at)
+        self.legal_in.update(earlier.legal_in)
 
 
 def legal_actions(pairs: Pairs[X, A]) -> list[tuple[A, ...]]:
@@ -143,59 +172,50 @@ def gym_handler(
     env: Any, interface: Interface[X, S, A], seed: int | None
 ) -> Handler[EnvironmentOps[Seen[X, A], A] | Reset, Never]:
     """H_E. A state in which the episode has terminated shows no legal action."""
-    labels = list(interface.pairs.states) if interface.pairs else None
-    code_of = dict(zip(interface.actions, interface.codes, strict=True))
-    legal, step = _mask_reader(env, interface.actions), env.step
+    read = list(interface.pairs.states).__getitem__ if interface.pairs else interface.read
+    code_of, step = dict(zip(interface.actions, interface.codes, strict=True)), env.step
+    ask = env.get_wrapper_attr("action_masks") if env.has_wrapper_attr("action_masks") else None
+    shows_mask, legal_at = interface.shows_mask, interface.legal_at
+    known: dict[bytes, Sequence[A]] = {}
     seen: Any = None
 
     def reset(_: Reset) -> None:
-        nonlocal seen, seed
-        observation, info = env.reset(seed=seed)
-        seed = None
-        seen = labels[observation] if labels else observation, legal(info), 0.0, False, False
+        nonlocal seed
+        match env.reset(seed=seed):
+            case observation, info if isinstance(info, Mapping):
+                seed = None
+                see((observation, 0.0, False, False, info))
+            case result:
+                raise LearningError(f"a reset of {env} gave {result!r}, not (observation, info)")
 
-    def do(op: Do[A]) -> None:
+    def see(result: Any) -> None:
         nonlocal seen
-        result = step(code_of[op.action])
         try:
             observation, reward, terminated, truncated, info = result
-            reward = float(reward)
+            key, reward = read(observation) if read else observation, float(reward)
         except (TypeError, ValueError):
             raise LearningError(
-                f"a step of {env} gave {result!r}, which is not "
-                "(observation, a number as reward, terminated, truncated, info)"
+                f"{env} gave {result!r}, which is not (an observation of {interface.space}, "
+                "a number as reward, terminated, truncated, info)"
             ) from None
-        actions = () if terminated else legal(info)
-        seen = (
-            labels[observation] if labels else observation,
-            actions,
-            reward,
-            terminated,
-            truncated,
-        )
+        if terminated:
+            actions: Sequence[A] = ()
+        else:
+            mask = ask() if ask else (observation if shows_mask else info).get("action_mask")
+            if mask is None:
+                actions = interface.actions
+            else:
+                bits = (mask if type(mask) is np.ndarray else np.asarray(mask)).tobytes()
+                try:
+                    actions = known[bits]
+                except KeyError:
+                    actions = known[bits] = interface.allowed_by(mask)
+            if read and actions:
+                legal_at[key] = actions
+        seen = key, actions, reward, terminated, truncated
 
-    return Reset.answer(reset) | Do[A].answer(do) | Observe[Any].answer(lambda _: seen)
-
-
-def _mask_reader(env: Any, actions: tuple[A, ...]) -> Callable[[Any], Sequence[A]]:
-    """The legal actions, by `info["action_mask"]` or by the environment's `action_masks()`."""
-    ask = env.get_wrapper_attr("action_masks") if env.has_wrapper_attr("action_masks") else None
-    known: dict[object, Sequence[A]] = {}
-
-    def legal(info: Any) -> Sequence[A]:
-        mask = ask() if ask else info.get("action_mask")
-        if mask is None:
-            return actions
-        key = (mask if type(mask) is np.ndarray else np.asarray(mask)).tobytes()
-        if key not in known:
-            if np.shape(mask) != (len(actions),) or not np.isin(mask, (0, 1)).all():
-                raise LearningError(
-                    f"the action mask {mask!r} is not a 0 or 1 for each of {len(actions)} actions"
-                )
-            known[key] = tuple(compress(actions, mask))
-        return known[key]
-
-    return legal
+    do = Do[A].answer(lambda op: see(step(code_of[op.action])))
+    return Reset.answer(reset) | do | Observe[Any].answer(lambda _: seen)
 
 
 def _is_discrete(space: Any) -> bool:
@@ -216,7 +236,3 @@ def frozen(observation: object) -> object:
     if isinstance(observation, Mapping):
         return tuple((key, frozen(observation[key])) for key in sorted(observation))
     return observation
-
-
-def _same(label: X) -> X:
-    return label

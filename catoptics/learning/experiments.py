@@ -16,13 +16,16 @@ seed. So the result does not depend on how the runs are shared among workers.
 from __future__ import annotations
 
 import math
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from copy import deepcopy
 from dataclasses import dataclass, field
+from operator import attrgetter
+from random import Random
 from statistics import fmean
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Never, Protocol, TypeVar
 
 import numpy as np
 
@@ -32,10 +35,9 @@ from catoptics.core.scalars import require_count
 from catoptics.dp.finite.forward.mass import Start
 from catoptics.dp.pairs import Pairs
 from catoptics.dp.stages import Model
-from catoptics.effects import Learner
 from catoptics.learning.curves import Comparison, Curve
 from catoptics.learning.environments import legal_actions, simulator_in
-from catoptics.learning.errors import LearningError
+from catoptics.learning.errors import LearningError, attach
 from catoptics.learning.gaps import Judge
 from catoptics.learning.learned import Learned
 from catoptics.learning.schedules import Rate
@@ -51,17 +53,31 @@ O = TypeVar("O")
 X = TypeVar("X")
 Y = TypeVar("Y")
 
-SomeLearner: TypeAlias = Learner[Any, Any, Any]
-"""The learners of one comparison each have their own type of memory."""
+
+class SomeLearner(Protocol):
+    """Any `Learner`, with its types forgotten. Those of one comparison differ in their memory."""
+
+    def initial(self, random: Random, /) -> object: ...
+    @property
+    def choice(self) -> Callable[[Never, Never, Never], tuple[object, object]]: ...
+    @property
+    def reward(self) -> Callable[[Never, float, Never, Never], object]: ...
+    @property
+    def end(self) -> Callable[[Never, bool, Never, Never], object]: ...
+    @property
+    def estimates(self) -> Callable[[Never, Never, Never], Sequence[float]]: ...
 
 
 @dataclass
 class _Run:
     """One entry in each list for each checkpoint."""
 
+    name: str
+    seed: int
     rewards: list[float] = field(default_factory=list)
     returns: list[float] = field(default_factory=list)
     policies: list[tuple[object, ...]] = field(default_factory=list)
+    gaps: list[float] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -74,10 +90,10 @@ class _Setting:
     legal: Mapping[object, Sequence[object]]
     """The actions in each state of the model, if there is one."""
 
-    def __call__(self, learner: SomeLearner, seed: int) -> _Run:
-        with self.env() if _is_maker(self.env) else deepcopy(self.env) as env:
+    def __call__(self, name: str, learner: Any, seed: int) -> _Run:
+        with _made(self.env) if _is_maker(self.env) else deepcopy(self.env) as env:
             training = Training(deepcopy(learner), env, seed, deepcopy(self.abstraction))
-            learned, run = training.learned, _Run()
+            learned, run = training.learned, _Run(name, seed)
             before = 0, 0.0, 0
 
             def measure() -> None:
@@ -120,6 +136,9 @@ def compare(
     `env` is copied for each run, or called if it is a function. The gap to the optimum is measured
     on `model`, from `start`; a simulator brings both. The runs share `workers` processes, by
     default one for each core, or go to the cluster of a Dask `client`.
+
+    Ctrl-C returns the runs that have finished, marked `interrupted`; any other exception carries
+    them as its attribute `compared`.
     """
     named, chosen = _named(learners), _seeds(seeds)
     steps = require_count(steps, "steps", 1, LearningError)
@@ -127,44 +146,58 @@ def compare(
     if Rate("the confidence", 1).constant(confidence) in (0, 1):
         raise LearningError(f"the confidence must lie strictly between 0 and 1, not {confidence}")
     given: Any = env
-    sample = given() if _is_maker(env) else given
-    for learner in named.values():
-        Training(learner, sample, 0, abstraction)  # Bad input is refused before any worker starts.
-    judge = _judge(sample, model, start)
-    if sample is not env:
-        sample.close()
+    with _made(given) if _is_maker(env) else nullcontext(env) as sample:
+        for learner in named.values():
+            Training(learner, sample, 0, abstraction)  # Refuses bad input before any worker starts.
+        judge = _judge(sample, model, start)
 
     checkpoints = [steps * k // points for k in range(1, points + 1)]
     legal = dict(zip(judge.pairs.states, legal_actions(judge.pairs), strict=True)) if judge else {}
-    setting = _Setting(env, abstraction, checkpoints, legal)
-    jobs = [(learner, seed) for learner in named.values() for seed in chosen]
-    rewards, returns, gaps = [], [], []
-    with (
-        Progress("Comparing", len(jobs)) as progress,
-        closing(results(setting, jobs, workers, client)) as runs,
-    ):
-        for run in runs:
-            rewards.append(run.rewards)
-            returns.append(run.returns)
-            gaps.append(list(map(judge.gap, run.policies)) if judge else [])
-            progress.advance()
+    # Seed by seed, so that every learner has its share of an interrupted comparison.
+    jobs = [(name, learner, seed) for seed in chosen for name, learner in named.items()]
+    runs = results(_Setting(env, abstraction, checkpoints, legal), jobs, workers, client)
+    finished: dict[tuple[str, int], _Run] = {}
 
-    def curves(figures: list[list[float]]) -> dict[str, Curve]:
-        table = np.array(figures).reshape(len(named), len(chosen), -1)
-        if np.isnan(table).all():
-            return {}
-        each = (Curve(np.array(checkpoints), runs, confidence) for runs in table)
-        return dict(zip(named, each, strict=True))
+    def curves(figure: Callable[[_Run], list[float]]) -> dict[str, Curve]:
+        found = {}
+        for name in named:
+            if done := tuple(seed for seed in chosen if (name, seed) in finished):
+                table = np.array([figure(finished[name, seed]) for seed in done])
+                found[name] = Curve(np.array(checkpoints), table, confidence, done)
+        return {} if all(np.isnan(curve.runs).all() for curve in found.values()) else found
 
-    optimum = judge.optimum if judge else None
-    return Comparison(chosen, curves(rewards), curves(returns), curves(gaps), optimum)
+    def comparison() -> Comparison:
+        rewards, returns, gaps = (curves(attrgetter(f)) for f in ("rewards", "returns", "gaps"))
+        optimum = judge.optimum if judge else None
+        return Comparison(chosen, rewards, returns, gaps, optimum, len(finished) < len(jobs))
+
+    try:
+        with Progress("Comparing", len(jobs)) as progress, closing(runs):
+            for run in runs:
+                run.gaps, run.policies = list(map(judge.gap, run.policies)) if judge else [], []
+                finished[run.name, run.seed] = run
+                progress.advance()
+    except KeyboardInterrupt:
+        share = f"{len(finished):,} of {len(jobs):,} runs"
+        warnings.warn(f"the comparison was interrupted after {share}", stacklevel=2)
+    except BaseException as error:
+        what = f"The comparison of the {len(finished):,} runs that finished"
+        attach(error, "compared", comparison(), what)
+        raise
+    return comparison()
 
 
 def _is_maker(env: object) -> bool:
     return callable(env) and not isinstance(env, Arrow)  # A model is a likely slip.
 
 
-def _named(learners: Any) -> dict[str, SomeLearner]:
+def _made(make: Callable[[], Any]) -> Any:
+    env = make()
+    simulator_in(env)  # Refuses what is no environment.
+    return env
+
+
+def _named(learners: Any) -> dict[str, Any]:
     if not isinstance(learners, Mapping | Sequence) or not learners:
         raise LearningError(f"compare takes a list or a dictionary of learners, not {learners!r}")
     if isinstance(learners, Mapping):

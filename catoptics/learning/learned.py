@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import isnan
+from random import Random
 from statistics import fmean
 from typing import Any, Generic, TypeVar
 
@@ -20,6 +22,7 @@ class Learned(Generic[M, X, A]):
 
     _learner: Learner[M, Any, A]
     _interface: Interface[X, Any, A]
+    _random: Random
     memory: M
     returns: list[float]
     """The undiscounted sum of the rewards in each episode that ended."""
@@ -44,12 +47,12 @@ class Learned(Generic[M, X, A]):
         return self._interface.sign * estimates[action] + 0.0
 
     def legal(self, observation: X) -> Sequence[A]:
-        """The actions that the model allows, or else those that the last mask here allowed."""
+        """The actions that the model, if there is one, and the last mask seen here allow."""
         return self._interface.situation(observation)[1]
 
     def has_seen(self, observation: X) -> bool:
         """Whether training met this state. If not, the policy there rests on the prior alone."""
-        return self._interface.situation(observation)[0] in self._interface.last_legal
+        return self._interface.situation(observation)[0] in self._interface.legal_in
 
     def _estimates(self, observation: X, legal: Sequence[A] | None) -> dict[A, float]:
         state, actions = self._interface.situation(observation)
@@ -57,12 +60,15 @@ class Learned(Generic[M, X, A]):
             actions = list(legal)
             if not actions or not set(actions) <= set(self._interface.actions):
                 raise LearningError(f"{legal!r} is not a list of one or more actions")
-        return dict(zip(actions, self._learner.estimates(self.memory, state, actions), strict=True))
+        estimates = self._learner.estimates(self.memory, state, actions)
+        if any(map(isnan, estimates)):
+            raise LearningError(f"learning diverged: an estimate in state {observation!r} is nan")
+        return dict(zip(actions, estimates, strict=True))
 
     def __repr__(self) -> str:
         facts = [
             f"{self.steps:,} steps{' (interrupted)' * self.interrupted}",
-            f"{len(self._interface.last_legal):,} states",
+            f"{len(self._interface.legal_in):,} states",
             f"{len(self.returns):,} episodes",
         ]
         if last := self.returns[-100:]:

@@ -10,17 +10,13 @@
 import math
 from dataclasses import dataclass
 from operator import mul
-from typing import TypeVar
 
 from catoptics.core.scalars import require_count
 from catoptics.learning.errors import LearningError
 from catoptics.learning.exploration import EpsilonGreedy
 from catoptics.learning.schedules import Power
 from catoptics.learning.table import Row
-from catoptics.learning.tabular import TabularLearner
-
-A = TypeVar("A")
-S = TypeVar("S")
+from catoptics.learning.tabular import A, S, TabularLearner
 
 
 class QLearning(TabularLearner[S, A]):

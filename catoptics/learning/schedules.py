@@ -38,10 +38,10 @@ class Rate:
         origin = f", which {schedule!r} gives at count {count:,}" if callable(schedule) else ""
         raise LearningError(f"{self.name} must be a number {bounds}, not {value!r}{origin}")
 
-    def constant(self, value: float) -> float:
+    def constant(self, value: object) -> float:
         if not isinstance(value, Real):
             raise LearningError(f"{self.name} must be one number, not {value!r}")
-        return self.at(value, 1)
+        return self.at(float(value), 1)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
+from functools import partial
 from operator import itemgetter
 from random import Random
 from typing import Any, Generic, TypeAlias, TypeVar
@@ -15,7 +16,7 @@ A = TypeVar("A")
 class Row(Generic[A]):
     """What is known of one state."""
 
-    __slots__ = ("_read", "actions", "picks", "q", "table", "updates")
+    __slots__ = ("actions", "picks", "q", "table", "updates", "values")
 
     def __init__(self, table: "QTable") -> None:
         self.table = table
@@ -24,7 +25,8 @@ class Row(Generic[A]):
         self.q: dict[A, float] = {}
         self.picks: dict[A, int] = {}
         self.updates: dict[A, int] = {}
-        self._read: Callable[[dict[A, float]], Any] | None = None
+        self.values: Callable[[], tuple[float, ...]] = tuple
+        """The estimate for each legal action."""
 
     def offer(self, actions: tuple[A, ...]) -> None:
         """Make these the legal actions. Any that is new starts at the prior."""
@@ -32,16 +34,15 @@ class Row(Generic[A]):
             if action not in self.q:
                 self.picks[action] = self.updates[action] = 0
                 self.q[action] = self.table.prior
-        self._read = itemgetter(*actions) if len(actions) > 1 else None
-        self.actions = actions
-
-    def values(self) -> tuple[float, ...]:
-        """The estimate for each legal action."""
-        read = self._read
-        return read(self.q) if read else (self.q[self.actions[0]],)
+        read = itemgetter(*actions) if len(actions) > 1 else partial(_each, actions)
+        self.values, self.actions = partial(read, self.q), actions
 
     def __repr__(self) -> str:
         return f"<Row {self.q}>"
+
+
+def _each(actions: tuple[A, ...], q: dict[A, float]) -> tuple[float, ...]:
+    return tuple(map(q.__getitem__, actions))
 
 
 Step: TypeAlias = tuple[object, Sample[Row[Any] | None]]

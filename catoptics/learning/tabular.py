@@ -6,13 +6,14 @@ sampled transitions applied to the learner's `future`, and runs the backward pas
 
 import math
 from abc import abstractmethod
-from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from numbers import Real as Number
 from random import Random
-from typing import Any, TypeVar
+from typing import Any
+
+from typing_extensions import TypeVar
 
 from catoptics.core.scalars import Real
 from catoptics.effects import Learner, OrderError
@@ -23,8 +24,8 @@ from catoptics.learning.samples import target, targets
 from catoptics.learning.schedules import Power, Rate, Schedule
 from catoptics.learning.table import QTable, Row
 
-A = TypeVar("A")
-S = TypeVar("S")
+A = TypeVar("A", default=object)
+S = TypeVar("S", default=object)
 
 _DEFAULT_EXPLORATION, _DEFAULT_STEP_SIZE = EpsilonGreedy(), Power(0.5)
 
@@ -33,7 +34,7 @@ _DEFAULT_EXPLORATION, _DEFAULT_STEP_SIZE = EpsilonGreedy(), Power(0.5)
 class TabularLearner(Learner[QTable, S, A]):
     """A `Learner` of a q-function. A subclass gives `future`, and perhaps `lookahead`."""
 
-    discount: float
+    discount: Real
     exploration: Exploration = _DEFAULT_EXPLORATION
     step_size: Schedule = _DEFAULT_STEP_SIZE
     prior: float = 0.0
@@ -67,14 +68,18 @@ class TabularLearner(Learner[QTable, S, A]):
         return table, action
 
     def reward(self, table: QTable, reward: float, state: S, actions: Sequence[A]) -> QTable:
-        if table.chosen is None:
+        chosen = table.chosen
+        if chosen is None:
             raise OrderError(f"the reward {reward} follows no choice")
-        row = table.row(state, actions) if len(actions) else None
-        sample: Any = (reward, self.discount if row else 0), row
-        step = table.chosen, sample
         table.chosen = table.promised = None
-        if self.lookahead == 1:  # Most learners, which need no trail.
-            worth = target(sample, self.future if row else _nothing)
+        if len(actions):
+            sample: Any = (reward, self.discount), table.row(state, actions)
+            future: Callable[[Any], float] = self.future
+        else:
+            sample, future = ((reward, 0), None), _nothing
+        step = chosen, sample
+        if self._is_one_step:  # Most learners, which need no trail.
+            worth = target(sample, future)
         else:
             table.trail.append(step)
             if len(table.trail) < self.lookahead:
@@ -89,10 +94,9 @@ class TabularLearner(Learner[QTable, S, A]):
         if terminated and len(actions):
             table.reopen()  # The last reward could not know that this state has no future.
         found = self._targets(table, terminated) if table.trail else []
-        waiting, table.trail = table.trail, deque()
         table.chosen = table.promised = table.settled = None
-        for (residual, _), worth in zip(waiting, found, strict=True):
-            self._passes.backward((residual, worth))
+        for worth in found:  # One at a time, so that a second `end` finishes an interrupted one.
+            self._passes.backward((table.trail.popleft()[0], worth))
         return table
 
     def estimates(self, table: QTable, state: S, actions: Sequence[A]) -> list[float]:
@@ -101,6 +105,10 @@ class TabularLearner(Learner[QTable, S, A]):
     def _targets(self, table: QTable, terminated: bool) -> list[Real]:
         samples: list[Any] = [sample for _, sample in table.trail]
         return targets(samples, self.future if samples[-1][1] and not terminated else _nothing)
+
+    @cached_property
+    def _is_one_step(self) -> bool:
+        return self.lookahead == 1
 
     @cached_property
     def _passes(self) -> Passes:

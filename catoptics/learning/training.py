@@ -25,7 +25,7 @@ from catoptics import effects as fx
 from catoptics.core.progress import Progress
 from catoptics.core.scalars import require_count
 from catoptics.learning.environments import Interface, Reset, Seen, gym_handler
-from catoptics.learning.errors import LearningError
+from catoptics.learning.errors import LearningError, attach
 from catoptics.learning.learned import Learned
 
 if TYPE_CHECKING:
@@ -69,18 +69,18 @@ def episodes(
                 log.total_reward += reward
                 log.steps += 1
                 if terminated or truncated:
-                    is_playing = False
-                    yield from fx.End(bool(terminated))
                     log.returns.append(gain)
+                    yield from fx.End(bool(terminated))
+                    is_playing = False
             if stop < last:
                 yield from Pause()
+        if is_playing:
+            yield from fx.End(terminated=False)
     except BaseException:
         if is_playing:
             with suppress(Exception):  # The first fault is the one to report.
                 yield from fx.End(terminated=False)
         raise
-    if is_playing:
-        yield from fx.End(terminated=False)
 
 
 class Training:
@@ -99,16 +99,15 @@ class Training:
         if resume and abstraction is None:
             abstraction = resume._interface.abstraction
         self._interface: Interface[Any, Any, Any] = Interface(env, abstraction)
+        if seed is not None:
+            seed = require_count(seed, "a seed", 0, LearningError)
         # Separate streams, which a resumed run does not repeat.
-        key = (
-            None
-            if seed is None
-            else [require_count(seed, "a seed", 0, LearningError), resume.steps if resume else 0]
-        )
+        key = None if seed is None else [seed, resume.steps if resume else 0]
         ours, theirs = np.random.SeedSequence(key).generate_state(2, np.uint64).tolist()
-        self._world = gym_handler(env, self._interface, theirs)
-        self._learning = fx.learner_handler(learner, Random(ours))
-        self.learned = Learned(learner, self._interface, self._learning.initial(), [])
+        # Many environments hand their seed to code that takes only 31 or 32 bits.
+        self._world, random = gym_handler(env, self._interface, theirs % 2**31), Random(ours)
+        self._learning = fx.learner_handler(learner, random)
+        self.learned = Learned(learner, self._interface, random, self._learning.initial(), [])
         if resume:
             self._take_over(resume)
         self._cell = fx.Cell(self.learned.memory)
@@ -118,7 +117,9 @@ class Training:
         if type(earlier.memory) is not type(learned.memory):
             raise LearningError(f"{learned._learner!r} cannot use the memory of {earlier!r}")
         self._interface.continues(earlier._interface)
-        learned.memory, learned.returns = deepcopy(earlier.memory), earlier.returns.copy()
+        # The copy draws from this run's stream, wherever the memory kept the earlier one.
+        learned.memory = deepcopy(earlier.memory, {id(earlier._random): learned._random})
+        learned.returns = earlier.returns.copy()
         learned.steps, learned.total_reward = earlier.steps, earlier.total_reward
 
     def run(self, last: int, pauses: Iterable[int], on_pause: Callable[[], object]) -> None:
@@ -137,6 +138,27 @@ class Training:
             self.learned.memory = self._cell.value
 
 
+# The first two take a learner of any states and actions, such as one without type arguments.
+@overload
+def train(  # type: ignore[overload-overlap]
+    learner: fx.Learner[M, object, object],
+    env: Simulator[X, A],
+    *,
+    steps: int,
+    seed: int | None = None,
+    abstraction: Callable[[X], object] | None = None,
+    resume: Learned[M, X, A] | None = None,
+) -> Learned[M, X, A]: ...
+@overload
+def train(
+    learner: fx.Learner[M, object, object],
+    env: Env[X, B],
+    *,
+    steps: int,
+    seed: int | None = None,
+    abstraction: Callable[[X], object] | None = None,
+    resume: Learned[M, X, int] | None = None,
+) -> Learned[M, X, int]: ...
 @overload
 def train(  # type: ignore[overload-overlap]
     learner: fx.Learner[M, X, A],
@@ -204,8 +226,6 @@ def train(
         warnings.warn(f"training was interrupted after {done:,} of {steps:,} steps", stacklevel=2)
     except BaseException as error:
         learned.interrupted = True
-        note = f"What train learned in {learned.steps:,} steps is this error's attribute `learned`."
-        # Through `vars`, since an exception may be a frozen dataclass.
-        vars(error).update(learned=learned, __notes__=[*getattr(error, "__notes__", ()), note])
+        attach(error, "learned", learned, f"What train learned in {learned.steps:,} steps")
         raise
     return learned

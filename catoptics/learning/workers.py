@@ -1,11 +1,10 @@
 """Running independent jobs here, on joblib's processes, or on a Dask cluster.
 
->>> list(results(pow, [(2, 3), (3, 2)], workers=1, client=None))
+>>> sorted(results(pow, [(2, 3), (3, 2)], workers=1, client=None))
 [8, 9]
 """
 
 from collections.abc import Callable, Generator, Sequence
-from itertools import starmap
 from typing import Any, Protocol, TypeVar
 
 from catoptics.core.extras import needs_extra
@@ -30,31 +29,33 @@ def results(
     workers: int | None,
     client: Cluster | None,
 ) -> Generator[T, None, None]:
-    """`work(*job)` for each job, in order. Closing the generator cancels those that remain."""
+    """`work(*job)` for each job, as it finishes. Closing the generator cancels the rest."""
     if client is not None:
         if workers is not None:
             raise LearningError("give workers= or client=, not both: a cluster has its own workers")
         if not hasattr(client, "submit"):
             raise LearningError(f"client= takes a dask.distributed.Client, not {client!r}")
-        yield from _on_cluster(work, jobs, client)
-    elif (workers is not None and require_count(workers, "workers", 1, LearningError) == 1) or len(
-        jobs
-    ) == 1:
-        yield from starmap(work, jobs)
-    else:
-        with needs_extra("parallel"):
-            from joblib import Parallel, cpu_count, delayed
-        parallel = Parallel(min(workers or cpu_count(), len(jobs)), return_as="generator")
-        yield from parallel(delayed(work)(*job) for job in jobs)
+        return _on_cluster(work, jobs, client)
+    if workers is not None:
+        workers = require_count(workers, "workers", 1, LearningError)
+    if 1 in (workers, len(jobs)):
+        return (work(*job) for job in jobs)
+    with needs_extra("parallel"):
+        from joblib import Parallel, cpu_count, delayed
+    parallel = Parallel(min(workers or cpu_count(), len(jobs)), return_as="generator_unordered")
+    done: Generator[T, None, None] = parallel(delayed(work)(*job) for job in jobs)
+    return done
 
 
 def _on_cluster(
     work: Callable[..., T], jobs: Sequence[tuple[object, ...]], client: Cluster
 ) -> Generator[T, None, None]:
+    from distributed import as_completed
+
     # Dask looks inside arguments, and rebuilds the dataclasses among them, so each job is sealed.
     futures: list[Any] = [client.submit(_sealed(work, job), pure=False) for job in jobs]
     try:
-        for future in futures:
+        for future in as_completed(futures, loop=futures[0].client.loop):  # type: ignore[no-untyped-call]
             yield future.result()
     finally:
         client.cancel(futures)

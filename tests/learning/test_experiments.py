@@ -1,9 +1,12 @@
 import math
+from copy import deepcopy
+from itertools import count
 
 import gymnasium
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
+from gymnasium.wrappers import TransformReward
 from scipy import stats
 
 import catoptics as co
@@ -73,11 +76,41 @@ def test_a_cluster_gives_the_same_result_as_one_process():
     )
     with cluster, Client(cluster) as client:
         assert runs(experiment(client=client)) == runs(experiment(workers=1))
-        broken = gymnasium.wrappers.TransformReward(ENV, lambda reward: math.nan)
-        with pytest.raises(EffectError, match="is nan"):
+        broken = TransformReward(ENV, lambda reward: math.nan)
+        with pytest.raises(EffectError, match="is nan") as caught:
             rl.compare([Q], broken, steps=10, client=client)
+        assert caught.value.compared.interrupted
         with pytest.raises(rl.LearningError, match="not both"):
             experiment(client=client, workers=2)
+
+
+def failing_at(run, fault):
+    """`ENV`, until it is made for that run. The first is made only to check the input."""
+    made = count()
+
+    def pay(reward):
+        raise fault
+
+    return lambda: TransformReward(ENV, pay) if next(made) == run else deepcopy(ENV)
+
+
+def test_an_interrupt_returns_the_runs_that_finished():
+    options = {"steps": 400, "seeds": [5, 1, 3], "points": 4, "workers": 1}
+    with pytest.warns(UserWarning, match="interrupted after 4 of 9 runs"):
+        part = rl.compare(LEARNERS, failing_at(5, KeyboardInterrupt), **options)
+    whole = experiment(workers=1)
+    assert part.interrupted and not whole.interrupted and "Q (interrupted, 2 f" in repr(part)
+    assert [curve.seeds for curve in part.gaps.values()] == [(5, 1), (5,), (5,)]
+    assert runs(part) == {key: rows[: 1 + (key[1] == "Q")] for key, rows in runs(whole).items()}
+
+
+@pytest.mark.parametrize(("run", "names"), [(1, []), (3, ["Q", "SARSA"])])
+def test_a_fault_carries_the_runs_that_finished(run, names):
+    with pytest.raises(ZeroDivisionError) as caught:
+        rl.compare(LEARNERS, failing_at(run, ZeroDivisionError), steps=9, points=1, workers=1)
+    part = caught.value.compared
+    assert list(part.rewards) == names and "interrupted" in repr(part)
+    assert set(part.columns()["learner"]) == set(names)
 
 
 def test_a_gymnasium_environment_is_judged_from_its_own_starts():
@@ -135,6 +168,7 @@ def test_a_gap_in_costs_is_positive():
         ({"workers": 0}, "workers must be"),
         ({"client": "cluster"}, "dask.distributed.Client"),
         ({"env": CORRIDOR}, "not a Gymnasium environment"),
+        ({"env": lambda: CORRIDOR}, "not a Gymnasium environment"),
         ({"env": gymnasium.make("CartPole-v1")}, "continuous"),
         ({"env": gymnasium.make("FrozenLake-v1"), "start": 0}, "give model="),
         ({"env": gymnasium.make("Blackjack-v1"), "model": CORRIDOR}, "Give start="),

@@ -137,6 +137,47 @@ def test_a_mask_may_be_a_method_and_actions_need_not_start_at_zero():
     assert (set(learned.returns), learned.policy(0), learned.policy(0, [5, 7])) == ({5, 6}, 6, 5)
 
 
+@pytest.mark.parametrize("abstraction", [None, len])
+def test_a_mask_around_a_simulator_binds_the_policy(abstraction):
+    class OnlyWork(gymnasium.Wrapper):
+        def action_masks(self):
+            return [action == "work" for action in self.unwrapped.actions]
+
+    learned = rl.train(Q, OnlyWork(clinic()), steps=200, seed=0, abstraction=abstraction)
+    assert (learned.policy("ill"), learned.value("ill")) == ("work", pytest.approx(-1))
+
+
+def test_observations_that_share_an_abstract_state_keep_their_own_masks():
+    def script(step, action):
+        return step % 2, 0, False, False, {"action_mask": [1 - step % 2, step % 2]}
+
+    env = Scripted(script, actions=spaces.Discrete(2), info={"action_mask": [1, 0]})
+    learned = rl.train(Q, env, steps=9, abstraction=lambda _: "alike")
+    assert (learned.policy(0), learned.policy(1)) == (0, 1)
+
+
+def test_a_mask_may_be_part_of_the_observation():
+    space = spaces.Dict(action_mask=spaces.MultiBinary(2))
+    seen, unseen = ({"action_mask": np.array(mask, np.int8)} for mask in ([1, 0], [0, 1]))
+    env = Scripted(lambda _, a: (seen, a, True, False, {}), space, spaces.Discrete(2), seen)
+    learned = rl.train(Q, env, steps=99, seed=0)
+    assert (learned.total_reward, learned.policy(seen), learned.policy(unseen)) == (0, 0, 1)
+
+
+def test_spaces_may_start_anywhere_and_fill_their_integers():
+    actions = spaces.Discrete(3, start=125, dtype=np.int8)
+    env = Scripted(lambda _, a: (-3, a, True, False, {}), spaces.Discrete(2, start=-3), actions, -3)
+    assert rl.train(Q, env, steps=300, seed=0).policy(-3) == 127
+
+
+def test_an_environments_seed_fits_a_signed_32_bit_integer():
+    env, seeds = failing(ValueError), []
+    env.reset = lambda seed: (seeds.append(seed) or 0, {})
+    for seed in range(20):
+        rl.train(Q, env, steps=1, seed=seed)
+    assert len(set(seeds)) == 20 and max(seeds) < 2**31
+
+
 def test_tuple_observations_serve_as_they_are():
     learned = rl.train(rl.QLearning(discount=1), gymnasium.make("Blackjack-v1"), steps=4000, seed=0)
     assert learned.policy((20, 10, 0)) == 0  # Stick on twenty.
@@ -190,6 +231,19 @@ def test_an_interrupt_returns_all_that_was_learned(learner):
     assert learned.value(0) == rl.train(learner, failing(KeyboardInterrupt), steps=50).value(0) > 1
 
 
+@pytest.mark.filterwarnings("ignore:training was interrupted")
+def test_an_interrupt_among_the_last_updates_loses_none():
+    def step_size(count):
+        if count == 10 and not interrupts:
+            interrupts.append(count)
+            raise KeyboardInterrupt
+        return 1 / count
+
+    interrupts, learner = [], rl.MonteCarlo(discount=1, step_size=step_size)
+    learned = rl.train(learner, failing(ValueError), steps=20)
+    assert learned.interrupted and learned.memory.rows[0].updates == {0: 19}  # All but that one.
+
+
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs an interval timer")
 @pytest.mark.filterwarnings("ignore:training was interrupted")
 def test_training_resumes_wherever_an_interrupt_lands():
@@ -229,8 +283,23 @@ def test_a_saved_result_resumes_and_is_left_as_it_was():
     assert rl.train(Q, clinic(), steps=0, resume=first).value("well") == before[0] > 0
     with pytest.raises(rl.LearningError, match="other observations or other actions"):
         rl.train(Q, failing(ValueError), steps=1, resume=first)
+    with pytest.raises(rl.LearningError, match="learned with no abstraction"):
+        rl.train(Q, clinic(), steps=1, resume=first, abstraction=len)
     with pytest.raises(rl.LearningError, match="cannot use the memory"):
         rl.train(watkins.Watkins(0.5, 0.5), clinic(), steps=1, resume=first)
+
+
+def test_the_seed_of_a_resumed_run_decides_its_exploration():
+    env = Scripted(lambda _, a: (0, a, True, False, {}), actions=spaces.Discrete(5))
+    first = pickle.loads(pickle.dumps(rl.train(Q, env, steps=9, seed=0)))
+    one, again, other = (rl.train(Q, env, steps=300, seed=k, resume=first) for k in (1, 1, 2))
+    assert one.returns == again.returns != other.returns
+
+
+def test_estimates_that_diverged_give_no_policy():
+    env = Scripted(lambda *_: (0, 1e308, False, False, {}))
+    with pytest.raises(rl.LearningError, match="diverged"):
+        rl.train(rl.QLearning(discount=1), env, steps=50).policy(0)
 
 
 def test_long_training_shows_progress(monkeypatch, capsys):
@@ -264,6 +333,8 @@ def masked(mask):
         (Q, Scripted(lambda *_: (1, math.nan, False, False, {})), {}, "state 1 is nan"),
         (Q, Scripted(lambda *_: (1, None, False, False, {})), {}, "a number as reward"),
         (Q, Scripted(lambda *_: (1, 0, False, {})), {}, "terminated, truncated"),
+        (Q, Scripted(lambda *_: (0.7, 0, False, False, {})), {}, "observation of Discrete"),
+        (Q, Scripted(None, info=[1]), {}, r"reset .* not \(observation, info\)"),
         (Q, masked([1, 1, 1]), {}, "mask .* each of 2 actions"),
         (Q, masked([0, -math.inf]), {}, "mask .* not a 0 or 1"),
         (Q, masked([0, 0]), {}, "state 0, with no legal action"),

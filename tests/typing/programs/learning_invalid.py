@@ -39,6 +39,7 @@ compare([shout], env, steps=100)  # rejected
 # The result is asked about the wrong labels.
 learned.policy("left")  # rejected
 learned.q(0, 1)  # rejected
+train(QLearning(discount=0.9), env, steps=100).policy("left")  # rejected
 
 # Parametrised optics do not meet.
 look = Para(co.optic(Set.id(Move @ Cell), Set.id(Move @ R)))

@@ -1,5 +1,6 @@
 """Learners, training and parametrised optics that both type checkers accept."""
 
+from fractions import Fraction
 from typing import Literal, assert_type
 
 from gymnasium import Env
@@ -18,6 +19,7 @@ from catoptics.learning import (
     QTable,
     Row,
     Sarsa,
+    SomeLearner,
     TabularLearner,
     compare,
     target,
@@ -47,6 +49,11 @@ assert_type(learned.memory, QTable)
 more = train(Sarsa(discount=0.9, exploration=UCB()), env, steps=100, resume=learned)
 assert_type(more.policy(0), Move)
 
+# A learner made beforehand needs no type arguments.
+bare = QLearning(discount=Fraction(9, 10))
+assert_type(train(bare, env, steps=100).policy(0), Move)
+assert_type(train(bare, env, steps=100, resume=learned).memory, QTable)
+
 
 def is_far(cell: int) -> bool:
     return cell > 1
@@ -55,12 +62,14 @@ def is_far(cell: int) -> bool:
 coarse = train(NStepSarsa(discount=0.9, n=3), env, steps=100, abstraction=is_far)
 assert_type(coarse.policy(3), Move)
 assert_type(coarse.memory, QTable)
+assert_type(train(bare, env, steps=100, abstraction=is_far).policy(3), Move)
 
 
 def on_any_other(other: Env[tuple[int, int], int]) -> int:
     learner = QLearning[tuple[int, int], int](
         discount=1, exploration=EpsilonGreedy(Linear(1, 0.1, over=100)), step_size=0.1
     )
+    assert_type(train(bare, other, steps=100).policy((0, 0)), int)
     return assert_type(train(learner, other, steps=100).policy((0, 0)), int)
 
 
@@ -71,6 +80,9 @@ class Gloomy(TabularLearner[int, Move]):
 
 own: Learner[QTable, int, Move] = Gloomy(discount=0.9)
 assert_type(compare([own, QLearning[int, Move](discount=0.9)], env, steps=100), Comparison)
+several: dict[str, SomeLearner] = {"own": own, "bare": bare}
+assert_type(compare(several, env, steps=100), Comparison)
+assert_type(compare({"Q": bare, "SARSA": Sarsa(discount=0.9)}, env, steps=100), Comparison)
 assert_type(target(((1, 0.5), 3), is_far), Real)
 
 # Parameters pair up under composition.
