@@ -1,6 +1,7 @@
 """Value functions on finite sets, in any category whose arrows run element by element."""
 
 import math
+import sys
 from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
@@ -187,11 +188,10 @@ def size(values: Numbers) -> float:
 
 
 def _rounded_up(value: Any) -> float:
-    return (
-        0.0
-        if value == 0
-        else math.nextafter(float(value) + 4 * EPSILON * abs(float(value)), math.inf)
-    )
+    if abs(value) > sys.float_info.max:  # An exact value has no such limit.
+        return math.inf if value > 0 else -sys.float_info.max
+    near = float(value)
+    return 0.0 if value == 0 else math.nextafter(near + 4 * EPSILON * abs(near), math.inf)
 
 
 def unsolved_symbols(free: frozenset[Any]) -> ModelError:

@@ -22,7 +22,8 @@ from catoptics.core.objects import R, SomeOb
 from catoptics.core.scalars import Positions
 from catoptics.core.terms import Tensor
 from catoptics.core.wiring import Wiring
-from catoptics.optics.construction import Representative, representative
+from catoptics.optics.construction import representative
+from catoptics.optics.representatives import Representative
 
 
 class Stage(NamedTuple):

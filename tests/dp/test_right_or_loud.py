@@ -98,6 +98,17 @@ def test_costs_are_negated_rewards(rows, discount, is_float):
     assert all(abs(Fraction(best.value(x)) + truth[x]) <= best.error_bound for x in truth)
 
 
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    "reward", [10**400, -(10**400), Fraction(1, 10**400)], ids=["gain", "loss", "tiny"]
+)
+@pytest.mark.parametrize("size", [1, 200])
+def test_exact_values_need_not_fit_in_a_float(method, reward, size):
+    rows = [(x, a, x, 1, a * reward) for x in range(size) for a in (1, 2)]
+    best = method(co.from_transitions(rows, Fraction(1, 2)))
+    assert (best.value(0), best.error_bound) == (max(2 * reward, 4 * reward), 0)
+
+
 def has_no_optimum(rows, truth):
     """Whether some state has no value, or idling in a loop can beat the best total that ends."""
     if None in truth.values():

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 import catoptics as co
 from catoptics import Conv, Finite, LimitError, Mark, ModelError, R, Set, WiringError
 from catoptics.optics.backup import backup
+from tests.benchmarks.workloads import FAMILIES
 from tests.reference import grouped, optimal_values
 from tests.strategies import tables
 
@@ -123,3 +124,9 @@ def test_the_papers_deterministic_lambda_is_a_factor_too():
     lens = co.optic(Set.graph(move), Set.arrow((X @ A) @ R, R, lambda w: w[0][0] + HALF * w[1]))
     plain = job(reward=lambda x, a: x)
     assert co.product(lens, plain) == co.product(plain, plain)
+
+
+def test_solving_starts_from_the_sum_of_the_two_values():
+    table = FAMILIES["queue"](40, discount=0.99)
+    one = co.from_pairs(table.states, table.actions, table.transitions, table.rewards, 0.99)
+    assert co.solve(co.product(one, one), tol=1e-6).iterations == 1

@@ -46,11 +46,20 @@ def _represented(step: SomeArrow) -> Discounted[Any, Any]:
     return Discounted(step) if contracts else Undiscounted(step)
 
 
+def summands(step: SomeArrow) -> list[SomeArrow]:
+    """A view, in which `product` records the two models whose values add up to this one's."""
+    return []
+
+
 @solve_in.register(MarkCat)
 def solve_finite(
     category: MarkCat, step: SomeArrow, tol: float | None, start: object
 ) -> Solution[Any, Any]:
     update = backup(step)
+    if start is None and (parts := step.view(summands)) and not step.symbols:
+        with suppress(ConvergenceError, ModelError):  # Only a start. The joint model is judged.
+            one, two = (floats(solve_finite(category, part, None, None).values) for part in parts)
+            start = np.add.outer(one, two).ravel()
     if update.is_float:
         return _solve_floats(step, tol, start)
     if not is_all_rational(update):

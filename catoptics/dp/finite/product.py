@@ -30,6 +30,7 @@ from catoptics.core.arrows import Sense, SomeArrow
 from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.finite import I, Sub, restricted
 from catoptics.core.scalars import Numbers, Positions, brief, floats, in_common, is_float, numbers
+from catoptics.dp.finite.arithmetic import summands
 from catoptics.dp.finite.lenses import as_stages
 from catoptics.dp.pairs import states_and_actions
 from catoptics.dp.solving import check_model
@@ -90,6 +91,7 @@ def product(
     parts = map(_stage, moves, rewards, discounts, [sense] * len(moves))
     whole: SomeArrow = reduce(rshift, parts).named(name or f"{first} × {second}")
     backup(whole)  # Shows a float beside a symbol while the caller can still see why.
+    whole.view(summands).extend([first, second])
     return whole
 
 
