@@ -50,6 +50,13 @@ class Plan(Sequence[Solution[X, A]], Generic[O, X, A]):
     def error_bound(self) -> float:
         return max(period.error_bound for period in self._periods)
 
+    def columns(self) -> dict[str, Sequence[object]]:
+        """The plan as a table, one row for each period and state."""
+        tables = [best.columns() for best in self._periods]
+        periods = [period for period, table in enumerate(tables) for _ in table["state"]]
+        stacked = {name: [cell for table in tables for cell in table[name]] for name in tables[0]}
+        return {"period": periods, **stacked}
+
     @overload
     def __getitem__(self, period: int) -> Solution[X, A]: ...
     @overload

@@ -51,6 +51,15 @@ def test_states_and_prices_may_vary_in_time():
     assert (plan[0].q(1, True), plan[0].actions(1)) == (1 + 5 + 2, [False])
 
 
+def test_a_plan_is_written_as_a_table(tmp_path):
+    co.write_csv(
+        co.solve_horizon([selling(1, price=1), selling(2, price=5)]), tmp_path / "plan.csv"
+    )
+    lines = (tmp_path / "plan.csv").read_text().splitlines()
+    assert (lines[0], len(lines)) == ("period,state,value,action,exact_value", 1 + 2 + 3)
+    assert lines[-1].split(",")[:2] + lines[-1].split(",")[-1:] == ["1", "2", "10"]
+
+
 def test_periods_must_meet():
     with pytest.raises(co.WiringError, match="period 0"):
         co.solve_horizon([selling(1, 1), selling(1, 1)])
