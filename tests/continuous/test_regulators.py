@@ -350,3 +350,33 @@ co.solve(co.stage(move, cost=lambda xu: xu[0] @ np.eye(3) @ xu[0] + xu[1][0] ** 
 assert "sympy" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("number", [Fraction, float])
+def test_an_undiscounted_total_that_settles_away_from_the_origin(number):
+    """The state tends to (2, 1), where nothing is paid."""
+    A, c = np.array([[HALF, 1], [0, -HALF]]), np.array([0, 3 * HALF])
+
+    def cost(z):
+        return (z[0] - 2) ** 2 + 3 * (z[1] - 1) ** 2 + z[0] - 2
+
+    z, total = np.array([5, -1]), 0
+    for _ in range(80):
+        z, total = A @ z + c, total + cost(z)
+    move = Euc.affine(Plane, Plane, A.tolist(), offset=list(map(number, c)))
+    assert float(co.evaluate(co.stage(move, cost=cost)).value((5, -1))) == pytest.approx(total)
+
+
+@given(seeds, st.integers(2, 4))
+def test_undiscounted_tracking_is_the_regulator_about_its_target(random, n):
+    A, B, Q, S, _ = random_problem(random, n, 2)
+    target, start = random.normal(size=(2, n))
+    pay = {"vector": [*(-2 * Q @ target), 0, 0], "constant": target @ Q @ target}
+    best = co.solve(model(A, B, Q, S, 1, offset=target - A @ target, **pay))
+    P = solve_discrete_are(A, B, Q, S)
+    assert best.value(start) == pytest.approx((start - target) @ P @ (start - target))
+
+
+def test_a_run_that_goes_astray_does_not_deny_the_optimum():
+    with pytest.raises(co.ConvergenceError, match="has an optimum"):
+        co.value_iteration(model(1, 1, 1, 1, HALF), start=lambda x: -9 * x**2)

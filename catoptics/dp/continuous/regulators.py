@@ -155,7 +155,13 @@ class Quadratics(Representation[X, A]):
             cleaned = onto @ old.matrix @ onto
             if largest(cleaned - old.matrix) < 1e-10 * largest(old.matrix):
                 old = Form(symmetrised(cleaned), old.vector, old.constant)
-        return self._improved(old, keep)
+        try:
+            return self._improved(old, keep)
+        except NoValueError:
+            raise ConvergenceError(
+                f"{self.step} has an optimum, but this run has reached a value that it cannot "
+                "improve, through its start or through rounding. Use solve"
+            ) from None
 
     @cached_property
     def _seen(self) -> Numbers | None:

@@ -67,7 +67,7 @@ def level(loop: Plant, matrix: Numbers, vector: Numbers) -> Any:
     if not kernel.is_noisy and vanishes(kernel.mean):
         return 0
     # Every constant now gives a fixpoint. The value is the one that is 0 in the long run.
-    far = _sum(loop, _sum(loop, matrix, sides=1) @ kernel.mean + vector, sides=1)
+    far = _sum(loop, _sum(loop, matrix, sides=1).T @ kernel.mean + vector, sides=1)
     return -(far @ kernel.mean + (_sum(loop, matrix, sides=2) * kernel.covariance).sum())
 
 
