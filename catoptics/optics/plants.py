@@ -21,7 +21,8 @@ from catoptics.categories.euc.reading import Arithmetic, arithmetic, form, law
 from catoptics.core import terms
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.objects import R
-from catoptics.optics.construction import Representative, representative
+from catoptics.optics.construction import representative
+from catoptics.optics.representatives import Representative
 from catoptics.optics.stages import pieces
 
 

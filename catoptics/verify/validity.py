@@ -19,7 +19,7 @@ from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import ClaimError
 from catoptics.core.objects import SomeOb
 from catoptics.core.scalars import Positions, is_float, is_symbolic
-from catoptics.optics.construction import Representative
+from catoptics.optics.representatives import Representative
 from catoptics.verify.domains import Claim, Domain, defined
 
 A = TypeVar("A")

@@ -219,3 +219,10 @@ def test_many_stages_whose_paths_merge_are_not_too_large():
     week = co.stage(chain(birth_and_death(np.full(20_000, 0.25))))
     year = reduce(rshift, [week] * 15)
     assert co.stationary(year).values[:3] == pytest.approx([2 / 3, 2 / 9, 2 / 27])
+
+
+def test_symbolic_shares_are_simple_and_say_where_they_hold():
+    (p, q), bit = sympy.symbols("p q"), co.Finite("Bit", [0, 1])
+    uneven, even = (co.Mark.from_matrix(bit, bit, [[1 - p, p], [r, 1 - r]]) for r in (q, p))
+    assert co.stationary(uneven)(0) == q / (p + q)
+    assert co.stationary(even)(0) == sympy.Piecewise((sympy.S.Half, sympy.Ne(p, 0)))

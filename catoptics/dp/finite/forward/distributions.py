@@ -20,7 +20,15 @@ from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import ModelError, NoValueError
 from catoptics.core.objects import SomeOb
 from catoptics.core.progress import Progress
-from catoptics.core.scalars import Numbers, floats, is_float, is_symbolic, numbers, require_count
+from catoptics.core.scalars import (
+    Numbers,
+    floats,
+    is_float,
+    is_symbolic,
+    numbers,
+    require_count,
+    symbols,
+)
 from catoptics.dp.finite.forward import chains
 from catoptics.dp.finite.forward.legs import Leg, closed, legs
 from catoptics.dp.finite.forward.mass import Mass, Start, starting
@@ -213,4 +221,8 @@ def _expanded(mass: Numbers) -> Numbers:
 def _folded(states: SomeOb, mass: Numbers) -> Mass[Any]:
     """Running or ended alike, and with integers as fractions, so that dividing one stays exact."""
     both = mass.reshape(-1, len(states)).sum(axis=0)
+    if symbols(both):
+        import sympy
+
+        both = numbers(sympy.together(sympy.piecewise_fold(sympy.S.One * x)) for x in both)
     return Mass(states, both if is_float(both) else both + Fraction(0))
