@@ -16,7 +16,7 @@ table. `averaging` is the lens that applies corrections, as an optimiser does in
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cache, partial
 from typing import Any, TypeAlias
 
 from catoptics.categories.sets import Set
@@ -36,7 +36,7 @@ Entry: TypeAlias = tuple[Row[object], object]
 Correction: TypeAlias = tuple[Entry, Real]
 
 STEP_SIZE = Rate("the step size", 1)
-_COUNTS_KEPT = 2**14
+_EARLY = 512
 
 _Tables, _Situations = Ob[QTable]("Table"), Ob[Situation]("Situation")
 _Actions = Ob[object]("Action")
@@ -71,13 +71,13 @@ def averaging(step_size: Schedule) -> Optic[Lenses, QTable, QTable, QTable, Corr
 
     The entry is that of the state left, not of the state reached (erratum 1).
     """
-    # Many entries pass through the same counts at about the same time.
-    share_at = lru_cache(_COUNTS_KEPT)(partial(STEP_SIZE.at, step_size))
+    early = cache(partial(STEP_SIZE.at, step_size))  # In a large table, most counts are small.
 
     def update(wires: tuple[QTable, Correction]) -> QTable:
         table, ((row, action), target) = wires
         old, count = row.q[action], row.updates[action] + 1
-        row.q[action] = old + share_at(count) * (target - old)
+        share = early(count) if count <= _EARLY else STEP_SIZE.at(step_size, count)
+        row.q[action] = old + share * (target - old)
         row.updates[action], table.overwritten = count, (row, action, old)
         return table
 
