@@ -7,7 +7,7 @@ its clause and not through each handler between.
 """
 
 from collections.abc import Callable, Generator, Sequence
-from functools import cache
+from functools import partial
 from inspect import GEN_CLOSED, GEN_CREATED, getgeneratorlocals, getgeneratorstate, isgenerator
 from typing import Any, Final, TypeVar
 
@@ -55,17 +55,21 @@ class _Scope:
             outer_form, reply, inner, _ = self.find(request)
             if outer_form is ANSWER:
                 parts = *(inner or (reply,)), request, function
-                return ANSWER, _chain(len(parts) // 2)(*parts), parts, self
+                return ANSWER, _chain(*parts), parts, self
         return form, function, request, self
 
 
-@cache
-def _chain(length: int) -> Any:
-    """`(f0, r0, f1, r1, last) -> op -> last(op, f1(r1, f0(r0)))`, for so many requests `r`."""
-    parameters = answer = ""
-    for k in range(length):
-        parameters, answer = f"{parameters}f{k}, r{k}, ", f"f{k}(r{k}, {answer})"
-    return eval(f"lambda {parameters}last: lambda op: last(op, {answer})")
+def _chain(*parts: Any) -> Any:
+    """`(f0, r0, f1, r1, last) -> op -> last(op, f1(r1, f0(r0)))`, for any number of requests."""
+    first, request, *later, last = parts
+    ask: Any = partial(first, request)
+    for function, request in zip(later[::2], later[1::2], strict=True):
+        ask = _after(ask, function, request)
+    return lambda op: last(op, ask())
+
+
+def _after(ask: Any, function: Any, request: Any) -> Any:
+    return lambda: function(request, ask())
 
 
 def interpret(program: Generator[Any, Any, T], clauses: Sequence[Clause]) -> Generator[Any, Any, T]:

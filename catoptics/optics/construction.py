@@ -28,9 +28,13 @@ from catoptics.core.finite import I, Unit
 from catoptics.core.objects import Boundary, Ob, Pair, Product, SomeOb
 from catoptics.core.scalars import Scalar
 from catoptics.core.wiring import Wiring
-from catoptics.optics.representatives import Representative as Representative
-from catoptics.optics.representatives import acted_on, composed, of_generator, tensored
-from catoptics.optics.representatives import interchange as interchange
+from catoptics.optics.representatives import (
+    Representative,
+    acted_on,
+    composed,
+    of_generator,
+    tensored,
+)
 
 A = TypeVar("A")
 B = TypeVar("B")

@@ -26,7 +26,8 @@ from catoptics.core.arrows import SomeArrow, difference
 from catoptics.core.errors import WiringError
 from catoptics.core.finite import Unit
 from catoptics.core.objects import Boundary, Ob, Pair, Product, SomeOb
-from catoptics.optics.construction import Optic, interchange, optics_of
+from catoptics.optics.construction import Optic, optics_of
+from catoptics.optics.representatives import interchange
 
 O = TypeVar("O")
 P = TypeVar("P")

@@ -9,6 +9,7 @@ import numpy as np
 
 from catoptics.categories.matrices.sparse import Sparse
 from catoptics.core.arrows import SomeArrow
+from catoptics.core.scalars import floats
 from catoptics.dp.finite.forward.legs import Leg, legs
 
 _REMEMBERED = 1_000_000
@@ -44,7 +45,7 @@ def _row(leg: Leg, at: int) -> tuple[float, float, bool, list[float], list[int]]
     first, stop = (row, row + 1) if moves.is_function else moves.starts[row : row + 2].tolist()
     chances = moves.entries[first : stop - 1].tolist()
     ends = leg.ends is not None and bool(leg.ends[at])
-    reward = 0.0 if leg.reward is None else float(leg.reward[at])
+    reward = 0.0 if leg.reward is None else float(floats(leg.reward[at]))
     discount = 0.0 if ends else 1.0 if leg.discount is None else float(leg.discount[at])
     sums = list(accumulate(map(float, chances)))
     return reward, discount, ends, sums, moves.columns[first:stop].tolist()
