@@ -18,7 +18,9 @@ def require_function(given: object, what: str, *arguments: str, otherwise: str =
     needed = f"{what} must be a function of {' and '.join(arguments)}"
     if not callable(given):
         raise WiringError(f"{needed}, not {reprlib.repr(given)}{otherwise and '. '}{otherwise}")
-    if isinstance(given, FunctionType) and given.__code__.co_argcount != len(arguments):
+    if not isinstance(given, FunctionType):
+        return
+    if not 0 <= given.__code__.co_argcount - len(arguments) <= len(given.__defaults__ or ()):
         signature = inspect.signature(given, follow_wrapped=False)
         try:
             signature.bind(*arguments)

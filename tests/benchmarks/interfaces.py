@@ -3,10 +3,12 @@
 Run with `python -m tests.benchmarks.interfaces`.
 """
 
+import compileall
 import subprocess
 import sys
 from fractions import Fraction
 from functools import partial
+from pathlib import Path
 from timeit import repeat
 
 import numpy as np
@@ -81,6 +83,7 @@ def main():
     print("| Call | 100 states, ms | 40,000 states, ms |\n|---|--:|--:|")
     for name, job in small.items():
         print(f"| {name} | {fastest(job, 20)} | {fastest(large[name], 2)} |", flush=True)
+    compileall.compile_dir(Path(co.__file__).parent, quiet=1)  # As installing it does.
     print("\n| A fresh process | ms |\n|---|--:|")
     for name, code in {
         "`import numpy`": "import numpy",
