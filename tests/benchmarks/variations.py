@@ -69,6 +69,46 @@ def tiny(seed=0):
     return FAMILIES["garnet"](20, 3, branching=4, discount=0.9, seed=seed)
 
 
+def routing(room=28, discount=0.995):
+    """Send each arrival to one of three queues, whose servers differ."""
+    states, chosen = _all_pairs(room**3, 3)
+    lengths = np.column_stack(np.unravel_index(states, (room,) * 3))
+    strides, has_room = (
+        room ** np.arange(2, -1, -1),
+        lengths[np.arange(len(states)), chosen] < room - 1,
+    )
+    targets = states[:, None] + np.column_stack(
+        [strides[chosen] * has_room, -strides * (lengths > 0)]
+    )
+    weights = np.tile([0.45, 0.1, 0.2, 0.25], (len(states), 1))
+    return _table(states, chosen, targets, weights, -lengths.sum(1) - 200.0 * ~has_room, discount)
+
+
+def battery(levels=300, prices=60, discount=0.999):
+    """Charge or discharge, under a price that wanders."""
+    states, actions = _all_pairs(levels * prices, 11)
+    charge, price = np.divmod(states, prices)
+    after = np.clip(charge + actions - 5, 0, levels - 1)
+    targets = after[:, None] * prices + np.clip(price[:, None] + np.arange(-2, 3), 0, prices - 1)
+    weights = np.tile([0.1, 0.2, 0.4, 0.2, 0.1], (len(states), 1))
+    rewards = (charge - after) * (10.0 + price) - 0.3 * (after - charge) ** 2
+    return _table(states, actions, targets, weights, rewards, discount)
+
+
+def swing(side=180, discount=0.995):
+    """A pendulum with a weak motor, interpolated on a grid of angles and speeds."""
+    states, actions = _all_pairs(side * side, 3)
+    angle, speed = states // side * 2 * np.pi / side, (states % side / (side - 1) - 0.5) * 16
+    faster = np.clip(speed + 0.05 * (15 * np.sin(angle) + 4 * (actions - 1)), -8, 8)
+    row, down = np.divmod((angle + 0.05 * faster) / (2 * np.pi) * side, 1)
+    column, across = np.divmod((faster / 16 + 0.5) * (side - 1), 1)
+    corners = [(i, j) for i in (0, 1) for j in (0, 1)]
+    targets = [(row + i) % side * side + np.minimum(column + j, side - 1) for i, j in corners]
+    weights = [abs(1 - i - down) * abs(1 - j - across) for i, j in corners]
+    targets, weights = np.column_stack(targets).astype(int), np.column_stack(weights)
+    return _table(states, actions, targets, weights, np.cos(angle) - 0.01 * speed**2, discount)
+
+
 def renumbered(table, seed=0):
     """The same model with its states in a random order."""
     old = np.random.default_rng(seed).permutation(table.transitions.shape[1])
@@ -102,3 +142,5 @@ VARIATIONS = {
     **{family.__name__: family for family in (replacement, tandem, many_actions, routes, fishery)},
     **{family.__name__: family for family in (many_goals, two_by_two, tiny)},
 }
+
+UNTUNED = {family.__name__: family for family in (routing, battery, swing)}
