@@ -143,4 +143,4 @@ VARIATIONS = {
     **{family.__name__: family for family in (many_goals, two_by_two, tiny)},
 }
 
-UNTUNED = {family.__name__: family for family in (routing, battery, swing)}
+FRESH = {family.__name__: family for family in (routing, battery, swing)}

@@ -25,6 +25,8 @@ MODELS = {
     "replacement": lambda seed: variations.replacement(900, seed=seed),
     "tandem": lambda seed: variations.tandem(25, seed=seed),
     "many_actions": lambda seed: variations.many_actions(110, 60, seed=seed),
+    "battery": lambda seed: variations.battery(30 + seed % 20, 15),
+    "swing": lambda seed: variations.swing(25 + seed % 10),
     "routes": lambda seed: variations.routes(700, seed=seed),
     "fishery": lambda seed: variations.fishery(150, 45, seed=seed),
 }

@@ -29,14 +29,21 @@ def plain(loop: Backup, values: Numbers, right: Numbers, reduction: float, most:
     return bicgstab(lambda x: x - linear(x), right, reduction, most)
 
 
-def ordered(loop: Backup, values: Numbers, right: Numbers, reduction: float, most: int) -> Result:
+def relaxed(loop: Backup, values: Numbers, right: Numbers, reduction: float, most: int) -> Result:
+    """Matching the row sums in full can leave pivots near 0, where moves go round in circles."""
+    return ordered(loop, values, right, reduction, most, lumping=0.97)
+
+
+def ordered(
+    loop: Backup, values: Numbers, right: Numbers, reduction: float, most: int, lumping: float = 1.0
+) -> Result:
     """With the states in the order of `values`, up or down, so that most moves go forward."""
     matrix, order = loop.written.matrix.sparse(), _ascending(values)
     weights = np.ones(matrix.count) if matrix.is_function else matrix.weights
     arrays = matrix.starts, matrix.columns, weights
     if _climb(*arrays, values) < 0:
         order = order[::-1].copy()
-    lower, upper, pivots, excess = _split(*arrays, float(loop.written.discount), order)
+    lower, upper, pivots, excess = _split(*arrays, float(loop.written.discount), order, lumping)
     system = partial(_preconditioned, lower, upper, pivots, excess)
     found, steps = bicgstab(system, _substituted(lower, right[order]), reduction, most)
     if found is None:
@@ -71,7 +78,12 @@ def _climb(starts: Positions, columns: Positions, weights: Numbers, values: Numb
 
 @kernel
 def _split(
-    starts: Positions, columns: Positions, weights: Numbers, discount: float, order: Positions
+    starts: Positions,
+    columns: Positions,
+    weights: Numbers,
+    discount: float,
+    order: Positions,
+    lumping: float,
 ) -> Any:
     """`L D⁻¹` from its first row and `D⁻¹ U` from its last, as lists of entries; `D`; `2D - A`."""
     count, total = len(order), len(columns)
@@ -92,7 +104,7 @@ def _split(
             target, weight = rank[uint64(columns[j])], discount * weights[j]
             if target < i:
                 rows[low], targets[low], entries[low] = i, target, weight * inverses[target]
-                low, lumped = low + one, lumped + weight * shares[target]
+                low, lumped = low + one, lumped + lumping * weight * shares[target]
             elif target > i:
                 high, above = high - one, above + weight
                 rows[high], targets[high], entries[high] = i, target, weight

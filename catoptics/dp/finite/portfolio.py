@@ -21,6 +21,9 @@ TINY = 100
 
 _MOST_STEPS = 30_000
 
+_LABOURED = 12
+"""Steps for each digit gained, past which the preconditioner is relaxed."""
+
 
 class Portfolio:
     """The solver for one model. Its policies' loops are alike, so it remembers what has worked."""
@@ -52,13 +55,15 @@ class Portfolio:
         """`None` if factorising is the better way."""
         paths = len(values) * prod(part.matrix.count / part.matrix.shape[0] for part in loop.layers)
         is_thin = paths <= 8 * (loop.cost + CALL) and not isinstance(loop.written.matrix, Dense)
-        factorising = None
+        factorising, digits = None, max(1, -math.log10(reduction))
         while self._steps < _MOST_STEPS:
-            most = int(self._steps * max(1, -math.log10(reduction) / 3))
+            most = int(self._steps * max(1, digits / 3))
             for method in self._methods if is_thin else [krylov.plain]:
                 found, steps = method(loop, values, right, reduction, most)
                 if found is not None and (steps < 3 or _helps(loop, right, found, reduction)):
                     self._methods.sort(key=lambda other: other is not method)
+                    if method is krylov.ordered and steps > _LABOURED * digits:
+                        self._methods[0] = krylov.relaxed
                     self.effort = 4 * min(steps, 8) * loop.cost
                     return found
             if factorising is None:
