@@ -21,9 +21,6 @@ TINY = 100
 
 _MOST_STEPS = 30_000
 
-_LABOURED = 12
-"""Steps for each digit gained, past which the preconditioner is relaxed."""
-
 
 class Portfolio:
     """The solver for one model. Its policies' loops are alike, so it remembers what has worked."""
@@ -31,7 +28,7 @@ class Portfolio:
     def __init__(self) -> None:
         self.effort = 0.0
         """Roughly what the last solve cost beyond its set-up, in matrix entries."""
-        self._methods: list[krylov.Method] = [krylov.ordered, krylov.plain]
+        self._methods: list[krylov.Method] = [krylov.ordered, krylov.relaxed, krylov.plain]
         self._steps, self._factorises = 40, False
         self._factorised: tuple[Backup, direct.Solver] | None = None
 
@@ -55,15 +52,13 @@ class Portfolio:
         """`None` if factorising is the better way."""
         paths = len(values) * prod(part.matrix.count / part.matrix.shape[0] for part in loop.layers)
         is_thin = paths <= 8 * (loop.cost + CALL) and not isinstance(loop.written.matrix, Dense)
-        factorising, digits = None, max(1, -math.log10(reduction))
+        factorising = None
         while self._steps < _MOST_STEPS:
-            most = int(self._steps * max(1, digits / 3))
+            most = int(self._steps * max(1, -math.log10(reduction) / 3))
             for method in self._methods if is_thin else [krylov.plain]:
                 found, steps = method(loop, values, right, reduction, most)
                 if found is not None and (steps < 3 or _helps(loop, right, found, reduction)):
                     self._methods.sort(key=lambda other: other is not method)
-                    if method is krylov.ordered and steps > _LABOURED * digits:
-                        self._methods[0] = krylov.relaxed
                     self.effort = 4 * min(steps, 8) * loop.cost
                     return found
             if factorising is None:
