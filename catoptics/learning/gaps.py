@@ -16,6 +16,7 @@ import numpy as np
 from catoptics.core.arrows import Sense, SomeArrow
 from catoptics.core.errors import NoValueError
 from catoptics.core.scalars import floats
+from catoptics.dp.finite.forward.chains import reached
 from catoptics.dp.finite.forward.mass import starting
 from catoptics.dp.methods import evaluate, solve
 from catoptics.dp.pairs import Pairs
@@ -49,21 +50,15 @@ class Judge:
         try:
             return self._from_start(evaluate(self._model, choices))
         except NoValueError:  # The states with no value may be out of reach, and then do not count.
-            reached = {state: choices[state] for state in self._reached(choices)}
-            mended = {state: self._best.policy(state) for state in choices} | reached
+            met = {state: choices[state] for state in self._reached(choices)}
+            mended = {state: self._best.policy(state) for state in choices} | met
             return self._from_start(evaluate(self._model, mended))
 
     def _reached(self, choices: dict[object, object]) -> list[object]:
-        from scipy.sparse import csr_array
-        from scipy.sparse.csgraph import dijkstra
-
         loop: SomeArrow = policy(self._model, choices) >> self._model
         moves = blocks(loop).W
-        goes_on = floats(moves.weights) > 0
-        edges = moves.rows[goes_on], moves.columns[goes_on]
-        graph = csr_array((np.ones(len(edges[0])), edges), shape=moves.shape)
-        distances = dijkstra(graph, indices=self._start.columns, unweighted=True, min_only=True)
-        return self.pairs.states.labels(np.flatnonzero(np.isfinite(distances)))
+        is_reached = reached(moves.keeping(floats(moves.weights) > 0), self._start.array()[0])
+        return self.pairs.states.labels(np.flatnonzero(is_reached))
 
     def _from_start(self, result: Evaluation[Any]) -> float:
         return float(floats(self._start.weights) @ floats(result.values[self._start.columns]))

@@ -79,8 +79,8 @@ class Backup:
         """K, without the first `skip` layers."""
         if self.is_float != is_float(values):
             return self.in_floats(floats(values), skip)
-        for matrix, reward, discount, _ in reversed(self.layers[skip:]):
-            values = matrix.affine(values, reward, discount)
+        for layer in reversed(self.layers[skip:]):
+            values = layer(values)
         return values
 
     def _with(self, layers: Iterable[Layer]) -> Backup:

@@ -15,6 +15,7 @@ import threading
 import time
 from queue import Empty, SimpleQueue
 
+from catoptics.core.processes import interpreter
 from catoptics.core.progress import Progress
 from catoptics.prover.budget import BUDGET, Budget, TooLarge, seconds_left
 from catoptics.prover.search import search
@@ -26,12 +27,13 @@ _GRACE = 2.0  # seconds after its deadline at which a worker ends itself, should
 class Worker:
     def __init__(self) -> None:
         self.ready = False
+        command, environment = interpreter(f"from {__name__} import serve; serve()")
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
+            command,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+            env=environment,
             start_new_session=True,  # Ctrl-C is for the caller, who then stops a busy worker.
         )
         self._replies: SimpleQueue[object] = SimpleQueue()

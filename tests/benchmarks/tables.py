@@ -14,6 +14,7 @@ from scipy import sparse
 
 import catoptics as co
 from tests.benchmarks import workloads
+from tests.benchmarks.solvers import built
 
 TASKS = {
     "FrozenLake8x8-v1": {},
@@ -116,9 +117,7 @@ def _task(env):
 
 def optimal_chain(table):
     """A model, its best policy, and the matrix of the two."""
-    step = co.from_pairs(
-        table.states, table.actions, table.transitions, table.rewards, table.discount
-    )
+    step = built(table)
     best = co.solve(step)
     chosen = np.array(best.columns()["action"])[table.states] == table.actions
     return step, best.policy, table.transitions[chosen]

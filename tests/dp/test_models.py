@@ -10,6 +10,7 @@ from scipy import sparse
 import catoptics as co
 from catoptics import Finite, Mark, Set
 from tests.benchmarks import composites
+from tests.benchmarks.solvers import built
 from tests.benchmarks.workloads import FAMILIES
 
 X, A = Finite("X", ["a", "b"]), Finite("A", ["stay", "go"])
@@ -21,12 +22,6 @@ def stay(state, action):
 
 def only_at_b_go(bad, good):
     return lambda state, action: bad if (state, action) == ("b", "go") else good
-
-
-def built(table):
-    return co.from_pairs(
-        table.states, table.actions, table.transitions, table.rewards, table.discount
-    )
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from catoptics.categories.matrices.compiled import kernel, patiently
 from catoptics.categories.matrices.dense import Dense
 from catoptics.core.errors import ConvergenceError
 from catoptics.core.scalars import EPSILON, Numbers, Positions
+from catoptics.dp.finite.graphs import narrow_numbers
 from catoptics.optics.backup import Layer
 
 Solver: TypeAlias = Callable[[Numbers], Numbers]
@@ -30,16 +31,14 @@ def solver(layer: Layer) -> Solver:
 
 def work(layer: Layer) -> float:
     """Roughly what `solver` costs, in matrix entries, judged by the band that the graph fits."""
-    from scipy.sparse.csgraph import reverse_cuthill_mckee
-
     size = layer.matrix.shape[0]
     if isinstance(layer.matrix, Dense):
         return size**3 / 40
-    matrix, numbers = layer.matrix.sparse(), np.empty(size, np.int64)
+    matrix = layer.matrix.sparse()
     degrees = matrix.lengths + np.bincount(matrix.columns, minlength=size)
     is_hub = degrees > 10 * size**0.5  # Each is eliminated last, and widens the band by only 1.
     rest = matrix.keeping(~(is_hub[matrix.rows] | is_hub[matrix.columns]))
-    numbers[reverse_cuthill_mckee(rest.scipy())] = np.arange(size)
+    numbers = narrow_numbers(rest.scipy())
     band = abs(numbers[rest.columns] - numbers[rest.rows]).max(initial=0) + is_hub.sum()
     return size * (300 + 15 * float(band) + float(band) ** 2 / 10)
 
@@ -81,15 +80,21 @@ def dense_solver(layer: Layer) -> Solver:
 
 def sparse_solver(layer: Layer) -> Solver:
     from scipy.sparse import eye_array
-    from scipy.sparse.linalg import splu
 
     matrix = layer.matrix.sparse()
     system: Any = eye_array(matrix.shape[0], format="csr") - layer.discount * matrix.scipy()
     try:
-        factors: Any = patiently(lambda: splu(system.T, diag_pivot_thresh=0.0))
+        factors = transposed_factors(system)
     except RuntimeError:
         _require_regular(True)
     return lambda right: factors.solve(right, trans="T")
+
+
+def transposed_factors(system: Any) -> Any:
+    """SuperLU's factors of `system.T`. A singular one raises `RuntimeError`."""
+    from scipy.sparse.linalg import splu
+
+    return patiently(lambda: splu(system.T, diag_pivot_thresh=0.0))
 
 
 def _require_regular(failed: int) -> None:

@@ -125,12 +125,11 @@ class Discounted(Tabular[X, A]):
         values, slack = self.array(best.value), super().tie_slack(best)
         if not best.error_bound or not is_float(values) or not self.backup.is_float:
             return slack
-        residuals = abs(self.backup(values)[self.rows(best.policy)] - values)
-        gross = self.backup.gross(values)
-        if (residuals > 8 * self.rounding * gross[self.rows(best.policy)]).any():
+        rows, gross = self.rows(best.policy), self.backup.gross(values)
+        if (abs(self.backup(values)[rows] - values) > 8 * self.rounding * gross[rows]).any():
             return slack
         own = 8 * self.rounding * (gross + self.backup.paying(None)(self.exposure(best)))
-        return slack.clip(max=own + own[self.rows(best.policy)][self.pairs.owners])
+        return slack.clip(max=own + own[rows][self.pairs.owners])
 
     def confirmed(self, estimate: Estimate[X, A]) -> Estimate[X, A]:
         """Where actions share a future so large that it swallows their rewards, compare those."""

@@ -18,6 +18,15 @@ def _graph(size: int, sources: Positions, targets: Positions) -> "csr_array[np.f
     return csr_array((np.ones(len(sources)), ends), shape=(size, size))
 
 
+def narrow_numbers(matrix: "csr_array[np.float64]") -> Positions:
+    """A new number for each state, which keeps the entries near the diagonal."""
+    from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+    numbers = np.arange(matrix.shape[0])
+    numbers[reverse_cuthill_mckee(matrix)] = numbers.copy()
+    return numbers
+
+
 def components(moves: Sparse, owners: Positions | None = None) -> Positions:
     """A label for each state's strongly connected component. Row k starts from `owners[k]`."""
     from scipy.sparse.csgraph import connected_components

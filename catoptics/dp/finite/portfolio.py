@@ -5,7 +5,6 @@ first. A factorisation takes over once it is expected to cost less than the next
 """
 
 import math
-from math import prod
 
 from catoptics.categories.matrices.compiled import CALL
 from catoptics.categories.matrices.dense import Dense
@@ -50,7 +49,9 @@ class Portfolio:
         self, loop: Backup, values: Numbers, right: Numbers, reduction: float
     ) -> Numbers | None:
         """`None` if factorising is the better way."""
-        paths = len(values) * prod(part.matrix.count / part.matrix.shape[0] for part in loop.layers)
+        paths = len(values) * math.prod(
+            part.matrix.count / part.matrix.shape[0] for part in loop.layers
+        )
         is_thin = paths <= 8 * (loop.cost + CALL) and not isinstance(loop.written.matrix, Dense)
         factorising = None
         while self._steps < _MOST_STEPS:

@@ -1,9 +1,7 @@
 """Solving `v = u + W v` exactly, one strongly connected component at a time."""
 
-import os
 import pickle
 import subprocess
-import sys
 from fractions import Fraction
 from graphlib import TopologicalSorter
 from math import lcm
@@ -15,6 +13,7 @@ import numpy as np
 from catoptics.categories.matrices.sparse import Sparse
 from catoptics.core import limits
 from catoptics.core.errors import LimitError
+from catoptics.core.processes import interpreter
 from catoptics.core.scalars import Numbers
 from catoptics.dp.finite.graphs import components
 from catoptics.optics.backup import Layer
@@ -67,13 +66,13 @@ def _solved(weights: list[tuple[int, int, Any]], right: list[Any]) -> list[Any]:
 
 def _solved_in_a_process(*problem: object) -> list[Any]:
     """FLINT does not hear Ctrl-C, but a process can be ended."""
-    code = (
+    command, environment = interpreter(
         f"import pickle, sys; from {__name__} import _solved;"
         "pickle.dump(_solved(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)"
     )
-    path = {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
-    command, given = [sys.executable, "-P", "-c", code], pickle.dumps(problem)
-    done = subprocess.run(command, input=given, capture_output=True, env=os.environ | path)
+    done = subprocess.run(
+        command, input=pickle.dumps(problem), capture_output=True, env=environment
+    )
     if done.returncode:
         raise LimitError(
             f"the exact solve stopped, perhaps for want of memory. {limits.EXACT_UNKNOWNS.instead}"

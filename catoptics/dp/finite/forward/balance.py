@@ -18,6 +18,7 @@ from catoptics.core import limits
 from catoptics.core.errors import ConvergenceError
 from catoptics.core.progress import Progress
 from catoptics.core.scalars import EPSILON, Numbers, Positions, is_float, is_rational
+from catoptics.dp.finite.graphs import narrow_numbers
 from catoptics.dp.finite.rational import rational_fixpoint
 from catoptics.dp.finite.symbolic import symbolic_fixpoint
 from catoptics.optics.backup import Layer
@@ -95,10 +96,8 @@ class _Band(NamedTuple):
 
 
 def _narrow_numbers(chain: Sparse, has_hub: bool) -> Positions:
-    from scipy.sparse.csgraph import reverse_cuthill_mckee
-
     numbers, size = np.arange(chain.shape[0]), chain.shape[0] - has_hub
-    numbers[reverse_cuthill_mckee(chain.scipy()[:size, :size])] = np.arange(size)
+    numbers[:size] = narrow_numbers(chain.scipy()[:size, :size])
     return numbers
 
 
@@ -179,7 +178,7 @@ def _krylov(system: Any) -> _Solve:
 
 
 def _factorised(system: Any) -> _Solve:
-    from scipy.sparse.linalg import splu
+    from catoptics.dp.finite.direct import transposed_factors
 
-    factors: Any = splu(system.T, diag_pivot_thresh=0.0)
+    factors = transposed_factors(system)
     return lambda right, is_transposed, _: factors.solve(right, "N" if is_transposed else "T")
