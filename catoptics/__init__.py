@@ -26,9 +26,6 @@ from catoptics.core.objects import Ob, R, Space
 from catoptics.core.scalars import Real, Scalar
 from catoptics.dp import iterates
 from catoptics.dp.continuous import Euc, Gauss, discretise, fitted_value_iteration
-from catoptics.dp.finite.models import from_pairs, from_transitions, mdp
-from catoptics.dp.finite.outcomes import Outcome
-from catoptics.dp.finite.product import product
 from catoptics.dp.horizon import Plan, solve_horizon
 from catoptics.dp.methods import (
     evaluate,
@@ -38,24 +35,27 @@ from catoptics.dp.methods import (
     solve,
     value_iteration,
 )
-from catoptics.dp.policies import epsilon_greedy, policy
 from catoptics.dp.solution import Evaluation, Solution
-from catoptics.dp.stages import Model, Stage, stage
 from catoptics.dp.updates import improve_policy, improve_value
+from catoptics.models.finite import from_pairs, from_transitions, mdp
+from catoptics.models.outcomes import Outcome
+from catoptics.models.policies import epsilon_greedy, policy
+from catoptics.models.product import product
+from catoptics.models.stages import Model, Stage, stage
 from catoptics.optics.construction import Optic, optic
 from catoptics.optics.costates import K
 from catoptics.optics.equivalence import acts_like
 from catoptics.prover import Verdict, prove
 
 if TYPE_CHECKING:
-    from catoptics.dp.finite.forward import distribution_after, occupancy, simulate, stationary
     from catoptics.interop import from_gymnasium, read_csv, simulator, write_csv
     from catoptics.pictures import draw
+    from catoptics.simulation import distribution_after, occupancy, simulate, stationary
     from catoptics.verify import is_fixpoint, is_optimal, is_value, optimal_when, solve_parametric
 else:
     # These packages load on first use, which keeps `import catoptics` quick.
     _ON_DEMAND = {
-        "dp.finite.forward": "distribution_after occupancy simulate stationary",
+        "simulation": "distribution_after occupancy simulate stationary",
         "interop": "from_gymnasium read_csv simulator write_csv",
         "pictures": "draw",
         "verify": "is_fixpoint is_optimal is_value optimal_when solve_parametric",

@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from catoptics.categories.matrices.sparse import Sparse
 from catoptics.core.arrows import Sense
 from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.objects import Ob, SomeOb
@@ -22,6 +21,7 @@ from catoptics.core.scalars import (
     symbols,
 )
 from catoptics.core.tables import Payoff, constant, is_constant, places, require_finite, tabulate
+from catoptics.numerics.sparse import Sparse
 
 M = TypeVar("M")
 T = TypeVar("T")

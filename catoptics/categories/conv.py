@@ -23,10 +23,7 @@ import numpy as np
 from catoptics.categories.affine import Affine, payoff_and_sense
 from catoptics.categories.linear import Linear, of_entries
 from catoptics.categories.mark import Distribution, Mark, MarkCat, Rows
-from catoptics.categories.matrices import algebra
-from catoptics.categories.matrices.factors import coordinates
-from catoptics.categories.matrices.sparse import Matrix, Sparse
-from catoptics.categories.matrices.stochastic import distributions
+from catoptics.categories.stochastic import distributions
 from catoptics.core import limits
 from catoptics.core.actegories import TensorAction
 from catoptics.core.arrows import Arrow, Sense, SomeArrow
@@ -36,6 +33,9 @@ from catoptics.core.finite import I, Unit
 from catoptics.core.objects import Hom, Ob, Product, R, SomeOb, Space
 from catoptics.core.scalars import Numbers, Positions, Real, Scalar, in_common, numbers, substituted
 from catoptics.core.tables import Payoff, require_finite
+from catoptics.numerics import algebra
+from catoptics.numerics.factors import coordinates
+from catoptics.numerics.sparse import Matrix, Sparse
 
 A = TypeVar("A")
 B = TypeVar("B")

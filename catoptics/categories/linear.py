@@ -5,15 +5,15 @@ from typing import TypeVar
 
 import numpy as np
 
-from catoptics.categories.matrices import algebra
-from catoptics.categories.matrices.factors import factors
-from catoptics.categories.matrices.sparse import Matrix, Sparse
 from catoptics.core import terms
 from catoptics.core.arrows import Arrow
 from catoptics.core.categories import Monoidal
 from catoptics.core.scalars import Numbers, Positions, Scalar, is_float, symbols
 from catoptics.core.terms import Event
 from catoptics.core.wiring import Wiring
+from catoptics.numerics import algebra
+from catoptics.numerics.factors import factors
+from catoptics.numerics.sparse import Matrix, Sparse
 
 A = TypeVar("A")
 B = TypeVar("B")

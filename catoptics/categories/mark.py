@@ -21,9 +21,8 @@ import numpy as np
 
 from catoptics.categories.kleisli import Kleisli
 from catoptics.categories.linear import Linear
-from catoptics.categories.matrices.sparse import Matrix, Sparse, row_of
-from catoptics.categories.matrices.stochastic import Place, distributions, factored, stored
 from catoptics.categories.sets import Set, SetCat, name_of
+from catoptics.categories.stochastic import Place, distributions, factored, stored
 from catoptics.core import terms
 from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.categories import Functor
@@ -33,6 +32,7 @@ from catoptics.core.inputs import aligned, require_function
 from catoptics.core.objects import Ob
 from catoptics.core.scalars import Numbers, Positions, Real, Scalar, numbers, substituted
 from catoptics.core.tables import Array, places
+from catoptics.numerics.sparse import Matrix, Sparse, row_of
 
 A = TypeVar("A")
 B = TypeVar("B")

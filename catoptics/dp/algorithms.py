@@ -10,8 +10,8 @@ from typing import TypeVar
 
 from catoptics.core.errors import NoValueError
 from catoptics.core.scalars import Real
-from catoptics.dp import policies
 from catoptics.dp.representation import Estimate, Representation, Value
+from catoptics.models import policies
 from catoptics.optics.costates import K
 
 A = TypeVar("A")

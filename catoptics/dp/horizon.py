@@ -16,13 +16,13 @@ from catoptics.core.arrows import Arrow, SomeArrow, difference
 from catoptics.core.errors import WiringError
 from catoptics.core.progress import Progress
 from catoptics.core.scalars import Real
-from catoptics.dp import policies
 from catoptics.dp.iterates import Start
-from catoptics.dp.pairs import states_and_actions
-from catoptics.dp.policies import Step
 from catoptics.dp.representation import Representation, represent
 from catoptics.dp.solution import Solution
 from catoptics.dp.solving import starting_value
+from catoptics.models import policies
+from catoptics.models.pairs import states_and_actions
+from catoptics.models.policies import Step
 from catoptics.optics.construction import Optic, Optics
 
 A = TypeVar("A")

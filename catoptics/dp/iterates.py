@@ -15,11 +15,13 @@ from typing import TypeAlias, TypeVar
 
 from catoptics.core.scalars import Real, require_count
 from catoptics.core.tables import Payoff
-from catoptics.dp import algorithms, policies
-from catoptics.dp.policies import Policy, Rule, Step
+from catoptics.dp import algorithms
 from catoptics.dp.representation import Estimate, Representation, Value, represent
 from catoptics.dp.solution import Evaluation
-from catoptics.dp.solving import check_model, starting_value
+from catoptics.dp.solving import starting_value
+from catoptics.models import policies
+from catoptics.models.pairs import check_model
+from catoptics.models.policies import Policy, Rule, Step
 from catoptics.optics.costates import K
 
 A = TypeVar("A")

@@ -15,13 +15,15 @@ from catoptics.core.errors import WiringError
 from catoptics.core.finite import I
 from catoptics.core.scalars import Real, require_count
 from catoptics.core.wiring import KEEP_LEFT
-from catoptics.dp import algorithms, iterates, policies
+from catoptics.dp import algorithms, iterates
 from catoptics.dp.iterates import Start
-from catoptics.dp.policies import Policy, Rule, Step
 from catoptics.dp.representation import Estimate, represent
 from catoptics.dp.solution import Evaluation, Solution
-from catoptics.dp.solving import check_model, check_tolerance, converge, solve_in
-from catoptics.dp.stages import backward_pass, forward_pass
+from catoptics.dp.solving import check_tolerance, converge, solve_in
+from catoptics.models import policies
+from catoptics.models.pairs import check_model
+from catoptics.models.policies import Policy, Rule, Step
+from catoptics.models.stages import backward_pass, forward_pass
 from catoptics.optics.construction import Optic, Optics, optics_of
 from catoptics.optics.costates import K
 

@@ -17,9 +17,9 @@ from typing import Any, Generic, TypeAlias, TypeVar
 from catoptics.core.arrows import Sense, SomeArrow
 from catoptics.core.errors import WiringError
 from catoptics.core.scalars import Real
-from catoptics.dp import policies
-from catoptics.dp.pairs import states_and_actions
 from catoptics.dp.solution import Solution
+from catoptics.models import policies
+from catoptics.models.pairs import states_and_actions
 from catoptics.optics.construction import optics_of
 from catoptics.optics.costates import K
 

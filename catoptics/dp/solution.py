@@ -14,7 +14,7 @@ from catoptics.core.display import clipped, html_table, short
 from catoptics.core.errors import WiringError
 from catoptics.core.scalars import Numbers, Real
 from catoptics.core.tables import Table
-from catoptics.dp.pairs import Choice, Pairs
+from catoptics.models.pairs import Choice, Pairs
 from catoptics.optics.costates import K
 
 if TYPE_CHECKING:

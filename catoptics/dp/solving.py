@@ -7,31 +7,17 @@ from functools import singledispatch
 from itertools import count
 from typing import Any, TypeVar
 
-from catoptics.core.arrows import SomeArrow, difference
-from catoptics.core.errors import ConvergenceError, ModelError, WiringError
+from catoptics.core.arrows import SomeArrow
+from catoptics.core.errors import ConvergenceError, ModelError
 from catoptics.core.progress import Progress
 from catoptics.dp import algorithms
-from catoptics.dp.pairs import states_and_actions
 from catoptics.dp.representation import Estimate, Representation, Value, represent
 from catoptics.dp.solution import Evaluation, Solution
-from catoptics.optics.construction import optics_of
-from catoptics.optics.stages import require_one_payoff
 
 A = TypeVar("A")
 X = TypeVar("X")
 
 _STABLE_STEPS = 20
-
-
-def check_model(step: SomeArrow) -> None:
-    """Refuse an optic that is not `(X @ A, R) -> (X, R)`."""
-    optics_of(step)
-    require_one_payoff(step)
-    if (states := states_and_actions(step).left) != step.cod.forward:
-        raise WiringError(
-            f"{step.signature} is not of the form (X @ A, R) -> (X, R): "
-            f"{difference(states, step.cod.forward)}. For a loop (X, R) -> (X, R), use evaluate"
-        )
 
 
 def check_tolerance(tol: float | None) -> None:

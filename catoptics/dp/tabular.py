@@ -17,10 +17,10 @@ from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import ConvergenceError, ModelError
 from catoptics.core.scalars import EPSILON, Numbers, Positions, Real, floats, is_float, symbols
 from catoptics.core.tables import Table, places, require_finite, tabulate
-from catoptics.dp.pairs import Choice, Pairs
-from catoptics.dp.policies import choice
 from catoptics.dp.representation import Estimate, Representation, Value, representation_in
 from catoptics.dp.solution import Solution
+from catoptics.models.pairs import Choice, Pairs
+from catoptics.models.policies import choice
 from catoptics.optics.construction import representative
 from catoptics.optics.costates import K
 
@@ -63,7 +63,7 @@ class Tabular(Representation[X, A]):
         """The least and the most that a greedy backup moved a value, and its noise."""
         if not is_float(new):
             return (moves := new - old).min(), moves.max(), 0.0
-        from catoptics.categories.matrices.kernels import extremes
+        from catoptics.numerics.kernels import extremes
 
         down, up, new_size, old_size = extremes(floats(old), new)
         return down, up, self.noise(old_size, new_size)

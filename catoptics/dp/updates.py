@@ -18,9 +18,9 @@ from typing import Any, TypeVar
 
 from catoptics.core.scalars import Real
 from catoptics.core.tables import Payoff
-from catoptics.dp import policies
-from catoptics.dp.policies import Policy, Rule, Step
 from catoptics.dp.representation import represent
+from catoptics.models import policies
+from catoptics.models.policies import Policy, Rule, Step
 from catoptics.optics.costates import K
 
 A = TypeVar("A")

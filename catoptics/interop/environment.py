@@ -15,17 +15,16 @@ from catoptics.core.arrows import Sense
 from catoptics.core.errors import ModelError
 from catoptics.core.objects import Ob
 from catoptics.core.scalars import require_count
-from catoptics.dp.finite.forward.draws import thresholds
-from catoptics.dp.finite.forward.legs import (
+from catoptics.models.pairs import Pairs, check_model
+from catoptics.models.stages import Model
+from catoptics.simulation.draws import thresholds
+from catoptics.simulation.legs import (
     over_mark,
     pair_positions,
     require_numbers,
 )
-from catoptics.dp.finite.forward.mass import Start, starting
-from catoptics.dp.finite.forward.stepper import Stepper
-from catoptics.dp.pairs import Pairs
-from catoptics.dp.solving import check_model
-from catoptics.dp.stages import Model
+from catoptics.simulation.mass import Start, starting
+from catoptics.simulation.stepper import Stepper
 
 A = TypeVar("A")
 X = TypeVar("X")

@@ -11,9 +11,9 @@ from catoptics.core.arrows import Sense
 from catoptics.core.errors import ModelError
 from catoptics.core.finite import Finite
 from catoptics.core.scalars import Numbers, Positions, brief, in_common, numbers
-from catoptics.dp.finite.outcomes import Entries
 from catoptics.interop.cells import Labels, Lines
 from catoptics.interop.header import Header
+from catoptics.models.outcomes import Entries
 
 
 def require_sound(

@@ -16,10 +16,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from catoptics.core.errors import ModelError
 from catoptics.core.extras import needs_extra
 from catoptics.core.scalars import Scalar
-from catoptics.dp.finite.forward.mass import Start
-from catoptics.dp.finite.models import Transition, from_transitions
-from catoptics.dp.pairs import pair_name
-from catoptics.dp.stages import Model
+from catoptics.models.finite import Transition, from_transitions
+from catoptics.models.pairs import pair_name
+from catoptics.models.stages import Model
+from catoptics.simulation.mass import Start
 
 if TYPE_CHECKING:
     from gymnasium import Env

@@ -23,12 +23,12 @@ from catoptics.core.arrows import Sense
 from catoptics.core.errors import ModelError
 from catoptics.core.progress import Progress
 from catoptics.core.scalars import Positions, Scalar, in_common, is_float, number
-from catoptics.dp.finite.outcomes import Entries, from_entries
-from catoptics.dp.stages import Model
 from catoptics.interop import faults
 from catoptics.interop.cells import Amounts, Labels, flags
 from catoptics.interop.files import File, opened
 from catoptics.interop.header import Header
+from catoptics.models.outcomes import Entries, from_entries
+from catoptics.models.stages import Model
 
 Label: TypeAlias = int | str
 """A column of plain integers gives `int` labels, and any other gives text."""

@@ -20,14 +20,13 @@ from catoptics.core.arrows import Arrow, Sense, SomeArrow
 from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.objects import SomeOb
 from catoptics.core.scalars import Numbers, floats, is_rational
-from catoptics.dp.finite.forward.legs import legs, pair_positions, require_numbers
-from catoptics.dp.finite.forward.paths import paths
-from catoptics.dp.pairs import Pairs
-from catoptics.dp.solving import check_model
-from catoptics.dp.stages import Model
 from catoptics.interop.cells import label_cell, number_cell
 from catoptics.interop.files import File, replacing
 from catoptics.interop.results import Result, result_columns
+from catoptics.models.pairs import Pairs, check_model
+from catoptics.models.stages import Model
+from catoptics.simulation.legs import legs, pair_positions, require_numbers
+from catoptics.simulation.paths import paths
 
 A = TypeVar("A")
 X = TypeVar("X")

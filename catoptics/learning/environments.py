@@ -19,10 +19,10 @@ import numpy as np
 
 from catoptics.core.arrows import Sense
 from catoptics.core.extras import needs_extra
-from catoptics.dp.pairs import Pairs
 from catoptics.effects import Do, EnvironmentOps, Handler, Observe, Op
 from catoptics.learning.errors import LearningError
 from catoptics.learning.table import unhashable
+from catoptics.models.pairs import Pairs
 
 if TYPE_CHECKING:
     from catoptics.interop.environment import Simulator

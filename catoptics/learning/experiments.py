@@ -32,9 +32,6 @@ import numpy as np
 from catoptics.core.arrows import Arrow
 from catoptics.core.progress import Progress
 from catoptics.core.scalars import require_count
-from catoptics.dp.finite.forward.mass import Start
-from catoptics.dp.pairs import Pairs
-from catoptics.dp.stages import Model
 from catoptics.learning.curves import Comparison, Curve
 from catoptics.learning.environments import legal_actions, simulator_in
 from catoptics.learning.errors import LearningError, attach
@@ -43,6 +40,9 @@ from catoptics.learning.learned import Learned
 from catoptics.learning.schedules import Rate
 from catoptics.learning.training import Training
 from catoptics.learning.workers import Cluster, results
+from catoptics.models.pairs import Pairs
+from catoptics.models.stages import Model
+from catoptics.simulation.mass import Start
 
 if TYPE_CHECKING:
     from gymnasium import Env

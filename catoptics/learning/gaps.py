@@ -16,13 +16,13 @@ import numpy as np
 from catoptics.core.arrows import Sense, SomeArrow
 from catoptics.core.errors import NoValueError
 from catoptics.core.scalars import floats
-from catoptics.dp.finite.forward.chains import reached
-from catoptics.dp.finite.forward.mass import starting
 from catoptics.dp.methods import evaluate, solve
-from catoptics.dp.pairs import Pairs
-from catoptics.dp.policies import policy
 from catoptics.dp.solution import Evaluation
+from catoptics.models.pairs import Pairs
+from catoptics.models.policies import policy
+from catoptics.numerics.solvers.chains import reached
 from catoptics.optics.blocks import blocks
+from catoptics.simulation.mass import starting
 
 
 class Judge:

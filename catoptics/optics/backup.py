@@ -14,12 +14,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from catoptics.categories.mark import Mark
-from catoptics.categories.matrices.algebra import multiply
-from catoptics.categories.matrices.dense import Dense
-from catoptics.categories.matrices.sparse import Matrix, Sparse
 from catoptics.core import limits
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.scalars import EPSILON, Numbers, Positions, floats, is_float
+from catoptics.numerics.algebra import multiply
+from catoptics.numerics.dense import Dense
+from catoptics.numerics.sparse import Matrix, Sparse
 from catoptics.optics.stages import Stage, pieces, stages_of_piece
 
 

@@ -14,13 +14,13 @@ import numpy as np
 from catoptics.categories.conv import Conv
 from catoptics.categories.linear import Linear, of_entries
 from catoptics.categories.mark import Mark
-from catoptics.categories.matrices.algebra import add, product
-from catoptics.categories.matrices.factors import coordinates
-from catoptics.categories.matrices.sparse import Sparse
 from catoptics.core import limits, terms
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.objects import R
 from catoptics.core.scalars import Numbers, Positions, in_common, is_float, numbers
+from catoptics.numerics.algebra import add, product
+from catoptics.numerics.factors import coordinates
+from catoptics.numerics.sparse import Sparse
 from catoptics.optics.construction import comb, optics_of
 from catoptics.optics.stages import stages
 

@@ -20,14 +20,14 @@ import numpy as np
 
 from catoptics.categories.conv import mass
 from catoptics.categories.linear import Linear, is_same, of_entries
-from catoptics.categories.matrices import algebra
-from catoptics.categories.matrices.sparse import Sparse
 from catoptics.categories.sets import Set, SetCat
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.categories import Markov
 from catoptics.core.errors import ModelError, UndecidedError
 from catoptics.core.objects import SomeOb
 from catoptics.core.scalars import is_float, numbers
+from catoptics.numerics import algebra
+from catoptics.numerics.sparse import Sparse
 from catoptics.optics.blocks import blocks, pays_reals, transfer
 from catoptics.optics.construction import Optic, comb, optics_of
 from catoptics.optics.slides import Slide, agree, certificate, factorise, normal_form, slide

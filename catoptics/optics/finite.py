@@ -6,13 +6,13 @@ from catoptics.categories.conv import Conv, ConvCat, MarkOnConv
 from catoptics.categories.exact import float_equality, is_zero
 from catoptics.categories.linear import is_same
 from catoptics.categories.mark import Mark, MarkCat
-from catoptics.categories.matrices import algebra
-from catoptics.categories.matrices.sparse import Sparse
 from catoptics.categories.sets import Set
 from catoptics.core.actegories import SelfAction
 from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.scalars import is_float
 from catoptics.core.tables import Table, places, require_finite, tabulate
+from catoptics.numerics import algebra
+from catoptics.numerics.sparse import Sparse
 from catoptics.optics.backup import backup
 from catoptics.optics.blocks import blocks, pays_reals, transfer
 from catoptics.optics.construction import Optics, register

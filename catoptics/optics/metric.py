@@ -19,8 +19,6 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 
 from catoptics.categories.affine import Affine
-from catoptics.categories.matrices.algebra import add
-from catoptics.categories.matrices.sparse import Sparse
 from catoptics.core import terms
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.errors import ModelError, WiringError
@@ -36,6 +34,8 @@ from catoptics.core.scalars import (
     symbols,
 )
 from catoptics.core.wiring import Wiring
+from catoptics.numerics.algebra import add
+from catoptics.numerics.sparse import Sparse
 from catoptics.optics.backup import backup
 from catoptics.optics.blocks import blocks, pays_reals
 from catoptics.optics.construction import Optic, representative

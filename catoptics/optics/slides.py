@@ -22,7 +22,6 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from catoptics.categories.mark import Mark, MarkCat
-from catoptics.categories.matrices.sparse import Sparse, starts_of
 from catoptics.core import terms
 from catoptics.core.arrows import Arrow, SomeArrow, difference
 from catoptics.core.categories import Cartesian
@@ -30,6 +29,7 @@ from catoptics.core.errors import UndecidedError, WiringError
 from catoptics.core.finite import restricted
 from catoptics.core.objects import Product, SomeOb
 from catoptics.core.scalars import Numbers, in_common, is_float, is_symbolic, numbers
+from catoptics.numerics.sparse import Sparse, starts_of
 from catoptics.optics.construction import Optic, Optics, optics_between, optics_of, representative
 
 C = TypeVar("C")

@@ -12,8 +12,6 @@ import numpy as np
 from catoptics.categories.affine import Affine
 from catoptics.categories.conv import Conv
 from catoptics.categories.mark import Mark
-from catoptics.categories.matrices import algebra
-from catoptics.categories.matrices.sparse import Sparse
 from catoptics.core import terms, wiring
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.errors import WiringError
@@ -22,6 +20,8 @@ from catoptics.core.objects import R, SomeOb
 from catoptics.core.scalars import Positions
 from catoptics.core.terms import Tensor
 from catoptics.core.wiring import Wiring
+from catoptics.numerics import algebra
+from catoptics.numerics.sparse import Sparse
 from catoptics.optics.construction import representative
 from catoptics.optics.representatives import Representative
 

@@ -20,14 +20,14 @@ from catoptics.core.arrows import Arrow, Sense, SomeArrow
 from catoptics.core.errors import ClaimError, NoValueError, UndecidedError, WiringError
 from catoptics.core.objects import R, SomeOb
 from catoptics.core.scalars import is_symbolic
-from catoptics.dp import policies
 from catoptics.dp.continuous.regulators import plant_of
-from catoptics.dp.continuous.totals import total
-from catoptics.dp.pairs import states_and_actions
+from catoptics.models import policies
+from catoptics.models.pairs import states_and_actions
 from catoptics.optics.construction import optics_of, representative
 from catoptics.optics.costates import K
 from catoptics.optics.stages import pieces
 from catoptics.prover import Verdict
+from catoptics.semantics.quadratic.totals import total
 from catoptics.verify.domains import Claim, Domain, conjuncts, equal, exact, first_failure
 from catoptics.verify.equality import equations
 from catoptics.verify.formulas import definedness, fresh, require_formulas, results

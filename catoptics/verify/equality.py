@@ -28,12 +28,12 @@ from catoptics.categories.euc.reading import is_noisy
 from catoptics.categories.gauss import Gauss, Noisy
 from catoptics.categories.linear import Linear
 from catoptics.categories.mark import Mark
-from catoptics.categories.matrices.sparse import Sparse
 from catoptics.categories.sets import Set
 from catoptics.categories.unknowns import Unknown, elements, known
 from catoptics.core.arrows import Arrow, SomeArrow, difference
 from catoptics.core.errors import UndecidedError, WiringError
 from catoptics.core.objects import Hom, Product, SomeOb, Space
+from catoptics.numerics.sparse import Sparse
 from catoptics.optics.blocks import blocks, pays_reals, transfer
 from catoptics.optics.construction import Optics, SomeOptics, comb, optics_between, optics_of
 from catoptics.optics.continuous import GaussNoisyOptics

@@ -8,8 +8,8 @@ from catoptics.core.arrows import SomeArrow
 from catoptics.core.errors import WiringError
 from catoptics.core.scalars import is_float, symbols
 from catoptics.core.tables import Table, places, require_finite, tabulate
-from catoptics.dp import policies
 from catoptics.dp.finite.lenses import as_stages
+from catoptics.models import policies
 from catoptics.optics.blocks import pays_reals
 from catoptics.optics.construction import optics_of
 from catoptics.optics.costates import K

@@ -17,10 +17,10 @@ from catoptics.core.arrows import SomeArrow
 from catoptics.core.errors import ModelError, NoValueError, UndecidedError
 from catoptics.core.progress import Progress
 from catoptics.core.scalars import Real
-from catoptics.dp import policies
 from catoptics.dp.methods import solve
-from catoptics.dp.policies import Step
-from catoptics.dp.solving import check_model
+from catoptics.models import policies
+from catoptics.models.pairs import check_model
+from catoptics.models.policies import Step
 from catoptics.prover.algebraic import Algebraic
 from catoptics.prover.ratios import univariate
 from catoptics.verify.finite import over_mark

@@ -17,7 +17,7 @@ from catoptics.core.display import html_table
 from catoptics.core.errors import ModelError
 from catoptics.core.scalars import Real, Scalar, number
 from catoptics.core.tables import Table
-from catoptics.dp.pairs import Choice
+from catoptics.models.pairs import Choice
 from catoptics.prover import ExactNumber
 from catoptics.prover.algebraic import Algebraic
 from catoptics.prover.fields import Field

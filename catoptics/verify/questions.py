@@ -20,9 +20,9 @@ from catoptics.core.arrows import Arrow, SomeArrow, difference
 from catoptics.core.errors import WiringError
 from catoptics.core.scalars import Real, Scalar
 from catoptics.core.tables import Payoff
-from catoptics.dp.policies import Policy, Step
 from catoptics.dp.solution import Evaluation
-from catoptics.dp.solving import check_model
+from catoptics.models.pairs import check_model
+from catoptics.models.policies import Policy, Step
 from catoptics.optics.construction import Optic, Optics, optics_of
 from catoptics.optics.stages import require_one_payoff
 from catoptics.prover import Verdict

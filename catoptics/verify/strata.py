@@ -14,16 +14,16 @@ import numpy as np
 from flint import fmpq_mpoly
 
 from catoptics.categories.affine import check_discount
-from catoptics.categories.matrices.sparse import Sparse
 from catoptics.core.arrows import Sense, SomeArrow
 from catoptics.core.scalars import Positions
-from catoptics.dp.finite import graphs
-from catoptics.dp.finite.symbolic import RationalLayer, coefficients
-from catoptics.dp.pairs import Pairs
+from catoptics.models.pairs import Pairs
+from catoptics.numerics import graphs
+from catoptics.numerics.sparse import Sparse
 from catoptics.optics.backup import backup
 from catoptics.optics.stages import stages
 from catoptics.prover.budget import seconds_left
 from catoptics.prover.fields import Field, factors
+from catoptics.prover.fixpoints import RationalLayer, coefficients
 from catoptics.prover.formulas import atom, both, either
 from catoptics.prover.ratios import Ratio
 from catoptics.prover.terms import NONNEGATIVE, NONPOSITIVE, NONZERO, ZERO

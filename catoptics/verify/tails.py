@@ -15,8 +15,8 @@ import numpy as np
 import sympy
 from sympy.polys.monomials import itermonomials
 
-from catoptics.dp.continuous.convergence import is_stable
 from catoptics.prover import Verdict
+from catoptics.semantics.quadratic.convergence import is_stable
 from catoptics.verify.domains import Domain, equal
 
 _Z, _ONE = sympy.Dummy("z"), sympy.S.One

@@ -13,12 +13,12 @@ import sympy
 from catoptics.categories.affine import Affine
 from catoptics.categories.euc.maps import Gaussian, Map
 from catoptics.categories.mark import Mark
-from catoptics.categories.matrices.sparse import Matrix
 from catoptics.core import terms
 from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import ClaimError
 from catoptics.core.objects import SomeOb
 from catoptics.core.scalars import Positions, is_float, is_symbolic
+from catoptics.numerics.sparse import Matrix
 from catoptics.optics.representatives import Representative
 from catoptics.verify.domains import Claim, Domain, defined
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from catoptics import Conv, Finite, I, Mark, ModelError, R, Space, WiringError
-from catoptics.categories.matrices.factors import coordinates
 from catoptics.laws import affine_maps, kernels
+from catoptics.numerics.factors import coordinates
 from tests.strategies import small_fractions
 
 Bit, Trit, Plane = Finite("Bit", range(2)), Finite("Trit", range(3)), Space("Plane", 2)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import catoptics as co
 from catoptics import Euc, Gauss, K, R
 from catoptics.dp.continuous import extend, interpolate
-from catoptics.dp.continuous.grids import Grid
+from catoptics.models.grids import Grid
 
 seeds = st.integers(0, 10**6).map(np.random.default_rng)
 Plane = co.Space("Plane", 2)

@@ -4,11 +4,11 @@ from catoptics.categories.euc import Euc, Quadratic, euler, linearise, propagato
 from catoptics.categories.gauss import Gauss, Noisy, Normal
 from catoptics.dp.continuous.discretisation import discretise, extend, interpolate
 from catoptics.dp.continuous.fitted import Fit, fitted_value_iteration
-from catoptics.dp.continuous.greedy import improve_within
 from catoptics.dp.continuous.regulators import Regulator
 from catoptics.dp.continuous.returns import return_of
 from catoptics.dp.continuous.sampling import Approximation
-from catoptics.dp.continuous.stages import EucModel, GaussModel
+from catoptics.models.continuous import EucModel, GaussModel
+from catoptics.semantics.quadratic.greedy import improve_within
 
 __all__ = [  # noqa: RUF022
     "Euc", "Gauss", "Noisy", "Normal", "EucModel", "GaussModel",

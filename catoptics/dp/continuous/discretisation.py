@@ -21,8 +21,7 @@ from catoptics.categories.euc import Euc, EucCat
 from catoptics.categories.euc.coordinates import nested
 from catoptics.categories.euc.formulas import Numeric
 from catoptics.categories.mark import Mark
-from catoptics.categories.matrices.sparse import Sparse
-from catoptics.categories.matrices.stochastic import factored
+from catoptics.categories.stochastic import factored
 from catoptics.core import limits
 from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import ModelError, WiringError
@@ -30,12 +29,13 @@ from catoptics.core.finite import restricted
 from catoptics.core.objects import R
 from catoptics.core.scalars import Numbers, Real, floats
 from catoptics.core.tables import Table, places
-from catoptics.dp.continuous.grids import Axes, Grid
 from catoptics.dp.continuous.sampling import Approximation, Moves, Sampler
-from catoptics.dp.continuous.stages import EucModel
-from catoptics.dp.pairs import Pairs
 from catoptics.dp.solution import Solution
-from catoptics.dp.stages import Model
+from catoptics.models.continuous import EucModel
+from catoptics.models.grids import Axes, Grid
+from catoptics.models.pairs import Pairs
+from catoptics.models.stages import Model
+from catoptics.numerics.sparse import Sparse
 from catoptics.optics.construction import optic
 
 A = TypeVar("A")

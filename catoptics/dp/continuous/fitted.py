@@ -27,10 +27,10 @@ from catoptics.core.errors import ConvergenceError, ModelError, WiringError
 from catoptics.core.objects import R, SomeOb, Space
 from catoptics.core.progress import Progress
 from catoptics.core.scalars import Numbers, Scalar, floats
-from catoptics.dp.continuous.grids import Axes, Axis, Grid
 from catoptics.dp.continuous.sampling import Approximation, Sampler
-from catoptics.dp.continuous.stages import EucModel
 from catoptics.dp.solving import check_tolerance
+from catoptics.models.continuous import EucModel
+from catoptics.models.grids import Axes, Axis, Grid
 
 A = TypeVar("A")
 X = TypeVar("X")

@@ -28,15 +28,15 @@ from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import ConvergenceError, ModelError, NoValueError
 from catoptics.core.objects import R
 from catoptics.core.scalars import Numbers, Real, floats
-from catoptics.dp.continuous import bounds, riccati, totals
-from catoptics.dp.continuous.convergence import where_it_sums
-from catoptics.dp.continuous.greedy import minimiser, not_quadratic, quadratic
-from catoptics.dp.continuous.series import HUGE, projection
-from catoptics.dp.pairs import states_and_actions
 from catoptics.dp.representation import Estimate, Representation, Value, representation_in
 from catoptics.dp.solution import Solution
 from catoptics.dp.solving import converge, solve_in
+from catoptics.models.pairs import states_and_actions
 from catoptics.optics.plants import Plant, arithmetic_of, plant
+from catoptics.semantics.quadratic import bounds, riccati, totals
+from catoptics.semantics.quadratic.convergence import where_it_sums
+from catoptics.semantics.quadratic.greedy import minimiser, not_quadratic, quadratic
+from catoptics.semantics.quadratic.series import HUGE, projection
 
 A = TypeVar("A")
 X = TypeVar("X")

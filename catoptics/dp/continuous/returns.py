@@ -16,14 +16,14 @@ from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import ModelError, NoValueError, WiringError
 from catoptics.core.objects import R
 from catoptics.core.scalars import Real
-from catoptics.dp import policies
-from catoptics.dp.continuous.convergence import where_it_sums
 from catoptics.dp.continuous.regulators import plant_of
-from catoptics.dp.continuous.totals import total
-from catoptics.dp.policies import Policy, Step
-from catoptics.dp.solving import check_model
+from catoptics.models import policies
+from catoptics.models.pairs import check_model
+from catoptics.models.policies import Policy, Step
 from catoptics.optics.construction import optics_of
 from catoptics.optics.costates import K
+from catoptics.semantics.quadratic.convergence import where_it_sums
+from catoptics.semantics.quadratic.totals import total
 
 A = TypeVar("A")
 D = TypeVar("D")

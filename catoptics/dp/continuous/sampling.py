@@ -21,9 +21,8 @@ from catoptics.core.arrows import Arrow, Sense, SomeArrow
 from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.objects import R
 from catoptics.core.scalars import Numbers, Positions, Real
-from catoptics.dp.continuous.grids import Axes, Grid
-from catoptics.dp.pairs import pair_name, states_and_actions
-from catoptics.dp.solving import check_model
+from catoptics.models.grids import Axes, Grid
+from catoptics.models.pairs import check_model, pair_name, states_and_actions
 from catoptics.optics.construction import optics_of, representative
 from catoptics.optics.stages import pieces
 

@@ -11,7 +11,6 @@ import numpy as np
 
 from catoptics.categories.conv import Conv
 from catoptics.categories.mark import Mark, MarkCat
-from catoptics.categories.matrices.sparse import Matrix
 from catoptics.core import limits, terms
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.errors import ConvergenceError, ModelError
@@ -24,6 +23,7 @@ from catoptics.dp.representation import representation_in
 from catoptics.dp.solution import Solution
 from catoptics.dp.solving import converge, short_of, solve_as_given, solve_in
 from catoptics.dp.tabular import size, unsolved_symbols
+from catoptics.numerics.sparse import Matrix
 from catoptics.optics.backup import backup
 from catoptics.optics.construction import optic
 from catoptics.optics.stages import stages

@@ -11,19 +11,19 @@ from catoptics.categories.affine import check_discount
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.scalars import Numbers, Positions, floats, is_float, is_rational
 from catoptics.core.tables import Table, places
-from catoptics.dp.finite.rational import cleared, divided, rational_fixpoint
-from catoptics.dp.finite.symbolic import symbolic_fixpoint
-from catoptics.dp.pairs import Choice
 from catoptics.dp.representation import Estimate, Value
 from catoptics.dp.solution import Solution
 from catoptics.dp.tabular import Tabular
+from catoptics.models.pairs import Choice
+from catoptics.numerics.solvers.rational import cleared, divided, rational_fixpoint
 from catoptics.optics.backup import Backup, backup
 from catoptics.optics.stages import stages
+from catoptics.prover.fixpoints import symbolic_fixpoint
 
 if TYPE_CHECKING:
-    from catoptics.dp.finite.approach import Approach
-    from catoptics.dp.finite.fixpoints import Fixpoints
-    from catoptics.dp.finite.greedy import FusedGreedy
+    from catoptics.numerics.solvers.fixpoints import Fixpoints
+    from catoptics.semantics.tables.approach import Approach
+    from catoptics.semantics.tables.greedy import FusedGreedy
 
 A = TypeVar("A")
 X = TypeVar("X")
@@ -43,13 +43,13 @@ class Discounted(Tabular[X, A]):
     # The compiled parts are imported on first use, since an exact model needs none of them.
     @cached_property
     def _approach(self) -> "Approach":
-        from catoptics.dp.finite.approach import Approach
+        from catoptics.semantics.tables.approach import Approach
 
         return Approach(self._fused, self._fixpoints, self._is_cold)
 
     @cached_property
     def _fixpoints(self) -> "Fixpoints":
-        from catoptics.dp.finite.fixpoints import Fixpoints
+        from catoptics.numerics.solvers.fixpoints import Fixpoints
 
         return Fixpoints()
 
@@ -66,14 +66,14 @@ class Discounted(Tabular[X, A]):
 
     @cached_property
     def _fused(self) -> "FusedGreedy":
-        from catoptics.dp.finite.greedy import FusedGreedy
+        from catoptics.semantics.tables.greedy import FusedGreedy
 
         return FusedGreedy(self.backup.in_floats, self.pairs.starts, self.sign)
 
     def best_rows(self, qs: Numbers, kept: Positions | None) -> Positions:
         if not is_float(qs):
             return super().best_rows(qs, kept)
-        from catoptics.dp.finite.greedy import best_rows
+        from catoptics.semantics.tables.greedy import best_rows
 
         return best_rows(qs, self.pairs.starts, self.sign, kept, self.rounding)
 

@@ -14,8 +14,8 @@ from catoptics.core.scalars import is_symbolic
 from catoptics.dp.representation import Representation, represent, representation_in
 from catoptics.dp.solution import Solution
 from catoptics.dp.solving import solve_as_given, solve_in
-from catoptics.dp.stages import stage
 from catoptics.dp.tabular import Tabular
+from catoptics.models.stages import stage
 from catoptics.optics.construction import representative
 from catoptics.optics.stages import pieces
 

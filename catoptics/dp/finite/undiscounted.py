@@ -14,17 +14,17 @@ from typing import TypeVar
 import numpy as np
 
 from catoptics.categories.exact import is_zero
-from catoptics.categories.matrices.sparse import Sparse
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.errors import ConvergenceError, NoValueError
 from catoptics.core.scalars import Numbers, Positions, floats, is_float
 from catoptics.core.tables import Table
-from catoptics.dp.finite import graphs
 from catoptics.dp.finite.discounted import Discounted
-from catoptics.dp.pairs import Choice
 from catoptics.dp.representation import Estimate, Value
 from catoptics.dp.solution import Solution
 from catoptics.dp.tabular import size
+from catoptics.models.pairs import Choice
+from catoptics.numerics import graphs
+from catoptics.numerics.sparse import Sparse
 from catoptics.optics.backup import Backup, Layer
 
 A = TypeVar("A")
@@ -186,7 +186,7 @@ class Undiscounted(Discounted[X, A]):
         Each advantage is raised by its rounding. The policy's own count in absolute value, which
         bounds the error from below as well.
         """
-        from catoptics.dp.finite.greedy import FusedGreedy
+        from catoptics.semantics.tables.greedy import FusedGreedy
 
         noise, (_, idles) = self.noise(size(values), size(values)), self._idle
         advantages = self.sign * (self.backup(values) - values[self._owners])

@@ -5,13 +5,13 @@ from typing import NamedTuple
 from catoptics.categories.affine import Affine
 from catoptics.categories.kleisli import Pure
 from catoptics.categories.mark import Mark
-from catoptics.categories.matrices.sparse import Sparse
 from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.finite import Sub, as_product
 from catoptics.core.objects import SomeOb
 from catoptics.core.tables import is_constant
 from catoptics.core.terms import Sequence
 from catoptics.core.wiring import ADD_UNIT
+from catoptics.numerics.sparse import Sparse
 from catoptics.pictures.style import scalar
 
 
@@ -36,7 +36,7 @@ def payoff_of(arrow: SomeArrow) -> Payoff | None:
         case Pure(Arrow() as embedded):
             return payoff_of(embedded)
         case Sequence(_, total) if total.name == "+":
-            from catoptics.dp.continuous.stages import Discounting
+            from catoptics.models.continuous import Discounting
 
             if isinstance(total.content, Discounting):
                 return Payoff(arrow.sense is not None, scalar(total.content.matrix.item(-1)), True)

@@ -10,7 +10,7 @@ import numpy as np
 
 from catoptics.core import limits
 from catoptics.core.scalars import Numbers, Positions, Real
-from catoptics.dp.pairs import Choice
+from catoptics.models.pairs import Choice
 from catoptics.pictures import style
 from catoptics.pictures.errors import PictureError
 from catoptics.pictures.plots.axes import plain, plotted, require_function

@@ -14,15 +14,15 @@ import numpy as np
 
 from catoptics.core.scalars import Real, require_count
 from catoptics.core.tables import Table
-from catoptics.dp.finite.forward.mass import Mass
-from catoptics.dp.pairs import Pairs
 from catoptics.dp.solution import Evaluation, Solution
-from catoptics.dp.stages import Model
 from catoptics.dp.updates import improve_policy, improve_value
+from catoptics.models.pairs import Pairs
+from catoptics.models.stages import Model
 from catoptics.pictures import style
 from catoptics.pictures.errors import PictureError
 from catoptics.pictures.plots.axes import axes, plotted, require_function
 from catoptics.pictures.plots.cells import Grid, Moves
+from catoptics.simulation.mass import Mass
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -11,10 +11,10 @@ from scipy import sparse
 
 import catoptics as co
 from catoptics.core import limits
-from catoptics.dp.finite.forward import balance
 from catoptics.examples.forest import forest
 from catoptics.examples.gambler import gambler
 from catoptics.examples.gridworld import windy_gridworld
+from catoptics.numerics.solvers import balance
 from tests import strategies
 from tests.reference import REFERENCE, exact
 

@@ -7,11 +7,11 @@ import sympy
 from hypothesis import given, settings
 
 import catoptics as co
-from catoptics.dp.finite.forward.draws import Walker
-from catoptics.dp.finite.forward.legs import closed
 from catoptics.examples.gambler import gambler
 from catoptics.examples.gridworld import windy_gridworld
 from catoptics.examples.robot import robot
+from catoptics.simulation.draws import Walker
+from catoptics.simulation.legs import closed
 from tests import strategies
 from tests.reference import REFERENCE
 

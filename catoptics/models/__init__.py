@@ -1,0 +1,1 @@
+"""Ways to make a model, and to close it with a policy. Each returns an optic."""

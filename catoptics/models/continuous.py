@@ -1,0 +1,90 @@
+"""Stages and policies in Euc and in Gauss.
+
+>>> from fractions import Fraction
+>>> from catoptics import K, R, policy, stage
+>>> move = Gauss.arrow(R @ R, R, lambda xa: xa[0] + xa[1], var=1)
+>>> step = stage(move, cost=lambda xa: xa[1] ** 2, discount=Fraction(1, 2))
+>>> K(policy(step, lambda x: -x) >> step)(lambda x: x**2)(3)
+Fraction(19, 2)
+"""
+
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from catoptics.categories.affine import check_discount
+from catoptics.categories.euc import Euc, EucCat
+from catoptics.categories.euc.arrays import read
+from catoptics.categories.euc.maps import Gaussian
+from catoptics.categories.euc.values import as_arrow
+from catoptics.categories.gauss import Gauss, GaussCat, Noisy
+from catoptics.core.arrows import Arrow, Sense, SomeArrow
+from catoptics.core.errors import WiringError
+from catoptics.core.objects import R, SomeOb
+from catoptics.core.scalars import Numbers, Real, number
+from catoptics.core.tables import is_constant, is_function
+from catoptics.models.pairs import states_and_actions
+from catoptics.models.policies import section
+from catoptics.models.stages import backward_pass
+from catoptics.optics.construction import Optic
+from catoptics.optics.continuous import Expected, Smooth
+
+A = TypeVar("A")
+X = TypeVar("X")
+
+EucModel: TypeAlias = Optic[Smooth, tuple[X, A], Real, X, Real]
+"""A deterministic decision process on Euclidean spaces."""
+
+GaussModel: TypeAlias = Optic[Expected, tuple[X, A], Real, X, Real]
+"""An affine decision process with normal noise, whose values are expectations."""
+
+
+class Discounting(Gaussian):
+    """An affine map whose last coefficient is a discount, and stays one when symbols are fixed."""
+
+    def __init__(self, matrix: Numbers, mean: Numbers, covariance: Numbers | None = None) -> None:
+        super().__init__(matrix, mean, covariance)
+        check_discount(self.matrix.item(-1))
+
+
+@backward_pass.register(EucCat)
+def _in_euc(
+    category: object, residual: SomeOb, payoff: Any, discount: Any, sense: Sense | None
+) -> SomeArrow:
+    if not all(is_constant(given) or is_function(given) for given in (payoff, discount)):
+        raise WiringError(f"on {residual}, a payoff or a discount is a number or a function")
+    if payoff is None and type(discount) is int and discount == 1:
+        return Euc.wire(residual @ R, R, lambda pair: pair[1])
+    paid = as_arrow(residual, R, 0 if payoff is None else payoff, "the payoff")
+    if not is_function(discount):
+        check_discount(number(discount))
+        weights = Discounting(read([1, discount], (1, 2), "the discount"), np.zeros(1, object))
+        total = paid @ Euc.id(R) >> Euc.generator(R @ R, R, weights, "+", sense)
+        return total.named("u + βr")
+    both = Euc.copy(residual) >> paid @ as_arrow(residual, R, discount, "the discount")
+    rule = Euc.arrow((R @ R) @ R, R, lambda ubr: ubr[0][0] + ubr[0][1] * ubr[1])
+    total = both @ Euc.id(R) >> Euc.generator(rule.dom, R, rule.content, "+", sense)
+    return total.named("u + βr")
+
+
+@backward_pass.register(GaussCat)
+def _(category: object, residual: SomeOb, payoff: Any, discount: Any, sense: Any) -> SomeArrow:
+    return Noisy.embed(_in_euc(Euc, residual, payoff, discount, sense))
+
+
+def _rule(step: SomeArrow, choose: Any, name: str) -> SomeArrow:
+    if not is_function(choose):
+        raise WiringError(f"on Euclidean spaces a policy is a function or an arrow, not {choose!r}")
+    pairs = states_and_actions(step)
+    return as_arrow(pairs.left, pairs.right, choose, name)
+
+
+@section.register(EucCat)
+def _(category: EucCat, step: SomeArrow, choose: Any, name: str) -> SomeArrow:
+    return Euc.graph(_rule(step, choose, name))
+
+
+@section.register(GaussCat)
+def _(category: GaussCat, step: SomeArrow, choose: Any, name: str) -> SomeArrow:
+    is_native = isinstance(choose, Arrow) and choose.category == Gauss
+    return Gauss.graph(choose if is_native else Gauss.embed(_rule(step, choose, name)))

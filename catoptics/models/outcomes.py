@@ -1,0 +1,166 @@
+"""Transitions whose reward, or whose ending, is drawn together with the next state.
+
+The residual of such a model is the outcome that was drawn, so that the backward pass can read it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from catoptics.categories.affine import Affine
+from catoptics.categories.conv import Conv
+from catoptics.categories.mark import Mark
+from catoptics.categories.stochastic import distributions, factored
+from catoptics.core.arrows import Sense, SomeArrow
+from catoptics.core.errors import ModelError, WiringError
+from catoptics.core.finite import Finite, restricted
+from catoptics.core.objects import SomeOb
+from catoptics.core.scalars import Numbers, Positions, Scalar, number, numbers
+from catoptics.core.tables import require_finite
+from catoptics.models.pairs import Pairs, pair_name
+from catoptics.numerics.sparse import Sparse, row_of
+from catoptics.optics.backup import backup
+from catoptics.optics.construction import optic
+
+X_co = TypeVar("X_co", covariant=True)
+
+
+@dataclass(frozen=True)
+class Outcome(Generic[X_co]):
+    """A next state with a reward or a cost of its own, which adds to the pair's.
+
+    If it `ends`, nothing is paid afterwards.
+    """
+
+    state: X_co
+    reward: Scalar = 0
+    ends: bool = False
+    cost: Scalar = field(default=0, kw_only=True)
+
+
+def unpacked(
+    results: list[Any], sense: Sense | None
+) -> tuple[list[Any], Numbers | None, Positions | None, Sense | None]:
+    """The next states, payoffs and endings of a mixture of bare states and outcomes."""
+    if not any(issubclass(kind, Outcome) for kind in set(map(type, results))):
+        return results, None, None, sense
+    outcomes = [result if isinstance(result, Outcome) else Outcome(result) for result in results]
+    amounts = {
+        Sense.REWARD: numbers(outcome.reward for outcome in outcomes),
+        Sense.COST: numbers(outcome.cost for outcome in outcomes),
+    }
+    senses = {kind for kind, paid in amounts.items() if kind is sense or (paid != 0).any()}
+    if len(senses) > 1:
+        raise WiringError("the model has both rewards and costs. Negate one kind")
+    sense = next(iter(senses), None)
+    ends = np.array([bool(outcome.ends) for outcome in outcomes])
+    return [outcome.state for outcome in outcomes], amounts[sense or Sense.REWARD], ends, sense
+
+
+def pair_places(pairs: SomeOb, spelled: Callable[[Any], str] = pair_name) -> Callable[[int], str]:
+    return lambda row: spelled(pairs.label(row))
+
+
+def from_kernel(
+    kernel: SomeArrow, payoffs: Numbers, discount: Scalar, sense: Sense | None
+) -> SomeArrow:
+    """The paper's λ: the residual is the pair, and the payoff depends on nothing else."""
+    require_finite(payoffs, "cost" if sense is Sense.COST else "reward", pair_places(kernel.dom))
+    payoff = Affine(kernel.dom, payoffs, number(discount))
+    return _checked(optic(Mark.graph(kernel), Conv.from_affine(payoff, sense), kernel.name))
+
+
+def from_outcomes(
+    pairs: SomeOb,
+    moves: Sparse,
+    payoffs: Numbers,
+    ends: Positions | None,
+    discount: Scalar,
+    sense: Sense | None,
+    name: str,
+    spelled: Callable[[Any], str] = pair_name,
+) -> SomeArrow:
+    """A model from a row of outcomes for each pair, with a payoff and an ending for each entry."""
+    entries = moves.recolumned(moves.count, np.arange(moves.count))
+    is_barred = (payoffs == -(sense or Sense.REWARD).value * np.inf) & (moves.weights != 0)
+    if is_barred.any():
+        legal = np.flatnonzero(moves.row_sums(is_barred) == 0)
+        pairs, entries = restricted(pairs, legal), entries.take(legal)
+    states, place = Pairs(pairs).states, pair_places(pairs, spelled)
+    draw = distributions(entries, place)
+    columns, payoffs = moves.columns[draw.columns], payoffs[draw.columns]
+    what = "cost" if sense is Sense.COST else "reward"
+    require_finite(payoffs, what, lambda entry: place(row_of(draw.starts, entry)))
+    ends = ends[draw.columns] if ends is not None and ends[draw.columns].any() else None
+
+    firsts = payoffs[draw.starts[:-1]]
+    if ends is None and (payoffs == np.repeat(firsts, draw.lengths)).all():
+        factors = factored(draw.recolumned(len(states), columns), place)
+        return from_kernel(Mark.from_factors(pairs, states, factors, name), firsts, discount, sense)
+    outcomes = Finite[int]("Outcome", range(draw.count))
+    drawn = Mark.generator(
+        pairs, outcomes, draw.recolumned(draw.count, np.arange(draw.count)), name
+    )
+    land = Mark.generator(outcomes, states, Sparse(len(states), columns), "next")
+    backward = Conv.from_affine(Affine(outcomes, payoffs, number(discount), ends), sense)
+    return _checked(optic(drawn >> Mark.graph(land), backward, name))
+
+
+class Entries(NamedTuple):
+    """A table of transitions in any order, with positions in place of labels."""
+
+    sources: Positions
+    chosen: Positions
+    results: Positions
+    weights: Numbers
+    payoffs: Numbers
+    ends: Positions
+
+
+def from_entries(
+    states: SomeOb,
+    actions: SomeOb,
+    entries: Entries,
+    discount: Scalar,
+    sense: Sense,
+    name: str,
+    origin: Callable[[int], str] = "".format,
+) -> SomeArrow:
+    """A model from a table. `origin` says where the k-th entry came from, for an error."""
+    sources, chosen, results, weights, payoffs, ends = entries
+    whole: SomeOb = states @ actions
+    given = sources.astype(np.int64) * len(actions) + chosen
+
+    def spelled(pair: Any) -> str:
+        return pair_name(pair) + origin(int((given == whole.index(pair)).argmax()))
+
+    # A state with no rows is final if the process never goes on from it. It is then worth 0.
+    is_final = np.bincount(sources, minlength=len(states)) == 0
+    if (is_stuck := is_final[results] & ~ends & (weights != 0)).any():
+        k = int(is_stuck.argmax())
+        raise ModelError(
+            f"state {states.label(results[k])!r} has no action, yet "
+            f"{pair_name(whole.label(given[k]))}{origin(k)} leads to it. "
+            "Give it rows, or mark the transitions into it as terminated"
+        )
+    columns = [given, results, weights, payoffs, ends]
+    if len(final := np.flatnonzero(is_final)):
+        ones = np.ones(len(final), weights.dtype)
+        rows = final * len(actions), final, ones, np.zeros(len(final), payoffs.dtype), ones == 1
+        columns = list(map(np.append, columns, rows))
+    if (columns[0][1:] < columns[0][:-1]).any():
+        order = np.argsort(columns[0], kind="stable")
+        columns = [column[order] for column in columns]
+    positions, results, weights, payoffs, ends = columns
+    firsts = np.flatnonzero(np.diff(positions, prepend=-1))
+    moves = Sparse(len(states), results, np.append(firsts, len(results)), weights)
+    pairs = restricted(whole, positions[firsts])
+    return from_outcomes(pairs, moves, payoffs, ends, discount, sense, name, spelled)
+
+
+def _checked(step: SomeArrow) -> SomeArrow:
+    """Preparing K now shows a float beside a symbol while the caller can still see why."""
+    backup(step)
+    return step

@@ -1,0 +1,131 @@
+"""The legal pairs of a model with finitely many states and actions, and its policies' sections."""
+
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from catoptics.core.arrows import SomeArrow, difference
+from catoptics.core.errors import ModelError, WiringError
+from catoptics.core.finite import Sub, as_product
+from catoptics.core.objects import Ob, Product
+from catoptics.core.scalars import Positions
+from catoptics.core.tables import preview
+from catoptics.optics.construction import optics_of
+from catoptics.optics.stages import require_one_payoff
+
+A = TypeVar("A")
+X = TypeVar("X")
+
+
+def states_and_actions(step: SomeArrow) -> Product[Any, Any]:
+    """The product `X @ A` that a model's domain is, or is part of."""
+    optics_of(step)
+    product = as_product(step.dom.forward)
+    if product is None:
+        raise WiringError(
+            f"{step.signature} has no actions: a model is an optic (X @ A, R) -> (X, R). "
+            "For the value of a loop (X, R) -> (X, R), use evaluate"
+        )
+    return product
+
+
+def check_model(step: SomeArrow) -> None:
+    """Refuse an optic that is not `(X @ A, R) -> (X, R)`."""
+    optics_of(step)
+    require_one_payoff(step)
+    if (states := states_and_actions(step).left) != step.cod.forward:
+        raise WiringError(
+            f"{step.signature} is not of the form (X @ A, R) -> (X, R): "
+            f"{difference(states, step.cod.forward)}. For a loop (X, R) -> (X, R), use evaluate"
+        )
+
+
+class Pairs(Generic[X, A]):
+    """Each legal pair is a row. The k-th state has those from `starts[k]` to `starts[k + 1]`."""
+
+    def __init__(self, legal: Ob[tuple[X, A]]) -> None:
+        product = as_product(legal)
+        assert product is not None
+        self.legal = legal
+        self.states: Ob[X] = product.left
+        self.actions: Ob[A] = product.right
+        self.n_rows, self._n_actions = len(legal), self.actions.size or len(self.actions)
+        self.starts = np.arange(len(self.states) + 1) * self._n_actions
+        if isinstance(legal, Sub):
+            self.starts = legal.kept.searchsorted(self.starts)
+            if (is_stuck := self.starts[1:] == self.starts[:-1]).any():
+                raise ModelError(f"{self.state(int(is_stuck.argmax()))} has no legal action")
+
+    @staticmethod
+    def of(step: SomeArrow) -> "Pairs[Any, Any]":
+        return step.view(_pairs)
+
+    @property
+    def owners(self) -> Positions:
+        """The state of each row."""
+        return np.repeat(np.arange(len(self.states)), np.diff(self.starts))
+
+    def rows(self, states: Positions, actions: Positions) -> Positions:
+        """The rows of these pairs, which a policy chose."""
+        positions: Positions = states * self._n_actions + actions
+        if not isinstance(self.legal, Sub):
+            return positions
+        rows = self.legal.find(positions)
+        if (rows < 0).any():
+            state, action = self.legal.whole.label(positions[rows.argmin()])
+            raise ModelError(
+                f"the policy takes action {action!r} in state {state!r}, which is not legal"
+            )
+        return rows
+
+    def action_at(self, row: int) -> A:
+        position = self.legal.kept.item(row) if isinstance(self.legal, Sub) else row
+        return self.actions.label(position % self._n_actions)
+
+    def actions_at(self, rows: Positions) -> list[A]:
+        positions = self.legal.kept[rows] if isinstance(self.legal, Sub) else rows
+        return self.actions.labels(positions % self._n_actions)
+
+    def first(self, is_wanted: Positions) -> Positions:
+        """Each state's first row that a mask marks, or `n_rows` if it has none."""
+        candidates = np.where(is_wanted, np.arange(self.n_rows), self.n_rows)
+        return np.minimum.reduceat(candidates, self.starts[:-1])
+
+    def state(self, position: int) -> str:
+        """How an error names a state."""
+        return f"state {self.states.label(position)!r}"
+
+
+def _pairs(step: SomeArrow) -> Pairs[Any, Any]:
+    states_and_actions(step)
+    return Pairs(step.dom.forward)
+
+
+def pair_name(pair: tuple[object, object]) -> str:
+    """How an error names a pair."""
+    return f"state {pair[0]!r}, action {pair[1]!r}"
+
+
+class Choice(Generic[X, A]):
+    """A deterministic policy: one row for each state."""
+
+    __slots__ = ("pairs", "rows")
+
+    def __init__(self, pairs: Pairs[X, A], rows: Positions) -> None:
+        self.pairs, self.rows = pairs, rows
+
+    def __call__(self, state: X, /) -> A:
+        return self.pairs.action_at(self.rows.item(self.pairs.states.index(state)))
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Choice)
+            and np.array_equal(self.rows, other.rows)
+            and self.pairs.legal == other.pairs.legal
+        )
+
+    def __hash__(self) -> int:
+        return hash(self.rows.tobytes())
+
+    def __repr__(self) -> str:
+        return f"<policy on {self.pairs.states}: {preview(self.pairs.states, self)}>"

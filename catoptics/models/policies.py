@@ -1,0 +1,151 @@
+"""A policy `X -> A`, lifted to the optic `(X, R) -> (X @ A, R)` that passes payoffs back."""
+
+import reprlib
+from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
+from functools import singledispatch
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from catoptics.categories.affine import check_discount
+from catoptics.categories.kleisli import Kleisli
+from catoptics.categories.mark import Mark, MarkCat
+from catoptics.categories.sets import Lookup, Set, SetCat, name_of
+from catoptics.core.arrows import Arrow, SomeArrow, difference
+from catoptics.core.display import clipped
+from catoptics.core.errors import ModelError, WiringError
+from catoptics.core.finite import I, Sub
+from catoptics.core.inputs import require_function
+from catoptics.core.objects import SomeOb
+from catoptics.core.scalars import Real, Scalar, brief, numbers
+from catoptics.core.tables import Array, constant, is_constant, lookup
+from catoptics.models.pairs import Choice, Pairs, states_and_actions
+from catoptics.models.stages import Model, backward_pass, forward_pass
+from catoptics.numerics.algebra import add, product
+from catoptics.numerics.sparse import Sparse
+from catoptics.optics.construction import Optic, Optics, optics_of
+
+A = TypeVar("A")
+C = TypeVar("C")
+D = TypeVar("D")
+X = TypeVar("X")
+Y = TypeVar("Y")
+
+Step: TypeAlias = Optic[Optics[C, C, D], tuple[X, A], Real, X, Real]
+"""A decision process in any category."""
+
+Rule: TypeAlias = Callable[[X], A] | Mapping[X, A] | Sequence[A] | Array
+"""An action for each state: a function, a mapping, or an array in the order of the states."""
+
+Policy: TypeAlias = Arrow[C, X, A] | Arrow[SetCat, X, A] | Rule[X, A]
+"""A rule, or an arrow for a stochastic policy."""
+
+
+def policy(
+    step: Optic[Optics[C, C, D], tuple[X, A], Real, Y, Real],
+    choose: Policy[C, X, A],
+    name: str | None = None,
+) -> Optic[Optics[C, C, D], X, Real, tuple[X, A], Real]:
+    """The optic that closes `step` into a loop: `policy(step, choose) >> step`."""
+    optics, whole = optics_of(step), states_and_actions(step)
+    if isinstance(choose, Arrow):
+        for given, needed in (choose.dom, whole.left), (choose.cod, whole.right):
+            if given != needed:
+                raise WiringError(
+                    f"{choose.signature} is no policy for {step.signature}: "
+                    f"{difference(given, needed)}"
+                )
+    category = optics.forward.category
+    name = name or (str(choose) if isinstance(choose, Arrow) else name_of(choose, "π"))
+    forward = forward_pass(section(category, step, choose, name), remembers=False)
+    return optics.optic(forward, backward_pass(category, I, None, 1, None), name)
+
+
+@singledispatch
+def section(category: object, step: SomeArrow, choose: Any, name: str) -> SomeArrow:
+    """The arrow `x -> (x, choose(x))` into the legal pairs, in the forward category."""
+    raise WiringError(f"{choose!r} is no policy in {category}")
+
+
+@section.register(Kleisli)
+def _(category: Any, step: SomeArrow, choose: Any, name: str) -> SomeArrow:
+    whole, legal = states_and_actions(step), step.dom.forward
+    if isinstance(choose, Arrow) and choose.category == category:
+        graph = category.graph(choose)
+    elif whole.size is None:
+        graph = category.graph(category.embed(Set.arrow(whole.left, whole.right, choose, name)))
+    else:
+        picks = Lookup(whole.left, legal, choice(step, choose).rows)
+        graph = category.embed(Set.generator(whole.left, legal, picks, name))
+    if isinstance(legal, Sub) and graph.cod != legal:
+        graph >>= category.embed(Set.arrow(whole, legal, lambda pair: pair, name))
+    result: SomeArrow = graph
+    return result
+
+
+@section.register(MarkCat)
+def _(category: MarkCat, step: SomeArrow, choose: Any, name: str) -> SomeArrow:
+    pairs = Pairs.of(step)
+    if isinstance(choose, Arrow) and choose.category == Mark:
+        chances = Mark.matrix(choose)
+        picks = chances.recolumned(pairs.n_rows, pairs.rows(chances.rows, chances.columns))
+    else:
+        picks = Sparse(pairs.n_rows, choice(step, choose).rows)
+    return Mark.generator(pairs.states, pairs.legal, picks, name)
+
+
+def choice(step: SomeArrow, choose: Any) -> Choice[Any, Any]:
+    """A deterministic policy of a finite model, read once and checked."""
+    pairs = Pairs.of(step)
+    if isinstance(choose, Choice) and choose.pairs.legal == pairs.legal:
+        return choose
+    chosen = _chosen(pairs.states, choose)
+    if isinstance(chosen[0], Mapping):
+        raise WiringError(
+            "a stochastic policy is an arrow: wrap the function in Mark.kernel(X, A, ...)"
+        )
+    actions = pairs.actions.positions(
+        chosen, lambda k: f", yet the policy takes it in {pairs.state(k)}"
+    )
+    return Choice(pairs, pairs.rows(np.arange(len(chosen)), actions))
+
+
+def as_function(step: SomeArrow, rule: Rule[X, A] | None) -> Callable[[X], A] | None:
+    """A mapping or an array, read as a function of the state."""
+    return rule if rule is None or callable(rule) else choice(step, rule)
+
+
+def _chosen(states: SomeOb, choose: Any) -> list[Any]:
+    if isinstance(choose, Mapping):
+        choose = lookup(choose, "the policy")
+    if is_constant(choose) or (isinstance(choose, Arrow) and choose.category != Set):
+        hint = ". Give its .policy" * hasattr(choose, "policy")
+        raise WiringError(f"{clipped(repr(choose))} is not a function from states to actions{hint}")
+    if callable(choose):
+        require_function(choose, "the policy", "a state")
+        return list(map(choose, states))
+    if hasattr(choose, "shape"):
+        array = np.asarray(states.aligned(choose, "the policy"))
+    elif isinstance(choose, Sequence):
+        array = np.fromiter(choose, object)
+    else:
+        raise WiringError(f"a policy's actions need an order, which {reprlib.repr(choose)} lacks")
+    return list(states.flat(array, "the policy").tolist())
+
+
+def epsilon_greedy(step: Model[X, A], choose: Rule[X, A], epsilon: Scalar) -> Arrow[MarkCat, X, A]:
+    """The policy that follows `choose`, but with chance `epsilon` takes any legal action."""
+    pairs, share = Pairs.of(step), constant(epsilon, "epsilon")
+    try:
+        check_discount(share)
+    except ModelError:
+        raise ModelError(f"epsilon is {brief(share)}, which is outside [0, 1]") from None
+    counts = np.diff(pairs.starts)
+    even = np.repeat(numbers(share * Fraction(1, count) for count in counts.tolist()), counts)
+    explore = Sparse(pairs.n_rows, np.arange(pairs.n_rows), pairs.starts, even)
+    rest = np.repeat(numbers([1 - share]), len(counts))
+    exploit = Sparse(pairs.n_rows, choice(step, choose).rows, None, rest)
+    action = Mark.wire(pairs.legal, pairs.actions, lambda pair: pair[1])
+    chances = product([add(explore, exploit), *Mark.factors(action)])
+    return Mark.generator(pairs.states, pairs.actions, chances, "ε-greedy")

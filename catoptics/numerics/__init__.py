@@ -1,0 +1,1 @@
+"""Matrices, compiled kernels, graphs and linear solvers. Nothing here knows of optics."""

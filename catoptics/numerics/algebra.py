@@ -1,0 +1,73 @@
+"""Products, sums and comparisons of matrices."""
+
+from collections.abc import Iterable
+from functools import reduce
+
+import numpy as np
+
+from catoptics.categories.exact import float_equality, is_zero
+from catoptics.core import limits
+from catoptics.core.scalars import floats, in_common, is_float, is_symbolic, numbers
+from catoptics.numerics.sparse import Matrix, Sparse, starts_of
+
+
+def multiply(first: Matrix, second: Matrix) -> Matrix:
+    """The product, written out. Only the rows of `second` that `first` reaches are read."""
+    ours = first.sparse()
+    if ours.is_function:
+        return second.take(ours.columns)
+    if second.is_function:
+        return ours.recolumned(second.shape[1], second.take(ours.columns).sparse().columns)
+    paths = ours.count * second.count / second.shape[0]
+    inexact = is_float(ours.weights) or is_float(second.entries)
+    if inexact and paths > 4 * max(ours.count + second.count, second.shape[1], 10_000):
+        most = min(paths, ours.shape[0] * second.shape[1])
+        limits.ENTRIES.check(most, "Multiplying out this composite")
+        merged = ours.scipy() @ second.sparse().scipy()
+        return Sparse(second.shape[1], merged.indices, merged.indptr, merged.data)
+    if not inexact:
+        limits.EXACT_ENTRIES.check(paths, "Multiplying out this composite")
+    reached = second.take(ours.columns).sparse()
+    before, after = in_common(ours.weights, reached.weights)
+    weights = np.repeat(before, reached.lengths) * after
+    each_path = Sparse(second.shape[1], reached.columns, reached.starts[ours.starts], weights)
+    if ours.width == 1 or reached.width <= 1:  # It is no larger than a factor as it stands.
+        return each_path.keeping(weights != 0)
+    return _tidied(each_path.canonical())
+
+
+def _tidied(matrix: Sparse) -> Sparse:
+    """Expand symbolic entries, which would otherwise double in length with each product."""
+    if is_float(matrix.weights) or not any(map(is_symbolic, matrix.weights)):
+        return matrix
+    return matrix.reweighted(numbers(x.expand() if is_symbolic(x) else x for x in matrix.weights))
+
+
+def product(matrices: Iterable[Matrix]) -> Sparse:
+    return reduce(multiply, matrices).sparse()
+
+
+def add(first: Sparse, second: Sparse, sign: int = 1) -> Sparse:
+    """`first + sign * second`."""
+    order = np.argsort(np.append(first.rows, second.rows), kind="stable")
+    weights = np.append(*in_common(first.weights, sign * second.weights))[order]
+    columns = np.append(first.columns, second.columns)[order]
+    starts = starts_of(first.lengths + second.lengths)
+    return Sparse(first.shape[1], columns, starts, weights).canonical()
+
+
+def equal(first: Sparse, second: Sparse) -> bool:
+    """Exact equality; with symbols, for all their values."""
+    if is_float(first.entries) or is_float(second.entries):
+        raise float_equality()
+    if first.is_function and second.is_function:
+        return np.array_equal(first.columns, second.columns)
+    return all(map(is_zero, add(first, second, -1).weights))
+
+
+def close(first: Sparse, second: Sparse, rtol: float, atol: float) -> bool:
+    """Whether each entry is within `atol + rtol * |second|`."""
+    ours, theirs = (matrix.reweighted(floats(matrix.weights)) for matrix in (first, second))
+    gap = add(ours, theirs, -1).map(np.abs)
+    excess = add(gap, theirs.canonical().map(lambda weights: rtol * np.abs(weights)), -1)
+    return bool((excess.weights <= atol).all())

@@ -1,0 +1,83 @@
+"""What can follow what, whatever the probabilities."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from catoptics.core.scalars import Positions
+from catoptics.numerics.sparse import Sparse
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+def _graph(size: int, sources: Positions, targets: Positions) -> "csr_array[np.float64]":
+    from scipy.sparse import csr_array
+
+    ends = sources.astype(np.int32), targets.astype(np.int32)
+    return csr_array((np.ones(len(sources)), ends), shape=(size, size))
+
+
+def narrow_numbers(matrix: "csr_array[np.float64]") -> Positions:
+    """A new number for each state, which keeps the entries near the diagonal."""
+    from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+    numbers = np.arange(matrix.shape[0])
+    numbers[reverse_cuthill_mckee(matrix)] = numbers.copy()
+    return numbers
+
+
+def components(moves: Sparse, owners: Positions | None = None) -> Positions:
+    """A label for each state's strongly connected component. Row k starts from `owners[k]`."""
+    from scipy.sparse.csgraph import connected_components
+
+    sources = moves.rows if owners is None else owners[moves.rows]
+    return connected_components(
+        _graph(moves.shape[1], sources, moves.columns), connection="strong"
+    )[1]
+
+
+def closed_classes(moves: Sparse, leaks: Positions) -> Positions:
+    """For each state of a chain, the label of the class that it never leaves, or -1."""
+    labels = components(moves)
+    sources = labels[moves.rows]
+    is_open = np.zeros(len(labels), bool)
+    is_open[labels[leaks]] = is_open[sources[sources != labels[moves.columns]]] = True
+    return np.where(is_open[labels], -1, labels)
+
+
+def distances(moves: Sparse, owners: Positions, goals: Positions) -> Positions:
+    """The fewest steps in which each state may reach a marked one; infinite if it cannot."""
+    from scipy.sparse.csgraph import dijkstra
+
+    if not goals.any():
+        return np.full(len(goals), np.inf)
+    backwards = _graph(len(goals), moves.columns, owners[moves.rows])
+    return dijkstra(backwards, indices=np.flatnonzero(goals), unweighted=True, min_only=True)
+
+
+def end_components(
+    moves: Sparse, owners: Positions, allowed: Positions
+) -> tuple[Positions, Positions]:
+    """The sets of states within which allowed rows can move for ever, and from any to any other.
+
+    Returns a label for each state, or -1, and a mask of the rows that stay within their set.
+    """
+    rows, labels = np.flatnonzero(allowed), np.full(moves.shape[1], -1)
+    while len(rows):
+        from catoptics.semantics.tables.kernels import prune
+
+        inner, sources = moves.take(rows), owners[rows]
+        labels = components(inner, sources)
+        leaves = inner.row_sums(labels[inner.columns] != labels[sources][inner.rows]) > 0
+        if not leaves.any():
+            break
+        into = (
+            Sparse(len(labels), inner.columns, inner.starts, np.ones(inner.count))
+            .transposed()
+            .sparse()
+        )
+        rows = rows[prune(into.starts, into.columns, sources, ~leaves)]
+    stays = np.zeros(len(owners), bool)
+    stays[rows] = True
+    return np.where(np.bincount(owners[rows], minlength=len(labels)) > 0, labels, -1), stays

@@ -1,0 +1,1 @@
+"""Every way in which the library solves `x = r + W x`, or its adjoint."""

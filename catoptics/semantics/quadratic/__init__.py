@@ -1,0 +1,1 @@
+"""Value functions of linear-quadratic models, held as quadratic forms."""

@@ -1,0 +1,1 @@
+"""Value functions on finite sets, held as arrays."""

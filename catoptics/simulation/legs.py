@@ -1,0 +1,115 @@
+"""A finite optic, read forwards: legs that each pay, perhaps end the process, and then move.
+
+K reads the same stages backwards. The two agree, in that the expected payoff of a walk through the
+legs is K of the optic.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from catoptics.categories.affine import Affine
+from catoptics.categories.mark import Mark
+from catoptics.categories.sets import Set
+from catoptics.core.arrows import Arrow, SomeArrow, difference
+from catoptics.core.errors import ModelError, WiringError
+from catoptics.core.finite import Sub
+from catoptics.core.scalars import Numbers, Positions, is_float, numbers
+from catoptics.dp.finite.lenses import as_stages
+from catoptics.models.policies import policy
+from catoptics.models.stages import stage
+from catoptics.numerics.sparse import Matrix
+from catoptics.optics.backup import Backup, Layer
+from catoptics.optics.construction import optics_of
+from catoptics.optics.stages import stages
+
+
+class Leg(NamedTuple):
+    matrix: Matrix
+    reward: Numbers | None = None
+    discount: Numbers | None = None
+    """Each row's discount, whether or not it ends. `None` stands for 1."""
+    ends: Positions | None = None
+    """A mask of the rows after whose reward nothing more is paid."""
+
+    @property
+    def is_float(self) -> bool:
+        return any(map(is_float, (self.matrix.entries, self.reward, self.discount)))
+
+
+def over_mark(optic: SomeArrow) -> SomeArrow:
+    """The same optic over Mark and Conv."""
+    category = optics_of(optic).forward.category
+    if category == Mark:
+        return optic
+    is_finite = optic.dom.forward.size and optic.cod.forward.size
+    if category == Set and is_finite and (finite := optic.view(as_stages)) is not None:
+        return finite
+    raise WiringError(
+        f"{optic.signature} is not a finite model with probabilities and an affine backward pass"
+    )
+
+
+def closed(optic: SomeArrow, choose: object) -> SomeArrow:
+    """The loop that a model makes with a policy. A kernel `X -> X` is a loop that pays nothing."""
+    if choose is not None:
+        chosen: Any = choose
+        optic = policy(over_mark(optic), chosen) >> over_mark(optic)
+    elif isinstance(optic, Arrow) and optic.category in (Mark, Set):
+        optic = optic.view(stage)
+    if over_mark(optic).dom != optic.cod:
+        raise WiringError(
+            f"{optic.signature} is no loop: {difference(optic.dom, optic.cod)}. "
+            "A model needs a policy as well"
+        )
+    return over_mark(optic)
+
+
+def legs(optic: SomeArrow) -> list[Leg]:
+    return optic.view(_legs)
+
+
+def _legs(optic: SomeArrow) -> list[Leg]:
+    found: list[Leg] = []
+    for kernel, payoff in stages(over_mark(optic)):
+        first, *rest = kernel.view(_matrices)
+        found += [Leg(first, payoff.reward, _discounts(payoff), _endings(payoff)), *map(Leg, rest)]
+    return found
+
+
+def _matrices(kernel: SomeArrow) -> list[Matrix]:
+    """Its factors, multiplied out only as far as K finds worthwhile."""
+    factors = Mark.factors(kernel)
+    if len(factors) == 1:
+        return factors
+    return [layer.matrix for layer in Backup(map(Layer, factors), 0, True).layers]
+
+
+def _discounts(payoff: Affine) -> Numbers | None:
+    if isinstance(payoff.discount, np.ndarray):
+        return payoff.discount
+    if payoff.discount == 1:
+        return None
+    return np.broadcast_to(numbers([payoff.discount]), len(payoff.residual))
+
+
+def _endings(payoff: Affine) -> Positions | None:
+    """A zero among a stage's discounts is an ending. One discount of 0 for all is only myopia."""
+    if not isinstance(payoff.discount, np.ndarray):
+        return payoff.ends
+    ends: Positions = payoff.discounts == 0
+    return ends if ends.any() else None
+
+
+def pair_positions(step: SomeArrow) -> Positions:
+    """Where each of a model's legal pairs stands in `X @ A`."""
+    legal = step.dom.forward
+    return legal.kept if isinstance(legal, Sub) else np.arange(len(legal))
+
+
+def require_numbers(optic: SomeArrow, job: str) -> None:
+    if free := optic.symbols:
+        raise ModelError(
+            f"{job} needs numbers, and {optic} has free symbols "
+            f"({', '.join(sorted(map(str, free)))}). Fix them with subs"
+        )

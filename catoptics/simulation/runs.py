@@ -1,0 +1,172 @@
+"""Seeded runs of a loop: one draw for each of its legs, a step at a time.
+
+>>> from catoptics import solve
+>>> from catoptics.examples.gridworld import gridworld
+>>> run = simulate(gridworld(), solve(gridworld()).policy, start=(2, 0), steps=10, seed=0)
+>>> run.states, run.actions, run.ended
+([(2, 0), (1, 0), (0, 0), (0, 0)], ['L', 'L', 'L'], True)
+"""
+
+import sys
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from typing import Any, Generic, TypeAlias, TypeVar, overload
+
+import numpy as np
+
+from catoptics.categories.mark import MarkCat
+from catoptics.core import limits
+from catoptics.core.arrows import Sense, SomeArrow
+from catoptics.core.finite import Unit
+from catoptics.core.progress import Progress
+from catoptics.core.scalars import require_count
+from catoptics.dp.solution import Vector
+from catoptics.models.pairs import Pairs
+from catoptics.models.policies import Policy
+from catoptics.models.stages import Model
+from catoptics.simulation.distributions import Loop
+from catoptics.simulation.draws import Run, Walker, thresholds
+from catoptics.simulation.legs import closed, legs, require_numbers
+from catoptics.simulation.mass import Start, starting
+from catoptics.simulation.stepper import Stepper
+
+A = TypeVar("A")
+X = TypeVar("X")
+
+Seed: TypeAlias = int | np.random.Generator | None
+
+_LAID_OUT_FROM = 500
+"""Steps below which a job is not worth laying out a graph for."""
+
+_COMPILED_FROM = 50_000
+"""Steps below which a job is not worth loading Numba for."""
+
+_MOST_EDGES = 20_000_000
+"""The largest graph that is laid out for the compiled walk."""
+
+
+class Trajectory(Generic[X, A]):
+    """One run. It has one more state than it has actions and rewards."""
+
+    def __init__(self, optic: SomeArrow, first: int, run: Run) -> None:
+        self._optic, self._first, self._run = optic, first, run
+        self.total = run.total
+        """The discounted sum of the rewards, whose mean over long runs is the policy's value."""
+        self.ended = run.ended
+        """Whether the last step was an ending, rather than the last that was asked for."""
+
+    @cached_property
+    def positions(self) -> np.ndarray[tuple[int], np.dtype[np.int64]]:
+        """Where each state of the run stands among the model's."""
+        return np.append(self._first, self._run.results())
+
+    @cached_property
+    def states(self) -> Sequence[X]:
+        return self._optic.cod.forward.labels(self.positions)
+
+    @cached_property
+    def actions(self) -> Sequence[A]:
+        """A loop has no choice left, so each of its actions is `()`."""
+        if self._optic.dom == self._optic.cod:
+            nothing: Any = ()
+            return [nothing] * len(self.rewards)
+        rows = self._run.choices(self.positions[:-1])
+        return Pairs.of(self._optic).actions_at(rows)
+
+    @cached_property
+    def rewards(self) -> Vector:
+        """What each step paid. A model with `cost=` reports costs."""
+        return self._run.rewards()
+
+    def columns(self) -> dict[str, Sequence[object]]:
+        """The run as a table, one row for each step."""
+        return {
+            "state": self.states[:-1],
+            "action": self.actions,
+            "next_state": self.states[1:],
+            (self._optic.sense or Sense.REWARD).name.lower(): self.rewards.tolist(),
+        }
+
+    def __repr__(self) -> str:
+        how = "ended after" if self.ended else "of"
+        return f"<trajectory {how} {len(self.rewards):,} steps, with total {self.total:.6g}>"
+
+
+@overload
+def simulate(
+    loop: Loop[X], /, *, start: Start[X], steps: int, seed: Seed = None
+) -> Trajectory[X, Unit]: ...
+@overload
+def simulate(
+    loop: Loop[X], /, *, start: Start[X], steps: int, episodes: int, seed: Seed = None
+) -> list[Trajectory[X, Unit]]: ...
+@overload
+def simulate(
+    step: Model[X, A],
+    policy: Policy[MarkCat, X, A],
+    /,
+    *,
+    start: Start[X],
+    steps: int,
+    seed: Seed = None,
+) -> Trajectory[X, A]: ...
+@overload
+def simulate(
+    step: Model[X, A],
+    policy: Policy[MarkCat, X, A],
+    /,
+    *,
+    start: Start[X],
+    steps: int,
+    episodes: int,
+    seed: Seed = None,
+) -> list[Trajectory[X, A]]: ...
+def simulate(
+    optic: SomeArrow,
+    policy: object = None,
+    /,
+    *,
+    start: Any,
+    steps: int,
+    episodes: int | None = None,
+    seed: Seed = None,
+) -> Trajectory[Any, Any] | list[Trajectory[Any, Any]]:
+    """Run for `steps` steps, or until an ending. With `episodes`, a list of that many runs."""
+    loop, steps = closed(optic, policy), require_count(steps, "steps")
+    count = 1 if episodes is None else require_count(episodes, "episodes")
+    if seed is not None and not isinstance(seed, np.random.Generator):
+        require_count(seed, "the seed")
+    require_numbers(loop, "a simulation")
+    states, rng = loop.dom.forward, np.random.default_rng(seed)
+    first = starting(states, start)
+    may_end = any(leg.ends is not None for leg in legs(loop))
+    limits.ELEMENTS.check(count if may_end else max(steps, 1) * count, "Recording this simulation")
+    work = steps * count
+    if work >= _LAID_OUT_FROM and Walker.size(loop) <= min(30 * work, _MOST_EDGES):
+        # Compiling changes no draw, so a seed means the same whatever is loaded.
+        is_compiled = work >= _COMPILED_FROM or "numba" in sys.modules
+        run: Callable[..., Run] = partial(loop.view(Walker).run, is_compiled=is_compiled)
+    else:
+        run = partial(_stepped, loop.view(Stepper))
+    runs: list[Trajectory[Any, Any]] = []
+    sums, source = thresholds(first), loop if policy is None else optic
+    with Progress("Simulating", count) as progress:
+        for _ in range(count):
+            state = int(first.columns[sums.searchsorted(rng.random(), side="right")])
+            runs.append(Trajectory(source, state, run(state, steps, rng)))
+            progress.advance()
+    return runs[0] if episodes is None else runs
+
+
+def _stepped(stepper: Stepper, state: int, steps: int, rng: np.random.Generator) -> Run:
+    results: list[int] = []
+    choices, rewards = [], []
+    total, worth, ended = 0.0, 1.0, False
+    while len(results) < steps and not ended:
+        choice, state, reward, discount, ended = stepper.step(state, rng.random)
+        choices.append(choice)
+        results.append(state)
+        rewards.append(reward)
+        total, worth = total + worth * reward, worth * discount
+    states, paid = partial(np.array, results, np.int64), partial(np.array, rewards)
+    return Run(states, paid, lambda _: np.array(choices, np.int64), total, ended)
