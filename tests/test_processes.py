@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -114,3 +115,12 @@ def test_threads_solve_one_model_at_once():
     with ThreadPoolExecutor(4) as threads:
         results = list(threads.map(solved, [step] * 8))
     assert all(np.array_equal(values, solved(garnet())) for values in results[::4])
+
+
+def test_a_long_exact_solve_ignores_output_at_interpreter_start(monkeypatch, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("print('Welcome', flush=True)")
+    monkeypatch.syspath_prepend(tmp_path)
+    ring = co.Finite("Ring", range(800))
+    turn = co.Set.arrow(ring, ring, lambda n: (n + 1) % 800)
+    value = co.evaluate(co.stage(turn, lambda n: n % 2, Fraction(1, 2))).value
+    assert (value(0), value(1)) == (Fraction(2, 3), Fraction(4, 3))

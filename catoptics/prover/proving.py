@@ -33,10 +33,11 @@ def prove(claim: object, given: object = True, *, time_limit: float = 30.0) -> V
     refuted: it divides by zero at beta = 1
     """
     # Imported here, so that importing the library loads neither SymPy nor flint.
+    from catoptics.core.processes import ChildStopped
     from catoptics.prover.algebraic import Algebraic
     from catoptics.prover.reading import Reader
     from catoptics.prover.search import search
-    from catoptics.prover.workers import search_in_worker
+    from catoptics.prover.workers import in_worker
 
     check_time_limit(time_limit)
     budget = BUDGET.set(Budget(time.monotonic() + time_limit))
@@ -45,9 +46,13 @@ def prove(claim: object, given: object = True, *, time_limit: float = 30.0) -> V
         try:
             finding = search(reader.problem)
         except (TooLarge, RecursionError):
-            finding = search_in_worker(reader.problem)
+            finding = in_worker(search, reader.problem)
     except OutOfTime:
         return Verdict("undecided", f"the time limit of {time_limit:g} s ran out")
+    except ChildStopped as how:
+        return Verdict("undecided", f"the process that runs the search {how}")
+    except TooLarge:
+        return Verdict("undecided", "the domain is too large to expand")
     except RecursionError:
         return Verdict("undecided", "the claim is nested too deeply")
     finally:

@@ -7,7 +7,6 @@ from flint import fmpq, fmpq_mpoly, fmpq_poly
 
 from catoptics.prover import terms as t
 from catoptics.prover.algebraic import Algebraic, real_roots
-from catoptics.prover.budget import seconds_left
 from catoptics.prover.formulas import Atom, Formula, atoms
 from catoptics.prover.solving import Model, NoModel
 
@@ -32,7 +31,7 @@ def satisfy(formula: Formula, integers: Collection[int], patience: float) -> Mod
         solver = (
             z3.Then("simplify", "solve-eqs", "smt").solver() if tactic is None else tactic.solver()
         )
-        solver.set(timeout=1 + int(1000 * min(patience, seconds_left())))
+        solver.set(timeout=1 + int(1000 * patience))
         solver.add(assertions, *whole)
         answer = solver.check()
         if answer == z3.unsat:

@@ -1,13 +1,18 @@
 """The time limit holds from any thread, and leaves no work behind."""
 
+import math
+import os
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 import sympy as sp
 
-from catoptics.prover import prove, workers
+from catoptics.core.processes import ChildStopped
+from catoptics.prover import budget, prove, workers
 
 x, y, z = sp.symbols("x y z", real=True)
 NEEDS_Z3 = x**2 + y**2 + z**2 >= x * y + y * z + z * x
@@ -21,12 +26,12 @@ def started(monkeypatch):
     workers._stop_idle_workers()
     seen = []
 
-    class Recorded(workers.Worker):
-        def __init__(self):
-            super().__init__()
+    class Recorded(workers.Child):
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
             seen.append(self)
 
-    monkeypatch.setattr(workers, "Worker", Recorded)
+    monkeypatch.setattr(workers, "Child", Recorded)
     return seen
 
 
@@ -40,12 +45,15 @@ def test_one_worker_serves_call_after_call(started):
     assert len(started) == 1
 
 
-def test_a_search_past_its_limit_is_killed_and_other_threads_go_on(started):
+def test_a_search_past_its_limit_is_killed_and_other_threads_go_on(started, monkeypatch):
     assert prove(NEEDS_Z3).proved
-    with ThreadPoolExecutor(1) as pool:
+    # The clock stands until the worker has the problem, and then jumps past any deadline.
+    clock = SimpleNamespace(monotonic=lambda: math.inf if started[0].is_busy else 0)
+    with monkeypatch.context() as patch, ThreadPoolExecutor(1) as pool:
+        patch.setattr(budget, "time", clock)
         verdict = pool.submit(prove, OUT_OF_REACH, time_limit=0.5).result()
     assert verdict.undecided and "time limit of 0.5 s" in verdict.reason
-    assert started[0].process.wait(timeout=30) != 0
+    assert started[0].process.wait(timeout=30) == -signal.SIGKILL
     with ThreadPoolExecutor(2) as pool:
         verdicts = pool.map(prove, [NEEDS_Z3, sp.Ne(x * y * z, 1234567)] * 3)
         assert [verdict.status for verdict in verdicts] == ["proved", "refuted"] * 3
@@ -78,3 +86,37 @@ def test_a_worker_that_cannot_start_is_reported(started, monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(tmp_path)
     verdict = prove(NEEDS_Z3)
     assert verdict.undecided and "could not start" in verdict.reason
+
+
+def test_a_worker_that_dies_at_work_is_reported_and_replaced(started):
+    with pytest.raises(ChildStopped, match="stopped"):
+        workers.in_worker(os._exit, 1)
+    assert prove(NEEDS_Z3).proved and len(started) == 2
+
+
+def test_an_error_in_a_worker_reaches_the_caller_and_long_messages_arrive_whole(started):
+    with pytest.raises(ZeroDivisionError):
+        workers.in_worker(divmod, 1, 0)
+    assert workers.in_worker(bytes.upper, b"a" * 10**6) == b"A" * 10**6 and len(started) == 1
+
+
+def test_output_in_a_worker_is_no_reply(started, monkeypatch, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os; os.write(1, bytes(range(256)) * 400); print('still in the buffer')"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    assert workers.in_worker(os.write, 1, b"at work") == 7
+    assert prove(NEEDS_Z3).proved and len(started) == 1
+
+
+def test_proving_in_a_thread_that_outlives_the_main_one():
+    code = """
+import threading
+def late():
+    threading.main_thread().join()
+    import catoptics as co
+    from sympy.abc import x, y
+    print(co.prove(x**2 + y**2 >= x * y).status)
+threading.Thread(target=late).start()"""
+    run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (run.returncode, run.stdout, run.stderr) == (0, "proved\n", "")

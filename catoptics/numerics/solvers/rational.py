@@ -1,7 +1,6 @@
 """Solving `v = u + W v` exactly, one strongly connected component at a time."""
 
-import pickle
-import subprocess
+from contextlib import closing
 from fractions import Fraction
 from graphlib import TopologicalSorter
 from math import lcm
@@ -12,7 +11,7 @@ import numpy as np
 
 from catoptics.core import limits
 from catoptics.core.errors import LimitError
-from catoptics.core.processes import interpreter
+from catoptics.core.processes import Child, ChildStopped
 from catoptics.core.scalars import Numbers
 from catoptics.numerics.graphs import components
 from catoptics.numerics.sparse import Sparse
@@ -64,21 +63,15 @@ def _solved(weights: list[tuple[int, int, Any]], right: list[Any]) -> list[Any]:
     return system.solve(fmpq_mat(len(right), 1, right)).entries()
 
 
-def _solved_in_a_process(*problem: object) -> list[Any]:
+def _solved_in_a_process(weights: list[tuple[int, int, Any]], right: list[Any]) -> list[Any]:
     """FLINT does not hear Ctrl-C, but a process can be ended."""
-    command, environment = interpreter(
-        f"import pickle, sys; from {__name__} import _solved;"
-        "pickle.dump(_solved(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)"
-    )
-    done = subprocess.run(
-        command, input=pickle.dumps(problem), capture_output=True, env=environment
-    )
-    if done.returncode:
+    try:
+        with closing(Child("Solving exactly")) as child:
+            return child.call(_solved, weights, right)
+    except ChildStopped as how:
         raise LimitError(
-            f"the exact solve stopped, perhaps for want of memory. {limits.EXACT_UNKNOWNS.instead}"
-        )
-    solved: list[Any] = pickle.loads(done.stdout)
-    return solved
+            f"the process that solves this model exactly {how}. {limits.EXACT_UNKNOWNS.instead}"
+        ) from None
 
 
 def cleared(values: Numbers) -> tuple[int, Numbers]:
