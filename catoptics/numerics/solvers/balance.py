@@ -178,7 +178,7 @@ def _krylov(system: Any) -> _Solve:
 
 
 def _factorised(system: Any) -> _Solve:
-    from catoptics.numerics.solvers.direct import transposed_factors
+    from catoptics.numerics.solvers.direct import SparseLU
 
-    factors = transposed_factors(system)
+    factors = SparseLU(system)
     return lambda right, is_transposed, _: factors.solve(right, "N" if is_transposed else "T")

@@ -5,16 +5,20 @@ state's value takes no rounding error from states that it cannot reach.
 """
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from operator import methodcaller
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
 from catoptics.core.errors import ConvergenceError
 from catoptics.core.scalars import EPSILON, Numbers, Positions
-from catoptics.numerics.compiled import kernel, patiently
+from catoptics.numerics.compiled import Hosted, kernel
 from catoptics.numerics.dense import Dense
 from catoptics.numerics.graphs import narrow_numbers
 from catoptics.optics.backup import Layer
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 Solver: TypeAlias = Callable[[Numbers], Numbers]
 """From `r` to the `x` with `x = r + W x`."""
@@ -84,17 +88,24 @@ def sparse_solver(layer: Layer) -> Solver:
     matrix = layer.matrix.sparse()
     system: Any = eye_array(matrix.shape[0], format="csr") - layer.discount * matrix.scipy()
     try:
-        factors = transposed_factors(system)
+        factors = SparseLU(system)
     except RuntimeError:
         _require_regular(True)
     return lambda right: factors.solve(right, trans="T")
 
 
-def transposed_factors(system: Any) -> Any:
+class SparseLU:
     """SuperLU's factors of `system.T`. A singular one raises `RuntimeError`."""
-    from scipy.sparse.linalg import splu
 
-    return patiently(lambda: splu(system.T, diag_pivot_thresh=0.0))
+    def __init__(self, system: "csr_array[np.float64]") -> None:
+        from scipy.sparse.linalg import splu
+
+        self._factors = Hosted(lambda: splu(system.T, diag_pivot_thresh=0.0))
+
+    def solve(self, right: Numbers, trans: Literal["N", "T"] = "N") -> Numbers:
+        # SciPy's stubs lack `trans`.
+        solve = methodcaller("solve", right, trans)
+        return np.asarray(self._factors.use(solve))
 
 
 def _require_regular(failed: int) -> None:
