@@ -14,7 +14,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from enum import Enum
-from typing import TYPE_CHECKING, Any, Generic, Never, TypeAlias, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar, overload
 
 from catoptics.core import terms
 from catoptics.core.errors import ModelError, WiringError
@@ -128,7 +128,7 @@ class Arrow(Generic[C, A, B]):
     @overload
     def __call__(self: Arrow[GaussCat, A, B], element: A, /) -> Normal[B]: ...
     @overload
-    def __call__(self, element: Never, /) -> object: ...
+    def __call__(self, element: A, /) -> object: ...
     def __call__(self, element: Any, /) -> object:
         """What the arrow gives at one element."""
         return self.category.apply(self, element)

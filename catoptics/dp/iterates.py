@@ -13,7 +13,7 @@ ends by itself.
 from collections.abc import Callable, Iterator
 from typing import TypeAlias, TypeVar
 
-from catoptics.core.scalars import Real, require_count
+from catoptics.core.scalars import Real, Scalar, require_count
 from catoptics.core.tables import Payoff
 from catoptics.dp import algorithms
 from catoptics.dp.representation import Estimate, Representation, Value, represent
@@ -29,8 +29,11 @@ C = TypeVar("C")
 D = TypeVar("D")
 X = TypeVar("X")
 
-Start: TypeAlias = Evaluation[X] | Payoff[X] | None
-"""A warm start: an earlier result, or a value for each state."""
+Start: TypeAlias = Evaluation[X] | Callable[[X], Scalar] | Payoff[X] | None
+"""A warm start: an earlier result, or a value for each state.
+
+The function is repeated from `Payoff`, where mypy would not find the type of a lambda's argument.
+"""
 
 
 def prepared(

@@ -30,14 +30,22 @@ from catoptics.optics.costates import K
 if TYPE_CHECKING:
     from catoptics.categories.euc import EucCat
     from catoptics.categories.gauss import GaussCat
+    from catoptics.categories.mark import MarkCat
+    from catoptics.categories.sets import SetCat
     from catoptics.dp.continuous import Regulator
 
 A = TypeVar("A")
 C = TypeVar("C")
 D = TypeVar("D")
+FiniteCat = TypeVar("FiniteCat", bound="MarkCat | SetCat")
 X = TypeVar("X")
 
 
+# mypy words its complaint after the first overload, and Pyright after the last.
+@overload
+def solve(
+    step: Step[FiniteCat, D, X, A], *, tol: float | None = None, start: Start[X] = None
+) -> Solution[X, A]: ...
 @overload
 def solve(
     step: Step["EucCat", D, X, A] | Step["GaussCat", D, X, A],

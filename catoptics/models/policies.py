@@ -38,7 +38,8 @@ Step: TypeAlias = Optic[Optics[C, C, D], tuple[X, A], Real, X, Real]
 Rule: TypeAlias = Callable[[X], A] | Mapping[X, A] | Sequence[A] | Array
 """An action for each state: a function, a mapping, or an array in the order of the states."""
 
-Policy: TypeAlias = Arrow[C, X, A] | Arrow[SetCat, X, A] | Rule[X, A]
+# The function is repeated from `Rule`, where mypy would not find the type of a lambda's argument.
+Policy: TypeAlias = Arrow[C, X, A] | Arrow[SetCat, X, A] | Callable[[X], A] | Rule[X, A]
 """A rule, or an arrow for a stochastic policy."""
 
 

@@ -66,7 +66,7 @@ class Pullback(Generic[D, X, Xb, Y, Yb]):
     _optic: SomeArrow
 
     @overload
-    def __call__(self, value: Arrow[D, Y, Yb], /) -> Arrow[D, X, Xb]: ...  # type: ignore[overload-overlap]
+    def __call__(self, value: Arrow[D, Y, Yb], /) -> Arrow[D, X, Xb]: ...
     @overload
     def __call__(self, value: Callable[[Y], Yb], /) -> Callable[[X], Xb]: ...
     @overload

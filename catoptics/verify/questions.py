@@ -37,7 +37,7 @@ X = TypeVar("X")
 
 Loop: TypeAlias = Optic[Optics[C, C, D], X, Real, X, Real]
 
-Value: TypeAlias = Payoff[X] | Arrow[D, X, Real] | Evaluation[X]
+Value: TypeAlias = Callable[[X], Scalar] | Payoff[X] | Arrow[D, X, Real] | Evaluation[X]
 """A value function: a function, a table, an expression in `state`, or a Gauss arrow."""
 
 

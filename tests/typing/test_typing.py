@@ -1,7 +1,8 @@
 """mypy and Pyright, both strict and without plugins, on every program in `programs`.
 
-A line that ends with `# rejected` must be a type error for both, and no other line may be. In a
-valid program, the type of every variable is revealed, and must hold no `Any`.
+A line that ends with `# rejected` must be a type error for both, and no other line may be. The
+errors name no category that their program does not use. In a valid program, the type of every
+variable is revealed, and must hold no `Any`.
 """
 
 import ast
@@ -78,6 +79,12 @@ def holds_any(revealed):
     return re.search(r"\b(Any|Unknown)\b", rest)
 
 
+def blames_a_stranger(error):
+    """Whether it speaks of Euc or Gauss, in a program that uses neither."""
+    source = (PROGRAMS[0].parent / error.file).read_text(encoding="utf-8")
+    return re.search("EucCat|GaussCat", error.message) and not re.search("Euc|Gauss", source)
+
+
 def marked(path):
     lines = enumerate(path.read_text(encoding="utf-8").splitlines(), 1)
     return {(path.name, number) for number, line in lines if line.endswith("# rejected")}
@@ -98,6 +105,7 @@ def test_exactly_the_marked_lines_are_rejected(checker, tmp_path):
         *(f"{file}:{line} is accepted" for file, line in sorted(expected - rejected)),
         *(f"{e.file}:{e.line} is rejected: {e.message}" for e in errors if e[:2] not in expected),
         *(f"{r.file}:{r.line} reveals Any: {r.message}" for r in revealed if holds_any(r.message)),
+        *(f"{e.file}:{e.line} misleads: {e.message}" for e in errors if blames_a_stranger(e)),
     ]
     assert not faults, "\n".join(faults)
     assert {found.file for found in revealed} >= {path.name for path in VALID}

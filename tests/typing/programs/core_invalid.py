@@ -138,3 +138,23 @@ co.solve(co.product(step, step)).value(Cell(0))  # rejected
 best.policy(Move("go"))  # rejected
 best.q(Move("go"), Cell(0))  # rejected
 height(best.policy(Cell(0)))  # rejected
+
+# A lambda's argument has the type of the states
+co.policy(step, lambda cell: cell)  # rejected
+co.evaluate(step, lambda cell: cell)  # rejected
+co.improve_value(step, lambda cell: cell, 0)  # rejected
+co.improve_policy(step, 0, keep=lambda cell: cell)  # rejected
+co.epsilon_greedy(step, lambda cell: cell, HALF)  # rejected
+co.value_iteration(step, policy=lambda cell: cell)  # rejected
+co.iterates.policy_evaluation(step, lambda cell: cell)  # rejected
+co.simulate(step, lambda cell: cell, start=Cell(0), steps=1)  # rejected
+co.stationary(step, lambda cell: cell)  # rejected
+co.occupancy(step, lambda cell: cell, start=Cell(0))  # rejected
+co.is_optimal(step, lambda cell: cell)  # rejected
+co.solve(step, start=lambda cell: len(cell))  # rejected
+co.policy_iteration(step, start=lambda cell: len(cell))  # rejected
+co.solve_horizon([step], terminal=lambda cell: len(cell))  # rejected
+co.stage(decide, cost=lambda cell: len(cell))  # rejected
+step((Cell(0), Move("go")))  # rejected
+Conv.id(Cells)(Move("go"))  # rejected
+co.is_value(step, choose, lambda cell: len(cell))  # rejected

@@ -109,3 +109,6 @@ values = best.values
 assert_type(co.evaluate(step, best.policy).value(Cell(0)), Real)
 assert_type(co.solve(co.product(step, staged)).policy((Cell(0), Cell(1))), tuple[Move, Move])
 explore = co.policy(step, co.epsilon_greedy(step, best.policy, HALF)) >> step
+staying = co.evaluate(step, lambda cell: choose(cell))
+warm = co.solve(step, start=lambda cell: height(cell))
+corner = Conv.id(Cells)(Cell(0))
