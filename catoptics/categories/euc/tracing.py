@@ -111,6 +111,6 @@ class Coordinate(Unknown):
         name = ufunc.__name__
         own = {"subtract": operator.sub, "divide": operator.truediv}.get(name)
         if method != "__call__" or not (own or name in _UFUNCS):
-            self._inspected()
+            self._refuse()
         each = np.frompyfunc(_lifted(own or getattr(sympy, _UFUNCS[name])), ufunc.nin, 1)
         return each(*(np.asarray(known(operand), object) for operand in inputs))

@@ -1,16 +1,14 @@
 """The paper's deterministic λ, built in Optic(Set), as the finite model that it is."""
 
-from fractions import Fraction
-from functools import reduce
+from functools import partial, reduce
 from operator import rshift
 from typing import Any
 
 from catoptics.categories.mark import Mark
 from catoptics.categories.sets import Set, SetCat
-from catoptics.categories.unknowns import known, unknown
+from catoptics.categories.unknowns import slope_and_intercept
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.errors import UndecidedError
-from catoptics.core.scalars import is_symbolic
 from catoptics.dp.representation import Representation, represent, representation_in
 from catoptics.dp.solution import Solution
 from catoptics.dp.solving import solve_as_given, solve_in
@@ -30,19 +28,21 @@ def as_stages(lens: SomeArrow) -> SomeArrow | None:
 
 
 def _as_stage(piece: SomeArrow) -> SomeArrow:
-    triple, future = representative(piece), unknown()
-    dom, cod = piece.dom.forward, piece.cod.forward
+    triple, dom, cod = representative(piece), piece.dom.forward, piece.cod.forward
     results, rewards, discounts = [], [], []
     for residual, result in map(triple.forward, dom):
-        paid = known(triple.backward((residual, future)))
-        slope: Any = paid.diff(future.expression) if is_symbolic(paid) else 0
-        if is_symbolic(slope) and slope.has(future.expression):
+        line = slope_and_intercept(partial(_paid, triple.backward, residual))
+        if line is None:
             raise UndecidedError(f"the backward pass of {piece} is not affine")
         results.append(result)
-        rewards.append(triple.backward((residual, Fraction(0))))
-        discounts.append(slope)
+        discounts.append(line[0])
+        rewards.append(line[1])
     forward = Set.from_positions(dom, cod, cod.positions(results), str(piece))
     return stage(forward, rewards, discounts[0] if len(set(discounts)) == 1 else discounts)
+
+
+def _paid(backward: SomeArrow, residual: object, future: object) -> object:
+    return backward((residual, future))
 
 
 @representation_in.register(SetCat)

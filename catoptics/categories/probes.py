@@ -1,0 +1,127 @@
+"""The points at which a function is compared with the formula that was read from it.
+
+An unknown cannot refuse `isinstance`, nor a test on what SymPy has made of it, such as
+`Min(x, 10) == 10`. A branch of that kind shows at some scale, or near a number in the function.
+
+>>> sorted(constants(lambda x, limit=250: 0.5 if x > limit else x))
+[0.5, 250.0]
+"""
+
+import random
+import sys
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from itertools import islice
+from numbers import Real
+from types import CodeType, FunctionType, MethodType, ModuleType
+
+import numpy as np
+
+from catoptics.core import terms
+from catoptics.core.arrows import Arrow
+from catoptics.core.scalars import Numbers
+
+_SCALES = 1.0, 0.37, 2.6, 43.0, 1.7e-3, 5.3e3, 2.9e-9, 7.1e7, 3.1e15
+_MOST_OBJECTS, _MOST_ENTRIES, _MOST_CONSTANTS = 400, 8, 24
+_LIBRARIES = {"catoptics", "numpy", "scipy", "sympy", "pandas", *sys.stdlib_module_names}
+
+
+def points(constants: Iterable[float], size: int) -> Numbers:
+    """Columns of `size` floats: of every scale and sign, and at and around the constants."""
+    values = [0.0, *_SCALES, *(-scale for scale in _SCALES)]
+    for constant in constants:
+        step = min(abs(constant) / 128, 0.25)
+        values += constant, -constant, constant - step, constant + step
+    line = np.array(list(dict.fromkeys(values)))
+    if size < 2:
+        return line[None] if size else np.zeros((0, 1))
+    shuffled = np.random.default_rng(0).permuted(np.tile(line, (size, 1)), axis=1)
+    return np.hstack([np.tile(line, (size, 1)), shuffled])
+
+
+def constants(function: object) -> list[float]:
+    """The numbers that it can reach, the nearest first."""
+    reals = (x for x in _reachable(function) if isinstance(x, Real))
+    found = (float(x) for x in reals if x != 0 and x < 1e300 and not x < -1e300)
+    return list(dict.fromkeys(found))[:_MOST_CONSTANTS]
+
+
+def random_states(function: object) -> list[object]:
+    """The state of each generator of random numbers that it can reach."""
+    states: list[object] = []
+    for held in _reachable(function):
+        if held is random or (isinstance(held, random.Random) and type(held) is random.Random):
+            states.append(held.getstate())
+        elif isinstance(held, np.random.Generator):
+            states.append(repr(held.bit_generator.state))
+        elif held is np.random or isinstance(held, np.random.RandomState):
+            state = held.get_state(legacy=False)["state"]
+            states.append([np.asarray(part).tobytes() for part in state.values()])
+    return states
+
+
+def _reachable(function: object) -> Iterator[object]:
+    """What its code names, and what that holds in turn, breadth first."""
+    seen: dict[int, object] = {}
+    pending = deque([function])
+    while pending and len(seen) < _MOST_OBJECTS:
+        if id(held := pending.popleft()) not in seen:
+            seen[id(held)] = held
+            yield held
+            pending += _held_by(held)
+
+
+def _held_by(held: object) -> Iterable[object]:
+    if isinstance(held, Arrow):
+        return [part.content for part in terms.generators(held)]
+    if isinstance(held, FunctionType):
+        return _named_by(held)
+    if isinstance(held, CodeType):
+        return held.co_consts
+    if isinstance(held, partial):
+        return held.func, *held.args, *held.keywords.values()
+    if isinstance(held, MethodType):
+        return held.__func__, held.__self__
+    if isinstance(held, np.ndarray):
+        return list(held.flat[:_MOST_ENTRIES])
+    if isinstance(held, tuple | list | set | frozenset | dict):
+        return islice(held.values() if isinstance(held, dict) else held, _MOST_ENTRIES)
+    owner = held if isinstance(held, type) else type(held)
+    if _is_library(owner.__module__):
+        return [getattr(held, "__self__", None)]
+    return [owner, *getattr(held, "__dict__", {}).values()]
+
+
+def _named_by(function: FunctionType) -> Iterator[object]:
+    yield from function.__code__.co_consts
+    yield from function.__defaults__ or ()
+    yield from (function.__kwdefaults__ or {}).values()
+    for cell in function.__closure__ or ():
+        try:
+            yield cell.cell_contents
+        except ValueError:  # The variable is not yet assigned.
+            continue
+    if not _is_library(function.__module__):
+        names = list(_names(function.__code__))
+        for value in _among(function.__globals__, names):
+            yield value
+            if isinstance(value, ModuleType):
+                yield from _among(vars(value), names)
+                if value is np and "random" in names:
+                    yield np.random
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _names(inner)
+
+
+def _among(scope: Mapping[str, object], names: list[str]) -> list[object]:
+    return [scope[name] for name in names if name in scope]
+
+
+def _is_library(module: str | None) -> bool:
+    return str(module).partition(".")[0] in _LIBRARIES
