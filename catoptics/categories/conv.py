@@ -26,6 +26,7 @@ from catoptics.categories.mark import Distribution, Mark, MarkCat, Rows
 from catoptics.categories.stochastic import distributions
 from catoptics.core import limits
 from catoptics.core.actegories import TensorAction
+from catoptics.core.alignment import plain
 from catoptics.core.arrows import Arrow, Sense, SomeArrow
 from catoptics.core.categories import Closed, Functor
 from catoptics.core.errors import ModelError, WiringError
@@ -74,14 +75,16 @@ class ConvCat(Linear["ConvCat"], Closed["ConvCat"]):
         return self.generator(affine.residual @ R, R, affine, name, sense)
 
     def from_matrix(
-        self, dom: Ob[A], cod: Ob[B], rows: Rows, name: str = "f"
+        self, dom: Ob[A], cod: Ob[B], rows: Rows, name: str = "f", *, normalise: bool = False
     ) -> Arrow["ConvCat", A, B]:
         """The affine map with one row for each homogeneous coordinate of `dom`."""
         if cod.size is not None and dom.size is not None:
-            return self.embed(Mark.from_matrix(dom, cod, rows, name))
+            return self.embed(Mark.from_matrix(dom, cod, rows, name, normalise=normalise))
+        if normalise:
+            raise WiringError(f"normalise is for chances between finite sets, not {dom} and {cod}")
         _refuse_polytopes(dom @ cod, "Conv.from_matrix")
         shape = coordinates(dom), coordinates(cod)
-        given = np.asarray(rows.toarray() if hasattr(rows, "toarray") else rows, dtype=object)
+        given = plain(rows, "the matrix")
         if given.shape != shape:
             raise ModelError(f"the matrix has shape {given.shape}, and needs shape {shape}")
         entries = require_finite(numbers(given), "entry", lambda k: f"row {k // shape[1]}")

@@ -22,13 +22,13 @@ import numpy as np
 from catoptics.categories.kleisli import Kleisli
 from catoptics.categories.linear import Linear
 from catoptics.categories.sets import Set, SetCat, name_of
-from catoptics.categories.stochastic import Place, distributions, factored, stored
-from catoptics.core import terms
-from catoptics.core.arrows import Arrow, SomeArrow
+from catoptics.categories.stochastic import Place, SumError, distributions, factored, stored
+from catoptics.core import alignment, terms
+from catoptics.core.arrows import Arrow
 from catoptics.core.categories import Functor
 from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.finite import Finite
-from catoptics.core.inputs import aligned, require_function
+from catoptics.core.inputs import require_function
 from catoptics.core.objects import Ob
 from catoptics.core.scalars import Numbers, Positions, Real, Scalar, numbers, substituted
 from catoptics.core.tables import Array, places
@@ -62,9 +62,18 @@ Rows: TypeAlias = Sequence[Sequence[Scalar]] | Array | SciPyMatrix
 
 class MarkCat(Linear["MarkCat"], Kleisli["MarkCat", Distribution[object]]):
     def kernel(
-        self, dom: Ob[A], cod: Ob[B], chances: Callable[[A], Chances[B]], name: str | None = None
+        self,
+        dom: Ob[A],
+        cod: Ob[B],
+        chances: Callable[[A], Chances[B]],
+        name: str | None = None,
+        *,
+        normalise: bool = False,
     ) -> Arrow["MarkCat", A, B]:
-        """The kernel that draws from `chances(a)`. The function is read once, now."""
+        """The kernel that draws from `chances(a)`. The function is read once, now.
+
+        With `normalise=True` the chances are weights, and are divided by their sum.
+        """
         self.check(dom)
         self.check(cod)
         require_function(
@@ -74,18 +83,22 @@ class MarkCat(Linear["MarkCat"], Kleisli["MarkCat", Distribution[object]]):
         starts, outcomes, weights = listed(map(chances, dom), place)
         columns = cod.positions(outcomes, lambda k: f", at {place(row_of(starts, k))}")
         matrix = Sparse(cod.size or 0, columns, starts, weights)
-        with noting_equal_keys():
-            factors = factored(matrix, place)
+        with hinting_at_equal_keys():
+            factors = factored(matrix, place, normalise)
         return self.from_factors(dom, cod, factors, name or name_of(chances, "k"))
 
     def from_matrix(
-        self, dom: Ob[A], cod: Ob[B], rows: Rows, name: str = "k"
+        self, dom: Ob[A], cod: Ob[B], rows: Rows, name: str = "k", *, normalise: bool = False
     ) -> Arrow["MarkCat", A, B]:
-        """The kernel with one row of probabilities for each element of `dom`."""
+        """The kernel with one row of probabilities for each element of `dom`.
+
+        With `normalise=True` the rows are weights, such as counts, and are divided by their sums.
+        """
         self.check(dom)
         self.check(cod)
-        rows = aligned(rows, "the transitions", dom, cod)
-        return self.from_factors(dom, cod, stored(rows, (len(dom), len(cod)), places(dom)), name)
+        given = rows if hasattr(rows, "tocsr") else alignment.matrix(rows, "the matrix", dom, cod)
+        factors = stored(given, (len(dom), len(cod)), places(dom), normalise)
+        return self.from_factors(dom, cod, factors, name)
 
     def from_factors(
         self, dom: Ob[A], cod: Ob[B], factors: Sequence[Matrix], name: str
@@ -109,7 +122,7 @@ class MarkCat(Linear["MarkCat"], Kleisli["MarkCat", Distribution[object]]):
             return self.embedding(arrow)
         return self._tabulated(arrow)
 
-    def _tabulated(self, arrow: SomeArrow) -> SomeArrow:
+    def _tabulated(self, arrow: Arrow[SetCat, A, B]) -> Arrow["MarkCat", A, B]:
         self.check(arrow.cod)
         table = Sparse(arrow.cod.size or 0, Set.table(arrow))
         return self.generator(arrow.dom, arrow.cod, table, str(arrow))
@@ -170,13 +183,12 @@ def listed(rows: Iterable[Chances[B]], place: Place) -> tuple[Positions, list[B]
 
 
 @contextmanager
-def noting_equal_keys() -> Iterator[None]:
+def hinting_at_equal_keys() -> Iterator[None]:
     """Name the usual cause of a wrong sum: `{x: p, min(x + 1, top): q}` has one key at the top."""
     try:
         yield
-    except ModelError as fault:
-        if " sum to " in str(fault):
-            fault.add_note("A dict keeps only one of two equal keys. Add them up in a Distribution")
+    except SumError as fault:
+        fault.add_note("A dict keeps only one of two equal keys. Add them up in a Distribution")
         raise
 
 

@@ -61,7 +61,8 @@ class SetCat(Kleisli["SetCat", object], Cartesian["SetCat"], Closed["SetCat"]):
     ) -> Arrow["SetCat", A, B]:
         """The function that sends the k-th element of `dom` to `cod`'s at `positions[k]`."""
         what = "the array of positions"
-        table = np.array(dom.flat(np.asarray(dom.aligned(positions, what)), what))
+        table = dom.flat(positions, what)
+        table = np.array(table.tolist() if table.dtype == object else table)
         if table.dtype.kind not in "iu":
             raise ModelError(f"positions must be integers, not {table.dtype}")
         if (is_outside := (table < 0) | (table >= len(cod))).any():

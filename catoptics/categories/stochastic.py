@@ -1,11 +1,13 @@
 """Matrices whose rows are distributions: checking the caller's, and storing them well."""
 
 from collections.abc import Callable
+from fractions import Fraction
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from catoptics.categories.exact import is_zero
+from catoptics.categories.rounding import explained
 from catoptics.core.errors import ModelError
 from catoptics.core.scalars import (
     EPSILON,
@@ -24,13 +26,20 @@ Place: TypeAlias = Callable[[int], str]
 """How an error names a row."""
 
 ROUNDING = 1.001e-6
-"""How far from 1 a row of floats may sum. It is then normalised."""
+"""How far from 1 a row of floats may sum, whatever its entries. It is then normalised."""
 
 _LARGE = 20_000
 
 
-def distributions(matrix: Sparse, place: Place) -> Sparse:
-    """`matrix`, checked and normalised, without its zeros."""
+class SumError(ModelError):
+    """Probabilities that do not sum to 1, and that `normalise=True` would rescale."""
+
+
+def distributions(matrix: Sparse, place: Place, normalise: bool | None = None) -> Sparse:
+    """`matrix`, checked and normalised, without its zeros.
+
+    `normalise` is the user's leave to rescale any row, or `None` where there is no such option.
+    """
     if matrix.is_function:
         return matrix
     weights = matrix.weights
@@ -53,9 +62,11 @@ def distributions(matrix: Sparse, place: Place) -> Sparse:
         entry = int(is_negative.argmax())
         raise ModelError(f"negative probability {brief(weights[entry])} at {place_of_entry(entry)}")
     if is_off.any():
-        row = int(is_off.argmax())
-        raise ModelError(f"the probabilities at {place(row)} sum to {brief(sums[row])}, not 1")
+        _require_rescalable(matrix, sums, np.flatnonzero(is_off), place, normalise)
     if not is_float(weights):
+        if is_off.any():
+            shares = numbers(weights * Fraction(1) / np.repeat(sums, matrix.lengths))
+            matrix = matrix.reweighted(shares)
         matrix = matrix.keeping(weights != 0)
         return Sparse(matrix.shape[1], matrix.columns) if matrix.width == 1 else matrix
     if error.max() > matrix.width * EPSILON:
@@ -63,13 +74,34 @@ def distributions(matrix: Sparse, place: Place) -> Sparse:
     return matrix if least > 0 else matrix.keeping(weights != 0)
 
 
+def _require_rescalable(
+    matrix: Sparse, sums: Numbers, off: Positions, place: Place, normalise: bool | None
+) -> None:
+    """Refuse rows that miss 1 by more than rounding: a rare outcome may have been forgotten."""
+
+    def fault(row: int) -> str:
+        return f"the probabilities at {place(row)} sum to {brief(sums[row])}, not 1"
+
+    totals = sums[off]
+    is_void = np.isin(totals, (0, np.inf)) if is_float(totals) else list(map(is_zero, totals))
+    if np.any(is_void):
+        raise ModelError(fault(off[np.argmax(is_void)]))
+    if normalise:
+        return
+    if is_float(totals):
+        rows = matrix.take(off)
+        off = off[~explained(rows.keeping(rows.weights > 0))]
+    if len(off) and normalise is None:
+        raise ModelError(fault(off[0]))
+    if len(off):
+        raise SumError(f"{fault(off[0])}. If no outcome is missing, pass normalise=True")
+
+
 def stored(
-    given: Any, shape: tuple[int, int], place: Place, rows: Positions | None = None
+    given: Any, shape: tuple[int, int], place: Place, normalise: bool, rows: Positions | None = None
 ) -> list[Matrix]:
-    """The caller's array, or some of its rows, as one stochastic matrix or a product of two."""
+    """An array or a SciPy matrix, or some of its rows, as a stochastic matrix or two factors."""
     is_sparse = hasattr(given, "tocsr")
-    if not is_sparse:
-        given = np.asarray(given, dtype=None if isinstance(given, np.ndarray) else object)
     if given.shape != shape:
         raise ModelError(f"the transitions have shape {given.shape}, and need shape {shape}")
     if is_sparse:
@@ -82,16 +114,20 @@ def stored(
         data = given.data[: given.nnz]
         weights = data if data.dtype == float else numbers(data)
         borrowed = Sparse(shape[1], given.indices[: given.nnz], given.indptr, weights)
-        return factored(borrowed, place)
-    if given.dtype.kind == "f" and given.size > _LARGE and (dense := _dense(given)):
+        return factored(borrowed, place, normalise)
+    if (
+        given.dtype.kind == "f"
+        and given.size > _LARGE
+        and (dense := _dense(given, place, normalise))
+    ):
         return [dense]
     if given.dtype == object:
         given = numbers(given, lambda k: place(k // shape[1])).reshape(given.shape)
-    return factored(Sparse.of_array(given).map(numbers), place)
+    return factored(Sparse.of_array(given).map(numbers), place, normalise)
 
 
-def _dense(given: Numbers) -> Dense | None:
-    """The array as it stands, if it is mostly filled and its rows are distributions."""
+def _dense(given: Numbers, place: Place, normalise: bool) -> Dense | None:
+    """The array as it stands, if it is mostly filled and no entry is negative."""
     from catoptics.numerics import compiled, intake
 
     array = np.ascontiguousarray(given, dtype=float)
@@ -99,15 +135,17 @@ def _dense(given: Numbers) -> Dense | None:
     sums, seals = np.empty(len(array)), np.empty(len(array))
     counts = compiled.in_parallel(intake.survey, len(array), array.size, array, key, sums, seals)
     positive, negative = np.sum(counts, axis=0)
-    error = np.abs(sums - 1).max()
-    if negative or not error <= ROUNDING or positive < array.size / 3:
+    if negative or positive < array.size / 3:
         return None
-    if error > array.shape[1] * EPSILON:
+    errors = np.abs(sums - 1)
+    if len(off := np.flatnonzero(~(errors <= ROUNDING))):
+        distributions(Sparse.of_array(array[off]), lambda k: place(int(off[k])), normalise)
+    if errors.max() > array.shape[1] * EPSILON:
         return Dense(array / sums[:, None])
     return Dense(array, (key, seals)) if array.nbytes > 2**23 else Dense(array.copy())
 
 
-def factored(matrix: Sparse, place: Place) -> list[Matrix]:
+def factored(matrix: Sparse, place: Place, normalise: bool | None = None) -> list[Matrix]:
     """A checked copy. Where rows repeat, it is a choice of row followed by the distinct rows."""
     if matrix.is_function:
         return [matrix]
@@ -116,14 +154,16 @@ def factored(matrix: Sparse, place: Place) -> list[Matrix]:
 
         if matrix.count > 2 * matrix.shape[0] and (repeats := intake.repeated_rows(matrix)):
             classes, examples = repeats
-            distinct = distributions(matrix.take(examples), lambda k: place(int(examples[k])))
+            distinct = distributions(
+                matrix.take(examples), lambda k: place(int(examples[k])), normalise
+            )
             return [Sparse(len(examples), classes), _within_range(distinct)]
         if matrix.count > matrix.shape[0] and (copy := intake.copy_if_stochastic(matrix)):
             return [copy]
     own = Sparse(
         matrix.shape[1], matrix.columns.copy(), matrix.starts.copy(), matrix.weights.copy()
     )
-    return [_within_range(distributions(own, place))]
+    return [_within_range(distributions(own, place, normalise))]
 
 
 def _within_range(matrix: Sparse) -> Sparse:

@@ -7,27 +7,17 @@ from itertools import islice
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from catoptics.core import limits
 from catoptics.core.display import clipped
 from catoptics.core.errors import ModelError
-from catoptics.core.objects import Ob, Product, SomeOb
+from catoptics.core.objects import Listed, Product, SomeOb, Sub, restricted
 from catoptics.core.scalars import Positions
 
-A = TypeVar("A")
+# Stored results name `Sub` as a class of this module.
+__all__ = ["Finite", "I", "Listed", "Sub", "Unit", "as_product", "restricted"]
+
 Label = TypeVar("Label", bound=Hashable)
-
-
-class Listed(Ob[A]):
-    """An object whose elements can be looked up."""
-
-    def __contains__(self, element: object) -> bool:
-        try:
-            self._index(element)
-        except (LookupError, TypeError, ValueError):
-            return False
-        return True
 
 
 class Finite(Listed[Label]):
@@ -44,7 +34,7 @@ class Finite(Listed[Label]):
     def __init__(self, name: str, labels: Iterable[Label]) -> None:
         super().__init__(name)
         self._labels: Sequence[Any]
-        self._lookup: dict[Any, int] = {}
+        self._lookup: dict[object, int] = {}
         if isinstance(labels, range):  # Never listed, so that its size costs nothing.
             self._labels = labels
             self.size = max(0, -((labels.start - labels.stop) // labels.step))
@@ -57,7 +47,7 @@ class Finite(Listed[Label]):
         if self.size == 0:
             raise ModelError(f"the set {name} has no elements")
 
-    def _numbered(self) -> dict[Any, int]:
+    def _numbered(self) -> dict[object, int]:
         try:
             lookup = dict(zip(self._labels, range(len(self)), strict=True))
         except TypeError as fault:
@@ -80,7 +70,7 @@ class Finite(Listed[Label]):
             raise KeyError(label)
         return self._labels.index(int(label))
 
-    def _positions(self, labels: Sequence[Any]) -> Positions:
+    def _positions(self, labels: Sequence[object]) -> Positions:
         if not self._lookup and len(labels) >= self.size:
             self._lookup = self._numbered()
         index = self._lookup.__getitem__ if self._lookup else self._index
@@ -125,70 +115,6 @@ Unit: TypeAlias = tuple[()]
 
 I = Finite[Unit]("I", [()])
 """The unit of the tensor: no wire at all."""
-
-
-class Sub(Listed[A]):
-    """Some of the elements of `whole`, in its order: those at the positions `kept`."""
-
-    size: int
-
-    def __init__(self, whole: Ob[A], kept: Positions, name: str | None = None) -> None:
-        super().__init__(name or f"({whole} where legal)")
-        self.whole, self.kept, self.size = whole, kept, len(kept)
-
-    def labels(self, positions: Positions) -> list[A]:
-        return self.whole.labels(self.kept[positions])
-
-    def flat(self, array: NDArray[Any], what: str) -> NDArray[Any]:
-        """An array over this object, or over the whole, whose other entries are ignored."""
-        if array.shape == (self.size,):
-            return array
-        return np.asarray(self.whole.flat(array, what)[self.kept])
-
-    def aligned(self, given: object, what: str) -> Any:
-        return self.whole.aligned(super().aligned(given, what), what)
-
-    def _rounded(self, label: object) -> object:
-        return self.whole._rounded(label)
-
-    def find(self, positions: Positions) -> Positions:
-        """Where these positions of the whole stand in the sub-object, or -1."""
-        found = np.searchsorted(self.kept, positions).clip(max=self.size - 1)
-        return np.where(self.kept[found] == positions, found, -1)
-
-    def _index(self, label: Any) -> int:
-        position = self.whole._index(label)
-        found = int(self.kept.searchsorted(position))
-        if self.kept[found] != position:
-            raise KeyError(label)
-        return found
-
-    def _positions(self, labels: Sequence[Any]) -> Positions:
-        found = self.find(self.whole._positions(labels))
-        if (found < 0).any():
-            raise KeyError(labels)
-        return found
-
-    def __eq__(self, other: object) -> bool:
-        return self is other or (
-            isinstance(other, Sub)
-            and self.whole == other.whole
-            and np.array_equal(self.kept, other.kept)
-        )
-
-    def __hash__(self) -> int:
-        return hash((self.whole, self.size))
-
-
-def restricted(ob: Ob[A], positions: Positions, name: str | None = None) -> Ob[A]:
-    """The sub-object at these increasing positions; `ob` itself if that is all of it."""
-    if len(positions) == ob.size:
-        return ob
-    if len(positions) == 0:
-        raise ModelError(f"no element of {ob} is legal, not even {ob.label(0)!r}")
-    if isinstance(ob, Sub):
-        return Sub(ob.whole, ob.kept[positions], name)
-    return Sub(ob, positions, name)
 
 
 def as_product(ob: SomeOb) -> Product[Any, Any] | None:

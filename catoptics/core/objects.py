@@ -20,10 +20,10 @@ from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar, overload
 
 import numpy as np
 
-from catoptics.core import limits
+from catoptics.core import alignment, limits
 from catoptics.core.errors import ModelError, WiringError
-from catoptics.core.inputs import aligned, require_function
-from catoptics.core.scalars import Positions, Real
+from catoptics.core.inputs import require_function
+from catoptics.core.scalars import Numbers, Positions, Real, is_masked
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -89,15 +89,18 @@ class Ob(Generic[A]):
         self, keep: Callable[[A], object] | NDArray[np.bool_], name: str | None = None
     ) -> Ob[A]:
         """The sub-object of the elements that pass a test, or that a Boolean array marks."""
-        from catoptics.core.finite import restricted
-
         if callable(keep):
             require_function(keep, "the test", f"an element of {self}")
             mask = np.fromiter(map(bool, map(keep, self)), dtype=bool, count=len(self))
         else:
-            mask = self.flat(np.asarray(self.aligned(keep, "the mask")), "the mask")
+            mask = self.flat(keep, "the mask")
             if mask.dtype != bool:
-                raise ModelError(f"a mask over {self} must be Boolean, not {mask.dtype}")
+                for position, flag in enumerate(mask.tolist()):
+                    if not isinstance(flag, bool | np.bool_):
+                        raise ModelError(
+                            f"a mask over {self} must be Boolean, "
+                            f"and has {flag!r} for {self.label(position)!r}"
+                        )
         return restricted(self, np.flatnonzero(mask), name)
 
     @property
@@ -116,12 +119,22 @@ class Ob(Generic[A]):
                 found.append(ob)
         return found
 
-    def aligned(self, given: object, what: str) -> Any:
-        """A pandas series over this object, in the order of its elements. Others are left alone."""
-        return aligned(given, what, self)
+    def sides(self) -> Sequence[alignment.Axis]:
+        """The two sides of the product that it is, or is part of, if any."""
+        return ()
 
-    def flat(self, array: NDArray[Any], what: str) -> NDArray[Any]:
-        """An array over this object, in the order of its elements."""
+    def flat(self, given: object, what: str) -> Numbers:
+        """A user's array over this object, in the order of its elements. It may be a view."""
+        array = self._flat(given, what)
+        if is_masked(array):
+            raise ModelError(
+                f"{what} is masked at {self.label(int(np.ma.getmaskarray(array).argmax()))!r}. "
+                "Say what a masked entry stands for, with .filled(value)"
+            )
+        return np.asarray(array)
+
+    def _flat(self, given: object, what: str) -> Numbers:
+        array = alignment.vector(given, what, self)
         if not _groups(array.shape, self.shape):
             raise ModelError(f"{what} has shape {array.shape}, but {self} has shape {self.shape}")
         return array.reshape(-1)
@@ -180,10 +193,10 @@ class Ob(Generic[A]):
         """The elements at many positions."""
         raise WiringError(f"{self} is not a finite set")
 
-    def _index(self, label: Any) -> int:
+    def _index(self, label: object) -> int:
         raise WiringError(f"{self} is not a finite set")
 
-    def _positions(self, labels: Sequence[Any]) -> Positions:
+    def _positions(self, labels: Sequence[object]) -> Positions:
         return np.fromiter(map(self._index, labels), dtype=np.int64, count=len(labels))
 
     def __str__(self) -> str:
@@ -284,16 +297,15 @@ class Product(Ob[tuple[A, B]]):
         left, right = np.divmod(positions.astype(np.int64), self.right.size or len(self.right))
         return list(zip(self.left.labels(left), self.right.labels(right), strict=True))
 
-    def aligned(self, given: object, what: str) -> Any:
-        """A frame has a row for each element on the left, and a column for each on the right."""
-        return aligned(super().aligned(given, what), what, self.left, self.right)
+    def sides(self) -> tuple[Ob[A], Ob[B]]:
+        return self.left, self.right
 
     def _rounded(self, label: object) -> object:
         if not isinstance(label, tuple) or len(label) != 2:
             return label
         return self.left._rounded(label[0]), self.right._rounded(label[1])
 
-    def _index(self, label: Any) -> int:
+    def _index(self, label: object) -> int:
         if not isinstance(label, tuple):
             raise TypeError(label)
         left, right = label
@@ -306,6 +318,82 @@ class Product(Ob[tuple[A, B]]):
         left *= self.right.size or 0
         left += self.right._positions([pair[1] for pair in labels])
         return left
+
+
+class Listed(Ob[A]):
+    """An object whose elements can be looked up."""
+
+    def __contains__(self, element: object) -> bool:
+        try:
+            self._index(element)
+        except (LookupError, TypeError, ValueError):
+            return False
+        return True
+
+
+class Sub(Listed[A]):
+    """Some of the elements of `whole`, in its order: those at the positions `kept`."""
+
+    size: int
+
+    def __init__(self, whole: Ob[A], kept: Positions, name: str | None = None) -> None:
+        super().__init__(name or f"({whole} where legal)")
+        self.whole, self.kept, self.size = whole, kept, len(kept)
+
+    def labels(self, positions: Positions) -> list[A]:
+        return self.whole.labels(self.kept[positions])
+
+    def sides(self) -> Sequence[alignment.Axis]:
+        return self.whole.sides()
+
+    def _flat(self, given: object, what: str) -> Numbers:
+        """An array over this object, or over the whole, whose other entries are ignored."""
+        shape = alignment.shape(given, what)
+        if shape in ((self.size,), (self.size, 1)):
+            return super()._flat(given, what)
+        return self.whole._flat(given, what)[self.kept]
+
+    def _rounded(self, label: object) -> object:
+        return self.whole._rounded(label)
+
+    def find(self, positions: Positions) -> Positions:
+        """Where these positions of the whole stand in the sub-object, or -1."""
+        found = np.searchsorted(self.kept, positions).clip(max=self.size - 1)
+        return np.where(self.kept[found] == positions, found, -1)
+
+    def _index(self, label: object) -> int:
+        position = self.whole._index(label)
+        found = int(self.kept.searchsorted(position))
+        if self.kept[found] != position:
+            raise KeyError(label)
+        return found
+
+    def _positions(self, labels: Sequence[object]) -> Positions:
+        found = self.find(self.whole._positions(labels))
+        if (found < 0).any():
+            raise KeyError(labels)
+        return found
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (
+            isinstance(other, Sub)
+            and self.whole == other.whole
+            and np.array_equal(self.kept, other.kept)
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.whole, self.size))
+
+
+def restricted(ob: Ob[A], positions: Positions, name: str | None = None) -> Ob[A]:
+    """The sub-object at these increasing positions; `ob` itself if that is all of it."""
+    if len(positions) == ob.size:
+        return ob
+    if len(positions) == 0:
+        raise ModelError(f"no element of {ob} is legal, not even {ob.label(0)!r}")
+    if isinstance(ob, Sub):
+        return Sub(ob.whole, ob.kept[positions], name)
+    return Sub(ob, positions, name)
 
 
 class Hom(Ob[Callable[[A], B]]):

@@ -15,12 +15,15 @@ from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Integral, Rational
-from typing import Any, SupportsFloat, TypeAlias
+from typing import TYPE_CHECKING, Any, SupportsFloat, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from catoptics.core.errors import CatopticsError, ModelError
+
+if TYPE_CHECKING:
+    from sympy import Expr, Symbol
 
 Real: TypeAlias = float | Fraction
 """A number that the library returns. A model with symbols gives SymPy expressions in its place."""
@@ -52,13 +55,15 @@ def number(value: object) -> Any:
     if isinstance(value, Decimal):
         return Fraction(value) if value.is_finite() else float(value)
     if isinstance(value, np.ndarray) and value.ndim == 0:
+        if is_masked(value):
+            raise ModelError("a masked entry is not a number")
         return number(value.item())
     if "sympy" in sys.modules and isinstance(value, sys.modules["sympy"].Expr):
         return _expression(value)
     raise ModelError(f"{value!r} is not a number")
 
 
-def _expression(value: Any) -> Any:
+def _expression(value: "Expr") -> "float | Expr":
     import sympy
 
     if value.free_symbols:
@@ -74,11 +79,13 @@ def _expression(value: Any) -> Any:
 
 def numbers(values: Iterable[object], place: Callable[[int], str] | None = None) -> Numbers:
     """A new flat array in one arithmetic. `place` names a position in an error."""
-    if isinstance(values, np.ndarray):
+    if isinstance(values, np.ndarray) and is_masked(values):
+        values = values.ravel()
+    elif isinstance(values, np.ndarray):
         if values.dtype.kind == "f":
             return np.array(values, dtype=float, order="C").ravel()
         values = values.ravel().tolist()
-    items: list[Any] = list(values)
+    items = list(values)
     kinds = set(map(type, items))
     if not kinds <= {int, Fraction, float, np.float64}:
         for position, item in enumerate(items):
@@ -94,6 +101,11 @@ def numbers(values: Iterable[object], place: Callable[[int], str] | None = None)
 def is_float(value: object) -> bool:
     """Whether a number or an array is inexact."""
     return value.dtype.kind == "f" if isinstance(value, np.ndarray) else isinstance(value, float)
+
+
+def is_masked(array: Numbers) -> bool:
+    """Whether NumPy's mask hides any entry."""
+    return type(array) is not np.ndarray and np.ma.is_masked(array)
 
 
 def is_rational(values: object) -> bool:
@@ -122,7 +134,7 @@ def in_common(*arrays: Numbers) -> list[Numbers]:
     return [floats(array) for array in arrays] if any(map(is_float, arrays)) else list(arrays)
 
 
-def symbols(values: object) -> frozenset[Any]:
+def symbols(values: object) -> "frozenset[Symbol]":
     """The free symbols in a number or an array."""
     if is_float(values) or "sympy" not in sys.modules:
         return frozenset()
@@ -133,7 +145,7 @@ def is_symbolic(value: object) -> bool:
     return hasattr(value, "free_symbols")
 
 
-def substituted(values: Numbers, bindings: Mapping[Any, Any]) -> Numbers:
+def substituted(values: Numbers, bindings: Mapping[Scalar, Scalar]) -> Numbers:
     """`values` with symbols replaced, all at once."""
     if is_float(values):
         return values
@@ -142,7 +154,7 @@ def substituted(values: Numbers, bindings: Mapping[Any, Any]) -> Numbers:
     return numbers(fixed.get(x, x) for x in entries).reshape(values.shape)
 
 
-def brief(value: Any) -> str:
+def brief(value: Scalar) -> str:
     """A number as an error message shows it: in decimals, unless they would hide the fault."""
     if is_symbolic(value):
         return str(value)

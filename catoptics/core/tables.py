@@ -12,6 +12,7 @@ from catoptics.core.objects import Ob
 from catoptics.core.scalars import Numbers, Real, Scalar, is_float, is_symbolic, number, numbers
 
 X = TypeVar("X")
+Y = TypeVar("Y")
 
 Array: TypeAlias = np.ndarray[tuple[int, ...], np.dtype[np.generic]]
 
@@ -61,9 +62,7 @@ def tabulate(
         return numbers(map(lookup(given, what), dom), place)
     if is_constant(given):
         return np.repeat(numbers([constant(given, what)]), len(dom))
-    given = dom.aligned(given, what)
-    array = np.asarray(given, dtype=None if hasattr(given, "dtype") else object)
-    return numbers(dom.flat(array, what), place)
+    return numbers(dom.flat(given, what), place)
 
 
 def constant(given: object, what: str) -> Any:
@@ -85,10 +84,10 @@ def is_constant(given: object) -> bool:
     return not is_function(given) and (isinstance(given, str) or not is_collection)
 
 
-def lookup(given: Mapping[X, Any], what: str) -> Callable[[X], Any]:
+def lookup(given: Mapping[X, Y], what: str) -> Callable[[X], Y]:
     """A mapping as a function."""
 
-    def at(element: X) -> Any:
+    def at(element: X) -> Y:
         try:
             return given[element]
         except KeyError:

@@ -6,31 +6,14 @@
 """
 
 import csv
-import re
-import unicodedata
 from collections.abc import Iterator
 from difflib import get_close_matches
 from itertools import chain, islice
 from typing import NamedTuple
 
 from catoptics.core.errors import ModelError
+from catoptics.models.fields import bare, role_of
 
-_SPELLINGS = {
-    "state": "state s x from fromstate statefrom currentstate source sourcestate src origin obs "
-    "observation",
-    "action": "action a act choice control decision",
-    "next state": "nextstate statenext next to tostate stateto newstate s' x' state' s2 x2 state2 "
-    "sp sprime snext nexts successor target targetstate destination dest dst nextobs "
-    "nextobservation",
-    "probability": "probability prob proba pr p chance transitionprobability transitionprob",
-    "reward": "reward r rew payoff utility immediatereward",
-    "cost": "cost",
-    "terminated": "terminated terminates terminate termination terminal term done end ends ended "
-    "final finished isterminated isterminal isdone isfinal",
-    "discount": "discount discountfactor gamma beta",
-    "model": "idoutcome outcomeid model scenario",
-}
-_ROLES = {word: role for role, words in _SPELLINGS.items() for word in words.split()}
 _NEEDED = "state", "action", "next state", "probability"
 _TITLE_LINES = 100
 _TALLEST = 10
@@ -55,7 +38,7 @@ class Header(NamedTuple):
                 names, line = next(reader), first + reader.line_num
                 while names and not names[-1].strip():
                     names.pop()
-                columns = {role: k for k, name in enumerate(names) if (role := _role(name))}
+                columns = {role: k for k, name in enumerate(names) if (role := role_of(name))}
                 header = Header(line, separator, names, columns)
                 if not header._missing():
                     return header._checked(), chain(top[line:], lines)
@@ -86,28 +69,16 @@ class Header(NamedTuple):
         if "reward" in self.columns and "cost" in self.columns:
             raise ModelError(f"line {self.line}: there is both a reward and a cost. Keep one")
         for k, name in enumerate(self.names):
-            if (role := _role(name)) and self.columns[role] != k:
+            if (role := role_of(name)) and self.columns[role] != k:
                 raise ModelError(
                     f"line {self.line}: both {name!r} and {self.names[self.columns[role]]!r} "
                     f"could be the {role}. Rename one"
                 )
             # Other columns are ignored, so a slip in this optional one would change the model.
-            is_near = get_close_matches(_word(name), ["terminated", "terminal"], cutoff=0.8)
+            is_near = get_close_matches(bare(name), ["terminated", "terminal"], cutoff=0.8)
             if is_near and "terminated" not in self.columns:
                 raise ModelError(
                     f"line {self.line}: if {name!r} marks the endings, spell it 'terminated'. "
                     "If not, rename it"
                 )
         return self
-
-
-def _word(name: str) -> str:
-    """A name without its case, spaces, punctuation, or a unit in brackets."""
-    plain = unicodedata.normalize("NFKC", name).casefold().translate({0x2019: "'", 0x2032: "'"})
-    return re.sub(r"[(\[].*|[^\w']|_", "", plain, flags=re.DOTALL)
-
-
-def _role(name: str) -> str | None:
-    word = _word(name)
-    forms = word, word.removeprefix("id"), word.removesuffix("id"), word.removesuffix("s")
-    return next((_ROLES[form] for form in forms if form in _ROLES), None)

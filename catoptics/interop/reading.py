@@ -76,7 +76,7 @@ def _model(text: Iterator[str], discount: Any, name: str) -> Model[Label, Label]
         codes[:] = positions[codes]
     faults.require_one_case(labels, entries, lines)
     return from_entries(
-        labels, choices, entries, discount, sense, name, lambda k: f" (line {lines[k]})"
+        labels, choices, entries, discount, sense, name, False, lambda k: f" (line {lines[k]})"
     )
 
 

@@ -14,18 +14,21 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from catoptics.categories.affine import check_discount, payoff_and_sense
-from catoptics.categories.mark import Chances, Mark, Rows, listed, noting_equal_keys
+from catoptics.categories.mark import Chances, Mark, Rows, hinting_at_equal_keys, listed
 from catoptics.categories.stochastic import stored
+from catoptics.core import alignment
 from catoptics.core.arrows import Sense
 from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.finite import Finite, restricted
 from catoptics.core.inputs import require_function
 from catoptics.core.objects import Ob
-from catoptics.core.scalars import Scalar, in_common, numbers
+from catoptics.core.scalars import Numbers, Positions, Scalar, in_common, numbers
 from catoptics.core.tables import Array, constant, is_function, tabulate
+from catoptics.models.fields import role_of
 from catoptics.models.outcomes import (
     Entries,
     Outcome,
+    endings,
     from_entries,
     from_kernel,
     from_outcomes,
@@ -59,11 +62,13 @@ def mdp(
     *,
     legal: Callable[[X, A], bool] | None = None,
     cost: PairPayoff[X, A] | None = None,
+    normalise: bool = False,
     name: str = "step",
 ) -> Model[X, A]:
     """A model from functions, which are read once, now, and never on an illegal pair.
 
-    `transition(x, a)` maps next states, or `Outcome`s, to their probabilities.
+    `transition(x, a)` maps next states, or `Outcome`s, to their probabilities. With
+    `normalise=True` those are weights, and are divided by their sum.
     """
     check_discount(constant(discount, "the discount"))
     Mark.check(states)
@@ -90,8 +95,8 @@ def mdp(
     moves = Sparse(len(states), columns, starts, weights)
     each = np.repeat(payoffs, moves.lengths)
     each = each if extra is None else np.add(*in_common(each, extra))
-    with noting_equal_keys():
-        return from_outcomes(pairs, moves, each, ends, discount, sense, name)
+    with hinting_at_equal_keys():
+        return from_outcomes(pairs, moves, each, ends, discount, sense, name, normalise)
 
 
 def from_transitions(
@@ -99,18 +104,22 @@ def from_transitions(
     discount: Scalar = 1,
     *,
     cost: bool = False,
+    normalise: bool = False,
     name: str = "step",
 ) -> Model[State, Action]:
     """A model from rows `(state, action, next state, probability, reward[, terminated])`.
 
     Rows may come in any order, and repeated ones add. Integer labels are sorted, and others keep
-    the order in which they appear. With `cost=True`, the fifth field is a cost.
+    the order in which they appear. With `cost=True`, the fifth field is a cost. With
+    `normalise=True`, the fourth is a weight, such as a count.
     """
+    if isinstance(rows, Mapping):
+        raise ModelError(f"the transitions are a list of rows, not a {type(rows).__name__}")
     if hasattr(rows, "itertuples"):
         raise ModelError("give a frame's rows, as frame.itertuples(index=False)")
     table: list[Any] = list(rows)
     kinds = set(map(type, table))
-    odd = {k for k in kinds if issubclass(k, Mapping | str) or not issubclass(k, Sized)}
+    odd = {k for k in kinds if issubclass(k, str) or hasattr(k, "keys") or not issubclass(k, Sized)}
     if odd or not (widths := set(map(len, table))) <= {5, 6}:
         k = next(k for k, row in enumerate(table) if type(row) in odd or len(row) not in (5, 6))
         raise ModelError(
@@ -120,15 +129,13 @@ def from_transitions(
     check_discount(constant(discount, "the discount"))
     if not table:
         raise ModelError("there are no transitions")
+    _require_usual_order(table[0], cost)
     states, actions, results, chances, payoffs = (list(map(itemgetter(k), table)) for k in range(5))
     ends = [len(row) == 6 and row[5] for row in table] if 6 in widths else [False]
 
     def place(k: int) -> str:
         return pair_name((states[k], actions[k]))
 
-    if not set(ends) <= {False, True}:
-        k = next(k for k, flag in enumerate(ends) if flag not in (False, True))
-        raise ModelError(f"terminated is {ends[k]!r} at {place(k)}, not True or False")
     labels, choices = _labelled("State", states, results), _labelled("Action", actions)
     entries = Entries(
         labels.positions(states),
@@ -136,23 +143,39 @@ def from_transitions(
         labels.positions(results),
         numbers(chances, place),
         numbers(payoffs, place),
-        np.broadcast_to(np.array(ends, bool), len(table)),
+        np.broadcast_to(endings(ends, place), len(table)),
     )
     return from_entries(
-        labels, choices, entries, discount, Sense.COST if cost else Sense.REWARD, name
+        labels, choices, entries, discount, Sense.COST if cost else Sense.REWARD, name, normalise
     )
+
+
+def _require_usual_order(row: object, is_cost: bool) -> None:
+    """Refuse a named tuple or a record whose names say that its fields stand elsewhere."""
+    names = getattr(row, "_fields", None) or getattr(getattr(row, "dtype", None), "names", None)
+    usual = "state", "action", "next state", "probability", "cost" if is_cost else "reward"
+    for name, wanted in zip(names or (), (*usual, "terminated"), strict=False):
+        if (role := role_of(name)) == "cost" and wanted == "reward":
+            raise ModelError(f"the rows have the field {name!r}. To minimise it, pass cost=True")
+        if role in usual and role != wanted:
+            raise ModelError(
+                f"the rows have the field {name!r} where the {wanted} belongs. "
+                f"Give them as ({', '.join(usual)}[, terminated])"
+            )
 
 
 def _labelled(name: str, *columns: Sequence[State]) -> Finite[State]:
-    found: dict[Any, None] = {}
+    found: dict[State, None] = {}
     try:
         for column in columns:
             found |= dict.fromkeys(column)
     except TypeError as fault:
         raise ModelError(f"a {name.lower()} must be hashable, such as a tuple: {fault}") from None
-    labels = list(Finite(name, found))
-    if any(label != label for label in labels):
-        raise ModelError(f"a {name.lower()} is NaN, which equals no other label")
+    labels: list[Any] = list(Finite(name, found))
+    for label in labels:
+        if (label == label) not in {True}:  # The answer of pandas' NA is neither true nor false.
+            spelled = "NaN" if isinstance(label, float) else repr(label)
+            raise ModelError(f"a {name.lower()} is {spelled}, which equals no other label")
     return Finite(name, sorted(labels) if set(map(type, labels)) == {int} else labels)
 
 
@@ -164,22 +187,29 @@ def from_pairs(
     discount: Scalar = 1,
     *,
     cost: Sequence[Scalar] | Array | None = None,
+    normalise: bool = False,
     name: str = "step",
 ) -> Model[int, int]:
     """A model from arrays with one row for each legal pair `(states[k], actions[k])`.
 
     `transitions` is dense or sparse, with one column for each state. The arrays are copied, except
-    a dense matrix of more than 8 MB: changing that one afterwards makes the model raise.
+    a dense matrix of more than 8 MB: changing that one afterwards makes the model raise. With
+    `normalise=True` its rows are weights, and are divided by their sums.
     """
     check_discount(constant(discount, "the discount"))
     payoff, sense = payoff_and_sense(rewards, cost)
     if payoff is None or sense is None:
         raise WiringError("from_pairs needs rewards, or cost=")
-    sources, chosen = _indices(states, "states"), _indices(actions, "actions")
-    matrix: Any = transitions if hasattr(transitions, "shape") else np.array(transitions, object)
-    if len(matrix.shape) != 2 or not len(sources) == len(chosen) == len(payoff) == matrix.shape[0]:
+    sources = _indices(states.to_numpy() if alignment.is_labelled(states) else states, "states")
+    chosen = _indices(_by_row(actions, "the actions", states), "actions")
+    amounts = _by_row(payoff, f"the {sense.name.lower()}s", states, sources, chosen)
+    matrix: Any = transitions
+    if not hasattr(matrix, "tocsr"):
+        matrix = _by_row(matrix, "the transitions", states, sources, chosen, has_columns=True)
+    n_amounts = len(np.atleast_1d(amounts))
+    if len(matrix.shape) != 2 or not len(sources) == len(chosen) == n_amounts == matrix.shape[0]:
         raise ModelError(
-            f"there are {len(sources)} states, {len(chosen)} actions and {len(payoff)} rewards, "
+            f"there are {len(sources)} states, {len(chosen)} actions and {n_amounts} rewards, "
             f"and the transitions have shape {matrix.shape}. Each needs one row for each pair"
         )
     labels, choices = (
@@ -191,7 +221,7 @@ def from_pairs(
             f"state {sources.max()} has no column among the {len(labels)} of the transitions"
         )
     whole, positions = labels @ choices, sources * choices.size + chosen
-    payoffs = numbers(payoff, lambda k: pair_name(whole.label(positions[k])))
+    payoffs = numbers(amounts, lambda k: pair_name(whole.label(positions[k])))
     if len(payoffs) != len(positions):
         raise ModelError(f"there are {len(payoffs)} rewards for {len(positions)} pairs")
     rows = legal_positions(payoffs, sense)
@@ -205,12 +235,38 @@ def from_pairs(
             )
     pairs = restricted(whole, positions)
     Pairs(pairs)
-    factors = stored(matrix, matrix.shape, pair_places(pairs), None if is_as_given else rows)
+    factors = stored(
+        matrix, matrix.shape, pair_places(pairs), normalise, None if is_as_given else rows
+    )
     return from_kernel(Mark.from_factors(pairs, labels, factors, name), payoffs, discount, sense)
 
 
-def _indices(given: Sequence[int] | Array, what: str) -> np.ndarray[tuple[int], np.dtype[np.int64]]:
-    array: Any = np.asarray(given)
+def _by_row(
+    given: object, what: str, states: object, *pairs: Positions, has_columns: bool = False
+) -> Numbers:
+    """An array in the order of `states`. Its labels are those of `states`, or else the pairs."""
+    if not alignment.is_labelled(given):
+        return alignment.plain(given, what)
+    own, array = given.axes[0], given.to_numpy()
+    if has_columns and array.ndim == 2:
+        columns = Finite("State", range(array.shape[1]))
+        array = array[:, alignment.order(given.axes[1], what, columns)]
+    if alignment.is_labelled(states) and own.equals(states.axes[0]):
+        return array
+    rows: Iterable[Hashable]
+    if pairs and (own.nlevels == 2 or not alignment.is_labelled(states)):
+        name, rows = "the pairs", zip(*(column.tolist() for column in pairs), strict=False)
+    elif alignment.is_labelled(states):
+        name, rows = "the index of the states", states.axes[0].tolist()
+    else:
+        return alignment.plain(given, what)
+    return array[alignment.order(own, what, Finite(name, rows))]
+
+
+def _indices(given: object, what: str) -> Positions:
+    array = alignment.plain(given, f"the {what}")
+    if array.dtype == object and all(isinstance(x, int | np.integer) for x in array.flat):
+        array = np.array(array.tolist())
     if array.ndim != 1 or array.dtype.kind not in "iu" or len(array) == 0 or array.min() < 0:
         raise ModelError(
             f"the {what} must be a flat array of integers from 0. "

@@ -19,6 +19,7 @@ import numpy as np
 
 from catoptics.categories.euc.arrays import read
 from catoptics.categories.euc.coordinates import dimension, elements, flattened
+from catoptics.core.alignment import is_labelled
 from catoptics.core.errors import ModelError
 from catoptics.core.finite import Listed
 from catoptics.core.objects import Ob
@@ -118,6 +119,7 @@ class Grid(Listed[X]):
 def _axis(given: Any, what: str) -> Numbers:
     if is_constant(given) or len(given) == 0:
         raise ModelError(f"{what} is {given!r}, and needs a list of values")
+    given = given.to_numpy() if is_labelled(given) else given  # Its order does not matter.
     return np.unique(floats(read(given, (len(given),), what)))
 
 

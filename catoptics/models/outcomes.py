@@ -3,27 +3,30 @@
 The residual of such a model is the outcome that was drawn, so that the backward pass can read it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from catoptics.categories.affine import Affine
 from catoptics.categories.conv import Conv
-from catoptics.categories.mark import Mark
+from catoptics.categories.mark import Mark, MarkCat
 from catoptics.categories.stochastic import distributions, factored
-from catoptics.core.arrows import Sense, SomeArrow
+from catoptics.core.arrows import Arrow, Sense, SomeArrow
 from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.finite import Finite, restricted
-from catoptics.core.objects import SomeOb
+from catoptics.core.objects import Ob
 from catoptics.core.scalars import Numbers, Positions, Scalar, number, numbers
 from catoptics.core.tables import require_finite
 from catoptics.models.pairs import Pairs, pair_name
+from catoptics.models.stages import Model
 from catoptics.numerics.sparse import Sparse, row_of
 from catoptics.optics.backup import backup
 from catoptics.optics.construction import optic
 
+A = TypeVar("A")
+X = TypeVar("X")
 X_co = TypeVar("X_co", covariant=True)
 
 
@@ -41,11 +44,11 @@ class Outcome(Generic[X_co]):
 
 
 def unpacked(
-    results: list[Any], sense: Sense | None
-) -> tuple[list[Any], Numbers | None, Positions | None, Sense | None]:
+    results: Sequence[X | Outcome[X]], sense: Sense | None
+) -> tuple[Sequence[X], Numbers | None, Positions | None, Sense | None]:
     """The next states, payoffs and endings of a mixture of bare states and outcomes."""
     if not any(issubclass(kind, Outcome) for kind in set(map(type, results))):
-        return results, None, None, sense
+        return cast("Sequence[X]", results), None, None, sense
     outcomes = [result if isinstance(result, Outcome) else Outcome(result) for result in results]
     amounts = {
         Sense.REWARD: numbers(outcome.reward for outcome in outcomes),
@@ -55,17 +58,28 @@ def unpacked(
     if len(senses) > 1:
         raise WiringError("the model has both rewards and costs. Negate one kind")
     sense = next(iter(senses), None)
-    ends = np.array([bool(outcome.ends) for outcome in outcomes])
+    ends = endings([outcome.ends for outcome in outcomes], lambda k: repr(outcomes[k]))
     return [outcome.state for outcome in outcomes], amounts[sense or Sense.REWARD], ends, sense
 
 
-def pair_places(pairs: SomeOb, spelled: Callable[[Any], str] = pair_name) -> Callable[[int], str]:
+def endings(flags: Sequence[object], place: Callable[[int], str]) -> Positions:
+    """Flags as an array. Text, NaN and pandas' NA are neither true nor false."""
+    if not set(map(type, flags)) <= {bool, np.bool_}:
+        for k, flag in enumerate(flags):
+            if not isinstance(flag, Hashable) or flag not in {False, True}:
+                raise ModelError(f"terminated is {flag!r} at {place(k)}, not True or False")
+    return np.array(flags, bool)
+
+
+def pair_places(
+    pairs: Ob[tuple[X, A]], spelled: Callable[[tuple[X, A]], str] = pair_name
+) -> Callable[[int], str]:
     return lambda row: spelled(pairs.label(row))
 
 
 def from_kernel(
-    kernel: SomeArrow, payoffs: Numbers, discount: Scalar, sense: Sense | None
-) -> SomeArrow:
+    kernel: Arrow[MarkCat, tuple[X, A], X], payoffs: Numbers, discount: Scalar, sense: Sense | None
+) -> Model[X, A]:
     """The paper's λ: the residual is the pair, and the payoff depends on nothing else."""
     require_finite(payoffs, "cost" if sense is Sense.COST else "reward", pair_places(kernel.dom))
     payoff = Affine(kernel.dom, payoffs, number(discount))
@@ -73,15 +87,16 @@ def from_kernel(
 
 
 def from_outcomes(
-    pairs: SomeOb,
+    pairs: Ob[tuple[X, A]],
     moves: Sparse,
     payoffs: Numbers,
     ends: Positions | None,
     discount: Scalar,
     sense: Sense | None,
     name: str,
-    spelled: Callable[[Any], str] = pair_name,
-) -> SomeArrow:
+    normalise: bool,
+    spelled: Callable[[tuple[X, A]], str] = pair_name,
+) -> Model[X, A]:
     """A model from a row of outcomes for each pair, with a payoff and an ending for each entry."""
     entries = moves.recolumned(moves.count, np.arange(moves.count))
     is_barred = (payoffs == -(sense or Sense.REWARD).value * np.inf) & (moves.weights != 0)
@@ -89,7 +104,7 @@ def from_outcomes(
         legal = np.flatnonzero(moves.row_sums(is_barred) == 0)
         pairs, entries = restricted(pairs, legal), entries.take(legal)
     states, place = Pairs(pairs).states, pair_places(pairs, spelled)
-    draw = distributions(entries, place)
+    draw = distributions(entries, place, normalise)
     columns, payoffs = moves.columns[draw.columns], payoffs[draw.columns]
     what = "cost" if sense is Sense.COST else "reward"
     require_finite(payoffs, what, lambda entry: place(row_of(draw.starts, entry)))
@@ -120,20 +135,21 @@ class Entries(NamedTuple):
 
 
 def from_entries(
-    states: SomeOb,
-    actions: SomeOb,
+    states: Ob[X],
+    actions: Ob[A],
     entries: Entries,
     discount: Scalar,
     sense: Sense,
     name: str,
+    normalise: bool,
     origin: Callable[[int], str] = "".format,
-) -> SomeArrow:
+) -> Model[X, A]:
     """A model from a table. `origin` says where the k-th entry came from, for an error."""
     sources, chosen, results, weights, payoffs, ends = entries
-    whole: SomeOb = states @ actions
+    whole = states @ actions
     given = sources.astype(np.int64) * len(actions) + chosen
 
-    def spelled(pair: Any) -> str:
+    def spelled(pair: tuple[X, A]) -> str:
         return pair_name(pair) + origin(int((given == whole.index(pair)).argmax()))
 
     # A state with no rows is final if the process never goes on from it. It is then worth 0.
@@ -157,10 +173,10 @@ def from_entries(
     firsts = np.flatnonzero(np.diff(positions, prepend=-1))
     moves = Sparse(len(states), results, np.append(firsts, len(results)), weights)
     pairs = restricted(whole, positions[firsts])
-    return from_outcomes(pairs, moves, payoffs, ends, discount, sense, name, spelled)
+    return from_outcomes(pairs, moves, payoffs, ends, discount, sense, name, normalise, spelled)
 
 
-def _checked(step: SomeArrow) -> SomeArrow:
+def _checked(step: SomeArrow) -> Model[X, A]:
     """Preparing K now shows a float beside a symbol while the caller can still see why."""
     backup(step)
     return step

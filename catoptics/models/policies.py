@@ -127,7 +127,7 @@ def _chosen(states: SomeOb, choose: Any) -> list[Any]:
         require_function(choose, "the policy", "a state")
         return list(map(choose, states))
     if hasattr(choose, "shape"):
-        array = np.asarray(states.aligned(choose, "the policy"))
+        array = choose
     elif isinstance(choose, Sequence):
         array = np.fromiter(choose, object)
     else:

@@ -8,6 +8,7 @@ import numpy as np
 
 from catoptics.categories.mark import Chances, listed
 from catoptics.categories.stochastic import distributions
+from catoptics.core.alignment import is_labelled
 from catoptics.core.objects import Ob
 from catoptics.core.scalars import Numbers, Real, in_common, number, numbers
 from catoptics.core.tables import Array, Payoff, Table, preview, tabulate
@@ -66,7 +67,9 @@ def starting(states: Ob[X], start: Start[X]) -> Sparse:
 
     if isinstance(start, Mass) and start._table.dom == states:
         start = start._table.array
-    if isinstance(start, np.ndarray):
+    if isinstance(start, np.ndarray) or (
+        is_labelled(start) and start.to_numpy().size == len(states)
+    ):
         row = Sparse.of_array(numbers(states.flat(start, "the start"))[None])
     elif hasattr(start, "items"):
         starts, labels, weights = listed([start], place)

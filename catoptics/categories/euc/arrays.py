@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from catoptics.categories.exact import is_zero
+from catoptics.core.alignment import plain
 from catoptics.core.errors import ModelError, UndecidedError
 from catoptics.core.scalars import (
     EPSILON,
@@ -30,8 +31,7 @@ Floats: TypeAlias = np.ndarray[tuple[int, ...], np.dtype[np.float64]]
 
 def read(given: Any, shape: tuple[int, ...], what: str) -> Numbers:
     """A checked copy of a user's array. Axes of length 1 may be left out."""
-    given = given.toarray() if hasattr(given, "toarray") else given
-    array = np.asarray(given, dtype=None if isinstance(given, np.ndarray) else object)
+    array = plain(given, what)
     is_squeezed = array.ndim != len(shape) and array.squeeze().shape == _squeezed(shape)
     if array.shape != shape and not is_squeezed:
         raise ModelError(f"{what} has shape {array.shape}, and needs shape {shape}")

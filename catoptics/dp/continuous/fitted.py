@@ -9,7 +9,7 @@ The projection need not contract, so this can diverge where value iteration woul
 4.0
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
@@ -181,5 +181,7 @@ def _points(space: SomeOb, states: Axes | None, samples: Sequence[Any] | None) -
         return grid.points(np.arange(len(grid)))
     if states is not None or samples is None or len(samples) == 0:
         raise WiringError("give either a grid of states=, or a list of samples=")
+    if hasattr(samples, "columns") or isinstance(samples, Mapping):
+        raise WiringError("samples= is a list of states, such as frame.to_numpy().tolist()")
     rows = [flattened(space, sample) for sample in samples]
     return floats(read(rows, (len(rows), dimension(space)), "the samples")).T
