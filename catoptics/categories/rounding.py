@@ -36,7 +36,7 @@ def explained(rows: Sparse) -> Positions:
     is_single = np.logical_and.reduceat(weights.astype(np.float32) == weights, firsts)
     slack = np.maximum(printing, is_single * rows.lengths * _SINGLE).clip(max=_LARGEST_MISS)
     # The whole slack would need every entry to have been a tie, so stop just short of it.
-    return np.abs(rows.row_sums(weights) - 1) < 0.99 * slack
+    return np.asarray(np.abs(rows.row_sums(weights) - 1) < 0.99 * slack)
 
 
 def _significant_digits(mantissas: Numbers) -> Numbers:

@@ -31,7 +31,7 @@ X = TypeVar("X")
 
 
 def from_gymnasium(
-    env: Env[X, A] | str, discount: Scalar = 1, *, name: str | None = None
+    env: Env[X, A] | str, discount: Scalar = 1, *, normalise: bool = False, name: str | None = None
 ) -> Model[int, int]:
     """The model in the table `P` of an environment, or of the one with this id.
 
@@ -43,7 +43,9 @@ def from_gymnasium(
     if not isinstance(made, gymnasium.Env):
         raise ModelError(f"{env!r} is neither a Gymnasium environment nor the id of one")
     title = made.spec.id if made.spec else type(made.unwrapped).__name__
-    return from_transitions(_rows(_table(made, title)), discount, name=name or title)
+    return from_transitions(
+        _rows(_table(made, title)), discount, normalise=normalise, name=name or title
+    )
 
 
 def make(name: str, /, **options: object) -> Env[object, object]:
