@@ -4,10 +4,11 @@ from bisect import bisect_right
 from collections.abc import Callable
 from functools import cached_property
 from numbers import Integral
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Generic, TypeAlias, TypeVar
 
 import gymnasium
 import numpy as np
+from gymnasium.spaces import Discrete
 from numpy.typing import NDArray
 
 from catoptics.categories.mark import Distribution
@@ -39,7 +40,18 @@ class Simulator(gymnasium.Env[int, int], Generic[X, A]):
     negative reward. The model's discount is left to the learner.
     """
 
-    def __init__(self, model: Model[X, A], start: Start[X] | None, max_steps: int | None) -> None:
+    lastaction: int | None = None
+    """The action of this episode's last step, under the name that toy-text environments use."""
+
+    def __init__(
+        self,
+        model: Model[X, A],
+        start: Start[X] | None = None,
+        max_steps: int | None = None,
+        render_mode: None = None,
+    ) -> None:
+        if render_mode is not None:
+            raise ModelError(f"a simulator renders nothing: leave out render_mode={render_mode!r}")
         check_model(model)
         over_mark(model)
         require_numbers(model, "a simulator")
@@ -58,8 +70,24 @@ class Simulator(gymnasium.Env[int, int], Generic[X, A]):
         self._masks = (self._rows >= 0).astype(np.int8)
         self._state, self._elapsed = -1, 0
         self._uniforms: list[float] = []
-        self.observation_space: Any = gymnasium.spaces.Discrete(size)
-        self.action_space: Any = _LegalActions(self)
+        # Gymnasium types the elements of a `Discrete` as NumPy's integers, and ours are Python's.
+        vars(self).update(observation_space=Discrete(size), action_space=_LegalActions(self))
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """Draws are made ahead of need. They are dropped here, since the caller may rewind it."""
+        self._uniforms.clear()
+        return super().np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        self._uniforms.clear()
+        self._np_random, self._np_random_seed = generator, -1  # Gymnasium's mark for no known seed.
+
+    @property
+    def position(self) -> int:
+        """That of the current state in `states`, or -1 before the first reset."""
+        return self._state
 
     @property
     def start(self) -> Distribution[X]:
@@ -75,10 +103,11 @@ class Simulator(gymnasium.Env[int, int], Generic[X, A]):
         super().reset(seed=seed)
         self._uniforms.clear()
         drawn = bisect_right(self._thresholds.data, self._uniform())
-        self._state, self._elapsed = self._start.columns.item(drawn), 0
+        self._state, self._elapsed, self.lastaction = self._start.columns.item(drawn), 0, None
         return self._state, {"action_mask": self._masks[self._state].copy()}
 
     def step(self, action: int) -> tuple[int, float, bool, bool, Info]:
+        self.lastaction = action
         try:
             at = self._rows.item(self._state, action) if self._state >= 0 <= action else -1
         except (IndexError, TypeError, ValueError):
@@ -121,13 +150,13 @@ class Simulator(gymnasium.Env[int, int], Generic[X, A]):
         return f"<simulator of {self.model}>"
 
 
-class _LegalActions(gymnasium.spaces.Discrete[np.int64]):
+class _LegalActions(Discrete[np.int64]):
     """With no mask given, `sample` draws an action that is legal now, so random play never raises.
 
     A seed is usually followed by a reset, so the first draw after one is also legal at the start.
     """
 
-    def __init__(self, env: Simulator[Any, Any]) -> None:
+    def __init__(self, env: Simulator[X, A]) -> None:
         super().__init__(len(env.actions))
         self._env, self._is_fresh = env, False
 
@@ -136,7 +165,7 @@ class _LegalActions(gymnasium.spaces.Discrete[np.int64]):
         return int(super().seed(seed))
 
     def sample(
-        self, mask: NDArray[np.int8] | None = None, probability: NDArray[Any] | None = None
+        self, mask: NDArray[np.int8] | None = None, probability: NDArray[np.int8] | None = None
     ) -> np.int64:
         env = self._env
         if mask is None and probability is None:

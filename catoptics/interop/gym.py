@@ -10,8 +10,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from catoptics.core.errors import ModelError
 from catoptics.core.extras import needs_extra
@@ -27,25 +27,37 @@ if TYPE_CHECKING:
     from catoptics.interop.environment import Simulator
 
 A = TypeVar("A")
+T = TypeVar("T")
 X = TypeVar("X")
+
+Numbered: TypeAlias = Mapping[int, T] | Sequence[T]
+Table: TypeAlias = Numbered[Numbered[Sequence[tuple[float, int, float, bool]]]]
+"""`P[state][action]` lists `(probability, next state, reward, terminated)`."""
 
 
 def from_gymnasium(
-    env: Env[X, A] | str, discount: Scalar = 1, *, normalise: bool = False, name: str | None = None
+    env: Env[X, A] | str | Table,
+    discount: Scalar = 1,
+    *,
+    normalise: bool = False,
+    name: str | None = None,
 ) -> Model[int, int]:
     """The model in the table `P` of an environment, or of the one with this id.
 
-    A transition that terminates is an ending. A time limit is no part of the model.
+    The table itself serves too. A transition that terminates is an ending. A time limit is no part
+    of the model.
     """
     with needs_extra("gym"):
         import gymnasium
-    made: Any = make(env) if isinstance(env, str) else env
-    if not isinstance(made, gymnasium.Env):
-        raise ModelError(f"{env!r} is neither a Gymnasium environment nor the id of one")
-    title = made.spec.id if made.spec else type(made.unwrapped).__name__
-    return from_transitions(
-        _rows(_table(made, title)), discount, normalise=normalise, name=name or title
-    )
+    given = make(env) if isinstance(env, str) else env
+    if isinstance(given, gymnasium.Env):
+        title = given.spec.id if given.spec else type(given.unwrapped).__name__
+        table = _table(given, title)
+    elif isinstance(given, Mapping | list | tuple):
+        title, table = "P", given
+    else:
+        raise ModelError(f"{env!r} is neither a Gymnasium environment, nor its id or its table")
+    return from_transitions(_rows(table), discount, normalise=normalise, name=name or title)
 
 
 def make(name: str, /, **options: object) -> Env[object, object]:
@@ -59,41 +71,30 @@ def make(name: str, /, **options: object) -> Env[object, object]:
         raise ModelError(f"Gymnasium cannot make {name}: {fault}") from fault
 
 
-def _table(env: Any, title: str) -> Any:
+def _table(env: Env[X, A], title: str) -> Table:
     """`P`, if it is all that decides a step."""
-    from gymnasium import Wrapper, wrappers
+    from catoptics.interop.trust import Aspect, changer
 
-    onlookers = (
-        wrappers.TimeLimit,
-        wrappers.OrderEnforcing,
-        wrappers.PassiveEnvChecker,
-        wrappers.Autoreset,
-        wrappers.RecordEpisodeStatistics,
-        wrappers.RecordVideo,
-        wrappers.RenderCollection,
-        wrappers.HumanRendering,
-    )
-    if not hasattr(env.unwrapped, "P"):
+    table: Table | None = getattr(env.unwrapped, "P", None)
+    if table is None:
         raise ModelError(
             f"{title} has no table of transitions (env.unwrapped.P), so there is no model to "
             "solve. A learner needs none: see catoptics.learning.train"
         )
-    while isinstance(env, Wrapper):
-        if not isinstance(env, onlookers) and type(env).step is not Wrapper.step:
-            raise ModelError(
-                f"the wrapper {type(env).__name__} may change what a step of {title} does, and "
-                "the table would not show it. For the model without it, pass env.unwrapped"
-            )
-        env = env.env
-    if getattr(env, "fickle_passenger", False):
+    if getattr(env.unwrapped, "fickle_passenger", False):
         raise ModelError(f"the table of {title} leaves out its fickle passenger. Turn that off")
-    return env.P
+    if layer := changer(env, Aspect.STEP):
+        raise ModelError(
+            f"{layer} can change what a step does, and the table of {title} would not show it. "
+            "For the model that the table describes, pass env.unwrapped.P"
+        )
+    return table
 
 
-def _rows(table: Any) -> list[Transition[int, int]]:
+def _rows(table: Table) -> list[Transition[int, int]]:
     rows: list[Transition[int, int]] = []
-    for state, choices in _numbered(table):
-        for action, outcomes in _numbered(choices):
+    for state, choices in _numbered(table, "the table", "state"):
+        for action, outcomes in _numbered(choices, f"state {state!r} of the table", "action"):
             try:
                 for probability, result, reward, terminated in outcomes:
                     rows.append((state, action, result, probability, reward, terminated))
@@ -105,18 +106,25 @@ def _rows(table: Any) -> list[Transition[int, int]]:
     return rows
 
 
-def _numbered(table: Any) -> Iterable[tuple[Any, Any]]:
-    return table.items() if isinstance(table, Mapping) else enumerate(table)
+def _numbered(entries: Numbered[T], what: str, key: str) -> Iterable[tuple[int, T]]:
+    if not isinstance(entries, Iterable):
+        raise ModelError(f"{what} is {entries!r}, and must have an entry for each {key}")
+    return entries.items() if isinstance(entries, Mapping) else enumerate(entries)
 
 
 def simulator(
-    step: Model[X, A], *, start: Start[X] | None = None, max_steps: int | None = None
+    step: Model[X, A],
+    *,
+    start: Start[X] | None = None,
+    max_steps: int | None = None,
+    render_mode: None = None,
 ) -> Simulator[X, A]:
     """A Gymnasium environment that draws the model's outcomes.
 
     An episode begins at `start`, or at any state with equal chance, and is truncated after
     `max_steps`. Observations and actions are positions in the environment's `states` and `actions`.
+    It renders nothing, and takes `render_mode` because `gymnasium.make` passes it on.
     """
     with needs_extra("gym"):
         from catoptics.interop.environment import Simulator
-    return Simulator(step, start, max_steps)
+    return Simulator(step, start, max_steps, render_mode)

@@ -87,9 +87,9 @@ def averaging(step_size: Schedule) -> Optic[Lenses, QTable, QTable, QTable, Corr
 
 @dataclass(frozen=True, slots=True)
 class Passes:
-    forward: Callable[[Any], Any]
-    """`(table, (state, actions)) -> (residual, action)`."""
-    backward: Callable[[Any], Any]
+    forward: Callable[[tuple[QTable, Situation]], tuple[object, Any]]
+    """`(table, (state, actions)) -> (residual, action)`. The action is one of those given."""
+    backward: Callable[[tuple[object, Real]], tuple[QTable, Unit]]
     """`(residual, target) -> (table, ())`."""
 
 

@@ -16,7 +16,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, overload
 
 from catoptics.categories.sets import Set, SetCat
-from catoptics.core.arrows import Arrow, SomeArrow
+from catoptics.core.arrows import Arrow
 from catoptics.core.terms import Event, walk
 from catoptics.core.wiring import Wiring
 
@@ -45,13 +45,15 @@ def compiled(arrow: Arrow[SetCat, A, B]) -> Callable[[A], B]: ...
 def compiled(
     arrow: Arrow[SetCat, A, B], hole: Arrow[SetCat, X, Y]
 ) -> Callable[[A, Callable[[X], Y]], B]: ...
-def compiled(arrow: SomeArrow, hole: SomeArrow | None = None) -> Callable[..., object]:
+def compiled(
+    arrow: Arrow[SetCat, A, B], hole: Arrow[SetCat, X, Y] | None = None
+) -> Callable[..., B]:
     """The function of `arrow`. A second argument stands in for the generator `hole`, if given."""
     Set.require(arrow, "compiled")
     scope: dict[str, Any] = {}
     lines = ["def run(x):" if hole is None else "def run(x, hole):"]
     wire: Any = _Name("x")
-    waiting: list[Any] = []
+    waiting = []
     for event, part in walk(arrow):
         if event is Event.OPEN:
             waiting.append(wire[1])
@@ -68,5 +70,5 @@ def compiled(arrow: SomeArrow, hole: SomeArrow | None = None) -> Callable[..., o
             lines.append(f"    {result} = {function}({wire!r})")
             wire = _Name(result)
     exec(compile("\n".join([*lines, f"    return {wire!r}"]), "<arrow of Set>", "exec"), scope)
-    run: Callable[..., object] = scope["run"]
+    run: Callable[..., B] = scope["run"]
     return run

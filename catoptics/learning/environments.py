@@ -22,10 +22,12 @@ from catoptics.core.extras import needs_extra
 from catoptics.effects import Do, EnvironmentOps, Handler, Observe, Op
 from catoptics.learning.errors import LearningError
 from catoptics.learning.table import unhashable
+from catoptics.learning.watching import simulator_in, watched_step
 from catoptics.models.pairs import Pairs
 
 if TYPE_CHECKING:
-    from catoptics.interop.environment import Simulator
+    from gymnasium import Env, Space
+    from numpy.typing import NDArray
 
 A = TypeVar("A")
 S = TypeVar("S")
@@ -41,30 +43,22 @@ class Reset(Op[None]):
     __slots__ = ()
 
 
-def simulator_in(env: Any) -> Simulator[Any, Any] | None:
-    """The simulator that `env` is, or wraps without changing its observations or actions."""
+def checked(env: object) -> Env[object, object]:
+    """A Gymnasium environment. Its observations and actions are checked as they are met."""
     with needs_extra("gym"):
-        from gymnasium import ActionWrapper, Env, ObservationWrapper, Wrapper
-
-        from catoptics.interop.environment import Simulator
+        from gymnasium import Env
     if not isinstance(env, Env):
         raise LearningError(
             f"{env!r} is not a Gymnasium environment. Make one with gymnasium.make(name), "
             "or from a model with simulator(model, start=...)"
         )
-    inner: Any = env
-    while isinstance(inner, Wrapper) and not isinstance(inner, ActionWrapper | ObservationWrapper):
-        inner = inner.env
-    if not isinstance(inner, Simulator):
-        return None
-    is_unchanged = inner.observation_space is env.observation_space
-    return inner if is_unchanged and inner.action_space is env.action_space else None
+    return env
 
 
 class Interface(Generic[X, S, A]):
     """What a learner is shown of an environment. It does not hold the environment itself."""
 
-    def __init__(self, env: Any, abstraction: Callable[[X], S] | None) -> None:
+    def __init__(self, env: Env[object, object], abstraction: Callable[[X], S] | None) -> None:
         simulator = simulator_in(env)
         from gymnasium.spaces import Dict, Discrete
 
@@ -101,10 +95,10 @@ class Interface(Generic[X, S, A]):
         abstraction, legal_in = self.abstraction, self.legal_in
         if abstraction is None:
             return itemgetter(0, 1)
-        last: Any = None
-        shown: Any = None
+        last: Seen[X, A] | None = None
+        shown: tuple[S, Sequence[A]]
 
-        def view(seen: Seen[X, A]) -> Any:
+        def view(seen: Seen[X, A]) -> tuple[S, Sequence[A]]:
             nonlocal last, shown
             if seen is not last:
                 state, actions = shown = abstraction(seen[0]), seen[1]
@@ -142,7 +136,7 @@ class Interface(Generic[X, S, A]):
         assert self.pairs
         return legal_actions(self.pairs)
 
-    def allowed_by(self, mask: Any) -> Sequence[A]:
+    def allowed_by(self, mask: Sequence[int] | NDArray[np.int8]) -> Sequence[A]:
         if np.shape(mask) != (len(self.actions),) or not np.isin(mask, (0, 1)).all():
             raise LearningError(
                 f"the action mask {mask!r} is not a 0 or 1 for each of {len(self.actions)} actions"
@@ -169,15 +163,16 @@ def legal_actions(pairs: Pairs[X, A]) -> list[tuple[A, ...]]:
 
 
 def gym_handler(
-    env: Any, interface: Interface[X, S, A], seed: int | None
+    env: Env[object, object], interface: Interface[X, S, A], seed: int | None
 ) -> Handler[EnvironmentOps[Seen[X, A], A] | Reset, Never]:
     """H_E. A state in which the episode has terminated shows no legal action."""
     read = list(interface.pairs.states).__getitem__ if interface.pairs else interface.read
-    code_of, step = dict(zip(interface.actions, interface.codes, strict=True)), env.step
+    seen: Any = None
+    code_of = dict(zip(interface.actions, interface.codes, strict=True))
+    step = watched_step(env, is_masked=lambda: len(seen[1]) < len(code_of))
     ask = env.get_wrapper_attr("action_masks") if env.has_wrapper_attr("action_masks") else None
     shows_mask, legal_at = interface.shows_mask, interface.legal_at
     known: dict[bytes, Sequence[A]] = {}
-    seen: Any = None
 
     def reset(_: Reset) -> None:
         nonlocal seed
@@ -215,10 +210,10 @@ def gym_handler(
         seen = key, actions, reward, terminated, truncated
 
     do = Do[A].answer(lambda op: see(step(code_of[op.action])))
-    return Reset.answer(reset) | do | Observe[Any].answer(lambda _: seen)
+    return Reset.answer(reset) | do | Observe[Seen[X, A]].answer(lambda _: seen)
 
 
-def _is_discrete(space: Any) -> bool:
+def _is_discrete(space: Space[object]) -> bool:
     from gymnasium import spaces
 
     if isinstance(space, spaces.Tuple | spaces.Dict):

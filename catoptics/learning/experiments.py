@@ -25,7 +25,7 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from random import Random
 from statistics import fmean
-from typing import TYPE_CHECKING, Any, Never, Protocol, TypeVar
+from typing import TYPE_CHECKING, Generic, Never, Protocol, TypeGuard, TypeVar
 
 import numpy as np
 
@@ -33,12 +33,13 @@ from catoptics.core.arrows import Arrow
 from catoptics.core.progress import Progress
 from catoptics.core.scalars import require_count
 from catoptics.learning.curves import Comparison, Curve
-from catoptics.learning.environments import legal_actions, simulator_in
+from catoptics.learning.environments import checked, legal_actions
 from catoptics.learning.errors import LearningError, attach
 from catoptics.learning.gaps import Judge
 from catoptics.learning.learned import Learned
 from catoptics.learning.schedules import Rate
 from catoptics.learning.training import Training
+from catoptics.learning.watching import simulator_in
 from catoptics.learning.workers import Cluster, results
 from catoptics.models.pairs import Pairs
 from catoptics.models.stages import Model
@@ -49,6 +50,7 @@ if TYPE_CHECKING:
 
 A = TypeVar("A")
 B = TypeVar("B")
+M = TypeVar("M")
 O = TypeVar("O")
 X = TypeVar("X")
 Y = TypeVar("Y")
@@ -81,17 +83,17 @@ class _Run:
 
 
 @dataclass(frozen=True)
-class _Setting:
+class _Setting(Generic[Y]):
     """All that the runs have in common. Calling it makes one run."""
 
-    env: Any
-    abstraction: Callable[[Any], object] | None
+    env: object
+    abstraction: Callable[[Y], object] | None
     checkpoints: list[int]
     legal: Mapping[object, Sequence[object]]
     """The actions in each state of the model, if there is one."""
 
-    def __call__(self, name: str, learner: Any, seed: int) -> _Run:
-        with _made(self.env) if _is_maker(self.env) else deepcopy(self.env) as env:
+    def __call__(self, name: str, learner: SomeLearner, seed: int) -> _Run:
+        with checked(self.env() if _is_maker(self.env) else deepcopy(self.env)) as env:
             training = Training(deepcopy(learner), env, seed, deepcopy(self.abstraction))
             learned, run = training.learned, _Run(name, seed)
             before = 0, 0.0, 0
@@ -110,7 +112,7 @@ class _Setting:
         return run
 
 
-def _greedy(learned: Learned[Any, Any, Any], state: object, legal: Sequence[object]) -> object:
+def _greedy(learned: Learned[M, X, A], state: X, legal: Sequence[A]) -> A:
     """The best action that both the model and the environment's mask allow."""
     if (action := learned.policy(state)) in legal:
         return action
@@ -134,8 +136,8 @@ def compare(
     """Train each learner once for each seed, and measure it at `points` even checkpoints.
 
     `env` is copied for each run, or called if it is a function. The gap to the optimum is measured
-    on `model`, from `start`; a simulator brings both. The runs share `workers` processes, by
-    default one for each core, or go to the cluster of a Dask `client`.
+    on `model`, from `start`; a simulator brings each, unless a wrapper can have changed it. The
+    runs share `workers` processes, by default one for each core, or go to a Dask `client`.
 
     Ctrl-C returns the runs that have finished, marked `interrupted`; any other exception carries
     them as its attribute `compared`.
@@ -145,8 +147,7 @@ def compare(
     points = min(require_count(points, "points", 1, LearningError), steps)
     if Rate("the confidence", 1).constant(confidence) in (0, 1):
         raise LearningError(f"the confidence must lie strictly between 0 and 1, not {confidence}")
-    given: Any = env
-    with _made(given) if _is_maker(env) else nullcontext(env) as sample:
+    with checked(env()) if _is_maker(env) else nullcontext(checked(env)) as sample:
         for learner in named.values():
             Training(learner, sample, 0, abstraction)  # Refuses bad input before any worker starts.
         judge = _judge(sample, model, start)
@@ -187,17 +188,11 @@ def compare(
     return comparison()
 
 
-def _is_maker(env: object) -> bool:
+def _is_maker(env: object) -> TypeGuard[Callable[[], object]]:
     return callable(env) and not isinstance(env, Arrow)  # A model is a likely slip.
 
 
-def _made(make: Callable[[], Any]) -> Any:
-    env = make()
-    simulator_in(env)  # Refuses what is no environment.
-    return env
-
-
-def _named(learners: Any) -> dict[str, Any]:
+def _named(learners: Mapping[str, SomeLearner] | Sequence[SomeLearner]) -> dict[str, SomeLearner]:
     if not isinstance(learners, Mapping | Sequence) or not learners:
         raise LearningError(f"compare takes a list or a dictionary of learners, not {learners!r}")
     if isinstance(learners, Mapping):
@@ -221,20 +216,24 @@ def _seeds(seeds: int | Iterable[int]) -> tuple[int, ...]:
     return chosen
 
 
-def _judge(env: Any, model: Any, start: Any) -> Judge | None:
-    simulator = simulator_in(env)
-    if model is None and simulator:
-        model = simulator.model
+def _judge(
+    env: Env[object, object], model: Model[X, A] | None, start: Start[X] | None
+) -> Judge | None:
+    """For the model and the start that are given, or else those that describe the environment."""
+    from catoptics.interop.trust import Aspect, changer
+
+    simulator, moves_start = simulator_in(env), changer(env, Aspect.STARTS)
+    own = simulator.start if simulator else getattr(env.unwrapped, "initial_state_distrib", None)
+    begin: object = start if start is not None or moves_start else own
     if model is None:
+        if simulator and begin is not None and not changer(env, Aspect.STEP):
+            return Judge(simulator.model, begin)
         if start is not None:
             raise LearningError("start= says where a model's values are read, so give model= too")
         return None
-    if start is None and simulator:
-        start = simulator.start
-    elif start is None:
-        if not hasattr(env.unwrapped, "initial_state_distrib"):
-            raise LearningError(f"{env} does not say where its episodes begin. Give start=")
-        start = env.unwrapped.initial_state_distrib
+    if begin is None:
+        cause = f"{moves_start} can change" if moves_start else f"{env} does not say"
+        raise LearningError(f"{cause} where episodes begin. Give start=")
     pairs = Pairs.of(model)
     for kind, ours, theirs in [
         ("state", pairs.states, simulator.states if simulator else env.observation_space),
@@ -242,4 +241,4 @@ def _judge(env: Any, model: Any, start: Any) -> Judge | None:
     ]:
         if strangers := [label for label in ours if label not in theirs]:
             raise LearningError(f"the model's {kind} {strangers[0]!r} is not one that {env} has")
-    return Judge(model, start)
+    return Judge(model, begin)

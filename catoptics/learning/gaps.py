@@ -9,7 +9,6 @@
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -28,7 +27,7 @@ from catoptics.simulation.mass import starting
 class Judge:
     """A model, solved once. A policy is given as its action in each state, in their order."""
 
-    def __init__(self, model: SomeArrow, start: Any) -> None:
+    def __init__(self, model: SomeArrow, start: object) -> None:
         self._model, self._best = model, solve(model)
         self.pairs = Pairs.of(model)
         self._start = starting(self.pairs.states, start).canonical()
@@ -60,5 +59,5 @@ class Judge:
         is_reached = reached(moves.keeping(floats(moves.weights) > 0), self._start.array()[0])
         return self.pairs.states.labels(np.flatnonzero(is_reached))
 
-    def _from_start(self, result: Evaluation[Any]) -> float:
+    def _from_start(self, result: Evaluation[object]) -> float:
         return float(floats(self._start.weights) @ floats(result.values[self._start.columns]))

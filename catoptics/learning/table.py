@@ -61,11 +61,11 @@ class QTable:
         """The residual of the forward pass that waits for its reward."""
         self.trail: deque[Step] = deque()
         """The steps that have their reward and wait for their target."""
-        self.promised: tuple[Row[Any], object] | None = None
-        """An action that a target has already counted on."""
+        self.promised: tuple[object, Any] | None = None
+        """A row, and the action in it that a target has already counted on."""
         self.settled: Step | None = None
         """The step of this episode that was last learned from."""
-        self.overwritten: tuple[Row[Any], object, float] | None = None
+        self.overwritten: tuple[Row[object], object, float] | None = None
         """The entry that it changed, and the estimate before."""
 
     def row(self, state: object, actions: Sequence[A]) -> Row[A]:

@@ -17,14 +17,14 @@ from contextlib import suppress
 from copy import deepcopy
 from itertools import chain
 from random import Random
-from typing import TYPE_CHECKING, Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, overload
 
 import numpy as np
 
 from catoptics import effects as fx
 from catoptics.core.progress import Progress
 from catoptics.core.scalars import require_count
-from catoptics.learning.environments import Interface, Reset, Seen, gym_handler
+from catoptics.learning.environments import Interface, Reset, Seen, checked, gym_handler
 from catoptics.learning.errors import LearningError, attach
 from catoptics.learning.learned import Learned
 
@@ -38,6 +38,9 @@ B = TypeVar("B")
 M = TypeVar("M")
 S = TypeVar("S")
 X = TypeVar("X")
+
+Untyped: TypeAlias = Learned[Any, Any, Any]
+"""Which of `train`'s overloads applies depends on the environment, so the types are erased here."""
 
 _BETWEEN_REPORTS = 500
 
@@ -88,17 +91,18 @@ class Training:
 
     def __init__(
         self,
-        learner: fx.Learner[Any, Any, Any],
+        learner: Any,
         env: object,
         seed: int | None,
-        abstraction: Callable[[Any], object] | None,
-        resume: Learned[Any, Any, Any] | None = None,
+        abstraction: Callable[[X], object] | None,
+        resume: Untyped | None = None,
     ) -> None:
         if resume is not None and not isinstance(resume, Learned):
             raise LearningError(f"resume= takes what train returned, not {resume!r}")
         if resume and abstraction is None:
             abstraction = resume._interface.abstraction
-        self._interface: Interface[Any, Any, Any] = Interface(env, abstraction)
+        env = checked(env)
+        self._interface: Interface[Any, object, object] = Interface(env, abstraction)
         if seed is not None:
             seed = require_count(seed, "a seed", 0, LearningError)
         # Separate streams, which a resumed run does not repeat.
@@ -107,12 +111,14 @@ class Training:
         # Many environments hand their seed to code that takes only 31 or 32 bits.
         self._world, random = gym_handler(env, self._interface, theirs % 2**31), Random(ours)
         self._learning = fx.learner_handler(learner, random)
-        self.learned = Learned(learner, self._interface, random, self._learning.initial(), [])
+        self.learned: Untyped = Learned(
+            learner, self._interface, random, self._learning.initial(), []
+        )
         if resume:
             self._take_over(resume)
         self._cell = fx.Cell(self.learned.memory)
 
-    def _take_over(self, earlier: Learned[Any, Any, Any]) -> None:
+    def _take_over(self, earlier: Untyped) -> None:
         learned = self.learned
         if type(earlier.memory) is not type(learned.memory):
             raise LearningError(f"{learned._learner!r} cannot use the memory of {earlier!r}")
@@ -127,11 +133,14 @@ class Training:
             self.learned.memory = self._cell.value
             on_pause()
 
-        act: fx.Handler[Any, Any] = fx.action_handler(lambda action: action)
+        def same(action: object) -> object:
+            return action
+
+        act = fx.action_handler(same)
         learning = self._learning.keeping(self._cell)
         interface = fx.interface_handler(self._interface.viewer())
         world = self._world | Pause.answer(pause)
-        program: fx.Program[Any, None] = episodes(self.learned, pauses, last)
+        program = episodes(self.learned, pauses, last)
         try:
             fx.run(world(interface(learning(act(program)))))
         finally:
@@ -198,14 +207,14 @@ def train(
     resume: Learned[M, X, int] | None = None,
 ) -> Learned[M, X, int]: ...
 def train(
-    learner: fx.Learner[Any, Any, Any],
+    learner: object,
     env: object,
     *,
     steps: int,
     seed: int | None = None,
-    abstraction: Callable[[Any], object] | None = None,
-    resume: Learned[Any, Any, Any] | None = None,
-) -> Learned[Any, Any, Any]:
+    abstraction: Callable[[X], object] | None = None,
+    resume: Untyped | None = None,
+) -> Untyped:
     """Let a learner take `steps` steps in a Gymnasium environment with discrete actions.
 
     `abstraction` maps an observation to the state that the learner sees. `resume` goes on from a

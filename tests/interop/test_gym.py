@@ -182,3 +182,37 @@ def test_a_copy_goes_on_as_the_original_does(clone):
 def test_bad_simulators(step, options, cause):
     with pytest.raises(co.ModelError, match=cause):
         co.simulator(step, **options)
+
+
+def test_a_generator_that_is_replaced_or_rewound_decides_the_next_draw():
+    env = gymnasium.Wrapper(co.simulator(forest(fire=0.5)))
+
+    def fires():
+        return [env.step(0)[0] == 0 for _ in range(40)]
+
+    env.reset(seed=0)
+    env.np_random = np.random.default_rng(1)
+    first = fires()
+    env.np_random = np.random.default_rng(1)
+    assert fires() == first and env.np_random_seed == -1
+    state = env.np_random.bit_generator.state
+    second = fires()
+    env.np_random.bit_generator.state = state
+    assert fires() == second != first
+
+
+def test_a_simulator_can_be_registered(monkeypatch):
+    spec = gymnasium.envs.registration.EnvSpec("Robot-v0", co.simulator, kwargs={"step": robot()})
+    monkeypatch.setitem(gymnasium.registry, spec.id, spec)
+    env = gymnasium.make("Robot-v0", render_mode=None, start="low")
+    check_env(env.unwrapped)
+    assert env.reset()[0] == 1
+    assert gymnasium.make_vec("Robot-v0", 2, start="low").reset()[0].tolist() == [1, 1]
+    with pytest.raises(co.ModelError, match="renders nothing"):
+        gymnasium.make("Robot-v0", render_mode="human")
+
+
+@pytest.mark.parametrize("table", [[3], {0: None}, [[3]]])
+def test_what_is_no_table_names_its_state(table):
+    with pytest.raises(co.ModelError, match="state 0"):
+        co.from_gymnasium(table)
