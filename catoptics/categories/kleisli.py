@@ -46,7 +46,7 @@ class Kleisli(Markov[C], Generic[C, T]):
         """`outcomes`, each followed by more."""
 
     def expect(self, payoffs: T) -> Real:
-        """What an uncertain payoff is worth. It must be monotone, and commute with adding."""
+        """What an uncertain payoff is worth. `laws.check` tests what it must obey."""
         raise WiringError(f"{self} does not say how to value an uncertain payoff: define expect")
 
     def embed(self, arrow: "Arrow[SetCat, A, B]") -> Arrow[C, A, B]:

@@ -6,14 +6,18 @@ says what an arrow means: its value at an element, and when two are equal.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from dataclasses import KW_ONLY, dataclass
+from functools import reduce
+from operator import rshift
+from types import GenericAlias
+from typing import TYPE_CHECKING, Generic, TypeVar, overload
 
 from catoptics.core import terms, wiring
-from catoptics.core.arrows import Arrow, Sense, SomeArrow
+from catoptics.core.arrows import Arrow, Sense, SomeArrow, difference
 from catoptics.core.errors import WiringError
 from catoptics.core.finite import I, Unit
-from catoptics.core.objects import Hom, Ob, Product
+from catoptics.core.inputs import require_function
+from catoptics.core.objects import Boundary, Hom, Ob, Product, SomeOb
 from catoptics.core.scalars import Scalar
 from catoptics.core.wiring import Wiring
 
@@ -22,6 +26,14 @@ B = TypeVar("B")
 C = TypeVar("C")
 D = TypeVar("D")
 E = TypeVar("E")
+P = TypeVar("P")
+
+if TYPE_CHECKING:  # Before Python 3.13, a default needs a package that we would rather not load.
+    import typing_extensions
+
+    O = typing_extensions.TypeVar("O", default=None)
+else:
+    O = TypeVar("O")
 
 
 class Category(ABC, Generic[C]):
@@ -99,6 +111,8 @@ class Monoidal(Category[C]):
 
         In a Markov category it may also copy and drop them.
         """
+        self.check(dom)
+        self.check(cod)
         route = Wiring.traced(dom, cod, shuffle)
         if not isinstance(self, Markov) and not route.is_permutation(dom):
             raise WiringError(f"{self} cannot copy or drop wires, as this wiring of {dom} does")
@@ -106,6 +120,8 @@ class Monoidal(Category[C]):
 
     def swap(self, left: Ob[A], right: Ob[B]) -> Arrow[C, tuple[A, B], tuple[B, A]]:
         """The symmetry."""
+        self.check(left)
+        self.check(right)
         return self.generator(left @ right, right @ left, wiring.SWAP, "swap")
 
 
@@ -113,6 +129,7 @@ class Markov(Monoidal[C]):
     """A monoidal category whose wires can be copied and discarded; only discarding is natural."""
 
     def copy(self, ob: Ob[A]) -> Arrow[C, A, tuple[A, A]]:
+        self.check(ob)
         return self.generator(ob, ob @ ob, wiring.COPY, "copy")
 
     def discard(self, ob: Ob[A]) -> Arrow[C, A, Unit]:
@@ -120,6 +137,7 @@ class Markov(Monoidal[C]):
 
     def graph(self, arrow: Arrow[C, A, B]) -> Arrow[C, A, tuple[A, B]]:
         """Run `arrow`, and keep its input beside its output."""
+        self.require(arrow, "graph")
         return self.copy(arrow.dom) >> self.id(arrow.dom) @ arrow
 
 
@@ -139,7 +157,7 @@ class Closed(Monoidal[C]):
         """`[source, target] @ source -> target`."""
 
     @abstractmethod
-    def curried(self, arrow: SomeArrow, hom: Hom[A, B]) -> object:
+    def curried(self, arrow: Arrow[C, tuple[D, A], B], hom: Hom[A, B]) -> object:
         """The content of the generator `curry(arrow)`."""
 
     def curry(self, arrow: Arrow[C, tuple[D, A], B]) -> Arrow[C, D, Callable[[A], B]]:
@@ -159,25 +177,115 @@ class Closed(Monoidal[C]):
         return arrow @ self.id(source) >> self.evaluation(source, hom.target)
 
 
-@dataclass(frozen=True, eq=False)
-class Functor(Generic[C, D]):
-    """A strict monoidal functor that keeps objects, given by what it does to generators."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Functor(Generic[C, D, O]):
+    """A functor, given by what it does to generators and to objects. Without `on_object` it keeps
+    every object, and `O` is `None`.
+
+    A monoidal functor has `F(X @ Y) = F(X) @ F(Y)`, so `on_object` is asked only about factors,
+    `I` among them. It carries each wiring over, and asks `on_generator` only about those that the
+    target lacks, such as a copy. With `monoidal=False` only `>>` and identities are kept:
+    `on_object` is also asked about products, and `on_generator` about tensors and wirings.
+
+    >>> from catoptics import Finite, Set
+    >>> Bit = Finite[int]("Bit", [0, 1])
+    >>> def twice(f):
+    ...     return Set.arrow(f.dom @ f.dom, f.cod @ f.cod, lambda xs: tuple(map(f, xs)))
+    >>> pairs = Functor(Set, Set, twice, lambda x: x @ x, monoidal=False)
+    >>> pairs(Set.copy(Bit))((0, 1))
+    ((0, 0), (1, 1))
+    """
 
     source: Category[C]
     target: Category[D]
-    on_generator: Callable[[SomeArrow], SomeArrow]
+    on_generator: Callable[[Arrow[C, object, object]], object]
+    on_object: Callable[[Ob[object]], O] | None = None
+    _: KW_ONLY
+    monoidal: bool = True
 
-    def __call__(self, arrow: Arrow[C, A, B]) -> Arrow[D, A, B]:
+    if not TYPE_CHECKING:  # So that `Functor[C, D]` may leave `O` out.
+        __class_getitem__ = classmethod(GenericAlias)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.source, Category) or not isinstance(self.target, Category):
+            raise WiringError(f"a functor joins two categories, such as Set and Mark: not {self}")
+        require_function(self.on_generator, "on_generator", "an arrow")
+        if self.on_object is not None:
+            require_function(self.on_object, "on_object", "an object")
+
+    def ob(self, ob: Ob[A]) -> Ob[object]:
+        """The image of an object."""
+        erased: SomeOb = ob
+        if self.on_object is None:
+            return erased
+        if self.monoidal and isinstance(ob, Product):
+            image: object = self.ob(ob.left) @ self.ob(ob.right)
+        else:
+            image = self.on_object(erased)
+        if not isinstance(image, Ob):
+            raise WiringError(f"{self} sends {ob} to {image!r}, which is no object")
+        self.target.check(image)
+        return image
+
+    @overload
+    def __call__(self: "Functor[C, D, None]", arrow: Arrow[C, A, B]) -> Arrow[D, A, B]: ...
+    @overload
+    def __call__(self, arrow: Arrow[C, A, B]) -> Arrow[D, object, object]: ...
+    def __call__(self, arrow: Arrow[C, A, B]) -> object:
         self.source.require(arrow, repr(self))
-        return terms.rebuilt(arrow, self._image)
+        if self.monoidal:
+            return terms.rebuilt(arrow, self._image)
+        return reduce(rshift, map(self._image, terms.steps(arrow) or [self.source.id(arrow.dom)]))
 
-    def _image(self, part: SomeArrow) -> SomeArrow:
-        if isinstance(part.content, Wiring):
-            return self.target.generator(part.dom, part.cod, part.content, str(part))
-        return self.on_generator(part)
+    def _image(self, part: SomeArrow) -> Arrow[D, object, object]:
+        dom, cod, route = self.ob(part.dom), self.ob(part.cod), part.content
+        if isinstance(route, Wiring):
+            if route == wiring.IDENTITY or (self.monoidal and self.on_object is None):
+                return self.target.generator(dom, cod, route, str(part))
+            wires = part.dom.forward if isinstance(part.dom, Boundary) else part.dom
+            has_it = isinstance(self.target, Markov) or route.is_permutation(wires)
+            if self.monoidal and has_it and isinstance(self.target, Monoidal):
+                return self.target.wire(dom, cod, route, str(part))
+        image = self.on_generator(part)
+        if not isinstance(image, Arrow) or image.category != self.target:
+            raise WiringError(f"{self} sends {part} to {image!r}, not to an arrow of {self.target}")
+        for found, wanted in (image.dom, dom), (image.cod, cod):
+            if found != wanted:
+                raise WiringError(
+                    f"{self} sends {part.signature} to {image.signature}, but "
+                    f"{difference(found, wanted)}. on_object says where it sends objects"
+                )
+        return image
 
-    def __rshift__(self, other: "Functor[D, E]") -> "Functor[C, E]":
-        return Functor(self.source, other.target, lambda part: other(self(part)))
+    @overload
+    def __rshift__(
+        self: "Functor[C, D, None]", other: "Functor[D, E, P]"
+    ) -> "Functor[C, E, P]": ...
+    @overload
+    def __rshift__(self, other: "Functor[D, E, P]") -> "Functor[C, E, Ob[object]]": ...
+    def __rshift__(self, other: "Functor[D, E, P]") -> object:
+        """This functor, then `other`."""
+        if not isinstance(other, Functor):
+            return NotImplemented
+        if self.target != other.source:
+            raise WiringError(f"cannot compose {self} with {other}")
+        moves = self.on_object or other.on_object
+        return _Composite(
+            self.source,
+            other.target,
+            lambda part: other(self(part)),
+            (lambda ob: other.ob(self.ob(ob))) if moves else None,
+            monoidal=self.monoidal and other.monoidal,
+        )
 
     def __repr__(self) -> str:
         return f"the functor {self.source} -> {self.target}"
+
+
+class _Composite(Functor[C, D, O]):
+    """Its two parts decide about wirings, since the first may turn a copy into something else."""
+
+    def _image(self, part: SomeArrow) -> Arrow[D, object, object]:
+        image = self.on_generator(part)
+        assert isinstance(image, Arrow)
+        return image

@@ -49,7 +49,7 @@ def from_gymnasium(
     """
     with needs_extra("gym"):
         import gymnasium
-    given = make(env) if isinstance(env, str) else env
+    given: object = make(env) if isinstance(env, str) else env
     if isinstance(given, gymnasium.Env):
         title = given.spec.id if given.spec else type(given.unwrapped).__name__
         table = _table(given, title)

@@ -2,8 +2,8 @@
 
 Say how to draw your category's arrows, and `check` runs every law that its base classes promise:
 
->>> from catoptics import Mark
->>> passed = check(Examples(Mark, kernels), tries=2)
+>>> from catoptics import Gauss
+>>> passed = check(Examples(Gauss, gaussians, spaces()), tries=1)
 >>> "discarding_is_natural" in passed, "copying_is_natural" in passed
 (True, False)
 """
@@ -11,7 +11,8 @@ Say how to draw your category's arrows, and `check` runs every law that its base
 from catoptics.core.extras import needs_extra
 
 with needs_extra("laws"):
-    from catoptics.laws.checking import Examples, Law, LawError, Sample, check_law
+    from catoptics.laws.cases import Examples, Law, Sample
+    from catoptics.laws.checking import LawError, check_law
     from catoptics.laws.continuous import gaussians, polynomial_maps, spaces
     from catoptics.laws.strategies import affine_maps, convex_sets, finite_sets, functions, kernels
     from catoptics.laws.suites import check, check_action, check_functor, check_optics

@@ -1,4 +1,4 @@
-"""Running one law on random objects and arrows.
+"""Running one law, on every small case and then on random ones.
 
 A law is a function that draws what it needs from a `Sample`, and yields pairs that must be equal.
 
@@ -13,111 +13,52 @@ Traceback (most recent call last):
 catoptics.laws.checking.LawError: Mark breaks the law commutes: ...
 """
 
-import operator
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from typing import Generic, TypeAlias, TypeVar
+from collections.abc import Iterable
+from typing import TypeVar
 
-from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
-from hypothesis.strategies import SearchStrategy
 
 from catoptics.categories.kleisli import Kleisli
-from catoptics.core.arrows import SomeArrow
-from catoptics.core.categories import Category
+from catoptics.core.arrows import Arrow
 from catoptics.core.errors import CatopticsError, ModelError, WiringError
-from catoptics.core.objects import SomeOb
-from catoptics.laws.strategies import finite_sets
+from catoptics.core.inputs import require_function
+from catoptics.laws.cases import Examples, Law, RandomCase, Sample, Side, seeded, sides, small_cases
 
-S = TypeVar("S", covariant=True)
+A = TypeVar("A")
+B = TypeVar("B")
+C = TypeVar("C")
+T = TypeVar("T")
 
 TRIES = 25
-
-Equations: TypeAlias = Iterator[tuple[SomeArrow, SomeArrow]]
 
 
 class LawError(CatopticsError):
     """A law fails. `sides` are two arrows that should have been equal."""
 
-    def __init__(self, message: str, sides: tuple[SomeArrow, ...] = ()) -> None:
+    def __init__(self, message: str, sides: tuple[Side, ...] = ()) -> None:
         super().__init__(message)
         self.sides = sides
 
 
-@dataclass(frozen=True)
-class Examples(Generic[S]):
-    """A category, and Hypothesis strategies for its arrows `dom -> cod` and its objects."""
-
-    category: S
-    arrows: Callable[[SomeOb, SomeOb], SearchStrategy[SomeArrow]]
-    objects: SearchStrategy[SomeOb] = field(default_factory=finite_sets)
-    same: Callable[[SomeArrow, SomeArrow], bool] = operator.eq
-    """How to compare two arrows. Floats need `Arrow.isclose`."""
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.category, Category):
-            raise WiringError(f"Examples needs an instance of a category, not {self.category!r}")
-
-
-class Sample(Generic[S]):
-    """One try's source of random objects and arrows."""
-
-    def __init__(self, examples: Examples[S], data: st.DataObject) -> None:
-        self.category, self._examples, self._data = examples.category, examples, data
-
-    def of(self, examples: "Examples[T]") -> "Sample[T]":
-        """The same try, in another category."""
-        return Sample(examples, self._data)
-
-    def ob(self) -> SomeOb:
-        return self._data.draw(self._examples.objects)
-
-    def obs(self, count: int) -> list[SomeOb]:
-        return [self.ob() for _ in range(count)]
-
-    def arrow(self, dom: SomeOb | None = None, cod: SomeOb | None = None) -> SomeArrow:
-        dom, cod = dom or self.ob(), cod or self.ob()
-        drawn = self._data.draw(self._examples.arrows(dom, cod))
-        if (drawn.category, drawn.dom, drawn.cod) != (self.category, dom, cod):
-            raise WiringError(f"an arrow {dom} -> {cod} of {self.category} was drawn as {drawn!r}")
-        return drawn
-
-    def path(self, length: int) -> list[SomeArrow]:
-        """Arrows that compose."""
-        arrows = [self.arrow()]
-        for _ in range(length - 1):
-            arrows.append(self.arrow(arrows[-1].cod))
-        return arrows
-
-
-T = TypeVar("T")
-
-Law: TypeAlias = Callable[[Sample[T]], Equations]
-
-
-def whole(arrow: SomeArrow) -> SomeArrow:
+def whole(arrow: Arrow[C, A, B]) -> Arrow[C, A, B]:
     """`arrow` as one generator. Composites are flattened, so brackets alone would test nothing."""
     return arrow.category.collapse(arrow)
 
 
 def check_law(law: Law[T], examples: Examples[T], *, tries: int = TRIES) -> str:
-    """Raise `LawError` with a small counterexample, or return the law's name. Runs are seeded."""
-    name: str = getattr(law, "func", law).__name__
-    if tries < 1:
-        raise ModelError(f"tries is {tries}, and a law must be tried at least once")
+    """Raise `LawError` with a small counterexample, or return the law's name.
 
-    @settings(
-        max_examples=tries,
-        derandomize=True,
-        database=None,
-        deadline=None,
-        report_multiple_bugs=False,
-        phases=(Phase.generate, Phase.shrink),
-        suppress_health_check=list(HealthCheck),
-    )
-    @given(st.data())
-    def holds(data: st.DataObject) -> None:
-        for left, right in law(Sample(examples, data)):
+    `tries` counts the random cases, which are seeded. They come after the small ones.
+    """
+    require_function(law, "a law", "a Sample")
+    require_examples(examples)
+    if not isinstance(tries, int) or tries < 1:
+        raise ModelError(f"tries is {tries!r}, and a law must be tried at least once")
+    name: str = getattr(getattr(law, "func", law), "__name__", repr(law))
+
+    def require(equations: Iterable[tuple[Side, Side]]) -> None:
+        for left, right in equations:
             if not examples.same(left, right):
                 raise LawError(
                     f"{examples.category} breaks the law {name}: "
@@ -125,14 +66,34 @@ def check_law(law: Law[T], examples: Examples[T], *, tries: int = TRIES) -> str:
                     (left, right),
                 )
 
-    holds()
+    @seeded(tries)
+    @given(st.data())
+    def holds_at_random(data: st.DataObject) -> None:
+        require(sides(law(Sample(examples, RandomCase(data)))))
+
+    require(small_cases(law, examples))
+    holds_at_random()
     return name
 
 
-def _witness(left: SomeArrow, right: SomeArrow) -> str:
+def require_examples(examples: object, category: object = None) -> None:
+    if not isinstance(examples, Examples):
+        raise WiringError(f"laws are checked on Examples(category, arrows), not on {examples!r}")
+    if category is not None and examples.category != category:
+        raise WiringError(f"examples of {category} are needed, not of {examples.category}")
+
+
+def _witness(left: Side, right: Side) -> str:
     """An element at which two arrows differ, where they can be run on elements."""
-    if isinstance(left.category, Kleisli) and left.dom.size and left._parallel(right):
-        for element in left.dom:
-            if (ours := left(element)) != (theirs := right(element)):
-                return f". At {element!r} they give {ours!r} and {theirs!r}"
-    return ""
+    if not (
+        isinstance(monad := left.category, Kleisli) and left.dom.size and left._parallel(right)
+    ):
+        return ""
+    results = [(x, monad.apply(left, x), monad.apply(right, x)) for x in left.dom]
+    x, ours, theirs = max(results, key=lambda result: _distance(*result[1:]))
+    return f". At {x!r} they give {ours!r} and {theirs!r}" if ours != theirs else ""
+
+
+def _distance(one: object, two: object) -> float:
+    """Floats may differ by rounding alone, so a witness is where they differ most."""
+    return abs(one - two) if isinstance(one, float) and isinstance(two, float) else bool(one != two)

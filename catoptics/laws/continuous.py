@@ -18,8 +18,9 @@ A = TypeVar("A")
 B = TypeVar("B")
 
 
-def spaces() -> SearchStrategy[SomeOb]:
-    return st.sampled_from([R, Space("Plane", 2)])
+def spaces() -> SearchStrategy[Ob[object]]:
+    line_and_plane: list[SomeOb] = [R, Space("Plane", 2)]
+    return st.sampled_from(line_and_plane)
 
 
 def polynomial_maps(dom: Ob[A], cod: Ob[B]) -> SearchStrategy[Arrow[EucCat, A, B]]:

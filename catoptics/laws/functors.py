@@ -1,61 +1,78 @@
-"""The laws of a strong monoidal functor, and of an action. Each takes what it is about first."""
+"""The laws of a functor, and of an action. Each takes what it is about first."""
 
-from typing import Any
+from typing import TypeVar
 
 from catoptics.core.actegories import Actegory
-from catoptics.core.arrows import SomeArrow
-from catoptics.core.categories import Category, Functor, Monoidal
-from catoptics.core.finite import I
-from catoptics.core.objects import SomeOb
+from catoptics.core.arrows import Arrow
+from catoptics.core.categories import Category, Functor, Markov, Monoidal
+from catoptics.core.finite import I, Unit
+from catoptics.core.objects import Ob
+from catoptics.laws.cases import Equations, Examples, Sample
 from catoptics.laws.categories import associator
-from catoptics.laws.checking import Equations, Examples, Sample, whole
+from catoptics.laws.checking import whole
 
-SomeFunctor = Functor[Any, Any]
-SomeAction = Actegory[Any, Any]
-Residuals = Examples[Monoidal[Any]]
+C = TypeVar("C")
+D = TypeVar("D")
+M = TypeVar("M")
+O = TypeVar("O")
+P = TypeVar("P")
+Q = TypeVar("Q")
+X = TypeVar("X")
 
 
-def functor_keeps_composition(F: SomeFunctor, s: Sample[Category[Any]]) -> Equations:
+def functor_keeps_composition(F: Functor[C, D, O], s: Sample[Category[C]]) -> Equations:
     f, g = s.path(2)
     yield F(whole(f >> g)), F(f) >> F(g)
-    yield F(whole(F.source.id(f.dom))), F.target.id(f.dom)
+    yield F(whole(F.source.id(f.dom))), F.target.id(F.ob(f.dom))
 
 
-def functor_keeps_the_tensor(F: SomeFunctor, s: Sample[Monoidal[Any]]) -> Equations:
-    f, g = s.arrow(), s.arrow()
-    swap = s.category.swap(f.dom, g.dom)
+def functor_keeps_the_tensor(F: Functor[C, D, O], s: Sample[Monoidal[C]]) -> Equations:
+    """A functor carries wirings over unasked, so it must treat equal generators alike."""
+    f, g, c = s.arrow(), s.arrow(), s.category
     yield F(whole(f @ g)), F(f) @ F(g)
+    swap = c.swap(f.dom, g.dom)
     yield F(whole(swap)), F(swap)
+    if isinstance(c, Markov):
+        yield F(whole(c.copy(f.dom))), F(c.copy(f.dom))
+        yield F(whole(c.discard(f.dom))), F(c.discard(f.dom))
 
 
-def whiskering_is_a_functor(a: SomeAction, m: Residuals, s: Sample[Category[Any]]) -> Equations:
+def whiskering_is_a_functor(
+    a: Actegory[M, C], m: Examples[Monoidal[M]], s: Sample[Category[C]]
+) -> Equations:
     p, (f, g) = s.of(m).ob(), s.path(2)
     yield a.whisker(p, whole(f >> g)), a.whisker(p, f) >> a.whisker(p, g)
     yield a.whisker(p, whole(a.category.id(f.dom))), a.category.id(p @ f.dom)
 
 
-def lifting_is_a_functor(a: SomeAction, m: Residuals, s: Sample[Category[Any]]) -> Equations:
+def lifting_is_a_functor(
+    a: Actegory[M, C], m: Examples[Monoidal[M]], s: Sample[Category[C]]
+) -> Equations:
     (h, k), x = s.of(m).path(2), s.ob()
     yield a.lift(whole(h >> k), x), a.lift(h, x) >> a.lift(k, x)
     yield a.lift(whole(a.acting.id(h.dom)), x), a.category.id(h.dom @ x)
 
 
 def lifting_commutes_with_whiskering(
-    a: SomeAction, m: Residuals, s: Sample[Category[Any]]
+    a: Actegory[M, C], m: Examples[Monoidal[M]], s: Sample[Category[C]]
 ) -> Equations:
     h, f = s.of(m).arrow(), s.arrow()
     yield a.lift(h, f.dom) >> a.whisker(h.cod, f), a.whisker(h.dom, f) >> a.lift(h, f.cod)
 
 
-def _nested(a: SomeAction, p: SomeOb, q: SomeOb, x: SomeOb) -> SomeArrow:
+def _nested(
+    a: Actegory[M, C], p: Ob[P], q: Ob[Q], x: Ob[X]
+) -> Arrow[C, tuple[tuple[P, Q], X], tuple[P, tuple[Q, X]]]:
     return a.coherence((p @ q) @ x, p @ (q @ x), lambda w: (w[0][0], (w[0][1], w[1])))
 
 
-def _dropped(a: SomeAction, x: SomeOb) -> SomeArrow:
+def _dropped(a: Actegory[M, C], x: Ob[X]) -> Arrow[C, tuple[Unit, X], X]:
     return a.coherence(I @ x, x, lambda w: w[1])
 
 
-def coherence_is_natural(a: SomeAction, m: Residuals, s: Sample[Category[Any]]) -> Equations:
+def coherence_is_natural(
+    a: Actegory[M, C], m: Examples[Monoidal[M]], s: Sample[Category[C]]
+) -> Equations:
     h, k, f = s.of(m).arrow(), s.of(m).arrow(), s.arrow()
     yield a.whisker(I, f) >> _dropped(a, f.cod), _dropped(a, f.dom) >> f
     yield (
@@ -68,7 +85,9 @@ def coherence_is_natural(a: SomeAction, m: Residuals, s: Sample[Category[Any]]) 
     )
 
 
-def action_is_coherent(a: SomeAction, m: Residuals, s: Sample[Category[Any]]) -> Equations:
+def action_is_coherent(
+    a: Actegory[M, C], m: Examples[Monoidal[M]], s: Sample[Category[C]]
+) -> Equations:
     """The action's own pentagon and triangle."""
     (p, q, r), x = s.of(m).obs(3), s.ob()
     regroup = associator(a.acting, p, q, r)

@@ -22,15 +22,16 @@ B = TypeVar("B")
 SMALL = (1, 0, -1, 2, Fraction(1, 2), Fraction(-2, 3))
 
 
-def finite_sets(sizes: Sequence[int] = (2, 3, 1)) -> SearchStrategy[SomeOb]:
+def finite_sets(sizes: Sequence[int] = (2, 3, 1)) -> SearchStrategy[Ob[int]]:
     """Sets of these sizes. Hypothesis favours the first."""
     return st.sampled_from([Finite(f"Set{size}", range(size)) for size in sizes])
 
 
-def convex_sets() -> SearchStrategy[SomeOb]:
+def convex_sets() -> SearchStrategy[Ob[object]]:
     """A line, a simplex, a plane, and a mixture of lines."""
     bit = Finite("Set2", range(2))
-    return st.sampled_from([R, bit, Space("Plane", 2), bit @ R])
+    sets: list[SomeOb] = [R, bit, Space("Plane", 2), bit @ R]
+    return st.sampled_from(sets)
 
 
 def arrays(shape: tuple[int, ...], values: Sequence[object] = SMALL) -> SearchStrategy[Numbers]:

@@ -5,7 +5,7 @@ Each check raises `LawError` at the first law that fails, and otherwise lists th
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from hypothesis import strategies as st
 from hypothesis.strategies import SearchStrategy
@@ -17,24 +17,29 @@ from catoptics.core.arrows import SomeArrow
 from catoptics.core.categories import Cartesian, Category, Closed, Functor, Monoidal
 from catoptics.core.errors import WiringError
 from catoptics.core.objects import Boundary, SomeOb
-from catoptics.laws import functors, optics
+from catoptics.laws import optics
+from catoptics.laws.cases import Equations, Examples, Same, Side
 from catoptics.laws.categories import LAWS
-from catoptics.laws.checking import TRIES, Equations, Examples, check_law
+from catoptics.laws.checking import TRIES, check_law, require_examples
+from catoptics.laws.expectations import EXPECTATION_LAWS, same_worth
+from catoptics.laws.functors import ACTION_LAWS, functor_keeps_composition, functor_keeps_the_tensor
 from catoptics.laws.strategies import functions
-from catoptics.optics.construction import Optics, SomeOptics, comb, optics_between
+from catoptics.optics.construction import Optics, comb, optics_between
 from catoptics.optics.slides import factorise
 
 C = TypeVar("C")
 D = TypeVar("D")
-
-SomeExamples = Examples[Category[Any]]
+O = TypeVar("O")
 
 
 def check(examples: Examples[Category[C]], *, tries: int = TRIES) -> list[str]:
     """The laws that a category's base classes promise, and those of its action and its optics."""
+    require_examples(examples)
     category = examples.category
     passed = _check_structure(examples, tries)
     if isinstance(category, Kleisli):
+        if type(category).expect is not Kleisli.expect:
+            passed += _run(EXPECTATION_LAWS, examples.compared_by(same_worth), tries)
         embedding = Functor(Set, category, category.embed)
         passed += check_functor(
             embedding, Examples(Set, functions, same=examples.same), tries=tries
@@ -46,14 +51,23 @@ def check(examples: Examples[Category[C]], *, tries: int = TRIES) -> list[str]:
 
 
 def check_functor(
-    functor: Functor[C, D], source: Examples[Category[C]], *, tries: int = TRIES
+    functor: Functor[C, D, O],
+    source: Examples[Category[C]],
+    *,
+    same: Same[D] | None = None,
+    tries: int = TRIES,
 ) -> list[str]:
-    """The laws of a functor and, between monoidal categories, of a strong monoidal one."""
-    _require(source, functor.source)
-    laws: list[Callable[..., Equations]] = [functors.functor_keeps_composition]
-    if functor.source.has_tensor and functor.target.has_tensor:
-        laws.append(functors.functor_keeps_the_tensor)
-    return _run(laws, source, tries, functor)
+    """The laws of a functor and, if it claims to be one, of a monoidal functor.
+
+    `same` compares arrows of the target, where the way that `source` has does not serve.
+    """
+    if not isinstance(functor, Functor):
+        raise WiringError(f"check_functor needs Functor(source, target, ...), not {functor!r}")
+    require_examples(source, functor.source)
+    laws: list[Callable[..., Equations]] = [functor_keeps_composition]
+    if functor.monoidal and functor.source.has_tensor and functor.target.has_tensor:
+        laws.append(functor_keeps_the_tensor)
+    return _run(laws, source.compared_by(same) if same else source, tries, functor)
 
 
 def check_action(
@@ -64,9 +78,11 @@ def check_action(
     tries: int = TRIES,
 ) -> list[str]:
     """The laws of an actegory."""
-    _require(acting, action.acting)
-    _require(acted_on, action.category)
-    return _run(functors.ACTION_LAWS, acted_on, tries, action, acting)
+    if not isinstance(action, Actegory):
+        raise WiringError(f"check_action needs an instance of Actegory, not {action!r}")
+    require_examples(acting, action.acting)
+    require_examples(acted_on, action.category)
+    return _run(ACTION_LAWS, acted_on, tries, action, acting)
 
 
 def check_optics(
@@ -80,9 +96,11 @@ def check_optics(
 
     Where equal combs are not known to make equal optics, it is the combs that are compared.
     """
+    require_examples(forward)
+    require_examples(backward)
     category = category or optics_between(forward.category, backward.category)
-    _require(forward, category.expectation.acting)
-    _require(backward, category.backward.category)
+    require_examples(forward, category.expectation.acting)
+    require_examples(backward, category.backward.category)
     examples = _optics(category, forward, backward)
     laws: list[Callable[..., Equations]] = [
         optics.sliding_changes_nothing,
@@ -102,8 +120,8 @@ def check_optics(
 
 
 def _optics(
-    category: SomeOptics, forward: SomeExamples, backward: SomeExamples
-) -> Examples[SomeOptics]:
+    category: Optics[C, C, D], forward: Examples[Category[C]], backward: Examples[Category[D]]
+) -> Examples[Optics[C, C, D]]:
     def arrows(dom: SomeOb, cod: SomeOb) -> SearchStrategy[SomeArrow]:
         return forward.objects.flatmap(
             lambda residual: st.builds(
@@ -113,7 +131,7 @@ def _optics(
             )
         )
 
-    def same(f: SomeArrow, g: SomeArrow) -> bool:
+    def same(f: Side, g: Side) -> bool:
         if f.category == category and not category.combs_decide:
             f, g = comb(f), comb(g)
         return backward.same(f, g)
@@ -121,7 +139,7 @@ def _optics(
     return Examples(category, arrows, st.builds(Boundary, forward.objects, backward.objects), same)
 
 
-def _check_structure(examples: SomeExamples, tries: int) -> list[str]:
+def _check_structure(examples: Examples[Category[C]], tries: int) -> list[str]:
     category = examples.category
     bases = [base for base in LAWS if isinstance(category, base)]
     laws = [law for base in bases if base is Category or category.has_tensor for law in LAWS[base]]
@@ -129,11 +147,9 @@ def _check_structure(examples: SomeExamples, tries: int) -> list[str]:
 
 
 def _run(
-    laws: Iterable[Callable[..., Equations]], examples: SomeExamples, tries: int, *subject: object
+    laws: Iterable[Callable[..., Equations]],
+    examples: Examples[object],
+    tries: int,
+    *subject: object,
 ) -> list[str]:
     return [check_law(partial(law, *subject), examples, tries=tries) for law in laws]
-
-
-def _require(examples: SomeExamples, category: Category[Any]) -> None:
-    if examples.category != category:
-        raise WiringError(f"examples of {category} are needed, not of {examples.category}")

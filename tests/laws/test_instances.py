@@ -59,7 +59,7 @@ def test_affine_maps_embed_in_gauss():
 @pytest.mark.parametrize("examples", [MARK, GAUSS], ids=["Mark", "Gauss"])
 def test_copying_is_not_natural_where_there_is_chance(examples):
     with pytest.raises(laws.LawError, match="breaks the law copying_is_natural"):
-        laws.check_law(copying_is_natural, examples)
+        laws.check_law(copying_is_natural, examples, tries=TRIES)
 
 
 def test_equal_k_does_not_give_equal_optics():
@@ -71,17 +71,18 @@ def test_equal_k_does_not_give_equal_optics():
         yield f, g
 
     with pytest.raises(laws.LawError, match="k_is_faithful"):
-        laws.check_law(k_is_faithful, MARK)
+        laws.check_law(k_is_faithful, MARK, tries=1)
 
 
-def test_taking_the_likeliest_outcome_is_no_functor():
+@pytest.mark.parametrize("tries", [1, TRIES, laws.checking.TRIES])
+def test_taking_the_likeliest_outcome_is_no_functor(tries):
     def likeliest(kernel):
         return Set.arrow(
             kernel.dom, kernel.cod, lambda x: max(kernel.cod, key=kernel(x).__getitem__)
         )
 
     with pytest.raises(laws.LawError, match="functor_keeps_composition"):
-        laws.check_functor(Functor(Mark, Set, likeliest), MARK, tries=200)
+        laws.check_functor(Functor(Mark, Set, likeliest), MARK, tries=tries)
 
 
 def test_an_action_that_applies_its_kernel_wrongly_is_caught():
@@ -90,7 +91,7 @@ def test_an_action_that_applies_its_kernel_wrongly_is_caught():
             return Conv.embed(whole(arrow >> arrow) if arrow.dom == arrow.cod else arrow)
 
     with pytest.raises(laws.LawError, match="lifting_is_a_functor"):
-        laws.check_action(Stuttering(), MARK, CONV, tries=10)
+        laws.check_action(Stuttering(), MARK, CONV, tries=1)
 
 
 def test_a_check_that_would_test_nothing_is_refused():
@@ -102,3 +103,20 @@ def test_a_check_that_would_test_nothing_is_refused():
         laws.check_functor(Conv.embedding, SET)
     with pytest.raises(WiringError, match="an instance of a category"):
         laws.Examples(type(Mark), laws.kernels)
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: laws.check(Mark), r"on Examples\(category, arrows\), not on Mark"),
+        (lambda: laws.Examples(Mark, laws.kernels, [Mark]), "objects= must be a Hypothesis"),
+        (lambda: laws.Examples(Mark, lambda dom: None), "a domain and a codomain"),
+        (lambda: laws.check(laws.Examples(Set, lambda x, y: Set.id(x))), "must be a Hypothesis"),
+        (lambda: laws.check_law(lambda s: True, SET), "must yield pairs of arrows, not True"),
+        (lambda: laws.check_functor(Mark.embed, SET), "needs Functor"),
+        (lambda: laws.check_action(Mark, MARK, MARK), "an instance of Actegory"),
+    ],
+)
+def test_bad_input_names_its_cause(call, cause):
+    with pytest.raises(WiringError, match=cause):
+        call()

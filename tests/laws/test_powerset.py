@@ -15,7 +15,21 @@ Bit = Finite("Bit", range(2))
 def test_one_call_runs_the_laws():
     passed = laws.check(laws.Examples(Powerset, relations, laws.finite_sets([2, 1])), tries=4)
     assert {"hexagon", "discarding_is_natural", "Optic(Powerset): k_is_a_functor"} <= set(passed)
+    assert "expectation_is_an_algebra" in passed
     assert not [name for name in passed if "normal_form" in name or "lens" in name]
+
+
+def test_small_cases_are_tried_in_full():
+    """A relation on two elements sends each to one of three sets."""
+    met = set()
+
+    def records(s):
+        arrows = s.path(3)
+        met.add(tuple(f(x) for f in arrows for x in f.dom))
+        yield arrows[0], arrows[0]
+
+    laws.check_law(records, laws.Examples(Powerset, relations, laws.finite_sets([2])), tries=1)
+    assert len(met) == (3**2) ** 3
 
 
 def test_value_iteration_solves_a_worst_case_gridworld():
@@ -97,6 +111,6 @@ class UnanimousCat(PowersetCat):
 def test_a_broken_category_is_caught_with_a_witness(category, least, law):
     examples = laws.Examples(category, partial(relations, category=category, least=least))
     with pytest.raises(laws.LawError, match=f"breaks the law {law}: .* they give") as fault:
-        laws.check(examples, tries=200 if isinstance(category, UnanimousCat) else 10)
+        laws.check(examples, tries=1)
     left, right = fault.value.sides
     assert left != right
