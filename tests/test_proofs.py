@@ -12,7 +12,7 @@ import catoptics as co
 import proofs
 from catoptics.optics import costates, lenses, slides
 from catoptics.optics.construction import representative
-from catoptics.verify import equality
+from catoptics.verify import equations
 from proofs.__main__ import main
 from proofs._generic import beta, x
 
@@ -166,7 +166,7 @@ def blurred(arrow):
 
 @pytest.mark.parametrize("name", [name for name in proofs.NAMES if name.startswith("costate")])
 def test_a_wrong_inverse_breaks_the_costate_isomorphism(name, monkeypatch):
-    monkeypatch.setattr(equality, "function_of", lambda c: blurred(costates.function_of(c)))
+    monkeypatch.setattr(equations, "function_of", lambda c: blurred(costates.function_of(c)))
     assert theorem(name).verdict().refuted
 
 

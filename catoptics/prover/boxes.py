@@ -11,21 +11,21 @@ from typing import NamedTuple
 from flint import fmpq, fmpq_mpoly
 
 from catoptics.prover.algebraic import sign
-from catoptics.prover.terms import ANY_SIGN, Signs
+from catoptics.prover.expressions import ANY_SIGN, Signs
 
 
-class End(NamedTuple):
+class Endpoint(NamedTuple):
     value: fmpq
     closed: bool
 
 
 class Range(NamedTuple):
-    low: End | None = None
-    high: End | None = None
+    low: Endpoint | None = None
+    high: Endpoint | None = None
 
     def meet(self, root: fmpq, signs: Signs) -> "Range":
         """The part of the range where `x - root` has one of `signs`, or a little more."""
-        low, high, end = self.low, self.high, End(root, 0 in signs)
+        low, high, end = self.low, self.high, Endpoint(root, 0 in signs)
         if -1 not in signs and (low is None or (root, low.closed) > (low.value, end.closed)):
             low = end
         if 1 not in signs and (high is None or end < high):

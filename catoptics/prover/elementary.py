@@ -14,11 +14,8 @@ from typing import NamedTuple
 from flint import fmpq
 
 from catoptics.prover.budget import afford
-from catoptics.prover.evaluation import enclose
-from catoptics.prover.formulas import Formula, both, either, has_sign, join
-from catoptics.prover.ratios import Ratio, coordinates, factored, times
-from catoptics.prover.regions import Region
-from catoptics.prover.terms import (
+from catoptics.prover.cases import Context
+from catoptics.prover.expressions import (
     NEGATIVE,
     NONNEGATIVE,
     NONZERO,
@@ -26,12 +23,15 @@ from catoptics.prover.terms import (
     ZERO,
     Call,
     Constant,
-    Term,
+    Expression,
     Unsupported,
 )
+from catoptics.prover.ratios import Ratio, coordinates, factored, times
+from catoptics.prover.semialgebraic import SignCondition, both, either, has_sign, join
+from catoptics.prover.valuation import enclose
 
 
-class Exponential(NamedTuple):
+class ExpPoint(NamedTuple):
     """`value = exp(log)`."""
 
     log: Ratio
@@ -52,12 +52,12 @@ class Root(NamedTuple):
     value: Ratio
 
 
-class Elementary(Region):
+class Elementary(Context):
     def __init__(self, size: int) -> None:
         super().__init__(size)
-        self.graph: list[Exponential] = []
+        self.graph: list[ExpPoint] = []
         """Points on the graph of exp."""
-        self._exponentials: list[Exponential] = []
+        self._exponentials: list[ExpPoint] = []
         self._rotations: list[Rotation] = []
         self._roots: list[Root] = []
         self._pi: Ratio | None = None
@@ -74,7 +74,7 @@ class Elementary(Region):
         result = self.number(0)
         for factor, multiplicity in self._magnitudes(value):
             result += self._log_of_factor(factor) * multiplicity
-        self.graph.append(Exponential(result, value))
+        self.graph.append(ExpPoint(result, value))
         return result
 
     def exp(self, log: Ratio) -> Ratio:
@@ -82,12 +82,12 @@ class Elementary(Region):
         if weights is None:
             self.exact = False
             value = self.variable([log], lambda e: _alike(log, e - 1), signs=POSITIVE)
-            self._exponentials.append(Exponential(log, value))
+            self._exponentials.append(ExpPoint(log, value))
         else:
             value = self.number(1)
             for known, weight in zip(self._exponentials, weights, strict=True):
                 value = self.reduced(value * self._root_power(known.value, weight))
-        self.graph.append(Exponential(log, value))
+        self.graph.append(ExpPoint(log, value))
         return value
 
     def pi(self) -> Ratio:
@@ -110,20 +110,20 @@ class Elementary(Region):
             total = self._turned(total, self._rotations[index], int(weight.p))
         return total
 
-    def pin(self, value: Ratio, constant: Term) -> None:
+    def pin(self, value: Ratio, constant: Expression) -> None:
         """Note how large `value` is, which stands for a term without unknowns."""
         if bounds := enclose(constant):
             self.assume(has_sign(value - bounds[0], POSITIVE))
             self.assume(has_sign(value - bounds[1], NEGATIVE))
 
-    def laws_of_exp(self, reach: frozenset[int]) -> Iterator[Formula]:
+    def laws_of_exp(self, reach: frozenset[int]) -> Iterator[SignCondition]:
         """Ever more that is true of the points on the graph of exp, in just these variables.
 
         The quotient of two points is a point too, so to compare each with (0, 1) is to say that
         exp rises, and then that it is convex.
         """
 
-        def within_reach(points: Iterable[Exponential]) -> list[Exponential]:
+        def within_reach(points: Iterable[ExpPoint]) -> list[ExpPoint]:
             near = (p for p in points if p.log.variables | p.value.variables <= reach)
             return list({(str(p.log.top), str(p.log.bottom)): p for p in near}.values())
 
@@ -131,16 +131,14 @@ class Elementary(Region):
         points = within_reach(related)
         yield join(True, (_alike(p.log, p.value - 1) for p in points))
         pairs = combinations(related, 2)
-        quotients = within_reach(
-            Exponential(p.log - q.log, p.value * q.value**-1) for p, q in pairs
-        )
+        quotients = within_reach(ExpPoint(p.log - q.log, p.value * q.value**-1) for p, q in pairs)
         yield join(True, (_alike(p.log, p.value - 1) for p in quotients))
         yield join(True, map(_convex, points))
         yield join(True, map(_convex, quotients))
 
-    def tangents(self, reach: frozenset[int], point: Sequence[fmpq]) -> Formula:
+    def tangents(self, reach: frozenset[int], point: Sequence[fmpq]) -> SignCondition:
         """Bounds on exp from both sides, tight near `point`, if the point is off its graph."""
-        bounds: list[Formula] = []
+        bounds: list[SignCondition] = []
         for log, value in [*self._exponentials, *self.graph]:
             if not log.variables | value.variables <= reach:
                 continue
@@ -178,7 +176,7 @@ class Elementary(Region):
         if last is None or last.degree != degree:
             coarser = [(last.value, degree // last.degree)] if last else []
 
-            def law(root: Ratio) -> Formula:
+            def law(root: Ratio) -> SignCondition:
                 refines = (has_sign(root**n - old, ZERO) for old, n in coarser)
                 return both(has_sign(root**degree - base, ZERO), *refines)
 
@@ -202,7 +200,7 @@ class Elementary(Region):
         log = self.variable([factor], lambda log: _alike(log, factor - 1))
         if factor.constant is not None:
             self.pin(log, Call("log", (Constant(factor.constant),)))
-        self._exponentials.append(Exponential(log, factor))
+        self._exponentials.append(ExpPoint(log, factor))
         return log
 
     def _weights(self, target: Ratio, basis: Sequence[Ratio]) -> list[fmpq] | None:
@@ -217,7 +215,7 @@ class Elementary(Region):
         half_turns = [self._pi] if self._pi else []
         cos = self.variable()
 
-        def law(sin: Ratio) -> Formula:
+        def law(sin: Ratio) -> SignCondition:
             return both(
                 has_sign(sin * sin + cos * cos - 1, ZERO),
                 has_sign(cos * 2 + angle * angle - 2, NONNEGATIVE),
@@ -253,17 +251,19 @@ class Elementary(Region):
         return Rotation(start.angle + step.angle * count, cos, sin)
 
 
-def congruence(these: Sequence[Ratio], those: Sequence[Ratio], gaps: Sequence[Ratio]) -> Formula:
+def congruence(
+    these: Sequence[Ratio], those: Sequence[Ratio], gaps: Sequence[Ratio]
+) -> SignCondition:
     """Where two lists of arguments agree, the `gaps` between a function's values are zero."""
     differ = (has_sign(a - b, NONZERO) for a, b in zip(these, those, strict=True))
     return either(*differ, join(True, (has_sign(gap, ZERO) for gap in gaps)))
 
 
-def _alike(a: Ratio, b: Ratio) -> Formula:
+def _alike(a: Ratio, b: Ratio) -> SignCondition:
     return join(False, (both(has_sign(a, s), has_sign(b, s)) for s in (NEGATIVE, ZERO, POSITIVE)))
 
 
-def _convex(point: Exponential) -> Formula:
+def _convex(point: ExpPoint) -> SignCondition:
     """The point lies above the tangent at (0, 1), and (0, 1) above the tangent at the point."""
     log, value = point
     above = has_sign(value - log - 1, POSITIVE), has_sign(value * (log - 1) + 1, POSITIVE)

@@ -35,18 +35,18 @@ def prove(claim: object, given: object = True, *, time_limit: float = 30.0) -> V
     # Imported here, so that importing the library loads neither SymPy nor flint.
     from catoptics.core.processes import ChildStopped
     from catoptics.prover.algebraic import Algebraic
-    from catoptics.prover.reading import Reader
+    from catoptics.prover.parsing import Parser
+    from catoptics.prover.pool import in_worker
     from catoptics.prover.search import search
-    from catoptics.prover.workers import in_worker
 
     check_time_limit(time_limit)
     budget = BUDGET.set(Budget(time.monotonic() + time_limit))
     try:
-        reader = Reader(claim, given)
+        parser = Parser(claim, given)
         try:
-            finding = search(reader.problem)
+            finding = search(parser.problem)
         except (TooLarge, RecursionError):
-            finding = in_worker(search, reader.problem)
+            finding = in_worker(search, parser.problem)
     except OutOfTime:
         return Verdict("undecided", f"the time limit of {time_limit:g} s ran out")
     except ChildStopped as how:
@@ -64,7 +64,7 @@ def prove(claim: object, given: object = True, *, time_limit: float = 30.0) -> V
             "so every claim would hold there."
         )
     values = (Algebraic.of(value).to_sympy() for value in finding.witness)
-    pairs = zip(reader.unknowns.values(), values, strict=False)
+    pairs = zip(parser.unknowns.values(), values, strict=False)
     witness = dict(sorted(pairs, key=lambda pair: (not pair[0].is_Symbol, str(pair[0]))))
     for symbol, value in witness.items():
         # The search knows signs, integers and parity, but not primes, say, or irrationals.

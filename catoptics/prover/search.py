@@ -13,12 +13,12 @@ from flint import fmpq
 
 from catoptics.prover.boxes import Range
 from catoptics.prover.budget import BUDGET, TooLarge
-from catoptics.prover.evaluation import Evaluation, Truth
-from catoptics.prover.formulas import Formula, negation
-from catoptics.prover.regions import RingFull, Split
-from catoptics.prover.solving import Model, NoModel, Query, completed
-from catoptics.prover.terms import Claim, Finding, Point, Problem, Unknown, conjuncts
+from catoptics.prover.cases import RingFull, Split
+from catoptics.prover.expressions import Claim, Finding, Point, Problem, Uninterpreted, conjuncts
+from catoptics.prover.satisfiability import Assignment, NoAssignment, Query, completed
+from catoptics.prover.semialgebraic import SignCondition, negation
 from catoptics.prover.translation import Case
+from catoptics.prover.valuation import Truth, Valuation
 
 _FIRST_PATIENCE = 0.05  # seconds for each method of z3; unsettled questions get more each round
 _FRACTIONS = [fmpq(*f) for f in ((1, 2), (1, 3), (2, 3), (1, 10), (9, 10), (1, 1000), (999, 1000))]
@@ -95,19 +95,21 @@ class _Search:
                 return True
             if any(self._try(point) for point in islice(self._samples(case), 100)):
                 return True
-            if answer is not NoModel.IMPOSSIBLE:
+            if answer is not NoAssignment.IMPOSSIBLE:
                 whole = Query(case, True, range(len(case.variables)))
                 answers = list(whole.models(self.patience))
-                if answers[-1] is NoModel.IMPOSSIBLE:
-                    answer = NoModel.IMPOSSIBLE
-            if answer is NoModel.IMPOSSIBLE:
+                if answers[-1] is NoAssignment.IMPOSSIBLE:
+                    answer = NoAssignment.IMPOSSIBLE
+            if answer is NoAssignment.IMPOSSIBLE:
                 domain.remove(case)
-            elif answer is NoModel.GAVE_UP:
+            elif answer is NoAssignment.GAVE_UP:
                 pending.append(case)
                 self.patience *= 2
         return bool(domain)
 
-    def _cases(self, whole: Case, claim: Claim, in_doubt: bool) -> Iterator[tuple[Case, Formula]]:
+    def _cases(
+        self, whole: Case, claim: Claim, in_doubt: bool
+    ) -> Iterator[tuple[Case, SignCondition]]:
         """Cases that cover `whole`, with what the claim comes to on each."""
         stack = [whole]
         while stack:
@@ -124,9 +126,9 @@ class _Search:
                     stack.append(case.fork() if len(sides) == 2 else case)
                     stack[-1].assume(side)
 
-    def _is_impossible(self, case: Case, formula: Formula) -> bool:
+    def _is_impossible(self, case: Case, formula: SignCondition) -> bool:
         answers = islice(Query(case, formula).models(self.patience), 2)
-        return NoModel.IMPOSSIBLE in answers
+        return NoAssignment.IMPOSSIBLE in answers
 
     def _attempt(self, whole: Case, part: Claim) -> Iterator[Case]:
         """Settle `part` on `whole`, and yield the cases that need more patience."""
@@ -140,22 +142,22 @@ class _Search:
             self._sample(whole, part, 100)
             self.doubt = "the claim is too large to expand"
 
-    def _settle(self, case: Case, part: Claim, failure: Formula) -> bool:
+    def _settle(self, case: Case, part: Claim, failure: SignCondition) -> bool:
         # With nothing left of the claim, the question is whether the case has a point at all.
         query = Query(case, failure, range(len(case.variables)) if failure is True else ())
         if len(query.variables) > 1:
             self._sample(case, part, 6 if self.patience == _FIRST_PATIENCE else 100)
-        answer: Model | NoModel = NoModel.GAVE_UP
+        answer: Assignment | NoAssignment = NoAssignment.GAVE_UP
         for answer in query.models(self.patience):
             if isinstance(answer, dict):
                 answer = completed(case, answer, query.variables, self.patience)
-            if answer is NoModel.IMPOSSIBLE:
+            if answer is NoAssignment.IMPOSSIBLE:
                 return True
             if isinstance(answer, dict):
                 self._try(self._point(case, answer), part, case if case.exact else None)
                 if self.pole:
                     break
-        if answer is NoModel.GAVE_UP and not self.pole:
+        if answer is NoAssignment.GAVE_UP and not self.pole:
             return False
         self._sample(case, part, 20 if self.pole else 400)
         self.doubt = case.unsupported or "no proof was found, and no counterexample"
@@ -173,7 +175,7 @@ class _Search:
         Intervals cannot confirm an equation at an irrational point. If the point exactly `solved`
         a case, it is enough that they do not contradict it.
         """
-        at = Evaluation(point)
+        at = Valuation(point)
         inside = at.truth(self.problem.given)
         if inside < (Truth.UNKNOWN if solved else Truth.TRUE):
             return False
@@ -192,7 +194,7 @@ class _Search:
             self.pole = Finding("refuted", at.undefined, witness)
         return True
 
-    def _point(self, case: Case, model: Model) -> Point:
+    def _point(self, case: Case, model: Assignment) -> Point:
         point = next(self._samples(case))
         return point | {unknown: model[v] for unknown, v in case.unknowns.items() if v in model}
 
@@ -206,7 +208,7 @@ class _Search:
             yield {u: self.random.choice(them[:attempt]) for u, them in values.items()}
 
 
-def _simple_values(unknown: Unknown, within: Range) -> Iterator[fmpq]:
+def _simple_values(unknown: Uninterpreted, within: Range) -> Iterator[fmpq]:
     def candidates() -> Iterator[fmpq]:
         low, high = within
         if low and high:

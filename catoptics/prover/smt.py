@@ -5,22 +5,24 @@ from collections.abc import Collection
 import z3
 from flint import fmpq, fmpq_mpoly, fmpq_poly
 
-from catoptics.prover import terms as t
+from catoptics.prover import expressions as e
 from catoptics.prover.algebraic import Algebraic, real_roots
-from catoptics.prover.formulas import Atom, Formula, atoms
-from catoptics.prover.solving import Model, NoModel
+from catoptics.prover.satisfiability import Assignment, NoAssignment
+from catoptics.prover.semialgebraic import Atom, SignCondition, atoms
 
 _COMPARISONS = {
-    t.NEGATIVE: "<",
-    t.NONPOSITIVE: "<=",
-    t.ZERO: "=",
-    t.NONZERO: "distinct",
-    t.NONNEGATIVE: ">=",
-    t.POSITIVE: ">",
+    e.NEGATIVE: "<",
+    e.NONPOSITIVE: "<=",
+    e.ZERO: "=",
+    e.NONZERO: "distinct",
+    e.NONNEGATIVE: ">=",
+    e.POSITIVE: ">",
 }
 
 
-def satisfy(formula: Formula, integers: Collection[int], patience: float) -> Model | NoModel:
+def satisfy(
+    formula: SignCondition, integers: Collection[int], patience: float
+) -> Assignment | NoAssignment:
     """Try each of z3's methods for `patience` seconds: each is quick where another is hopeless."""
     variables = sorted({v for atom in atoms(formula) for v in atom.variables})
     text = "".join(f"(declare-const x{v} Real)" for v in variables) + f"(assert {_text(formula)})"
@@ -35,7 +37,7 @@ def satisfy(formula: Formula, integers: Collection[int], patience: float) -> Mod
         solver.add(assertions, *whole)
         answer = solver.check()
         if answer == z3.unsat:
-            return NoModel.IMPOSSIBLE
+            return NoAssignment.IMPOSSIBLE
         if answer == z3.sat:
             found = solver.model()
             model = {v: _number(found.eval(z3.Real(f"x{v}"), True)) for v in variables}
@@ -43,10 +45,10 @@ def satisfy(formula: Formula, integers: Collection[int], patience: float) -> Mod
             valid = all(z3.is_true(found.eval(assertion, True)) for assertion in assertions)
             if valid and all(isinstance(x, fmpq) and x.q == 1 for x in values):
                 return model
-    return NoModel.GAVE_UP
+    return NoAssignment.GAVE_UP
 
 
-def _text(formula: Formula) -> str:
+def _text(formula: SignCondition) -> str:
     if isinstance(formula, bool):
         return str(formula).lower()
     if isinstance(formula, Atom):

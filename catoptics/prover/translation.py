@@ -5,78 +5,78 @@ from operator import add, mul
 
 from flint import fmpq, fmpq_poly
 
-from catoptics.prover import terms as t
+from catoptics.prover import expressions as e
 from catoptics.prover.algebraic import Algebraic
 from catoptics.prover.budget import seconds_left
 from catoptics.prover.elementary import Elementary, congruence
-from catoptics.prover.formulas import Formula, both, either, has_sign, join
 from catoptics.prover.ratios import Ratio
+from catoptics.prover.semialgebraic import SignCondition, both, either, has_sign, join
 
 
 class Case(Elementary):
     """A region, and what the terms of a problem come to on it."""
 
-    def __init__(self, problem: t.Problem, size: int) -> None:
+    def __init__(self, problem: e.Problem, size: int) -> None:
         super().__init__(size)
-        self.unknowns: dict[t.Unknown, int] = {}
+        self.unknowns: dict[e.Uninterpreted, int] = {}
         """The variable for each unknown."""
         self.undefined = ""
         """Why some term has no value here, if one has none."""
         self.unsupported = ""
         """Why some relation could not be translated, if one could not."""
-        self._values: dict[t.Term, Ratio] = {}
+        self._values: dict[e.Expression, Ratio] = {}
         self._applications: list[tuple[object, list[Ratio], Ratio]] = []
         self._one_parameter = len(problem.unknowns) <= 1
         for unknown in problem.unknowns:
             if not unknown.args:
                 self.value(unknown)
 
-    def formula(self, claim: t.Claim, in_doubt: bool | None) -> Formula:
+    def formula(self, claim: e.Claim, in_doubt: bool | None) -> SignCondition:
         """Where `claim` is true. A relation that cannot be translated counts as `in_doubt`."""
         seconds_left()
-        if isinstance(claim, t.Junction):
+        if isinstance(claim, e.Junction):
             return join(claim.every, (self.formula(part, in_doubt) for part in claim.parts))
         try:
             return self.condition(self.value(claim.term), claim.signs)
-        except t.Undefined as cause:
+        except e.Undefined as cause:
             self.undefined = str(cause)
             return False
-        except t.Unsupported as cause:
+        except e.Unsupported as cause:
             if in_doubt is None:
                 raise
             self.exact, self.unsupported = False, str(cause)
             return in_doubt
 
-    def value(self, term: t.Term) -> Ratio:
+    def value(self, term: e.Expression) -> Ratio:
         if term not in self._values:
             self._values[term] = self.reduced(self._translate(term))
         return self._values[term]
 
-    def _translate(self, term: t.Term) -> Ratio:
+    def _translate(self, term: e.Expression) -> Ratio:
         match term:
-            case t.Constant(fmpq() as rational):
+            case e.Constant(fmpq() as rational):
                 return self.number(rational)
-            case t.Constant(Algebraic() as irrational):
+            case e.Constant(Algebraic() as irrational):
                 return self._algebraic(irrational)
-            case t.Call(operation, args):
+            case e.Call(operation, args):
                 value = self._call(operation, [self.value(arg) for arg in args])
                 if operation not in ("add", "mul") and value.constant is None:
                     self.pin(value, term)
                 return value
-            case t.Unknown():
+            case e.Uninterpreted():
                 value = self._unknown(term)
                 (self.unknowns[term],) = value.variables
                 return value
-            case t.Choice(when, unless, then, otherwise):
+            case e.Conditional(when, unless, then, otherwise):
                 if self.decide(self.formula(when, None)):
                     return self.value(then)
                 if self.decide(self.formula(unless, None)):
                     return self.value(otherwise)
-            case t.Foreign(name):
-                raise t.Unsupported(f"the prover has no rules for {name}")
-        raise t.Undefined(t.NO_VALUE)
+            case e.Foreign(name):
+                raise e.Unsupported(f"the prover has no rules for {name}")
+        raise e.Undefined(e.NO_VALUE)
 
-    def _call(self, operation: t.Operation, args: list[Ratio]) -> Ratio:
+    def _call(self, operation: e.Builtin, args: list[Ratio]) -> Ratio:
         match operation:
             case "add":
                 return reduce(add, args)
@@ -93,7 +93,7 @@ class Case(Elementary):
             case "exp":
                 return self.exp(*args)
             case "log":
-                if not self.has(args[0], t.POSITIVE):
+                if not self.has(args[0], e.POSITIVE):
                     raise self._not_real()
                 return self.log(*args)
             case "sin":
@@ -108,28 +108,28 @@ class Case(Elementary):
     def _raised(self, base: Ratio, exponent: Ratio) -> Ratio:
         power = exponent.constant
         if power is None:
-            if self.has(base, t.POSITIVE):
+            if self.has(base, e.POSITIVE):
                 return self.exp(exponent * self.log(base))
-            if self.has(base, t.NEGATIVE):
-                raise t.Unsupported("a base may be negative under a symbolic exponent")
-            if self.has(exponent, t.NEGATIVE):
-                raise t.Undefined(t.POLE)
-            return self.number(int(self.has(exponent, t.ZERO)))
+            if self.has(base, e.NEGATIVE):
+                raise e.Unsupported("a base may be negative under a symbolic exponent")
+            if self.has(exponent, e.NEGATIVE):
+                raise e.Undefined(e.POLE)
+            return self.number(int(self.has(exponent, e.ZERO)))
         if power < 0 and not self.is_nonzero(base):
-            raise t.Undefined(t.POLE)
+            raise e.Undefined(e.POLE)
         if power.q == 1:
             return base ** int(power.p)
-        if not self.has(base, t.NONNEGATIVE):
+        if not self.has(base, e.NONNEGATIVE):
             raise self._not_real()
         return base if base.top.is_zero() else self.power(base, power)
 
-    def _not_real(self) -> t.Undefined:
+    def _not_real(self) -> e.Undefined:
         self.exact = False  # SymPy's complex values might still make the relation true.
-        return t.Undefined(t.NOT_REAL)
+        return e.Undefined(e.NOT_REAL)
 
     def _larger(self, a: Ratio, b: Ratio) -> Ratio:
-        first = self.condition(a - b, t.NONNEGATIVE)
-        if first is not True and self.condition(a - b, t.NONPOSITIVE) is True:
+        first = self.condition(a - b, e.NONNEGATIVE)
+        if first is not True and self.condition(a - b, e.NONPOSITIVE) is True:
             return b
         if isinstance(first, bool) or self._one_parameter:
             return a if self.decide(first) else b
@@ -138,20 +138,20 @@ class Case(Elementary):
             if function == "max" and (self._same(args, [a, b]) or self._same(args, [b, a])):
                 return known
 
-        def law(top: Ratio) -> Formula:
+        def law(top: Ratio) -> SignCondition:
             return either(
-                both(has_sign(a - b, t.NONNEGATIVE), has_sign(top - a, t.ZERO)),
-                both(has_sign(a - b, t.NEGATIVE), has_sign(top - b, t.ZERO)),
+                both(has_sign(a - b, e.NONNEGATIVE), has_sign(top - a, e.ZERO)),
+                both(has_sign(a - b, e.NEGATIVE), has_sign(top - b, e.ZERO)),
             )
 
         absolute = (a + b).top.is_zero()
-        top = self.variable([a, b], law, signs=t.NONNEGATIVE if absolute else t.ANY_SIGN)
+        top = self.variable([a, b], law, signs=e.NONNEGATIVE if absolute else e.ANY_SIGN)
         self._applications.append(("max", [a, b], top))
         return top
 
     def _floor(self, x: Ratio) -> Ratio:
-        def law(n: Ratio) -> Formula:
-            return both(has_sign(x - n, t.NONNEGATIVE), has_sign(x - n - 1, t.NEGATIVE))
+        def law(n: Ratio) -> SignCondition:
+            return both(has_sign(x - n, e.NONNEGATIVE), has_sign(x - n - 1, e.NEGATIVE))
 
         return self.variable([x], law, integer=True)
 
@@ -160,24 +160,24 @@ class Case(Elementary):
         root, zero = self.variable(), self.number(0)
         for coefficient in reversed(fmpq_poly(number.polynomial).coeffs()):
             zero = zero * root + coefficient
-        for value, signs in (zero, t.ZERO), (root - low, t.POSITIVE), (root - high, t.NEGATIVE):
+        for value, signs in (zero, e.ZERO), (root - low, e.POSITIVE), (root - high, e.NEGATIVE):
             self.assume(has_sign(value, signs))
         return root
 
-    def _unknown(self, unknown: t.Unknown) -> Ratio:
+    def _unknown(self, unknown: e.Uninterpreted) -> Ratio:
         args = [self.value(arg) for arg in unknown.args]
         if args:
             value = self._application(unknown.function, args, unknown.signs, unknown.integer)
         else:
             value = self.variable(signs=unknown.signs, integer=unknown.integer)
         if unknown.parity is not None:
-            self.assume(has_sign(value - self.variable(integer=True) * 2 - unknown.parity, t.ZERO))
+            self.assume(has_sign(value - self.variable(integer=True) * 2 - unknown.parity, e.ZERO))
         if unknown.integer and 0 not in unknown.signs and len(unknown.signs) == 1:
-            self.assume(has_sign(value * min(unknown.signs) - 1, t.NONNEGATIVE))
+            self.assume(has_sign(value * min(unknown.signs) - 1, e.NONNEGATIVE))
         return value
 
     def _application(
-        self, function: object, args: list[Ratio], signs: t.Signs = t.ANY_SIGN, whole: bool = False
+        self, function: object, args: list[Ratio], signs: e.Signs = e.ANY_SIGN, whole: bool = False
     ) -> Ratio:
         """The value of a function of which nothing is known but that it is one."""
         self.exact = False
@@ -186,7 +186,7 @@ class Case(Elementary):
             if self._same(args, those):
                 return value
 
-        def law(new: Ratio) -> Formula:
+        def law(new: Ratio) -> SignCondition:
             return join(True, (congruence(args, those, [new - old]) for those, old in earlier))
 
         inputs = [*args, *(old for _, old in earlier[-1:])]

@@ -5,7 +5,7 @@ cut into `strata`, where optimality is the signs of polynomials, and `parametric
 along one symbol. A `continuous` model also needs its `tails` and its `rivals` bounded.
 """
 
-from catoptics.verify.equality import is_equal, round_trips
+from catoptics.verify.equations import is_equal, round_trips
 from catoptics.verify.parametric import solve_parametric
 from catoptics.verify.pieces import ParametricSolution, Piece
 from catoptics.verify.questions import Condition, is_fixpoint, is_optimal, is_value, optimal_when

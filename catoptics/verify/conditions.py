@@ -9,14 +9,14 @@ from sympy.core.relational import Relational
 
 from catoptics.prover.budget import OutOfTime
 from catoptics.prover.fields import Field
-from catoptics.prover.formulas import Formula
+from catoptics.prover.semialgebraic import SignCondition
 from catoptics.verify.domains import Domain
-from catoptics.verify.lines import joined
-from catoptics.verify.regions import Body, Region, Segment
+from catoptics.verify.intervals import joined
+from catoptics.verify.regions import Region, Segment, SemialgebraicSet
 
 
 def condition(
-    parts: Sequence[tuple[Region, Formula]], domain: Domain, payoffs: frozenset[Any]
+    parts: Sequence[tuple[Region, SignCondition]], domain: Domain, payoffs: frozenset[Any]
 ) -> Any:
     """Where, on the regions that make up a domain, the formula of each holds.
 
@@ -29,7 +29,11 @@ def condition(
             return sympy.true
         [symbol], hull = segments[0][0].field.atoms, whole[0].through(whole[-1])
         return sympy.Or(*(interval.condition(symbol, hull) for interval in true))
-    bodies = [(part, part.relation(formula)) for part, formula in parts if isinstance(part, Body)]
+    bodies = [
+        (part, part.relation(formula))
+        for part, formula in parts
+        if isinstance(part, SemialgebraicSet)
+    ]
     cases = [(body, _pruned(relation, body.domain)) for body, relation in bodies]
     # One stratum's condition often serves for others as well.
     general, special = cases[0][1], sympy.false

@@ -28,12 +28,12 @@ from catoptics.optics.costates import K
 from catoptics.optics.stages import pieces
 from catoptics.prover import Verdict
 from catoptics.semantics.quadratic.totals import total
-from catoptics.verify.domains import Claim, Domain, conjuncts, equal, exact, first_failure
-from catoptics.verify.equality import equations
-from catoptics.verify.formulas import definedness, fresh, require_formulas, results
+from catoptics.verify.deviations import no_better_action, no_gain_by_waiting
+from catoptics.verify.domains import Domain, Obligation, conjuncts, equal, exact, first_failure
+from catoptics.verify.equations import equations
+from catoptics.verify.execution import definedness, fresh, require_formulas, results
 from catoptics.verify.regions import is_plain
-from catoptics.verify.rivals import no_better_action, no_gain_by_waiting
-from catoptics.verify.tails import tail_vanishes
+from catoptics.verify.transversality import tail_vanishes
 from catoptics.verify.validity import domain_of
 
 
@@ -110,10 +110,10 @@ class ContinuousQuestion:
     def fixpoint(self) -> Iterator[Verdict]:
         if self._law is None:
             improved = self._pulled(self._loop, self._value)
-            claims = [Claim(equal(improved, self._value), "the Bellman equation fails")]
+            claims = [Obligation(equal(improved, self._value), "the Bellman equation fails")]
         else:
             claims = [
-                Claim(statement, f"between K of it and itself, {failure}")
+                Obligation(statement, f"between K of it and itself, {failure}")
                 for statement, failure in equations(K(self._loop)(self._law), self._law)
             ]
         yield self._domain.judge([*self._definedness(self._loop), *claims])
@@ -200,7 +200,7 @@ class ContinuousQuestion:
         """The state for a loop or a policy, and the state and the action for a step."""
         return [*self._state, *self._action][: dimension(optic.dom.forward)]
 
-    def _definedness(self, optic: SomeArrow) -> list[Claim]:
+    def _definedness(self, optic: SomeArrow) -> list[Obligation]:
         triple, value = representative(optic), Noisy.embed(self._claimed)
         ahead = Noisy.embed(triple.forward) >> Noisy.id(triple.residual) @ value
         return list(definedness(ahead >> retagged(triple.backward, Noisy), self._point(optic)))
@@ -217,7 +217,7 @@ class ContinuousQuestion:
         assert choose is not None
         legal = self._lands(choose, self._action, self._legal, "the policy")
         yield self._domain.judge(
-            [Claim(fact, "the policy's action is not legal") for fact in legal]
+            [Obligation(fact, "the policy's action is not legal") for fact in legal]
         )
         self._require_affine(self._step, self._pairs)
         self._require_staying(self._step, self._pairs, "a legal action")

@@ -22,7 +22,7 @@ _ASIDE = 0.2
 _LONGEST = 3600.0
 
 
-class Claim(NamedTuple):
+class Obligation(NamedTuple):
     statement: Any
     failure: str
     """What it means where the statement is false."""
@@ -62,7 +62,7 @@ class Domain:
         except EmptyDomainError:
             return True
 
-    def judge(self, claims: Sequence[Claim]) -> Verdict:
+    def judge(self, claims: Sequence[Obligation]) -> Verdict:
         """The verdict on all the claims. A refutation says which fails."""
         claims = list({claim.statement: claim for claim in reversed(claims)}.values())[::-1]
         verdict = self.prove([claim.statement for claim in claims])
@@ -77,7 +77,7 @@ class Domain:
         cause = "" if verdict.reason == "it is false" else f", as {verdict.reason}"
         return replace(verdict, reason=claims[0].failure + cause)
 
-    def require(self, claims: Sequence[Claim]) -> None:
+    def require(self, claims: Sequence[Obligation]) -> None:
         """Refuse a model that breaks one of these anywhere on the domain."""
         verdict = self.judge(claims)
         if verdict.refuted:

@@ -16,9 +16,9 @@ from catoptics.optics.costates import K
 from catoptics.optics.stages import stages
 from catoptics.prover import Verdict
 from catoptics.verify.conditions import condition
-from catoptics.verify.domains import Claim, Domain, equal
-from catoptics.verify.regions import Body, Region, Requirement, Segment, all_of
-from catoptics.verify.strata import Optimality, strata
+from catoptics.verify.domains import Domain, Obligation, equal
+from catoptics.verify.optimality import Optimality, graph_regions
+from catoptics.verify.regions import Region, Requirement, Segment, SemialgebraicSet, all_of
 from catoptics.verify.validity import domain_of, float_in_model
 
 
@@ -54,23 +54,27 @@ class FiniteQuestion:
         value, improved = self._value, K(self._loop)(self._value)
         yield self._domain.judge(
             [
-                Claim(equal(improved(x), value(x)), f"the Bellman equation fails in state {x!r}")
+                Obligation(
+                    equal(improved(x), value(x)), f"the Bellman equation fails in state {x!r}"
+                )
                 for x in self._states
             ]
         )
 
     def convergence(self) -> Iterator[Verdict]:
         """A fixpoint is the value if it is 0 on the classes of states that are never left."""
-        for stratum in strata(self._domain, over_mark(self._loop)):
-            if endless := list(map(self._states.label, stratum.endless(self._loop))):
+        for part in graph_regions(self._domain, over_mark(self._loop)):
+            if recurrent := list(map(self._states.label, part.recurrent(self._loop))):
                 failure = "it is a fixpoint, but is not 0 on the endless loop through state {!r}"
-                claims = [Claim(equal(self._value(x), 0), failure.format(x)) for x in endless]
-                yield self._as_domain(stratum.region).judge(claims)
+                claims = [
+                    Obligation(equal(self._value(x), 0), failure.format(x)) for x in recurrent
+                ]
+                yield self._as_domain(part.region).judge(claims)
 
     def _as_domain(self, region: Region) -> Domain:
         if isinstance(region, Segment):
             return self._domain.where(region.interval.condition(*region.field.atoms))
-        assert isinstance(region, Body)
+        assert isinstance(region, SemialgebraicSet)
         return region.domain
 
     def optimality(self) -> Iterator[Verdict]:
@@ -78,8 +82,8 @@ class FiniteQuestion:
             yield region.judge(requirements)
 
     def _requirements(self) -> Iterator[tuple[Region, list[Requirement]]]:
-        for stratum in strata(self._domain, over_mark(self._step), self._loop):
-            yield stratum.region, Optimality(self._step, self._loop, stratum).requirements
+        for part in graph_regions(self._domain, over_mark(self._step), self._loop):
+            yield part.region, Optimality(self._step, self._loop, part).requirements
 
     def condition(self) -> Any:
         parts = [(region, all_of(requirements)) for region, requirements in self._requirements()]

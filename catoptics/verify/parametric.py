@@ -24,10 +24,10 @@ from catoptics.models.policies import Step
 from catoptics.prover.algebraic import Algebraic
 from catoptics.prover.ratios import univariate
 from catoptics.verify.finite import over_mark
-from catoptics.verify.lines import Cells, intervals_of
+from catoptics.verify.intervals import Cells, intervals_of
+from catoptics.verify.optimality import GraphRegion, Optimality, graph_regions
 from catoptics.verify.pieces import ParametricSolution, Piece
 from catoptics.verify.regions import Segment, all_of
-from catoptics.verify.strata import Optimality, Stratum, strata
 from catoptics.verify.validity import domain_of
 
 A = TypeVar("A")
@@ -50,19 +50,19 @@ def solve_parametric(
     domain = domain_of([model], given)
     if others := domain.symbols - {symbol}:
         raise ModelError(f"given mentions {_names(others)}, and may only mention {symbol}")
-    found: list[tuple[Piece[X, A], Stratum]] = []
+    found: list[tuple[Piece[X, A], GraphRegion]] = []
     with Progress("Finding pieces") as progress:
-        for stratum in strata(domain, model):
-            field = stratum.region.field
+        for part in graph_regions(domain, model):
+            field = part.region.field
             if others := frozenset(field.atoms) - {symbol}:
                 raise ModelError(
                     f"the model holds {_names(others)}, so it is no rational function of {symbol} "
                     "with rational coefficients. Use is_optimal or optimal_when"
                 )
-            if not isinstance(stratum.region, Segment):
+            if not isinstance(part.region, Segment):
                 intervals_of(domain.facts, field)  # Raises, naming a bound that it cannot read.
                 raise ModelError(f"{symbol} must range over an interval. Assume only its sign")
-            found += ((p, stratum) for p in _cover(model, stratum, stratum.region, progress))
+            found += ((p, part) for p in _cover(model, part, part.region, progress))
     found.sort(key=lambda pair: pair[0].interval.order)
     return ParametricSolution(symbol, tuple(_merged(model, found)))
 
@@ -90,7 +90,7 @@ def _names(symbols: Any) -> str:
 
 
 def _cover(
-    step: SomeArrow, stratum: Stratum, segment: Segment, progress: Progress
+    step: SomeArrow, part: GraphRegion, segment: Segment, progress: Progress
 ) -> list[Piece[Any, Any]]:
     [symbol], gaps = segment.field.atoms, [segment.interval]
     pieces: list[Piece[Any, Any]] = []
@@ -99,7 +99,7 @@ def _cover(
         interval = next((piece.interval for piece in pieces if point in piece.interval), None)
         if interval is None:
             policy = policies.choice(step, _policy_at(step, symbol, point))
-            own = Optimality(step, policies.policy(step, policy) >> step, stratum)
+            own = Optimality(step, policies.policy(step, policy) >> step, part)
             interval = Cells(all_of(own.requirements), segment.interval).around(point)
             # A sample that fell on a tie may have given a piece of one point, inside this one.
             pieces = [piece for piece in pieces if piece.interval.sample not in interval]
@@ -124,15 +124,15 @@ def _policy_at(step: SomeArrow, symbol: Any, point: Algebraic) -> Any:
         ) from None
 
 
-def _merged(step: SomeArrow, found: list[tuple[Piece[X, A], Stratum]]) -> list[Piece[X, A]]:
+def _merged(step: SomeArrow, found: list[tuple[Piece[X, A], GraphRegion]]) -> list[Piece[X, A]]:
     """Without the pieces of one point that a neighbour can stand for."""
-    pieces: list[tuple[Piece[X, A], Stratum]] = []
-    for piece, stratum in found:
+    pieces: list[tuple[Piece[X, A], GraphRegion]] = []
+    for piece, part in found:
         while pieces and pieces[-1][0].interval.meets(piece.interval):
             last, below = pieces[-1]
             whole = last.interval.through(piece.interval)
-            if piece.interval.is_point and _serves(step, last, piece, stratum):
-                piece, stratum = replace(last, interval=whole), below
+            if piece.interval.is_point and _serves(step, last, piece, part):
+                piece, part = replace(last, interval=whole), below
             elif last.is_like(piece) or (
                 last.interval.is_point and _serves(step, piece, last, below)
             ):
@@ -140,16 +140,16 @@ def _merged(step: SomeArrow, found: list[tuple[Piece[X, A], Stratum]]) -> list[P
             else:
                 break
             pieces.pop()
-        pieces.append((piece, stratum))
+        pieces.append((piece, part))
     return [piece for piece, _ in pieces]
 
 
-def _serves(step: SomeArrow, wide: Piece[X, A], narrow: Piece[X, A], stratum: Stratum) -> bool:
+def _serves(step: SomeArrow, wide: Piece[X, A], narrow: Piece[X, A], part: GraphRegion) -> bool:
     """Whether a piece's policy and formulas are right at another's one point."""
     point = narrow.interval.sample
     if point in wide.interval:
         return True
-    own = Optimality(step, policies.policy(step, wide.policy) >> step, stratum)
+    own = Optimality(step, policies.policy(step, wide.policy) >> step, part)
     return Cells(all_of(own.requirements), narrow.interval).hold(narrow.interval) and all(
         point.sign_of(univariate(claimed.bottom))
         and not point.sign_of(univariate((claimed - true).top))

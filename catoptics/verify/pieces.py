@@ -23,7 +23,7 @@ from catoptics.prover.algebraic import Algebraic
 from catoptics.prover.fields import Field
 from catoptics.prover.ratios import Ratio
 from catoptics.verify.domains import exact
-from catoptics.verify.lines import Interval, algebraic
+from catoptics.verify.intervals import Interval, algebraic
 
 A = TypeVar("A")
 X = TypeVar("X")

@@ -35,9 +35,9 @@ C = TypeVar("C")
 D = TypeVar("D")
 X = TypeVar("X")
 
-Loop: TypeAlias = Optic[Optics[C, C, D], X, Real, X, Real]
+ClosedLoop: TypeAlias = Optic[Optics[C, C, D], X, Real, X, Real]
 
-Value: TypeAlias = Callable[[X], Scalar] | Payoff[X] | Arrow[D, X, Real] | Evaluation[X]
+ClaimedValue: TypeAlias = Callable[[X], Scalar] | Payoff[X] | Arrow[D, X, Real] | Evaluation[X]
 """A value function: a function, a table, an expression in `state`, or a Gauss arrow."""
 
 
@@ -53,8 +53,8 @@ class Condition(Protocol):
 
 @overload
 def is_fixpoint(
-    loop: Loop[C, D, X],
-    value: Value[X, D],
+    loop: ClosedLoop[C, D, X],
+    value: ClaimedValue[X, D],
     /,
     *,
     given: object = None,
@@ -65,7 +65,7 @@ def is_fixpoint(
 def is_fixpoint(
     step: Step[C, D, X, A],
     policy: Policy[C, X, A],
-    value: Value[X, D],
+    value: ClaimedValue[X, D],
     *,
     given: object = None,
     state: object = None,
@@ -94,8 +94,8 @@ def is_fixpoint(
 
 @overload
 def is_value(
-    loop: Loop[C, D, X],
-    value: Value[X, D],
+    loop: ClosedLoop[C, D, X],
+    value: ClaimedValue[X, D],
     /,
     *,
     given: object = None,
@@ -107,7 +107,7 @@ def is_value(
 def is_value(
     step: Step[C, D, X, A],
     policy: Policy[C, X, A],
-    value: Value[X, D],
+    value: ClaimedValue[X, D],
     *,
     given: object = None,
     state: object = None,
@@ -143,7 +143,7 @@ def is_value(
 def is_optimal(
     step: Step[C, D, X, A],
     policy: Policy[C, X, A],
-    value: Value[X, D] | None = None,
+    value: ClaimedValue[X, D] | None = None,
     *,
     given: object = None,
     state: object = None,

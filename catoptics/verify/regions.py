@@ -19,19 +19,19 @@ from sympy.core.relational import Relational
 from catoptics.core.errors import ClaimError
 from catoptics.prover import Verdict
 from catoptics.prover.budget import seconds_left
+from catoptics.prover.expressions import ANY_SIGN, NONZERO, ZERO, Signs
 from catoptics.prover.fields import Field, factors
-from catoptics.prover.formulas import Atom, Formula, atom, both, has_sign, negation
+from catoptics.prover.parsing import RELATIONS
 from catoptics.prover.ratios import Ratio
-from catoptics.prover.reading import RELATIONS
-from catoptics.prover.terms import ANY_SIGN, NONZERO, ZERO, Signs
-from catoptics.verify.domains import Claim, Domain
-from catoptics.verify.lines import Cells, Interval, intervals_of, joined
+from catoptics.prover.semialgebraic import Atom, SignCondition, atom, both, has_sign, negation
+from catoptics.verify.domains import Domain, Obligation
+from catoptics.verify.intervals import Cells, Interval, intervals_of, joined
 
 _OPERATORS = {signs: operator for operator, signs in RELATIONS.items()}
 
 
 class Requirement(NamedTuple):
-    formula: Formula
+    formula: SignCondition
     failure: str
 
 
@@ -44,17 +44,17 @@ class Region(ABC):
         """One of its points, if it is known to be connected."""
 
     @abstractmethod
-    def where(self, formula: Formula) -> Sequence[Region]:
+    def where(self, formula: SignCondition) -> Sequence[Region]:
         """The regions that make up the part on which `formula` holds."""
 
     @abstractmethod
-    def shows(self, formula: Formula) -> bool:
+    def shows(self, formula: SignCondition) -> bool:
         """Whether `formula` is known to hold throughout."""
 
     @abstractmethod
     def judge(self, requirements: Sequence[Requirement]) -> Verdict: ...
 
-    def has_sign(self, value: Ratio, signs: Signs) -> Formula:
+    def has_sign(self, value: Ratio, signs: Signs) -> SignCondition:
         """For a value with no pole here: on a connected region its denominator keeps its sign."""
         if value.bottom.is_one() or self.point is None:
             return has_sign(value, signs)
@@ -84,10 +84,10 @@ class Segment(Region):
         sample = self.interval.sample.rational
         return None if sample is None else [sample]
 
-    def where(self, formula: Formula) -> list[Segment]:
+    def where(self, formula: SignCondition) -> list[Segment]:
         return [Segment(self.field, part) for part in joined(Cells(formula, self.interval).true())]
 
-    def shows(self, formula: Formula) -> bool:
+    def shows(self, formula: SignCondition) -> bool:
         return next(Cells(negation(formula), self.interval).true(), None) is None
 
     def judge(self, requirements: Sequence[Requirement]) -> Verdict:
@@ -98,7 +98,7 @@ class Segment(Region):
         return Verdict("proved", "it holds on the whole interval")
 
 
-class Body(Region):
+class SemialgebraicSet(Region):
     def __init__(self, field: Field, domain: Domain, cut: Any = sympy.true) -> None:
         """`cut` is what sets it apart from the rest of the caller's domain."""
         self.field, self.domain, self.cut = field, domain, cut
@@ -120,19 +120,19 @@ class Body(Region):
             return None
         return [fmpq(x.p, x.q) for x in numbers if x is not None]
 
-    def where(self, formula: Formula) -> list[Body]:
+    def where(self, formula: SignCondition) -> list[SemialgebraicSet]:
         if self.domain.shows(~(fact := self.relation(formula)), share=1):
             return []
-        return [Body(self.field, self.domain.where(fact), self.cut & fact)]
+        return [SemialgebraicSet(self.field, self.domain.where(fact), self.cut & fact)]
 
-    def shows(self, formula: Formula) -> bool:
+    def shows(self, formula: SignCondition) -> bool:
         return formula is True or self.domain.shows(self.relation(formula))
 
     def judge(self, requirements: Sequence[Requirement]) -> Verdict:
-        claims = [Claim(self.relation(formula), failure) for formula, failure in requirements]
+        claims = [Obligation(self.relation(formula), failure) for formula, failure in requirements]
         return self.domain.judge(claims)
 
-    def relation(self, formula: Formula) -> Any:
+    def relation(self, formula: SignCondition) -> Any:
         """An equivalent SymPy condition on this region, without the factors of known sign."""
         if isinstance(formula, bool):
             return sympy.true if formula else sympy.false
@@ -190,8 +190,8 @@ def regions_of(domain: Domain, field: Field) -> Sequence[Region]:
     if len(field.atoms) == 1 and set(field.atoms) == domain.symbols and is_plain(*field.atoms):
         with suppress(ClaimError):  # A bound such as `pi` is for the prover.
             return [Segment(field, part) for part in intervals_of(domain.facts, field)]
-    return [Body(field, domain)]
+    return [SemialgebraicSet(field, domain)]
 
 
-def all_of(requirements: Sequence[Requirement]) -> Formula:
+def all_of(requirements: Sequence[Requirement]) -> SignCondition:
     return both(*dict.fromkeys(formula for formula, _ in requirements))

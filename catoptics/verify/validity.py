@@ -20,7 +20,7 @@ from catoptics.core.objects import SomeOb
 from catoptics.core.scalars import Positions, is_float, is_symbolic
 from catoptics.numerics.sparse import Matrix
 from catoptics.optics.representatives import Representative
-from catoptics.verify.domains import Claim, Domain, defined
+from catoptics.verify.domains import Domain, Obligation, defined
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -33,17 +33,17 @@ class _Entry(NamedTuple):
     place: str = ""
 
     @property
-    def range(self) -> Claim:
+    def range(self) -> Obligation:
         name = f"the {self.kind} {self.number}{self.place}"
         low, high = (
             sympy.Ge(self.number, 0, evaluate=False),
             sympy.Le(self.number, 1, evaluate=False),
         )
         if self.kind in ("probability", "discount"):
-            return Claim(low & high, f"{name} leaves [0, 1]")
+            return Obligation(low & high, f"{name} leaves [0, 1]")
         if self.kind == "payoff":
-            return Claim(defined(self.number), f"{name} has no value")
-        return Claim(low, f"{name} is negative")
+            return Obligation(defined(self.number), f"{name} has no value")
+        return Obligation(low, f"{name} is negative")
 
 
 def where_valid(*arrows: Arrow[C, A, B]) -> Sequence[object]:

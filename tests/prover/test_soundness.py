@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from catoptics.core.errors import ClaimError
 from catoptics.prover import prove
-from catoptics.prover.boxes import End, Range, signs_on_box
+from catoptics.prover.boxes import Endpoint, Range, signs_on_box
 
 mp = mpmath.mp.clone()
 mp.dps = 60
@@ -166,7 +166,7 @@ def test_transcendental_claims_are_sound(claim, domain):
 
 
 def ends(values):
-    return st.none() | st.builds(End, st.sampled_from(values).map(fmpq), st.booleans())
+    return st.none() | st.builds(Endpoint, st.sampled_from(values).map(fmpq), st.booleans())
 
 
 @given(

@@ -12,7 +12,7 @@ import pytest
 import sympy as sp
 
 from catoptics.core.processes import ChildStopped
-from catoptics.prover import budget, prove, workers
+from catoptics.prover import budget, pool, prove
 
 x, y, z = sp.symbols("x y z", real=True)
 NEEDS_Z3 = x**2 + y**2 + z**2 >= x * y + y * z + z * x
@@ -23,15 +23,15 @@ OUT_OF_REACH = sp.Ne(i**3 + j**3 + k**3, 33)  # The least counterexample has 16 
 @pytest.fixture
 def started(monkeypatch):
     """The workers that a test starts, given that none is idle before it."""
-    workers._stop_idle_workers()
+    pool._stop_idle_workers()
     seen = []
 
-    class Recorded(workers.Child):
+    class Recorded(pool.Child):
         def __init__(self, *arguments):
             super().__init__(*arguments)
             seen.append(self)
 
-    monkeypatch.setattr(workers, "Child", Recorded)
+    monkeypatch.setattr(pool, "Child", Recorded)
     return seen
 
 
@@ -49,13 +49,13 @@ def test_a_search_past_its_limit_is_killed_and_other_threads_go_on(started, monk
     assert prove(NEEDS_Z3).proved
     # The clock stands until the worker has the problem, and then jumps past any deadline.
     clock = SimpleNamespace(monotonic=lambda: math.inf if started[0].is_busy else 0)
-    with monkeypatch.context() as patch, ThreadPoolExecutor(1) as pool:
+    with monkeypatch.context() as patch, ThreadPoolExecutor(1) as threads:
         patch.setattr(budget, "time", clock)
-        verdict = pool.submit(prove, OUT_OF_REACH, time_limit=0.5).result()
+        verdict = threads.submit(prove, OUT_OF_REACH, time_limit=0.5).result()
     assert verdict.undecided and "time limit of 0.5 s" in verdict.reason
     assert started[0].process.wait(timeout=30) == -signal.SIGKILL
-    with ThreadPoolExecutor(2) as pool:
-        verdicts = pool.map(prove, [NEEDS_Z3, sp.Ne(x * y * z, 1234567)] * 3)
+    with ThreadPoolExecutor(2) as threads:
+        verdicts = threads.map(prove, [NEEDS_Z3, sp.Ne(x * y * z, 1234567)] * 3)
         assert [verdict.status for verdict in verdicts] == ["proved", "refuted"] * 3
 
 
@@ -90,14 +90,14 @@ def test_a_worker_that_cannot_start_is_reported(started, monkeypatch, tmp_path):
 
 def test_a_worker_that_dies_at_work_is_reported_and_replaced(started):
     with pytest.raises(ChildStopped, match="stopped"):
-        workers.in_worker(os._exit, 1)
+        pool.in_worker(os._exit, 1)
     assert prove(NEEDS_Z3).proved and len(started) == 2
 
 
 def test_an_error_in_a_worker_reaches_the_caller_and_long_messages_arrive_whole(started):
     with pytest.raises(ZeroDivisionError):
-        workers.in_worker(divmod, 1, 0)
-    assert workers.in_worker(bytes.upper, b"a" * 10**6) == b"A" * 10**6 and len(started) == 1
+        pool.in_worker(divmod, 1, 0)
+    assert pool.in_worker(bytes.upper, b"a" * 10**6) == b"A" * 10**6 and len(started) == 1
 
 
 def test_output_in_a_worker_is_no_reply(started, monkeypatch, tmp_path):
@@ -105,7 +105,7 @@ def test_output_in_a_worker_is_no_reply(started, monkeypatch, tmp_path):
         "import os; os.write(1, bytes(range(256)) * 400); print('still in the buffer')"
     )
     monkeypatch.syspath_prepend(tmp_path)
-    assert workers.in_worker(os.write, 1, b"at work") == 7
+    assert pool.in_worker(os.write, 1, b"at work") == 7
     assert prove(NEEDS_Z3).proved and len(started) == 1
 
 

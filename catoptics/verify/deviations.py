@@ -10,7 +10,7 @@ from typing import Any
 import sympy
 
 from catoptics.prover import Verdict
-from catoptics.verify.domains import Claim, Domain, defined, equal
+from catoptics.verify.domains import Domain, Obligation, defined, equal
 from catoptics.verify.regions import is_linear
 
 _SMOOTH = (sympy.log, sympy.exp, sympy.sin, sympy.cos)
@@ -45,7 +45,7 @@ def no_better_action(
         if states.shows(summit, 0.5) and pairs.shows([defined(merit), *concave], 0.5):
             return Verdict("proved", "the policy takes the summit of a concave function")
     verdict = pairs.judge(
-        [Claim(sympy.Le(merit, value, evaluate=False), "another action is better")]
+        [Obligation(sympy.Le(merit, value, evaluate=False), "another action is better")]
     )
     if verdict.refuted and verdict.reason != "another action is better":
         return Verdict("undecided", f"a legal action has no payoff: {verdict.explanation}")

@@ -12,19 +12,19 @@ from sympy.logic.boolalg import Boolean, BooleanAtom
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from catoptics.core.errors import ClaimError
-from catoptics.prover import terms as t
+from catoptics.prover import expressions as e
 from catoptics.prover.algebraic import real_roots
 from catoptics.prover.budget import seconds_left
 
 RELATIONS = {
-    "==": t.ZERO,
-    "!=": t.NONZERO,
-    "<": t.NEGATIVE,
-    "<=": t.NONPOSITIVE,
-    ">": t.POSITIVE,
-    ">=": t.NONNEGATIVE,
+    "==": e.ZERO,
+    "!=": e.NONZERO,
+    "<": e.NEGATIVE,
+    "<=": e.NONPOSITIVE,
+    ">": e.POSITIVE,
+    ">=": e.NONNEGATIVE,
 }
-_OPERATIONS: dict[type, t.Operation] = {
+_OPERATIONS: dict[type, e.Builtin] = {
     sp.Add: "add",
     sp.Mul: "mul",
     sp.Pow: "pow",
@@ -40,28 +40,28 @@ _OPERATIONS: dict[type, t.Operation] = {
 }
 
 
-class Reader:
+class Parser:
     """Reads a claim and its domain into `problem`; `unknowns` leads back to their symbols."""
 
     def __init__(self, claim: object, given: object) -> None:
-        self.unknowns: dict[t.Unknown, sp.Expr] = {}
-        self._terms: dict[sp.Basic, t.Term] = {}
-        self._claims: dict[tuple[sp.Basic, bool], t.Claim] = {}
+        self.unknowns: dict[e.Uninterpreted, sp.Expr] = {}
+        self._terms: dict[sp.Basic, e.Expression] = {}
+        self._claims: dict[tuple[sp.Basic, bool], e.Claim] = {}
         self._functions: dict[object, int] = {}
         self._names: dict[str, object] = {}
         self._visited: dict[int, sp.Basic] = {}
         domain, statement = self._statement(given), self._statement(claim)
-        self.problem = t.Problem([*self._terms.values()], [*self.unknowns], domain, statement)
+        self.problem = e.Problem([*self._terms.values()], [*self.unknowns], domain, statement)
 
-    def _statement(self, source: object) -> t.Claim:
+    def _statement(self, source: object) -> e.Claim:
         if isinstance(source, bool):
-            return t.Junction(source, ())
+            return e.Junction(source, ())
         if isinstance(source, Boolean):
             for node in self._parts_first(source):
                 self._inspect(node)
             return self._claim(source, True)
         if isinstance(source, Iterable) and not isinstance(source, str | bytes | dict):
-            return t.Junction(True, tuple(map(self._statement, source)))
+            return e.Junction(True, tuple(map(self._statement, source)))
         raise _no_claim(source)
 
     def _parts_first(self, root: sp.Basic) -> Iterator[sp.Basic]:
@@ -95,20 +95,20 @@ class Reader:
         if type(node) in (sp.Add, sp.Mul, sp.Pow):
             self._term(node)  # Its parts are read already, so long sums do not recurse.
 
-    def _claim(self, node: sp.Basic, true: bool) -> t.Claim:
+    def _claim(self, node: sp.Basic, true: bool) -> e.Claim:
         """The claim that `node` is `true`, with negations pushed down into the relations."""
         if (node, true) not in self._claims:
             self._claims[node, true] = self._read_claim(node, true)
         return self._claims[node, true]
 
-    def _read_claim(self, node: sp.Basic, true: bool) -> t.Claim:
-        def join(every: bool, *parts: tuple[sp.Basic, bool]) -> t.Claim:
-            return t.Junction(every, tuple(self._claim(*part) for part in parts))
+    def _read_claim(self, node: sp.Basic, true: bool) -> e.Claim:
+        def join(every: bool, *parts: tuple[sp.Basic, bool]) -> e.Claim:
+            return e.Junction(every, tuple(self._claim(*part) for part in parts))
 
         args = node.args
         if isinstance(node, Relational):
             signs = RELATIONS[node.rel_op]
-            return self._relation(node.lhs, node.rhs, signs if true else t.ANY_SIGN - signs)
+            return self._relation(node.lhs, node.rhs, signs if true else e.ANY_SIGN - signs)
         if isinstance(node, BooleanAtom):
             return join(bool(node) == true)
         if isinstance(node, sp.Not):
@@ -119,44 +119,44 @@ class Reader:
             return join(not true, (args[0], not true), (args[1], true))
         if isinstance(node, sp.Equivalent):
             alike = (join(true, *((arg, side) for arg in args)) for side in (True, False))
-            return t.Junction(not true, tuple(alike))
+            return e.Junction(not true, tuple(alike))
         if isinstance(node, sp.Xor):
             rest = sp.Xor(*args[1:])
             cases = (join(True, (args[0], side), (rest, side != true)) for side in (True, False))
-            return t.Junction(False, tuple(cases))
+            return e.Junction(False, tuple(cases))
         if isinstance(node, sp.ITE):
             then = join(True, (args[0], True), (args[1], true))
-            return t.Junction(False, (then, join(True, (args[0], False), (args[2], true))))
+            return e.Junction(False, (then, join(True, (args[0], False), (args[2], true))))
         if isinstance(node, sp.Contains) and hasattr(args[1], "as_relational"):
             return self._claim(args[1].as_relational(args[0]), true)
         raise _no_claim(node)
 
-    def _relation(self, left: sp.Basic, right: sp.Basic, signs: t.Signs) -> t.Claim:
+    def _relation(self, left: sp.Basic, right: sp.Basic, signs: e.Signs) -> e.Claim:
         if any(isinstance(side, sp.MatrixExpr | sp.Tuple) for side in (left, right)):
             (shape, lefts), (other_shape, rights) = _entries(left), _entries(right)
-            if shape != other_shape or signs not in (t.ZERO, t.NONZERO):
+            if shape != other_shape or signs not in (e.ZERO, e.NONZERO):
                 raise ClaimError("Matrices are compared by Eq or Ne, and must have one shape.")
             pairs = zip(lefts, rights, strict=True)
-            return t.Junction(signs == t.ZERO, tuple(self._relation(*p, signs) for p in pairs))
+            return e.Junction(signs == e.ZERO, tuple(self._relation(*p, signs) for p in pairs))
         if not isinstance(left, sp.Expr):
-            return self._claim(sp.Equivalent(left, right), signs == t.ZERO)
+            return self._claim(sp.Equivalent(left, right), signs == e.ZERO)
         for finite, other, side in (left, right, -1), (right, left, 1):
             if other is sp.oo or other is sp.S.NegativeInfinity:
                 holds = (side if other is sp.oo else -side) in signs
-                return t.Relation(self._term(finite), t.ANY_SIGN if holds else frozenset())
-        return t.Relation(_minus(self._term(left), self._term(right)), signs)
+                return e.Relation(self._term(finite), e.ANY_SIGN if holds else frozenset())
+        return e.Relation(_minus(self._term(left), self._term(right)), signs)
 
-    def _term(self, node: sp.Basic) -> t.Term:
+    def _term(self, node: sp.Basic) -> e.Expression:
         if node not in self._terms:
             self._terms[node] = self._read_term(node)
         return self._terms[node]
 
-    def _read_term(self, node: sp.Basic) -> t.Term:
+    def _read_term(self, node: sp.Basic) -> e.Expression:
         kind = type(node)
         if node.is_Rational:
-            return t.Constant(fmpq(node.p, node.q))
+            return e.Constant(fmpq(node.p, node.q))
         if kind in _OPERATIONS:
-            return t.Call(_OPERATIONS[kind], tuple(map(self._term, node.args)))
+            return e.Call(_OPERATIONS[kind], tuple(map(self._term, node.args)))
         if kind in _DEFINITIONS:
             return _DEFINITIONS[kind](*map(self._term, node.args))
         if isinstance(node, sp.Symbol):
@@ -168,27 +168,27 @@ class Reader:
         if derivative := _partial_derivative(node):
             return self._unknown(node, *derivative)
         if isinstance(node, sp.Piecewise):
-            term: t.Term = t.Constant(None)
+            term: e.Expression = e.Constant(None)
             for value, condition in reversed(node.args):
                 when, unless = self._claim(condition, True), self._claim(condition, False)
-                term = t.Choice(when, unless, self._term(value), term)
+                term = e.Conditional(when, unless, self._term(value), term)
             return term
         if isinstance(node, sp.CRootOf) and node.is_real:
             polynomial = fmpz_poly([int(c) for c in reversed(node.poly.all_coeffs())])
-            return t.Constant(real_roots(polynomial)[node.index])
+            return e.Constant(real_roots(polynomial)[node.index])
         if node is sp.nan or node is sp.zoo:
-            return t.Constant(None)
-        return t.Foreign(kind.__name__)
+            return e.Constant(None)
+        return e.Foreign(kind.__name__)
 
-    def _unknown(self, node: sp.Expr, function: object, args: Sequence[sp.Basic]) -> t.Term:
+    def _unknown(self, node: sp.Expr, function: object, args: Sequence[sp.Basic]) -> e.Expression:
         number = self._functions.setdefault((function, len(args)), len(self._functions))
-        unknown = t.Unknown(number, tuple(map(self._term, args)), *_assumed(node))
+        unknown = e.Uninterpreted(number, tuple(map(self._term, args)), *_assumed(node))
         self.unknowns[unknown] = node
         return unknown
 
 
 @lru_cache(maxsize=4096)
-def _assumed(node: sp.Expr) -> tuple[t.Signs, bool, int | None]:
+def _assumed(node: sp.Expr) -> tuple[e.Signs, bool, int | None]:
     if node.is_real is False or node.is_commutative is False:
         raise ClaimError(f"Claims are about real numbers, and {node} is assumed not to be one.")
     facts = {-1: node.is_negative, 0: node.is_zero, 1: node.is_positive}
@@ -229,44 +229,46 @@ def _no_claim(source: object) -> ClaimError:
     )
 
 
-def _number(p: int, q: int = 1) -> t.Term:
-    return t.Constant(fmpq(p, q))
+def _number(p: int, q: int = 1) -> e.Expression:
+    return e.Constant(fmpq(p, q))
 
 
-def _call(operation: t.Operation, *args: t.Term) -> t.Term:
-    return t.Call(operation, args)
+def _call(operation: e.Builtin, *args: e.Expression) -> e.Expression:
+    return e.Call(operation, args)
 
 
-def _negative(x: t.Term) -> t.Term:
+def _negative(x: e.Expression) -> e.Expression:
     return _call("mul", _number(-1), x)
 
 
-def _minus(x: t.Term, y: t.Term) -> t.Term:
+def _minus(x: e.Expression, y: e.Expression) -> e.Expression:
     return _call("add", x, _negative(y))
 
 
-def _over(x: t.Term, y: t.Term) -> t.Term:
+def _over(x: e.Expression, y: e.Expression) -> e.Expression:
     return _call("mul", x, _call("pow", y, _number(-1)))
 
 
-def _log(x: t.Term, base: t.Term | None = None) -> t.Term:
+def _log(x: e.Expression, base: e.Expression | None = None) -> e.Expression:
     return _call("log", x) if base is None else _over(_log(x), _log(base))
 
 
-def _sinh(x: t.Term) -> t.Term:
+def _sinh(x: e.Expression) -> e.Expression:
     return _over(_minus(_call("exp", x), _call("exp", _negative(x))), _number(2))
 
 
-def _cosh(x: t.Term) -> t.Term:
+def _cosh(x: e.Expression) -> e.Expression:
     return _minus(_call("exp", x), _sinh(x))
 
 
-def _by_sign(x: t.Term, below: t.Term, at: t.Term, above: t.Term) -> t.Term:
-    rest = t.Choice(t.Relation(x, t.ZERO), t.Relation(x, t.NONZERO), at, above)
-    return t.Choice(t.Relation(x, t.NEGATIVE), t.Relation(x, t.NONNEGATIVE), below, rest)
+def _by_sign(
+    x: e.Expression, below: e.Expression, at: e.Expression, above: e.Expression
+) -> e.Expression:
+    rest = e.Conditional(e.Relation(x, e.ZERO), e.Relation(x, e.NONZERO), at, above)
+    return e.Conditional(e.Relation(x, e.NEGATIVE), e.Relation(x, e.NONNEGATIVE), below, rest)
 
 
-_DEFINITIONS: dict[type, Callable[..., t.Term]] = {
+_DEFINITIONS: dict[type, Callable[..., e.Expression]] = {
     sp.log: _log,
     type(sp.E): lambda: _call("exp", _number(1)),
     sp.Min: lambda *xs: _negative(_call("max", *map(_negative, xs))),

@@ -18,17 +18,17 @@ NEGATIVE, ZERO, POSITIVE = frozenset({-1}), frozenset({0}), frozenset({1})
 NONNEGATIVE, NONZERO, NONPOSITIVE = ZERO | POSITIVE, NEGATIVE | POSITIVE, NEGATIVE | ZERO
 ANY_SIGN = NEGATIVE | ZERO | POSITIVE
 
-Operation: TypeAlias = Literal[
+Builtin: TypeAlias = Literal[
     "add", "mul", "pow", "abs", "max", "floor", "exp", "log", "sin", "cos", "atan", "erf", "pi"
 ]
 
 
 @dataclass(eq=False)
-class Unknown:
+class Uninterpreted:
     """A symbol, or an uninterpreted function at `args`, with what is assumed of its value."""
 
     function: int
-    args: tuple[Term, ...]
+    args: tuple[Expression, ...]
     signs: Signs
     integer: bool
     parity: int | None
@@ -42,18 +42,18 @@ class Unknown:
 
 @dataclass(eq=False)
 class Call:
-    operation: Operation
-    args: tuple[Term, ...]
+    operation: Builtin
+    args: tuple[Expression, ...]
 
 
 @dataclass(eq=False)
-class Choice:
+class Conditional:
     """`then` where `when` is true, `otherwise` where its negation `unless` is true."""
 
     when: Claim
     unless: Claim
-    then: Term
-    otherwise: Term
+    then: Expression
+    otherwise: Expression
 
 
 @dataclass(eq=False)
@@ -74,7 +74,7 @@ class Foreign:
 class Relation:
     """True where `term` has a real value with one of `signs`."""
 
-    term: Term
+    term: Expression
     signs: Signs
 
 
@@ -86,18 +86,18 @@ class Junction:
     parts: tuple[Claim, ...]
 
 
-Term: TypeAlias = Unknown | Call | Choice | Constant | Foreign
+Expression: TypeAlias = Uninterpreted | Call | Conditional | Constant | Foreign
 Claim: TypeAlias = Relation | Junction
-Point: TypeAlias = dict[Unknown, fmpq | Algebraic]
+Point: TypeAlias = dict[Uninterpreted, fmpq | Algebraic]
 
 
 @dataclass
 class Problem:
     """Is `claim` true wherever `given` is?"""
 
-    terms: list[Term]
+    terms: list[Expression]
     """All the terms, each after its own parts, so that pickling does not recurse deeply."""
-    unknowns: list[Unknown]
+    unknowns: list[Uninterpreted]
     given: Claim
     claim: Claim
 

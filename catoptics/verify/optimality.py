@@ -22,18 +22,18 @@ from catoptics.numerics.sparse import Sparse
 from catoptics.optics.backup import backup
 from catoptics.optics.stages import stages
 from catoptics.prover.budget import seconds_left
+from catoptics.prover.expressions import NONNEGATIVE, NONPOSITIVE, NONZERO, ZERO
 from catoptics.prover.fields import Field, factors
 from catoptics.prover.fixpoints import RationalLayer, coefficients
-from catoptics.prover.formulas import atom, both, either
 from catoptics.prover.ratios import Ratio
-from catoptics.prover.terms import NONNEGATIVE, NONPOSITIVE, NONZERO, ZERO
+from catoptics.prover.semialgebraic import atom, both, either
 from catoptics.verify.domains import Domain
 from catoptics.verify.regions import Region, Requirement, regions_of
 from catoptics.verify.validity import float_in_model
 
 
 @dataclass(frozen=True)
-class Stratum:
+class GraphRegion:
     region: Region
     zeros: Sequence[fmpq_mpoly] | None
     """The factors of the weights that are zero here; `None` if every row discounts."""
@@ -49,7 +49,7 @@ class Stratum:
         rows = [{y: w for y, w in row.items() if not self.is_zero(w)} for row in whole.rows]
         return RationalLayer(rows, whole.rewards)
 
-    def endless(self, optic: SomeArrow) -> list[int]:
+    def recurrent(self, optic: SomeArrow) -> list[int]:
         """The states of a loop's classes that are never left, and never discounted."""
         if self.zeros is None:
             return []
@@ -66,7 +66,7 @@ class Stratum:
         return moves, np.array([not self.is_zero(leak) for leak in _leaks(whole)])
 
 
-def strata(domain: Domain, *optics: SomeArrow) -> Iterator[Stratum]:
+def graph_regions(domain: Domain, *optics: SomeArrow) -> Iterator[GraphRegion]:
     for optic in optics:
         if backup(optic).is_float:
             raise float_in_model()
@@ -79,24 +79,24 @@ def strata(domain: Domain, *optics: SomeArrow) -> Iterator[Stratum]:
     weights = [w for layer in layers for row in layer.rows for w in row.values()]
     for region in regions_of(domain, field):
         if all(leaks) and region.shows(both(*(atom(f, NONZERO) for f in _factors(leaks)))):
-            yield Stratum(region, None)
+            yield GraphRegion(region, None)
         else:
-            yield from (Stratum(*part) for part in region.split(_factors([*leaks, *weights])))
+            yield from (GraphRegion(*part) for part in region.split(_factors([*leaks, *weights])))
 
 
 class Optimality:
     """A policy's value on one stratum, and what its being optimal there requires."""
 
-    def __init__(self, step: SomeArrow, loop: SomeArrow, stratum: Stratum) -> None:
-        self._step, self._stratum, self._region = step, stratum, stratum.region
+    def __init__(self, step: SomeArrow, loop: SomeArrow, part: GraphRegion) -> None:
+        self._step, self._stratum, self._region = step, part, part.region
         self._pairs, self._sign = Pairs.of(step), -1 if step.sense is Sense.COST else 1
-        own, endless = stratum.layer(loop), stratum.endless(loop)
+        own, recurrent = part.layer(loop), part.recurrent(loop)
         rows, rewards = list(own.rows), list(own.rewards)
-        for x in endless:
+        for x in recurrent:
             rows[x], rewards[x] = {}, rewards[x] * 0
         self.values = RationalLayer(rows, rewards).fixpoint()
 
-        self._layer, owners = stratum.layer(step), self._pairs.owners.tolist()
+        self._layer, owners = part.layer(step), self._pairs.owners.tolist()
         self._advantages = [
             (q - self.values[x]) * self._sign
             for q, x in zip(self._layer(self.values), owners, strict=True)
@@ -106,14 +106,14 @@ class Optimality:
                 atom(own.rewards[x].top, ZERO),
                 f"the policy has no value: it pays for ever from {self._pairs.state(x)}",
             )
-            for x in endless
+            for x in recurrent
         ]
         for (x, a), advantage in zip(self._pairs.legal, self._advantages, strict=True):
             seconds_left()
             if advantage:
                 formula = self._region.has_sign(advantage, NONPOSITIVE)
                 self.requirements.append(Requirement(formula, f"in state {x!r}, {a!r} is better"))
-        if stratum.zeros is not None:
+        if part.zeros is not None:
             self.requirements += self._against_idling()
 
     def _against_idling(self) -> Iterator[Requirement]:

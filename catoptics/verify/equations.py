@@ -40,8 +40,8 @@ from catoptics.optics.continuous import GaussNoisyOptics
 from catoptics.optics.costates import costate, function_of
 from catoptics.optics.plants import plant_normal_form
 from catoptics.prover import Verdict
-from catoptics.verify.domains import Claim, decided, equal, first_failure
-from catoptics.verify.formulas import definedness, fresh, require_formulas, results
+from catoptics.verify.domains import Obligation, decided, equal, first_failure
+from catoptics.verify.execution import definedness, fresh, require_formulas, results
 from catoptics.verify.validity import domain_of
 
 A = TypeVar("A")
@@ -97,7 +97,7 @@ def _compared(pairs: Sequence[tuple[SomeArrow, SomeArrow]], given: object, succe
     return first_failure([domain.judge(claims)], f"{success} on the whole domain")
 
 
-def equations(f: SomeArrow, g: SomeArrow) -> Iterator[Claim]:
+def equations(f: SomeArrow, g: SomeArrow) -> Iterator[Obligation]:
     """Claims that all hold exactly where two parallel arrows are equal."""
     category = f.category
     if isinstance(category, Optics):
@@ -111,7 +111,7 @@ def equations(f: SomeArrow, g: SomeArrow) -> Iterator[Claim]:
         point = fresh("x", dimension(f.dom), f.symbols | g.symbols)
         yield from (claim for h in (f, g) for claim in definedness(h, point))
         for pair in zip(results(f, point), results(g, point), strict=True):
-            yield Claim(equal(*pair), "their results differ")
+            yield Obligation(equal(*pair), "their results differ")
     elif category == Set:
         real = (Unknown(sympy.Dummy(f"r{k}", real=True)) for k in count()).__next__
         for element in elements(f.dom, real):
@@ -119,12 +119,12 @@ def equations(f: SomeArrow, g: SomeArrow) -> Iterator[Claim]:
                 f"their results differ for {element!r}" if f.dom.size else "their results differ"
             )
             outputs = (Set.apply(h, element) for h in (f, g))
-            yield from (Claim(same, failure) for same in _of_elements(f.cod, real, *outputs))
+            yield from (Obligation(same, failure) for same in _of_elements(f.cod, real, *outputs))
     else:
         yield from _by_category(f, g)
 
 
-def _of_optics(optics: SomeOptics, f: SomeArrow, g: SomeArrow) -> Iterator[Claim]:
+def _of_optics(optics: SomeOptics, f: SomeArrow, g: SomeArrow) -> Iterator[Obligation]:
     if pays_reals(f):
         for ours, theirs, what in zip(
             blocks(f), blocks(g), ("probabilities", "payoffs", "discounts"), strict=True
@@ -146,14 +146,16 @@ def _of_optics(optics: SomeOptics, f: SomeArrow, g: SomeArrow) -> Iterator[Claim
         yield from equations(comb(f), comb(g))
 
 
-def _by_category(f: SomeArrow, g: SomeArrow) -> Iterator[Claim]:
+def _by_category(f: SomeArrow, g: SomeArrow) -> Iterator[Obligation]:
     is_same = f == g
     if not is_same and (f.symbols or g.symbols):
         raise UndecidedError(f"they differ somewhere, and {f.category} does not say where")
-    yield Claim(is_same, "they differ")
+    yield Obligation(is_same, "they differ")
 
 
-def _of_matrices(ours: Sparse, theirs: Sparse, what: str, dom: SomeOb | None) -> Iterator[Claim]:
+def _of_matrices(
+    ours: Sparse, theirs: Sparse, what: str, dom: SomeOb | None
+) -> Iterator[Obligation]:
     def by_place(matrix: Sparse) -> dict[tuple[int, int], Any]:
         places = zip(matrix.rows.tolist(), matrix.columns.tolist(), strict=True)
         return dict(zip(places, matrix.weights.tolist(), strict=True))
@@ -162,13 +164,13 @@ def _of_matrices(ours: Sparse, theirs: Sparse, what: str, dom: SomeOb | None) ->
     for place in left | right:
         if (one := left.get(place, 0)) != (two := right.get(place, 0)):
             where = f" for {dom.label(place[0])!r}" if dom and dom.size else ""
-            yield Claim(equal(one, two), f"their {what} differ{where}")
+            yield Obligation(equal(one, two), f"their {what} differ{where}")
 
 
-def _of_coefficients(ours: Coefficients, theirs: Coefficients, *whats: str) -> Iterator[Claim]:
+def _of_coefficients(ours: Coefficients, theirs: Coefficients, *whats: str) -> Iterator[Obligation]:
     for left, right, what in zip(ours.arrays, theirs.arrays, whats, strict=True):
         for pair in zip(left.flat, right.flat, strict=True):
-            yield Claim(equal(*pair), f"their {what} differ")
+            yield Obligation(equal(*pair), f"their {what} differ")
 
 
 def _of_elements(ob: SomeOb, real: Callable[[], object], ours: Any, theirs: Any) -> Iterator[Any]:

@@ -11,7 +11,7 @@ from catoptics.categories.euc.maps import Coefficients
 from catoptics.categories.euc.reading import arithmetic, run
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.errors import UndecidedError
-from catoptics.verify.domains import Claim, defined, exact
+from catoptics.verify.domains import Obligation, defined, exact
 
 
 def require_formulas(*arrows: SomeArrow) -> None:
@@ -27,7 +27,7 @@ def results(arrow: SomeArrow, point: Sequence[Any]) -> list[Any]:
     return list(map(exact, run(arrow, column(point))[:, 0]))
 
 
-def definedness(arrow: SomeArrow, point: Sequence[Any]) -> Iterator[Claim]:
+def definedness(arrow: SomeArrow, point: Sequence[Any]) -> Iterator[Obligation]:
     """That each generator has a value at its own input. In the composite, a pole may cancel."""
     values = column(list(point))
     for generator, span, _ in placed(arrow):
@@ -40,7 +40,7 @@ def definedness(arrow: SomeArrow, point: Sequence[Any]) -> Iterator[Claim]:
             for output in (output for output in content.expressions if not output.is_polynomial()):
                 with sympy.evaluate(False):
                     parts.append(output.xreplace(inputs))
-        yield from (Claim(defined(part), f"{generator} has no value") for part in parts)
+        yield from (Obligation(defined(part), f"{generator} has no value") for part in parts)
         values = spliced(values, span, run(generator, values[span]))
 
 

@@ -18,9 +18,17 @@ from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 from catoptics.prover.algebraic import sign
 from catoptics.prover.boxes import Range, signs_on_box
 from catoptics.prover.budget import afford
-from catoptics.prover.formulas import Atom, Compound, Formula, atom, atoms, has_sign, join
+from catoptics.prover.expressions import ANY_SIGN, NONZERO, POSITIVE, ZERO, Signs
 from catoptics.prover.ratios import Ratio, factored, times, variables
-from catoptics.prover.terms import ANY_SIGN, NONZERO, POSITIVE, ZERO, Signs
+from catoptics.prover.semialgebraic import (
+    Atom,
+    Compound,
+    SignCondition,
+    atom,
+    atoms,
+    has_sign,
+    join,
+)
 
 
 class Split(Exception):
@@ -38,20 +46,20 @@ class RingFull(Exception):
 class Variable:
     inputs: frozenset[int]
     """The variables that its law mentions."""
-    state_law: Callable[[], Formula]
+    state_law: Callable[[], SignCondition]
     integer: bool
 
     @cached_property
-    def law(self) -> Formula:
+    def law(self) -> SignCondition:
         """What is true of the variable. Identities never ask, so it is not built beforehand."""
         return self.state_law()
 
 
-class Region:
+class Context:
     def __init__(self, size: int) -> None:
         self.ring = fmpq_mpoly_ctx.get(("x", size))
         self.variables: list[Variable] = []
-        self.facts: list[Formula] = []
+        self.facts: list[SignCondition] = []
         self.box: dict[int, Range] = {}
         self.exact = True
         """Whether every solution of the facts and laws is a point of the user's domain."""
@@ -71,7 +79,7 @@ class Region:
     def variable(
         self,
         inputs: Iterable[Ratio] = (),
-        law: Callable[[Ratio], Formula] = lambda _: True,
+        law: Callable[[Ratio], SignCondition] = lambda _: True,
         *,
         signs: Signs = ANY_SIGN,
         integer: bool = False,
@@ -107,7 +115,7 @@ class Region:
             if polynomial is before:
                 return polynomial
 
-    def assume(self, fact: Formula) -> None:
+    def assume(self, fact: SignCondition) -> None:
         if isinstance(fact, Compound) and fact.every:
             for part in fact.parts:
                 self.assume(part)
@@ -124,7 +132,7 @@ class Region:
                 self.box[v] = self.box.get(v, Range()).meet(root, _times(signs, {sign(slope)}))
                 self._glances = {}
 
-    def condition(self, value: Ratio, signs: Signs) -> Formula:
+    def condition(self, value: Ratio, signs: Signs) -> SignCondition:
         """That `value` has one of `signs`, without the factors whose signs are plain."""
         value = self.reduced(value)
         if self._vanishes(value.top):
@@ -150,7 +158,7 @@ class Region:
             return possible <= wanted
         return atom(rest, wanted)
 
-    def decide(self, formula: Formula) -> bool:
+    def decide(self, formula: SignCondition) -> bool:
         """The truth of a condition, which must be the same all over the region."""
         if isinstance(formula, bool):
             return formula

@@ -9,8 +9,8 @@ from typing import TypeAlias
 from flint import fmpq_mpoly
 
 from catoptics.prover.algebraic import sign
+from catoptics.prover.expressions import ANY_SIGN, Signs
 from catoptics.prover.ratios import Ratio, times, variables
-from catoptics.prover.terms import ANY_SIGN, Signs
 
 
 @dataclass(frozen=True)
@@ -26,10 +26,10 @@ class Atom:
 @dataclass(frozen=True)
 class Compound:
     every: bool
-    parts: tuple[Formula, ...]
+    parts: tuple[SignCondition, ...]
 
 
-Formula: TypeAlias = bool | Atom | Compound
+SignCondition: TypeAlias = bool | Atom | Compound
 
 
 def atom(polynomial: fmpq_mpoly, signs: Signs) -> Atom | bool:
@@ -40,14 +40,14 @@ def atom(polynomial: fmpq_mpoly, signs: Signs) -> Atom | bool:
     return Atom(str(polynomial), signs, polynomial, variables(polynomial))
 
 
-def has_sign(value: Ratio, signs: Signs) -> Formula:
+def has_sign(value: Ratio, signs: Signs) -> SignCondition:
     symmetric = (1 in signs) == (-1 in signs)
     return atom(value.top if symmetric else times(value.top, value.bottom), signs)
 
 
-def join(every: bool, parts: Iterable[Formula]) -> Formula:
+def join(every: bool, parts: Iterable[SignCondition]) -> SignCondition:
     """The conjunction or disjunction of `parts`, which are read only until one settles it."""
-    kept: list[Formula] = []
+    kept: list[SignCondition] = []
     for part in parts:
         if isinstance(part, bool):
             if part != every:
@@ -57,15 +57,15 @@ def join(every: bool, parts: Iterable[Formula]) -> Formula:
     return Compound(every, tuple(kept)) if len(kept) > 1 else kept[0] if kept else every
 
 
-def both(*parts: Formula) -> Formula:
+def both(*parts: SignCondition) -> SignCondition:
     return join(True, parts)
 
 
-def either(*parts: Formula) -> Formula:
+def either(*parts: SignCondition) -> SignCondition:
     return join(False, parts)
 
 
-def negation(formula: Formula) -> Formula:
+def negation(formula: SignCondition) -> SignCondition:
     if isinstance(formula, bool):
         return not formula
     if isinstance(formula, Atom):
@@ -73,7 +73,7 @@ def negation(formula: Formula) -> Formula:
     return Compound(not formula.every, tuple(map(negation, formula.parts)))
 
 
-def atoms(formula: Formula) -> Iterator[Atom]:
+def atoms(formula: SignCondition) -> Iterator[Atom]:
     if isinstance(formula, Atom):
         yield formula
     elif isinstance(formula, Compound):
@@ -81,7 +81,7 @@ def atoms(formula: Formula) -> Iterator[Atom]:
             yield from atoms(part)
 
 
-def holds(formula: Formula, sign_of: Callable[[Atom], int]) -> bool:
+def holds(formula: SignCondition, sign_of: Callable[[Atom], int]) -> bool:
     if isinstance(formula, bool):
         return formula
     if isinstance(formula, Atom):

@@ -14,11 +14,20 @@ from sympy.core.relational import Relational
 from catoptics.core.errors import ClaimError
 from catoptics.prover.algebraic import Algebraic, between, may_vanish, real_roots, to_flint
 from catoptics.prover.budget import seconds_left
+from catoptics.prover.expressions import NEGATIVE, NONZERO, POSITIVE, ZERO, Signs
 from catoptics.prover.fields import Field
-from catoptics.prover.formulas import Formula, atom, atoms, both, either, holds, join, negation
+from catoptics.prover.parsing import RELATIONS
 from catoptics.prover.ratios import univariate
-from catoptics.prover.reading import RELATIONS
-from catoptics.prover.terms import NEGATIVE, NONZERO, POSITIVE, ZERO, Signs
+from catoptics.prover.semialgebraic import (
+    SignCondition,
+    atom,
+    atoms,
+    both,
+    either,
+    holds,
+    join,
+    negation,
+)
 
 _TIGHT = fmpq(1, 2**20)
 
@@ -101,7 +110,7 @@ def joined(intervals: Iterable[Interval]) -> list[Interval]:
 class Cells:
     """An interval, cut at the roots of a formula's polynomials. Its truth is constant on each."""
 
-    def __init__(self, formula: Formula, within: Interval) -> None:
+    def __init__(self, formula: SignCondition, within: Interval) -> None:
         self._formula, self._within = formula, within
         self._polynomials = {part.key: univariate(part.polynomial) for part in atoms(formula)}
 
@@ -155,10 +164,10 @@ def intervals_of(facts: Iterable[Any], field: Field) -> list[Interval]:
     assumed = {-1: symbol.is_negative, 0: symbol.is_zero, 1: symbol.is_positive}
     signs = frozenset(sign for sign, fact in assumed.items() if fact is not False)
 
-    def has(polynomial: fmpq_poly, signs: Signs) -> Formula:
+    def has(polynomial: fmpq_poly, signs: Signs) -> SignCondition:
         return atom(sum((c * x**k for k, c in enumerate(polynomial.coeffs())), x * 0), signs)
 
-    def formula(fact: Any, true: bool) -> Formula:
+    def formula(fact: Any, true: bool) -> SignCondition:
         if isinstance(fact, bool | sympy.logic.boolalg.BooleanAtom):
             return bool(fact) == true
         if isinstance(fact, sympy.And | sympy.Or):
@@ -174,7 +183,7 @@ def intervals_of(facts: Iterable[Any], field: Field) -> list[Interval]:
             return formula(sympy.Or(*((s >= 0) & fact.xreplace({size: s}) for s in sides)), true)
         return relation(fact, RELATIONS[(fact if true else fact.negated).rel_op])
 
-    def relation(fact: Any, signs: Signs) -> Formula:
+    def relation(fact: Any, signs: Signs) -> SignCondition:
         if fact.lhs == symbol and fact.rhs.is_number and not fact.rhs.is_Rational:
             return beside(fact.rhs, signs)
         if fact.rhs == symbol and fact.lhs.is_number and not fact.lhs.is_Rational:
@@ -182,7 +191,7 @@ def intervals_of(facts: Iterable[Any], field: Field) -> list[Interval]:
         (a, b), (c, d) = to_flint(fact.lhs, symbol), to_flint(fact.rhs, symbol)
         return both(has(b * d, NONZERO), has((a * d - c * b) * b * d, signs))
 
-    def beside(number: Any, signs: Signs) -> Formula:
+    def beside(number: Any, signs: Signs) -> SignCondition:
         """`symbol - number` has one of these signs."""
         if number.is_infinite:
             return (-1 if number > 0 else 1) in signs

@@ -14,16 +14,16 @@ from flint import fmpq
 
 from catoptics.prover.algebraic import Algebraic, between, real_roots
 from catoptics.prover.budget import afford, seconds_left
-from catoptics.prover.formulas import Atom, Formula, atoms, both, holds
 from catoptics.prover.ratios import univariate
+from catoptics.prover.semialgebraic import Atom, SignCondition, atoms, both, holds
 from catoptics.prover.translation import Case
 
-Model: TypeAlias = dict[int, fmpq | Algebraic]
+Assignment: TypeAlias = dict[int, fmpq | Algebraic]
 
 _REFINEMENTS = 10
 
 
-class NoModel(Enum):
+class NoAssignment(Enum):
     IMPOSSIBLE = "there is none"
     GAVE_UP = "none was found in the time allowed"
 
@@ -31,10 +31,10 @@ class NoModel(Enum):
 class Query:
     """A `goal`, with the facts and laws of a case that are linked to it by their variables."""
 
-    def __init__(self, case: Case, goal: Formula, also: Iterable[int] = ()) -> None:
+    def __init__(self, case: Case, goal: SignCondition, also: Iterable[int] = ()) -> None:
         self._case = case
         reach = self._reach([*also, *_variables(goal)])
-        linked: list[Formula] = [goal, False not in case.facts]
+        linked: list[SignCondition] = [goal, False not in case.facts]
         rest = [(fact, self._reach(_variables(fact))) for fact in case.facts]
         while near := [(fact, its) for fact, its in rest if its & reach]:
             rest = [(fact, its) for fact, its in rest if not its & reach]
@@ -49,7 +49,7 @@ class Query:
             pending = {v for u in pending for v in self._case.variables[u].inputs} - reach
         return frozenset(reach)
 
-    def models(self, patience: float) -> Iterator[Model | NoModel]:
+    def models(self, patience: float) -> Iterator[Assignment | NoAssignment]:
         """Answers under ever more laws of exp, each within about `patience` seconds."""
         variables = self._case.variables
         formula = both(*self._facts, *(variables[v].law for v in sorted(self.variables)))
@@ -58,7 +58,7 @@ class Query:
         refinements = iter(range(1, _REFINEMENTS + 1))
         while True:
             if isinstance(formula, bool):
-                answer: Model | NoModel = {} if formula else NoModel.IMPOSSIBLE
+                answer: Assignment | NoAssignment = {} if formula else NoAssignment.IMPOSSIBLE
             elif len(self.variables) == 1:
                 answer = _on_the_line(formula, min(self.variables), bool(integers))
             else:
@@ -67,9 +67,9 @@ class Query:
 
                 answer = satisfy(formula, integers, patience)
             yield answer
-            if answer is NoModel.IMPOSSIBLE:
+            if answer is NoAssignment.IMPOSSIBLE:
                 return
-            law: Formula | None = next(laws, None)
+            law: SignCondition | None = next(laws, None)
             if law is None and isinstance(answer, dict) and next(refinements, None):
                 values = (answer.get(v, 0) for v in range(self._case.ring.nvars()))
                 point = [Algebraic.of(x).enclosure(fmpq(1, 2**32))[0] for x in values]
@@ -79,23 +79,25 @@ class Query:
             formula = both(formula, law)
 
 
-def completed(case: Case, model: Model, known: frozenset[int], patience: float) -> Model | NoModel:
+def completed(
+    case: Case, model: Assignment, known: frozenset[int], patience: float
+) -> Assignment | NoAssignment:
     """Extend a model of the `known` variables by the parts of the case that are free of them."""
     needed = {v for fact in case.facts for v in _variables(fact)} - known
     while needed:
         query = Query(case, True, [min(needed)])
         part = next(query.models(patience))
-        if isinstance(part, NoModel):
+        if isinstance(part, NoAssignment):
             return part
         model, needed = part | model, needed - query.variables
     return model
 
 
-def _variables(formula: Formula) -> set[int]:
+def _variables(formula: SignCondition) -> set[int]:
     return {v for atom in atoms(formula) for v in atom.variables}
 
 
-def _on_the_line(formula: Formula, variable: int, integer: bool) -> Model | NoModel:
+def _on_the_line(formula: SignCondition, variable: int, integer: bool) -> Assignment | NoAssignment:
     polynomials = {atom.key: univariate(atom.polynomial, variable) for atom in atoms(formula)}
     afford(sum(p.degree() ** 2 * (8 + p.numer().height_bits()) for p in polynomials.values()), 2e4)
     roots = real_roots(*polynomials.values())
@@ -115,4 +117,4 @@ def _on_the_line(formula: Formula, variable: int, integer: bool) -> Model | NoMo
         seconds_left()
         if holds(formula, partial(sign_at, point)):
             return {variable: point if point.rational is None else point.rational}
-    return NoModel.IMPOSSIBLE
+    return NoAssignment.IMPOSSIBLE
