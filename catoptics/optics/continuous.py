@@ -15,7 +15,7 @@ from catoptics.categories.euc.coordinates import dimension
 from catoptics.categories.euc.maps import Form
 from catoptics.categories.euc.reading import arithmetic
 from catoptics.categories.euc.values import as_arrow
-from catoptics.categories.exact import float_equality
+from catoptics.categories.exact import float_equality, in_time
 from catoptics.categories.gauss import Gauss, GaussCat, Noisy, NoisyCat
 from catoptics.categories.gauss.conditionals import conditioned
 from catoptics.categories.gauss.noisy import GaussOnNoisy, retagged
@@ -91,6 +91,7 @@ class ExpectedOptics(EuclideanOptics[GaussCat, NoisyCat]):
     def __init__(self) -> None:
         super().__init__(SelfAction(Gauss), GaussOnNoisy())
 
+    @in_time
     def equal(self, f: Arrow[Expected, A, B], g: Arrow[Expected, A, B]) -> bool:
         if arithmetic_of(f).is_float or arithmetic_of(g).is_float:
             raise float_equality()

@@ -1,8 +1,8 @@
-"""A region: one case of the domain, as facts about the variables of a polynomial ring.
+"""One case of the domain, held as facts about the variables of a polynomial ring.
 
 A variable stands for a symbol, or for a value that is no rational function of the others: a root,
-say, or a log. Each has a value on the *whole* region, and no denominator is zero there. Where that
-cannot be told at a glance, `Split` asks for the region to be cut in two.
+say, or a log. Each has a value on the *whole* case, and no denominator is zero there. Where that
+cannot be told at a glance, `Split` asks for the case to be cut in two.
 """
 
 from __future__ import annotations
@@ -51,11 +51,13 @@ class Variable:
 
     @cached_property
     def law(self) -> SignCondition:
-        """What is true of the variable. Identities never ask, so it is not built beforehand."""
+        """What is true of the variable. It is built on demand, as identities need none."""
         return self.state_law()
 
 
 class Context:
+    """The variables of a case, and what is known of them there."""
+
     def __init__(self, size: int) -> None:
         self.ring = fmpq_mpoly_ctx.get(("x", size))
         self.variables: list[Variable] = []
@@ -64,7 +66,7 @@ class Context:
         self.exact = True
         """Whether every solution of the facts and laws is a point of the user's domain."""
         self._signs: dict[str, Signs] = {}
-        self._glances: dict[str, Signs] = {}
+        self._box_signs: dict[str, Signs] = {}
         self._zeros: list[fmpq_mpoly] = []
         self._rewrites: list[tuple[fmpq_mpoly, fmpq_mpoly]] = []
 
@@ -130,7 +132,7 @@ class Context:
                 (v,), slope = fact.variables, polynomial.coefficient(0)
                 root = -polynomial.coefficient(1) / slope if len(polynomial) > 1 else fmpq(0)
                 self.box[v] = self.box.get(v, Range()).meet(root, _times(signs, {sign(slope)}))
-                self._glances = {}
+                self._box_signs = {}
 
     def condition(self, value: Ratio, signs: Signs) -> SignCondition:
         """That `value` has one of `signs`, without the factors whose signs are plain."""
@@ -145,7 +147,7 @@ class Context:
             content, factors = factored(polynomial)
             scale *= sign(content)
             for factor, power in factors:
-                known = self._glance(factor) & allowed
+                known = self._quick_signs(factor) & allowed
                 power = 1 if symmetric else 2 - power % 2
                 known = frozenset(s**power for s in known)
                 if len(known) == 1 and known != ZERO:
@@ -159,7 +161,7 @@ class Context:
         return atom(rest, wanted)
 
     def decide(self, formula: SignCondition) -> bool:
-        """The truth of a condition, which must be the same all over the region."""
+        """The truth of a condition, which must be the same throughout the case."""
         if isinstance(formula, bool):
             return formula
         raise Split(next(atoms(formula)))
@@ -173,11 +175,11 @@ class Context:
         each = (self.condition(Ratio(factor), NONZERO) for factor, _ in factors)
         return content != 0 and self.decide(join(True, each))
 
-    def _glance(self, factor: fmpq_mpoly) -> Signs:
+    def _quick_signs(self, factor: fmpq_mpoly) -> Signs:
         key = str(factor)
-        if key not in self._glances:
-            self._glances[key] = signs_on_box(factor, self.box)
-        return self._glances[key] & self._signs.get(key, ANY_SIGN)
+        if key not in self._box_signs:
+            self._box_signs[key] = signs_on_box(factor, self.box)
+        return self._box_signs[key] & self._signs.get(key, ANY_SIGN)
 
     def _vanishes(self, polynomial: fmpq_mpoly) -> bool:
         for zero in self._zeros:

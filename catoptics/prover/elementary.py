@@ -111,13 +111,13 @@ class Elementary(Context):
         return total
 
     def pin(self, value: Ratio, constant: Expression) -> None:
-        """Note how large `value` is, which stands for a term without unknowns."""
+        """Bound `value` closely by rationals, if the expression that it stands for is constant."""
         if bounds := enclose(constant):
             self.assume(has_sign(value - bounds[0], POSITIVE))
             self.assume(has_sign(value - bounds[1], NEGATIVE))
 
     def laws_of_exp(self, reach: frozenset[int]) -> Iterator[SignCondition]:
-        """Ever more that is true of the points on the graph of exp, in just these variables.
+        """Laws of the points on the graph of exp that lie in these variables, cheapest first.
 
         The quotient of two points is a point too, so to compare each with (0, 1) is to say that
         exp rises, and then that it is convex.
@@ -145,7 +145,7 @@ class Elementary(Context):
             x, y = log.at(point), value.at(point)
             if x is None or y is None:
                 continue
-            # Far from the graph, the height may say more than the abscissa.
+            # Take tangents at x and at log(y): far from the graph, either may be the tighter.
             height = enclose(Call("log", (Constant(y),)))
             for near in [x, *(height or ())[:1]]:
                 near = fmpq((near * 4096).floor(), 4096)
@@ -228,7 +228,7 @@ class Elementary(Context):
             )
 
         sin = self.variable([angle, cos, *(part for r in earlier for part in r)], law)
-        # One law binds the pair, so the cosine leads to it as well.
+        # The pair's law is kept with the sine, so a query about the cosine must reach the sine.
         self.variables[-2].inputs = sin.variables
         self.rewrite(sin * sin, -cos * cos + 1)
         return Rotation(angle, cos, sin)

@@ -1,7 +1,7 @@
-"""Claims as the prover holds them: a graph of plain terms, exactly as they were written.
+"""Claims as the prover holds them: a graph of plain expressions, exactly as they were written.
 
-Nothing here simplifies, so no pole is lost, and a term reaches another process unchanged.
-Terms are equal only if identical.
+Nothing here simplifies, so no pole is lost, and an expression reaches another process unchanged.
+Expressions compare by identity.
 """
 
 from __future__ import annotations
@@ -109,6 +109,7 @@ class Finding:
     status: Literal["proved", "refuted", "undecided", "empty"]
     reason: str = ""
     witness: tuple[fmpq | Algebraic, ...] = ()
+    undefined: bool = False
 
 
 def conjuncts(claim: Claim) -> list[Claim]:

@@ -12,10 +12,10 @@ from collections.abc import Iterable
 from fractions import Fraction
 from functools import cmp_to_key, reduce
 from operator import add, mul
-from typing import Any
 
 import sympy
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
+from sympy import Expr
 
 from catoptics.core.errors import ModelError
 from catoptics.core.scalars import is_symbolic
@@ -25,37 +25,37 @@ _READABLE = 40
 """The degree up to which a polynomial is written in factors."""
 
 _SYMPYS_ORDER = cmp_to_key(sympy.Basic.compare)
-"""That of the terms of a sum, on which `==` relies."""
+"""The order in which SymPy keeps a sum's terms. A sum in another order is not `==` to it."""
 
 
 class Field:
     """The rational functions in which some expressions lie."""
 
     def __init__(self, expressions: Iterable[object]) -> None:
-        seen: set[Any] = set()
+        seen: set[Expr] = set()
         pending = set(filter(is_symbolic, expressions))
         while pending:
             seen |= pending
             pending = {part for node in pending for part in _operands(node)} - seen
         atoms = (node for node in seen if not _operands(node) and not node.is_Rational)
-        self.atoms: list[Any] = sorted(atoms, key=sympy.default_sort_key)
+        self.atoms: list[Expr] = sorted(atoms, key=sympy.default_sort_key)
         self.ring = fmpq_mpoly_ctx.get(("x", max(len(self.atoms), 1)))
         self._read: dict[object, Ratio] = dict(
             zip(self.atoms, map(Ratio, self.ring.gens()), strict=False)
         )
         # Among symbols SymPy has nothing to combine, so its slow constructors can be skipped.
         self._is_free = all(atom.is_Symbol for atom in self.atoms)
-        self._monomials: dict[tuple[int, ...], Any] = {}
-        self._divisor: tuple[fmpq_mpoly, fmpq, Any] | None = None
+        self._monomials: dict[tuple[int, ...], Expr] = {}
+        self._divisor: tuple[fmpq_mpoly, fmpq, Expr] | None = None
         """The last denominator that was written, which the next value usually shares."""
 
-    def read(self, number: Any) -> Ratio:
-        """In lowest terms: whoever cares about its poles must look for them first."""
+    def read(self, number: Expr | Fraction | int) -> Ratio:
+        """The number in lowest terms. That may cancel a pole, so look for poles beforehand."""
         if number not in self._read:
             self._read[number] = self._converted(number)
         return self._read[number]
 
-    def _converted(self, number: Any) -> Ratio:
+    def _converted(self, number: Expr) -> Ratio:
         parts = [self.read(part) for part in _operands(number)]
         if not parts:
             return Ratio(self.ring.constant(fmpq(int(number.numerator), int(number.denominator))))
@@ -65,7 +65,7 @@ class Field:
             raise ModelError(f"{number} divides by zero everywhere")
         return parts[0] ** int(number.exp)
 
-    def expression(self, value: Ratio) -> Any:
+    def expression(self, value: Ratio) -> Expr:
         """A `Fraction` if it is constant, and else a SymPy expression, factored if it is small."""
         if (constant := value.constant) is not None:
             return Fraction(int(constant.p), int(constant.q))
@@ -75,7 +75,7 @@ class Field:
         (above, top), (_, below, inverse) = self._product(value.top), self._divisor
         return sympy.Mul(rational(above / below), top, inverse)
 
-    def _product(self, polynomial: fmpq_mpoly) -> tuple[fmpq, Any]:
+    def _product(self, polynomial: fmpq_mpoly) -> tuple[fmpq, Expr]:
         if polynomial.total_degree() <= _READABLE and len(polynomial) <= 10 * _READABLE:
             scale, powers = factors(polynomial)
             return scale, sympy.Mul(*(self.polynomial(factor) ** n for factor, n in powers))
@@ -83,8 +83,8 @@ class Field:
         scale = fmpq(coefficients.numer().content(), coefficients.denom())
         return scale, self.polynomial(polynomial / scale)
 
-    def polynomial(self, polynomial: fmpq_mpoly) -> Any:
-        """Multiplied out."""
+    def polynomial(self, polynomial: fmpq_mpoly) -> Expr:
+        """The polynomial in SymPy, multiplied out."""
         terms = []
         # SymPy sorts terms by their coefficients, which is quickest when they come sorted.
         for c, powers in sorted(zip(polynomial.coeffs(), polynomial.monoms(), strict=True)):
@@ -95,7 +95,7 @@ class Field:
             return sympy.Add(*terms)
         return sympy.Add(*sorted(terms, key=_SYMPYS_ORDER), evaluate=False)
 
-    def _term(self, coefficient: Any, monomial: Any) -> Any:
+    def _term(self, coefficient: Expr, monomial: Expr) -> Expr:
         if coefficient is sympy.S.One or monomial is sympy.S.One or not self._is_free:
             return coefficient * monomial
         return sympy.Mul(coefficient, *sympy.Mul.make_args(monomial), evaluate=False)
@@ -112,13 +112,13 @@ def factors(polynomial: fmpq_mpoly) -> tuple[fmpq, list[tuple[fmpq_mpoly, int]]]
     return scale, powers
 
 
-def rational(number: fmpq) -> Any:
+def rational(number: fmpq) -> Expr:
     if number.q == 1:
         return sympy.Integer(int(number.p))
     return sympy.Rational(int(number.p), int(number.q))
 
 
-def _operands(node: Any) -> tuple[Any, ...]:
+def _operands(node: Expr) -> tuple[Expr, ...]:
     if not is_symbolic(node):
         return ()
     if node.is_Pow and node.exp.is_Integer:

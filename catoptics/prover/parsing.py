@@ -1,4 +1,4 @@
-"""From SymPy's expressions to the prover's terms, refusing what cannot be judged."""
+"""From SymPy's expressions to the prover's own, refusing what cannot be judged."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,9 +11,9 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean, BooleanAtom
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from catoptics.core.errors import ClaimError
+from catoptics.core.errors import ClaimError, UndecidedError
 from catoptics.prover import expressions as e
-from catoptics.prover.algebraic import real_roots
+from catoptics.prover.algebraic import Algebraic, real_roots
 from catoptics.prover.budget import seconds_left
 
 RELATIONS = {
@@ -24,6 +24,7 @@ RELATIONS = {
     ">": e.POSITIVE,
     ">=": e.NONNEGATIVE,
 }
+OPERATORS = {signs: operator for operator, signs in RELATIONS.items()}
 _OPERATIONS: dict[type, e.Builtin] = {
     sp.Add: "add",
     sp.Mul: "mul",
@@ -38,6 +39,8 @@ _OPERATIONS: dict[type, e.Builtin] = {
     sp.erf: "erf",
     type(sp.pi): "pi",
 }
+_NUMBER_FACTS = "prime", "composite", "rational", "transcendental", "integer", "even", "odd"
+"""Assumptions that a witness is checked against, since the search cannot use them all."""
 
 
 class Parser:
@@ -52,6 +55,19 @@ class Parser:
         self._visited: dict[int, sp.Basic] = {}
         domain, statement = self._statement(given), self._statement(claim)
         self.problem = e.Problem([*self._terms.values()], [*self.unknowns], domain, statement)
+
+    def witness(self, finding: e.Finding) -> dict[object, sp.Expr]:
+        """The point that the search found, in the caller's symbols."""
+        values = (Algebraic.of(value).to_sympy() for value in finding.witness)
+        pairs = zip(self.unknowns.values(), values, strict=False)
+        witness = dict(sorted(pairs, key=lambda pair: (not pair[0].is_Symbol, str(pair[0]))))
+        for symbol, value in witness.items():
+            for fact in _NUMBER_FACTS:
+                assumed = getattr(symbol, f"is_{fact}")
+                if assumed is not None and bool(getattr(value, f"is_{fact}")) != assumed:
+                    kind = fact if assumed else f"not {fact}"
+                    raise UndecidedError(f"the prover cannot use that {symbol} is {kind}")
+        return witness
 
     def _statement(self, source: object) -> e.Claim:
         if isinstance(source, bool):
@@ -191,9 +207,14 @@ class Parser:
 def _assumed(node: sp.Expr) -> tuple[e.Signs, bool, int | None]:
     if node.is_real is False or node.is_commutative is False:
         raise ClaimError(f"Claims are about real numbers, and {node} is assumed not to be one.")
+    parity = 0 if node.is_even else 1 if node.is_odd else None
+    return assumed_signs(node), bool(node.is_integer), parity
+
+
+def assumed_signs(node: sp.Expr) -> e.Signs:
+    """The signs that its assumptions allow a real number."""
     facts = {-1: node.is_negative, 0: node.is_zero, 1: node.is_positive}
-    signs = frozenset(sign for sign, fact in facts.items() if fact is not False)
-    return signs, bool(node.is_integer), 0 if node.is_even else 1 if node.is_odd else None
+    return frozenset(sign for sign, fact in facts.items() if fact is not False)
 
 
 def _partial_derivative(node: sp.Basic) -> tuple[object, list[sp.Basic]] | None:

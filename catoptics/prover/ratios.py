@@ -11,7 +11,7 @@ from catoptics.prover.budget import afford
 
 
 class Ratio:
-    """`top / bottom`. Whoever divides has first shown the divisor not to be zero."""
+    """`top / bottom`. The caller must have shown that `bottom` is not zero."""
 
     __slots__ = ("bottom", "top")
 

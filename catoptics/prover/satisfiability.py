@@ -50,7 +50,7 @@ class Query:
         return frozenset(reach)
 
     def models(self, patience: float) -> Iterator[Assignment | NoAssignment]:
-        """Answers under ever more laws of exp, each within about `patience` seconds."""
+        """An answer after each added law of exp, each within about `patience` seconds."""
         variables = self._case.variables
         formula = both(*self._facts, *(variables[v].law for v in sorted(self.variables)))
         integers = {v for v in self.variables if variables[v].integer}
@@ -62,7 +62,7 @@ class Query:
             elif len(self.variables) == 1:
                 answer = _on_the_line(formula, min(self.variables), bool(integers))
             else:
-                afford(1, 0)
+                afford(1, 0)  # z3 cannot be interrupted, so any call of it is a large step.
                 from catoptics.prover.smt import satisfy
 
                 answer = satisfy(formula, integers, patience)

@@ -2,7 +2,7 @@
 
 The domain is cut into cases on which every term is a rational function. Each conjunct of the claim
 is proved when no case has a point at which it fails. A point that a solver offers, or that is tried
-on the off chance, refutes the claim only after it has been put into the claim as written.
+at random, refutes the claim only after it has been put into the claim as written.
 """
 
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ from catoptics.prover.semialgebraic import SignCondition, negation
 from catoptics.prover.translation import Case
 from catoptics.prover.valuation import Truth, Valuation
 
-_FIRST_PATIENCE = 0.05  # seconds for each method of z3; unsettled questions get more each round
+_FIRST_PATIENCE = 0.05  # seconds for each of z3's tactics; each later round allows more
 _FRACTIONS = [fmpq(*f) for f in ((1, 2), (1, 3), (2, 3), (1, 10), (9, 10), (1, 1000), (999, 1000))]
 _STEPS = [fmpq(1), fmpq(2), fmpq(3), fmpq(5), fmpq(10), fmpq(1000), *_FRACTIONS]
 
@@ -137,7 +137,7 @@ class _Search:
                 if formula is not True and not self._settle(case, part, negation(formula)):
                     yield case
         except TooLarge:
-            if not BUDGET.get().in_worker:
+            if not BUDGET.get().large_steps:
                 raise
             self._sample(whole, part, 100)
             self.doubt = "the claim is too large to expand"
@@ -191,7 +191,7 @@ class _Search:
         if truth is Truth.FALSE:
             raise _Refuted(Finding("refuted", "it is false", witness))
         if truth is Truth.UNDEFINED and not self.pole:
-            self.pole = Finding("refuted", at.undefined, witness)
+            self.pole = Finding("refuted", at.undefined, witness, undefined=True)
         return True
 
     def _point(self, case: Case, model: Assignment) -> Point:

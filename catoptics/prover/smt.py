@@ -23,7 +23,7 @@ _COMPARISONS = {
 def satisfy(
     formula: SignCondition, integers: Collection[int], patience: float
 ) -> Assignment | NoAssignment:
-    """Try each of z3's methods for `patience` seconds: each is quick where another is hopeless."""
+    """Try each of z3's tactics for `patience` seconds: each is quick where another is hopeless."""
     variables = sorted({v for atom in atoms(formula) for v in atom.variables})
     text = "".join(f"(declare-const x{v} Real)" for v in variables) + f"(assert {_text(formula)})"
     assertions = z3.parse_smt2_string(text)

@@ -1,4 +1,4 @@
-"""Terms as rational functions on a region, and claims as formulas about their signs."""
+"""Expressions as rational functions on a case, and claims as conditions on their signs."""
 
 from functools import reduce
 from operator import add, mul
@@ -14,7 +14,7 @@ from catoptics.prover.semialgebraic import SignCondition, both, either, has_sign
 
 
 class Case(Elementary):
-    """A region, and what the terms of a problem come to on it."""
+    """A part of the domain, and the rational function that each expression equals there."""
 
     def __init__(self, problem: e.Problem, size: int) -> None:
         super().__init__(size)
@@ -37,7 +37,8 @@ class Case(Elementary):
         if isinstance(claim, e.Junction):
             return join(claim.every, (self.formula(part, in_doubt) for part in claim.parts))
         try:
-            return self.condition(self.value(claim.term), claim.signs)
+            value = self.value(claim.term)
+            return claim.signs == e.ANY_SIGN or self.condition(value, claim.signs)
         except e.Undefined as cause:
             self.undefined = str(cause)
             return False
@@ -179,7 +180,7 @@ class Case(Elementary):
     def _application(
         self, function: object, args: list[Ratio], signs: e.Signs = e.ANY_SIGN, whole: bool = False
     ) -> Ratio:
-        """The value of a function of which nothing is known but that it is one."""
+        """The value of a function of which all that is known is that equal arguments agree."""
         self.exact = False
         earlier = [(those, value) for name, those, value in self._applications if name == function]
         for those, value in earlier:

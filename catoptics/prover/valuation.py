@@ -197,6 +197,8 @@ def _call(operation: e.Builtin, args: list[Enclosure]) -> Enclosure:
     x = args[0]
     if operation == "abs":
         return abs(x) if isinstance(x, fmpq) else acb(abs(x))
+    if operation == "max" and any(not acb(arg).imag.contains(0) for arg in args):
+        raise e.Undefined(e.NOT_REAL)
     if operation in ("max", "floor") and any(not acb(arg).imag.is_zero() for arg in args):
         raise e.Unsupported
     if operation == "max":

@@ -46,6 +46,8 @@ class Verdict:
     reason: str
     witness: Mapping[object, ExactNumber] = field(default_factory=dict[object, ExactNumber])
     """Where a refuted claim fails: a number for each symbol, and for each `f(x)`. Else empty."""
+    undefined: bool = False
+    """Whether the claim is refuted for having no value at the witness, as at a pole."""
 
     @property
     def proved(self) -> bool:
@@ -65,10 +67,15 @@ class Verdict:
         return self.proved
 
     @property
+    def place(self) -> str:
+        """The witness as the end of a sentence, " at x = 1", or nothing if there is none."""
+        point = ", ".join(f"{symbol} = {value}" for symbol, value in self.witness.items())
+        return f" at {point}" if point else ""
+
+    @property
     def explanation(self) -> str:
         """The reason, with the witness if there is one."""
-        point = ", ".join(f"{symbol} = {value}" for symbol, value in self.witness.items())
-        return self.reason + (f" at {point}" if point else "")
+        return self.reason + self.place
 
     def __repr__(self) -> str:
         return f"{self.status}: {self.explanation}"

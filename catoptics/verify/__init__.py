@@ -1,8 +1,8 @@
 """Claims about models with symbols in them: proved, refuted with a witness, or undecided.
 
-The `questions` are answered through K, over a domain that `validity` checks. A `finite` model is
-cut into `strata`, where optimality is the signs of polynomials, and `parametric` follows those
-along one symbol. A `continuous` model also needs its `tails` and its `rivals` bounded.
+The `questions` are answered through K, over a domain that `validity` checks. For a `finite` model,
+`optimality` is a matter of the signs of polynomials, and `parametric` follows those along one
+symbol. A `continuous` model also needs `transversality`, and that no `deviations` gain.
 """
 
 from catoptics.verify.equations import is_equal, round_trips

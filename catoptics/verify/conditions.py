@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
 import sympy
+from sympy import Expr, Symbol
 from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean
 
 from catoptics.prover.budget import OutOfTime
 from catoptics.prover.fields import Field
@@ -16,8 +17,8 @@ from catoptics.verify.regions import Region, Segment, SemialgebraicSet
 
 
 def condition(
-    parts: Sequence[tuple[Region, SignCondition]], domain: Domain, payoffs: frozenset[Any]
-) -> Any:
+    parts: Sequence[tuple[Region, SignCondition]], domain: Domain, payoffs: frozenset[Symbol]
+) -> Boolean:
     """Where, on the regions that make up a domain, the formula of each holds.
 
     Inequalities are arranged as weighted sums of the symbols in `payoffs`.
@@ -29,19 +30,19 @@ def condition(
             return sympy.true
         [symbol], hull = segments[0][0].field.atoms, whole[0].through(whole[-1])
         return sympy.Or(*(interval.condition(symbol, hull) for interval in true))
-    bodies = [
+    sets = [
         (part, part.relation(formula))
         for part, formula in parts
         if isinstance(part, SemialgebraicSet)
     ]
-    cases = [(body, _pruned(relation, body.domain)) for body, relation in bodies]
-    # One stratum's condition often serves for others as well.
+    cases = [(part, _pruned(relation, part.domain)) for part, relation in sets]
+    # The first region's condition often serves for others as well.
     general, special = cases[0][1], sympy.false
     exceptions = []
-    for body, relation in cases[1:]:
-        if not _shows(body.domain, sympy.Equivalent(general, relation)):
-            exceptions.append(body.cut & relation)
-            special |= body.cut
+    for part, relation in cases[1:]:
+        if not _shows(part.domain, sympy.Equivalent(general, relation)):
+            exceptions.append(part.cut & relation)
+            special |= part.cut
     whole = sympy.Or(general & ~special, *exceptions)
     # Often the exceptions only rule out one face, such as that where the discount is 1.
     faces = sorted(special.atoms(sympy.Eq), key=_length)
@@ -50,13 +51,13 @@ def condition(
     return whole.replace(lambda part: isinstance(part, Relational), lambda r: _balanced(r, payoffs))
 
 
-def _shows(domain: Domain, statement: Any) -> bool:
-    with suppress(OutOfTime):  # The condition is right already, only longer.
+def _shows(domain: Domain, statement: Boolean) -> bool:
+    with suppress(OutOfTime):  # These proofs only shorten a condition that is right already.
         return domain.shows(statement)
     return False
 
 
-def _pruned(statement: Any, domain: Domain) -> Any:
+def _pruned(statement: Boolean, domain: Domain) -> Boolean:
     """Without the conjuncts that the others imply, and the alternatives that the others cover."""
     if _shows(domain, ~statement):
         return sympy.false
@@ -75,11 +76,11 @@ def _pruned(statement: Any, domain: Domain) -> Any:
     return sympy.And(*kept)
 
 
-def _length(statement: Any) -> tuple[int, object]:
+def _length(statement: Boolean) -> tuple[int, object]:
     return sympy.count_ops(statement), sympy.default_sort_key(statement)
 
 
-def _balanced(relation: Any, payoffs: frozenset[Any]) -> Any:
+def _balanced(relation: Relational, payoffs: frozenset[Symbol]) -> Boolean:
     """`a - b <= 0` as `a <= b`."""
     gap = relation.lhs - relation.rhs
     if not gap.is_Add:
@@ -99,10 +100,10 @@ def _balanced(relation: Any, payoffs: frozenset[Any]) -> Any:
     return balanced.reversed if left.is_number else balanced
 
 
-def _degree(term: Any) -> int:
+def _degree(term: Expr) -> int:
     return int(sympy.count_ops(term.as_coeff_Mul()[1])) + len(term.free_symbols)
 
 
-def _factored(polynomial: Any) -> Any:
+def _factored(polynomial: Expr) -> Expr:
     field = Field([polynomial])
     return field.expression(field.read(polynomial))

@@ -19,10 +19,11 @@ from itertools import count
 from typing import Any, TypeVar
 
 import sympy
+from sympy.logic.boolalg import Boolean
 
 from catoptics.categories.conv import Conv
 from catoptics.categories.euc import Euc
-from catoptics.categories.euc.coordinates import dimension, flattened
+from catoptics.categories.euc.coordinates import flattened
 from catoptics.categories.euc.maps import Coefficients
 from catoptics.categories.euc.reading import is_noisy
 from catoptics.categories.gauss import Gauss, Noisy
@@ -32,7 +33,7 @@ from catoptics.categories.sets import Set
 from catoptics.categories.unknowns import Unknown, elements, known
 from catoptics.core.arrows import Arrow, SomeArrow, difference
 from catoptics.core.errors import UndecidedError, WiringError
-from catoptics.core.objects import Hom, Product, SomeOb, Space
+from catoptics.core.objects import Hom, Ob, Product, Space
 from catoptics.numerics.sparse import Sparse
 from catoptics.optics.blocks import blocks, pays_reals, transfer
 from catoptics.optics.construction import Optics, SomeOptics, comb, optics_between, optics_of
@@ -41,8 +42,9 @@ from catoptics.optics.costates import costate, function_of
 from catoptics.optics.plants import plant_normal_form
 from catoptics.prover import Verdict
 from catoptics.verify.domains import Obligation, decided, equal, first_failure
-from catoptics.verify.execution import definedness, fresh, require_formulas, results
+from catoptics.verify.execution import definedness, require_formulas, results
 from catoptics.verify.validity import domain_of
+from catoptics.verify.variables import fresh
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -72,17 +74,20 @@ def round_trips(
     """Does the costate isomorphism bring a function, or a costate, back to itself both ways?"""
     if not isinstance(arrow, Arrow):
         raise WiringError(f"round_trips takes a costate or an arrow, not {arrow!r}")
-    start: SomeArrow = arrow
+    success = "both round trips are the identity"
+    return decided(lambda: _compared(_round_trips(arrow), given, success), time_limit)
+
+
+def _round_trips(start: SomeArrow) -> list[tuple[SomeArrow, SomeArrow]]:
     if isinstance(start.category, Optics):
         optics, optic, function = optics_of(start), start, function_of(start)
     else:
         optics = _optics_for(start)
         optic, function = costate(optics, start), start
-    pairs = [
+    return [
         (function_of(costate(optics, function)), function),
         (costate(optics, function_of(optic)), optic),
     ]
-    return decided(lambda: _compared(pairs, given, "both round trips are the identity"), time_limit)
 
 
 def _optics_for(function: SomeArrow) -> SomeOptics:
@@ -98,7 +103,7 @@ def _compared(pairs: Sequence[tuple[SomeArrow, SomeArrow]], given: object, succe
 
 
 def equations(f: SomeArrow, g: SomeArrow) -> Iterator[Obligation]:
-    """Claims that all hold exactly where two parallel arrows are equal."""
+    """Statements that all hold exactly where two parallel arrows are equal."""
     category = f.category
     if isinstance(category, Optics):
         yield from _of_optics(category, f, g)
@@ -108,7 +113,7 @@ def equations(f: SomeArrow, g: SomeArrow) -> Iterator[Obligation]:
         yield from _of_coefficients(Gauss.law(f), Gauss.law(g), "matrices", "means", "covariances")
     elif category == Euc or (category == Noisy and not is_noisy(f) and not is_noisy(g)):
         require_formulas(f, g)
-        point = fresh("x", dimension(f.dom), f.symbols | g.symbols)
+        point = fresh("x", f.dom, f.symbols | g.symbols)
         yield from (claim for h in (f, g) for claim in definedness(h, point))
         for pair in zip(results(f, point), results(g, point), strict=True):
             yield Obligation(equal(*pair), "their results differ")
@@ -146,7 +151,7 @@ def _of_optics(optics: SomeOptics, f: SomeArrow, g: SomeArrow) -> Iterator[Oblig
         yield from equations(comb(f), comb(g))
 
 
-def _by_category(f: SomeArrow, g: SomeArrow) -> Iterator[Obligation]:
+def _by_category(f: Arrow[C, A, B], g: Arrow[C, A, B]) -> Iterator[Obligation]:
     is_same = f == g
     if not is_same and (f.symbols or g.symbols):
         raise UndecidedError(f"they differ somewhere, and {f.category} does not say where")
@@ -154,9 +159,9 @@ def _by_category(f: SomeArrow, g: SomeArrow) -> Iterator[Obligation]:
 
 
 def _of_matrices(
-    ours: Sparse, theirs: Sparse, what: str, dom: SomeOb | None
+    ours: Sparse, theirs: Sparse, what: str, dom: Ob[A] | None
 ) -> Iterator[Obligation]:
-    def by_place(matrix: Sparse) -> dict[tuple[int, int], Any]:
+    def by_place(matrix: Sparse) -> dict[tuple[int, int], object]:
         places = zip(matrix.rows.tolist(), matrix.columns.tolist(), strict=True)
         return dict(zip(places, matrix.weights.tolist(), strict=True))
 
@@ -173,7 +178,9 @@ def _of_coefficients(ours: Coefficients, theirs: Coefficients, *whats: str) -> I
             yield Obligation(equal(*pair), f"their {what} differ")
 
 
-def _of_elements(ob: SomeOb, real: Callable[[], object], ours: Any, theirs: Any) -> Iterator[Any]:
+def _of_elements(
+    ob: Ob[A], real: Callable[[], object], ours: Any, theirs: Any
+) -> Iterator[Boolean]:
     if isinstance(ob, Product):
         yield from _of_elements(ob.left, real, ours[0], theirs[0])
         yield from _of_elements(ob.right, real, ours[1], theirs[1])

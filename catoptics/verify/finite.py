@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from sympy.logic.boolalg import Boolean
+
 from catoptics.categories.sets import Set
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.errors import WiringError
@@ -19,7 +21,7 @@ from catoptics.verify.conditions import condition
 from catoptics.verify.domains import Domain, Obligation, equal
 from catoptics.verify.optimality import Optimality, graph_regions
 from catoptics.verify.regions import Region, Requirement, Segment, SemialgebraicSet, all_of
-from catoptics.verify.validity import domain_of, float_in_model
+from catoptics.verify.validity import domain_of, float_in
 
 
 def _lifted(optic: SomeArrow) -> SomeArrow:
@@ -46,7 +48,7 @@ class FiniteQuestion:
         self._states = states = self._loop.dom.forward
         values = tabulate(states, 0 if value is None else value, "the value")
         if is_float(require_finite(values, "value", places(states))):
-            raise float_in_model("value")
+            raise float_in("the value")
         self._value = Table(states, values)
         self._domain = domain_of([self._loop], given, symbols(values))
 
@@ -85,7 +87,7 @@ class FiniteQuestion:
         for part in graph_regions(self._domain, over_mark(self._step), self._loop):
             yield part.region, Optimality(self._step, self._loop, part).requirements
 
-    def condition(self) -> Any:
+    def condition(self) -> Boolean:
         parts = [(region, all_of(requirements)) for region, requirements in self._requirements()]
         paid = (symbols(stage.payoff.reward) for stage in stages(self._step))
         moved = (s.kernel.symbols | symbols(s.payoff.discount) for s in stages(self._step))

@@ -5,18 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise, takewhile
-from typing import Any
 
 import sympy
 from flint import fmpq, fmpq_poly
+from sympy import Expr, Symbol
 from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean
 
 from catoptics.core.errors import ClaimError
 from catoptics.prover.algebraic import Algebraic, between, may_vanish, real_roots, to_flint
 from catoptics.prover.budget import seconds_left
 from catoptics.prover.expressions import NEGATIVE, NONZERO, POSITIVE, ZERO, Signs
 from catoptics.prover.fields import Field
-from catoptics.prover.parsing import RELATIONS
+from catoptics.prover.parsing import RELATIONS, assumed_signs
 from catoptics.prover.ratios import univariate
 from catoptics.prover.semialgebraic import (
     SignCondition,
@@ -85,7 +86,7 @@ class Interval:
         """A key that sorts intervals from left to right."""
         return self.low is not None, self.low, not self.is_point
 
-    def condition(self, symbol: Any, known: Interval | None = None) -> Any:
+    def condition(self, symbol: Symbol, known: Interval | None = None) -> Boolean:
         """As a relation, without the bounds that `known` has too."""
         known = known or Interval()
         if self.low is not None and self.is_point and not known.is_point:
@@ -158,16 +159,14 @@ class Cells:
         return cell
 
 
-def intervals_of(facts: Iterable[Any], field: Field) -> list[Interval]:
+def intervals_of(facts: Iterable[Boolean], field: Field) -> list[Interval]:
     """Where SymPy conditions on the field's one symbol hold, and its assumptions."""
     [symbol], [x] = field.atoms, field.ring.gens()
-    assumed = {-1: symbol.is_negative, 0: symbol.is_zero, 1: symbol.is_positive}
-    signs = frozenset(sign for sign, fact in assumed.items() if fact is not False)
 
     def has(polynomial: fmpq_poly, signs: Signs) -> SignCondition:
         return atom(sum((c * x**k for k, c in enumerate(polynomial.coeffs())), x * 0), signs)
 
-    def formula(fact: Any, true: bool) -> SignCondition:
+    def formula(fact: Boolean, true: bool) -> SignCondition:
         if isinstance(fact, bool | sympy.logic.boolalg.BooleanAtom):
             return bool(fact) == true
         if isinstance(fact, sympy.And | sympy.Or):
@@ -183,7 +182,7 @@ def intervals_of(facts: Iterable[Any], field: Field) -> list[Interval]:
             return formula(sympy.Or(*((s >= 0) & fact.xreplace({size: s}) for s in sides)), true)
         return relation(fact, RELATIONS[(fact if true else fact.negated).rel_op])
 
-    def relation(fact: Any, signs: Signs) -> SignCondition:
+    def relation(fact: Relational, signs: Signs) -> SignCondition:
         if fact.lhs == symbol and fact.rhs.is_number and not fact.rhs.is_Rational:
             return beside(fact.rhs, signs)
         if fact.rhs == symbol and fact.lhs.is_number and not fact.lhs.is_Rational:
@@ -191,7 +190,7 @@ def intervals_of(facts: Iterable[Any], field: Field) -> list[Interval]:
         (a, b), (c, d) = to_flint(fact.lhs, symbol), to_flint(fact.rhs, symbol)
         return both(has(b * d, NONZERO), has((a * d - c * b) * b * d, signs))
 
-    def beside(number: Any, signs: Signs) -> SignCondition:
+    def beside(number: Expr, signs: Signs) -> SignCondition:
         """`symbol - number` has one of these signs."""
         if number.is_infinite:
             return (-1 if number > 0 else 1) in signs
@@ -204,11 +203,11 @@ def intervals_of(facts: Iterable[Any], field: Field) -> list[Interval]:
         far = atom(x - (lower + upper) / 2, signs - ZERO)
         return either(both(near, has(rising, signs)), both(negation(near), far))
 
-    whole = both(atom(x, signs), *(formula(fact, True) for fact in facts))
+    whole = both(atom(x, assumed_signs(symbol)), *(formula(fact, True) for fact in facts))
     return joined(Cells(whole, Interval()).true())
 
 
-def algebraic(number: Any) -> Algebraic:
+def algebraic(number: Expr) -> Algebraic:
     """A real algebraic SymPy number."""
     if number.is_Rational:
         return Algebraic.of(fmpq(number.p, number.q))

@@ -2,7 +2,8 @@
 
 Where every pair discounts its future, that is when no action has a positive advantage. Otherwise
 it also matters which loops never end, and that changes where a probability reaches 0 or a discount
-reaches 1. So the domain is cut into strata, on each of which the same transitions are possible.
+reaches 1. So the domain is cut into graph-preserving regions: on each, the same transitions are
+possible throughout.
 """
 
 from __future__ import annotations
@@ -13,7 +14,6 @@ from dataclasses import dataclass
 import numpy as np
 from flint import fmpq_mpoly
 
-from catoptics.categories.affine import check_discount
 from catoptics.core.arrows import Sense, SomeArrow
 from catoptics.core.scalars import Positions
 from catoptics.models.pairs import Pairs
@@ -29,11 +29,13 @@ from catoptics.prover.ratios import Ratio
 from catoptics.prover.semialgebraic import atom, both, either
 from catoptics.verify.domains import Domain
 from catoptics.verify.regions import Region, Requirement, regions_of
-from catoptics.verify.validity import float_in_model
+from catoptics.verify.validity import float_in, require_discount
 
 
 @dataclass(frozen=True)
 class GraphRegion:
+    """A region on which each probability, and each chance of ending, is always or never 0."""
+
     region: Region
     zeros: Sequence[fmpq_mpoly] | None
     """The factors of the weights that are zero here; `None` if every row discounts."""
@@ -57,7 +59,7 @@ class GraphRegion:
         return np.flatnonzero(graphs.closed_classes(moves, leaks) >= 0).tolist()
 
     def graph(self, optic: SomeArrow) -> tuple[Sparse, Positions]:
-        """Where each row may lead, and whether it leaks."""
+        """Where each row may lead, and whether its weights sum to less than 1."""
         whole = RationalLayer.of(backup(optic).written, self.region.field)
         rows = [[y for y, w in row.items() if not self.is_zero(w)] for row in whole.rows]
         columns, lengths = np.array([y for row in rows for y in row], int), list(map(len, rows))
@@ -67,11 +69,12 @@ class GraphRegion:
 
 
 def graph_regions(domain: Domain, *optics: SomeArrow) -> Iterator[GraphRegion]:
+    """Regions that make up the domain, and preserve the graph of each optic."""
     for optic in optics:
         if backup(optic).is_float:
-            raise float_in_model()
+            raise float_in("the model")
         for stage in stages(optic):
-            check_discount(stage.payoff.discount)
+            require_discount(stage.payoff.discount)
     written = [backup(optic).written for optic in optics]
     field = Field(domain.symbols.union(*map(coefficients, written)))
     layers = [RationalLayer.of(layer, field) for layer in written]
@@ -85,10 +88,10 @@ def graph_regions(domain: Domain, *optics: SomeArrow) -> Iterator[GraphRegion]:
 
 
 class Optimality:
-    """A policy's value on one stratum, and what its being optimal there requires."""
+    """A policy's value on one region, and what its being optimal there requires."""
 
     def __init__(self, step: SomeArrow, loop: SomeArrow, part: GraphRegion) -> None:
-        self._step, self._stratum, self._region = step, part, part.region
+        self._step, self._part, self._region = step, part, part.region
         self._pairs, self._sign = Pairs.of(step), -1 if step.sense is Sense.COST else 1
         own, recurrent = part.layer(loop), part.recurrent(loop)
         rows, rewards = list(own.rows), list(own.rewards)
@@ -114,23 +117,24 @@ class Optimality:
                 formula = self._region.has_sign(advantage, NONPOSITIVE)
                 self.requirements.append(Requirement(formula, f"in state {x!r}, {a!r} is better"))
         if part.zeros is not None:
-            self.requirements += self._against_idling()
+            self.requirements += self._against_end_components()
 
-    def _against_idling(self) -> Iterator[Requirement]:
-        """Going round a loop of ties for ever earns nothing, which must not beat the value."""
+    def _against_end_components(self) -> Iterator[Requirement]:
+        """A plan may stay for ever among tied actions, and earn 0. That must not beat the value."""
         region, owners = self._region, self._pairs.owners
-        moves, leaks = self._stratum.graph(self._step)
+        moves, leaks = self._part.graph(self._step)
 
         def looping(allowed: Iterable[int]) -> list[int]:
             mask = np.zeros(len(owners), bool)
             mask[list(allowed)] = True
             return np.flatnonzero(graphs.end_components(moves, owners, mask)[1]).tolist()
 
-        worthy = [region.has_sign(value * self._sign, NONNEGATIVE) for value in self.values]
+        nonnegative = [region.has_sign(value * self._sign, NONNEGATIVE) for value in self.values]
         rows = looping(np.flatnonzero(~leaks).tolist())
-        if all(map(region.shows, {worthy[owners[row]] for row in rows})):
+        if all(map(region.shows, {nonnegative[owners[row]] for row in rows})):
             return
-        # Ties pay nothing on average. So if none of them gains, they are the rows that pay nothing.
+        # In an end component of tied actions the mean reward is 0. So if no reward is positive, all
+        # are 0, and it is enough to test the rewards, which are simpler than the advantages.
         gains = [reward * self._sign for reward in self._layer.rewards]
         never_gains = all(map(region.shows, {region.has_sign(gains[k], NONPOSITIVE) for k in rows}))
         tests = gains if never_gains else self._advantages
@@ -139,7 +143,7 @@ class Optimality:
             ties = (k for k in rows if not tests[k] or any(_divides(f, tests[k]) for f in zeros))
             for x in dict.fromkeys(owners[looping(ties)].tolist()):
                 yield Requirement(
-                    either(*(atom(zero, NONZERO) for zero in zeros), worthy[x]),
+                    either(*(atom(zero, NONZERO) for zero in zeros), nonnegative[x]),
                     f"from {self._pairs.state(x)}, never ending is better",
                 )
 

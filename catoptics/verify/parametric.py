@@ -10,10 +10,13 @@ rational functions, and it stays optimal up to the nearest points at which one o
 ((5/9,), ['wait', 'recharge'])
 """
 
+import math
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from catoptics.core.arrows import SomeArrow
+from sympy import Symbol
+
 from catoptics.core.errors import ModelError, NoValueError, UndecidedError
 from catoptics.core.progress import Progress
 from catoptics.core.scalars import Real
@@ -67,7 +70,7 @@ def solve_parametric(
     return ParametricSolution(symbol, tuple(_merged(model, found)))
 
 
-def _only_symbol(step: SomeArrow, parameter: object) -> Any:
+def _only_symbol(step: Step[C, D, X, A], parameter: object) -> Symbol:
     free = step.symbols
     if not free:
         raise ModelError(f"{step} has no free symbol. Use solve")
@@ -85,15 +88,15 @@ def _only_symbol(step: SomeArrow, parameter: object) -> Any:
     return next(iter(free))
 
 
-def _names(symbols: Any) -> str:
+def _names(symbols: Iterable[object]) -> str:
     return ", ".join(sorted(map(str, symbols)))
 
 
 def _cover(
-    step: SomeArrow, part: GraphRegion, segment: Segment, progress: Progress
-) -> list[Piece[Any, Any]]:
+    step: Step[C, D, X, A], part: GraphRegion, segment: Segment, progress: Progress
+) -> list[Piece[X, A]]:
     [symbol], gaps = segment.field.atoms, [segment.interval]
-    pieces: list[Piece[Any, Any]] = []
+    pieces: list[Piece[X, A]] = []
     while gaps:
         point = (gap := gaps.pop()).sample
         interval = next((piece.interval for piece in pieces if point in piece.interval), None)
@@ -109,7 +112,7 @@ def _cover(
     return pieces
 
 
-def _policy_at(step: SomeArrow, symbol: Any, point: Algebraic) -> Any:
+def _policy_at(step: Step[C, D, X, A], symbol: Symbol, point: Algebraic) -> Callable[[X], A]:
     number: Real = point.to_sympy()
     if point.rational is None:
         raise UndecidedError(
@@ -117,15 +120,20 @@ def _policy_at(step: SomeArrow, symbol: Any, point: Algebraic) -> Any:
             "rational and cannot be solved exactly. Keep that point out with given="
         )
     try:
-        return solve(step.subs(symbol, number)).policy
+        best = solve(step.subs(symbol, number))
+        if any(abs(value) == math.inf for value in best.values):
+            raise NoValueError("the total is infinite from some state")
     except NoValueError as fault:
         raise NoValueError(
             f"at {symbol} = {number}, {fault}. Narrow the range with given="
         ) from None
+    return best.policy
 
 
-def _merged(step: SomeArrow, found: list[tuple[Piece[X, A], GraphRegion]]) -> list[Piece[X, A]]:
-    """Without the pieces of one point that a neighbour can stand for."""
+def _merged(
+    step: Step[C, D, X, A], found: list[tuple[Piece[X, A], GraphRegion]]
+) -> list[Piece[X, A]]:
+    """The pieces, with each single point joined to a neighbour whose policy is optimal there."""
     pieces: list[tuple[Piece[X, A], GraphRegion]] = []
     for piece, part in found:
         while pieces and pieces[-1][0].interval.meets(piece.interval):
@@ -144,7 +152,9 @@ def _merged(step: SomeArrow, found: list[tuple[Piece[X, A], GraphRegion]]) -> li
     return [piece for piece, _ in pieces]
 
 
-def _serves(step: SomeArrow, wide: Piece[X, A], narrow: Piece[X, A], part: GraphRegion) -> bool:
+def _serves(
+    step: Step[C, D, X, A], wide: Piece[X, A], narrow: Piece[X, A], part: GraphRegion
+) -> bool:
     """Whether a piece's policy and formulas are right at another's one point."""
     point = narrow.interval.sample
     if point in wide.interval:

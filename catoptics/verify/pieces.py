@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeAlias, TypeVar
 
 import numpy as np
 import sympy
+from flint import fmpq
+from sympy import Expr
 
 from catoptics.core.display import html_table
 from catoptics.core.errors import ModelError
@@ -27,6 +29,9 @@ from catoptics.verify.intervals import Interval, algebraic
 
 A = TypeVar("A")
 X = TypeVar("X")
+
+_Terms: TypeAlias = dict[tuple[int, ...], fmpq]
+"""A polynomial, as the coefficient of each monomial."""
 
 _SHOWN = 30
 """The most states that the table lists for one piece."""
@@ -167,7 +172,7 @@ class ParametricSolution(Generic[X, A]):
 
 
 def _restored(
-    policy: Choice[X, A], interval: Interval, atoms: list[Any], terms: list[tuple[Any, Any]]
+    policy: Choice[X, A], interval: Interval, atoms: list[Expr], terms: list[tuple[_Terms, _Terms]]
 ) -> Piece[X, A]:
     field = Field(atoms)
     return Piece(policy, interval, field, [Ratio(*map(field.ring.from_dict, two)) for two in terms])

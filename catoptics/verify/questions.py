@@ -12,8 +12,8 @@ beta >= 5/9
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from typing import Any, Protocol, TypeAlias, TypeVar, overload
+from collections.abc import Callable
+from typing import Protocol, TypeAlias, TypeVar, overload
 
 from catoptics.categories.euc.category import Euclidean
 from catoptics.core.arrows import Arrow, SomeArrow, difference
@@ -26,8 +26,8 @@ from catoptics.models.policies import Policy, Step
 from catoptics.optics.construction import Optic, Optics, optics_of
 from catoptics.optics.stages import require_one_payoff
 from catoptics.prover import Verdict
-from catoptics.verify.continuous import ContinuousQuestion
-from catoptics.verify.domains import decided, first_failure, time_limited
+from catoptics.verify.continuous import ContinuousQuestion, Keywords
+from catoptics.verify.domains import decided, first_failure, in_turn, time_limited
 from catoptics.verify.finite import FiniteQuestion, over_mark
 
 A = TypeVar("A")
@@ -73,8 +73,8 @@ def is_fixpoint(
 ) -> Verdict: ...
 def is_fixpoint(
     step: SomeArrow,
-    policy: Any,
-    value: Any = None,
+    policy: object,
+    value: object = None,
     *,
     given: object = None,
     state: object = None,
@@ -86,7 +86,7 @@ def is_fixpoint(
     """
 
     def answer() -> Verdict:
-        question = _question(step, *_policy_and_value(policy, value), given, state=state)
+        question = _question(step, *_policy_and_value(policy, value), given, Keywords(state))
         return first_failure(question.fixpoint(), "it is a fixpoint on the whole domain")
 
     return decided(answer, time_limit)
@@ -116,12 +116,12 @@ def is_value(
 ) -> Verdict: ...
 def is_value(
     step: SomeArrow,
-    policy: Any,
-    value: Any = None,
+    policy: object,
+    value: object = None,
     *,
     given: object = None,
     state: object = None,
-    bound: Any = None,
+    bound: object = None,
     time_limit: float = 30.0,
 ) -> Verdict:
     """Do the policy's totals tend to `value`? A fixpoint need not be that limit.
@@ -132,9 +132,9 @@ def is_value(
 
     def answer() -> Verdict:
         question = _question(
-            step, *_policy_and_value(policy, value), given, state=state, bound=bound
+            step, *_policy_and_value(policy, value), given, Keywords(state, bound=bound)
         )
-        verdicts = _in_turn(question.fixpoint, question.convergence)
+        verdicts = in_turn(question.fixpoint, question.convergence)
         return first_failure(verdicts, "it is the value on the whole domain")
 
     return decided(answer, time_limit)
@@ -159,11 +159,13 @@ def is_optimal(
     check_model(step)
 
     def answer() -> Verdict:
-        question = _question(step, policy, value, given, state=state, action=action, bound=bound)
+        question = _question(
+            step, policy, value, given, Keywords(state, action, bound), any_action=True
+        )
         checks = [] if value is None else [question.fixpoint, question.convergence]
         if value is None and isinstance(question, ContinuousQuestion):
             checks = [question.own_value]
-        verdicts = _in_turn(*checks, question.optimality)
+        verdicts = in_turn(*checks, question.optimality)
         return first_failure(verdicts, "the policy is optimal on the whole domain")
 
     return decided(answer, time_limit)
@@ -181,46 +183,43 @@ def optimal_when(
     It is necessary and sufficient within the domain, and does not repeat the domain's own bounds.
     """
     check_model(step)
-    with time_limited(time_limit):
+
+    def answer() -> Condition:
         condition: Condition = FiniteQuestion(over_mark(step), policy, None, given).condition()
         return condition
 
+    return time_limited(answer, time_limit)
 
-def _policy_and_value(second: Any, third: Any) -> tuple[Any, Any]:
+
+def _policy_and_value(second: object, third: object) -> tuple[object, object]:
+    if second is None and third is None:
+        raise WiringError("give the value that is claimed, not None")
     return (None, second) if third is None else (second, third)
 
 
-def _is_euclidean(optic: SomeArrow) -> bool:
-    return isinstance(optics_of(optic).forward.category, Euclidean)
-
-
 def _question(
-    step: SomeArrow, policy: Any, value: Any, given: object, **named: object
+    step: SomeArrow,
+    policy: object,
+    value: object,
+    given: object,
+    keywords: Keywords,
+    any_action: bool = False,
 ) -> FiniteQuestion | ContinuousQuestion:
-    optics_of(step)
+    optics = optics_of(step)
     require_one_payoff(step)
     if policy is not None:
         check_model(step)
+    elif any_action:
+        raise WiringError("give the policy that is claimed to be optimal, not None")
     elif step.dom != step.cod:
         raise WiringError(
             f"{step.signature} is no loop: {difference(step.dom, step.cod)}. Give a policy as well"
         )
     value = value.value if isinstance(value, Evaluation) else value
-    if _is_euclidean(step):
-        return ContinuousQuestion(step, policy, value, given, **named)
-    if used := [name for name, setting in named.items() if setting is not None]:
+    if isinstance(optics.forward.category, Euclidean):
+        return ContinuousQuestion(step, policy, value, given, keywords, any_action)
+    if used := [name for name, setting in keywords._asdict().items() if setting is not None]:
         raise WiringError(
             f"{used[0]}= is for Euclidean spaces, and {step} is checked state by state"
         )
     return FiniteQuestion(step, policy, value, given)
-
-
-def _in_turn(*checks: Callable[[], Iterator[Verdict]]) -> Iterator[Verdict]:
-    """Each check takes those before it as proved, so none follows one that is in doubt."""
-    for check in checks:
-        is_sure = True
-        for verdict in check():
-            is_sure &= verdict.proved
-            yield verdict
-        if not is_sure:
-            return

@@ -10,24 +10,24 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sympy
 from flint import fmpq, fmpq_mpoly
+from sympy import Expr, Symbol
 from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean
 
 from catoptics.core.errors import ClaimError
 from catoptics.prover import Verdict
 from catoptics.prover.budget import seconds_left
 from catoptics.prover.expressions import ANY_SIGN, NONZERO, ZERO, Signs
 from catoptics.prover.fields import Field, factors
-from catoptics.prover.parsing import RELATIONS
+from catoptics.prover.parsing import OPERATORS
 from catoptics.prover.ratios import Ratio
 from catoptics.prover.semialgebraic import Atom, SignCondition, atom, both, has_sign, negation
 from catoptics.verify.domains import Domain, Obligation
 from catoptics.verify.intervals import Cells, Interval, intervals_of, joined
-
-_OPERATORS = {signs: operator for operator, signs in RELATIONS.items()}
 
 
 class Requirement(NamedTuple):
@@ -99,13 +99,13 @@ class Segment(Region):
 
 
 class SemialgebraicSet(Region):
-    def __init__(self, field: Field, domain: Domain, cut: Any = sympy.true) -> None:
-        """`cut` is what sets it apart from the rest of the caller's domain."""
+    def __init__(self, field: Field, domain: Domain, cut: Boolean = sympy.true) -> None:
+        """`cut` is the condition that picks this set out of the caller's domain."""
         self.field, self.domain, self.cut = field, domain, cut
         self._signs: dict[str, Signs] = {}
 
     @cached_property
-    def _sample(self) -> dict[object, Any]:
+    def _sample(self) -> dict[object, Expr]:
         return dict(self.domain.prove(False).witness)
 
     @cached_property
@@ -132,7 +132,7 @@ class SemialgebraicSet(Region):
         claims = [Obligation(self.relation(formula), failure) for formula, failure in requirements]
         return self.domain.judge(claims)
 
-    def relation(self, formula: SignCondition) -> Any:
+    def relation(self, formula: SignCondition) -> Boolean:
         """An equivalent SymPy condition on this region, without the factors of known sign."""
         if isinstance(formula, bool):
             return sympy.true if formula else sympy.false
@@ -149,7 +149,7 @@ class SemialgebraicSet(Region):
             if 0 in signs:
                 touching.append(expression)
         signs = frozenset(side * sign for sign in formula.signs)
-        rest = sympy.Rel(sympy.Mul(*crossing), 0, _OPERATORS[signs], evaluate=not crossing)
+        rest = sympy.Rel(sympy.Mul(*crossing), 0, OPERATORS[signs], evaluate=not crossing)
         if 0 in signs:
             return sympy.Or(rest, *(sympy.Eq(f, 0, evaluate=False) for f in touching))
         return sympy.And(rest, *(sympy.Ne(f, 0, evaluate=False) for f in touching))
@@ -167,7 +167,7 @@ class SemialgebraicSet(Region):
         return self._signs[key]
 
 
-def is_linear(fact: Any, *symbols: Any) -> bool:
+def is_linear(fact: Boolean, *symbols: Symbol) -> bool:
     """Whether a condition cuts out a half-space or a plane, in these symbols or in all."""
     if fact is True or fact is sympy.true:
         return True
@@ -178,7 +178,7 @@ def is_linear(fact: Any, *symbols: Any) -> bool:
     return not free or bool(gap.is_polynomial(*free) and sympy.total_degree(gap, *free) <= 1)
 
 
-def is_plain(symbol: Any) -> bool:
+def is_plain(symbol: Expr) -> bool:
     """Whether it is a symbol whose assumptions leave it an interval."""
     if not symbol.is_Symbol or symbol.is_rational is not None or symbol.is_algebraic is not None:
         return False

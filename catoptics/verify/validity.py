@@ -5,19 +5,20 @@ each symbolic discount stays below 1.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import sympy
+from sympy import Expr
 
 from catoptics.categories.affine import Affine
 from catoptics.categories.euc.maps import Gaussian, Map
 from catoptics.categories.mark import Mark
 from catoptics.core import terms
 from catoptics.core.arrows import Arrow, SomeArrow
-from catoptics.core.errors import ClaimError
-from catoptics.core.objects import SomeOb
-from catoptics.core.scalars import Positions, is_float, is_symbolic
+from catoptics.core.errors import ClaimError, ModelError, WiringError
+from catoptics.core.objects import Ob
+from catoptics.core.scalars import Positions, brief, is_float, is_symbolic, symbols
 from catoptics.numerics.sparse import Matrix
 from catoptics.optics.representatives import Representative
 from catoptics.verify.domains import Domain, Obligation, defined
@@ -29,7 +30,7 @@ C = TypeVar("C")
 
 class _Entry(NamedTuple):
     kind: str
-    number: Any
+    number: Expr
     place: str = ""
 
     @property
@@ -48,6 +49,9 @@ class _Entry(NamedTuple):
 
 def where_valid(*arrows: Arrow[C, A, B]) -> Sequence[object]:
     """The conditions that finite or Gauss arrows put on their symbols, to start a `given` from."""
+    for arrow in arrows:
+        if not isinstance(arrow, Arrow):
+            raise WiringError(f"where_valid takes arrows or models, not {arrow!r}")
     return domain_of(arrows, None).facts
 
 
@@ -71,7 +75,7 @@ def domain_of(
     return domain
 
 
-def _entries(arrow: SomeArrow) -> Iterator[_Entry]:
+def _entries(arrow: Arrow[C, A, B]) -> Iterator[_Entry]:
     """The symbolic numbers of an arrow's generators, as they were written."""
     for part in terms.generators(arrow):
         content = part.content
@@ -95,7 +99,7 @@ def _entries(arrow: SomeArrow) -> Iterator[_Entry]:
 
 def _of_map(content: Map, name: str) -> Iterator[_Entry]:
     if content.is_float:
-        raise float_in_model()
+        raise float_in(name)
     if isinstance(content, Gaussian) and content.symbols and content.is_noisy:
         spread = sympy.Matrix(content.covariance)
         entries = list(_symbolic("variance", content.covariance.diagonal()))
@@ -107,10 +111,10 @@ def _of_map(content: Map, name: str) -> Iterator[_Entry]:
 
 
 def _symbolic(
-    kind: str, numbers: Any, dom: SomeOb | None = None, rows: Positions | None = None
+    kind: str, numbers: object, dom: Ob[A] | None = None, rows: Positions | None = None
 ) -> Iterator[_Entry]:
     if is_float(numbers):
-        raise float_in_model()
+        raise float_in(f"a {kind} of the model")
     seen = set()
     for k, number in enumerate(np.ravel(np.asarray(numbers, object)).tolist()):
         if is_symbolic(number) and number not in seen and number.free_symbols:
@@ -121,8 +125,15 @@ def _symbolic(
                 yield _Entry(kind, number, f" for {dom.label(k if rows is None else rows[k])!r}")
 
 
-def float_in_model(holder: str = "model") -> ClaimError:
+def require_discount(discount: object) -> None:
+    """Refuse a number, or an array of them, outside [0, 1]. Symbols are for `domain_of`."""
+    for rate in set(np.ravel(np.asarray(discount, object)).tolist()) - {None}:
+        if not symbols(rate) and not 0 <= rate <= 1:
+            raise ModelError(f"the verifier needs a discount in [0, 1], not {brief(rate)}")
+
+
+def float_in(holder: str) -> ClaimError:
     return ClaimError(
-        f"The {holder} holds a float, which is not exact, so nothing can be proved of it. "
+        f"{holder} holds a float, which is not exact, so nothing can be proved of it. "
         "Write its numbers as integers, Fractions or sympy.Rationals."
     )

@@ -51,8 +51,8 @@ def test_a_search_past_its_limit_is_killed_and_other_threads_go_on(started, monk
     clock = SimpleNamespace(monotonic=lambda: math.inf if started[0].is_busy else 0)
     with monkeypatch.context() as patch, ThreadPoolExecutor(1) as threads:
         patch.setattr(budget, "time", clock)
-        verdict = threads.submit(prove, OUT_OF_REACH, time_limit=0.5).result()
-    assert verdict.undecided and "time limit of 0.5 s" in verdict.reason
+        verdict = threads.submit(prove, OUT_OF_REACH, time_limit=500).result()
+    assert verdict.undecided and "time limit of 500 s" in verdict.reason
     assert started[0].process.wait(timeout=30) == -signal.SIGKILL
     with ThreadPoolExecutor(2) as threads:
         verdicts = threads.map(prove, [NEEDS_Z3, sp.Ne(x * y * z, 1234567)] * 3)

@@ -3,11 +3,12 @@ from fractions import Fraction
 
 import pytest
 import sympy as sp
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import catoptics as co
 from catoptics import Euc, Gauss, K, R
+from catoptics.categories.gauss import Noisy
 from catoptics.examples.gauss_savings import gauss_savings, random_savings
 from catoptics.examples.pendulum import linear_pendulum
 from catoptics.examples.savings import Balances, capped_savings, linear_savings, savings
@@ -140,6 +141,15 @@ def test_a_numeric_function_is_undecided():
             co.ModelError,
             "variance k",
         ),
+        (
+            lambda: co.is_value(loop(lambda s: s, 0), 0, bound=1.5),
+            co.ClaimError,
+            "bound holds a float",
+        ),
+        (lambda: co.is_value(savings(), (x, x), x, state=x), co.ModelError, r"\(x, x\) is not"),
+        (lambda: co.is_optimal(savings(), x / 2, state=x), co.ModelError, "Give it"),
+        (lambda: co.is_optimal(savings(), None), co.WiringError, "give the policy"),
+        (lambda: where_valid(3), co.WiringError, "takes arrows"),
         (lambda: co.optimal_when(savings(), lambda s: s), co.WiringError, "finite model"),
         (lambda: co.solve_parametric(savings(discount=beta)), co.WiringError, "finite model"),
     ],
@@ -188,3 +198,112 @@ def test_a_covariance_of_any_size_is_checked_in_full(size):
     assert co.prove(sp.Equivalent(valid, (k <= 1) & ((size - 1) * k >= -1)))
     with pytest.raises(co.ModelError, match="minors"):
         is_equal(noise, noise, given=k > 0)
+
+
+POSITIVE = sp.Symbol("x", positive=True)
+DOWN = Euc.affine(R, R, 1, offset=-1)
+
+
+def hinge(s):
+    return sp.Max(s, 0)
+
+
+def test_a_function_is_read_at_a_next_state_that_breaks_the_states_assumption():
+    """The first reward makes `s` a fixpoint, and the second `hinge`. They part below 1."""
+    verdict = co.is_fixpoint(co.stage(DOWN, lambda s: (s + 1) / 2, HALF), hinge, state=POSITIVE)
+    assert 0 < verdict.witness[POSITIVE] < 1
+    step = co.stage(DOWN, lambda s: hinge(s) - hinge(s - 1) / 2, HALF)
+    assert co.is_fixpoint(step, hinge, state=POSITIVE)
+
+
+def test_an_expression_is_not_read_where_its_assumption_fails():
+    step = co.stage(DOWN, lambda s: (s + 1) / 2, HALF)
+    verdict = co.is_fixpoint(step, hinge(POSITIVE), state=POSITIVE)
+    assert verdict.undecided and "assumes x > 0" in verdict.reason
+    assert co.is_fixpoint(step, hinge(x), state=x, given=x > 0).refuted
+    assert co.is_fixpoint(step, x, state=x, given=x > 0)
+
+
+@settings(max_examples=15)
+@given(
+    st.sampled_from(["positive", "nonnegative", "negative", "nonpositive"]),
+    st.sampled_from([hinge, sp.Abs, sp.sign, lambda s: sp.Min(s, 0), lambda s: sp.sqrt(s**2)]),
+    st.sampled_from([-1, HALF, 0]),
+    st.integers(-1, 1),
+    st.booleans(),
+)
+def test_an_assumption_means_what_the_same_condition_means(sign, value, scale, offset, is_fitted):
+    signed = sp.Symbol("x", **{sign: True})
+    condition = {"positive": x > 0, "nonnegative": x >= 0, "negative": x < 0}.get(sign, x <= 0)
+    seen = value if is_fitted else sp.Lambda(x, value(signed).subs(signed, x))
+    step = loop(lambda s: scale * s + offset, lambda s: value(s) - seen(scale * s + offset) / 2)
+    assumed = co.is_fixpoint(step, value, state=signed)
+    assert assumed.status == co.is_fixpoint(step, value, state=x, given=condition).status
+    assert assumed.proved or (assumed.refuted and not is_fitted)
+
+
+@pytest.mark.parametrize(
+    "domain",
+    [
+        {"state": sp.Symbol("x", negative=False)},
+        {"state": sp.Symbol("x", extended_positive=True)},
+        {"state": x, "given": sp.Eq(sp.sqrt(x), sp.sqrt(x), evaluate=False)},
+    ],
+)
+def test_a_domain_is_seen_to_be_left_however_it_is_written(domain):
+    """From 1 the total is 1, and not 0."""
+    falling = co.stage(DOWN, hinge, HALF)
+    assert co.is_fixpoint(falling, lambda s: 2 * s - 2, **domain)
+    verdict = co.is_value(falling, lambda s: 2 * s - 2, **domain)
+    assert verdict.undecided and "the next state" in verdict.reason
+
+
+def test_an_actions_assumption_binds_the_policy_however_it_is_written():
+    step = co.stage(Euc.affine(R @ R, R, 0, 0), lambda w: -((w[1] + 1) ** 2), HALF)
+    verdict = co.is_optimal(step, lambda s: -1, 0, action=sp.Symbol("a", negative=False))
+    assert verdict.refuted and "not legal" in verdict.reason
+
+
+@pytest.mark.parametrize("value", [sp.log, lambda s: 1 / (s + 1), lambda s: hinge(sp.sqrt(s))])
+def test_a_value_that_is_not_defined_at_the_next_state_is_refuted(value):
+    verdict = co.is_fixpoint(loop(lambda s: -1, 0), value, state=POSITIVE)
+    assert verdict.refuted and "not defined" in verdict.reason
+
+
+def test_what_is_defined_at_the_mean_may_not_be_under_noise():
+    itself = Euc.arrow(R, R, sp.sqrt) >> Euc.arrow(R, R, lambda s: s**2)
+    quiet, noisy = (co.stage(Gauss.affine(R, R, 1, var=v), lambda s: s / 2, HALF) for v in (0, 1))
+    assert co.is_fixpoint(quiet, itself, given=x > 0, state=x)
+    assert not co.is_fixpoint(noisy, itself, given=x > 0, state=x).proved
+
+
+def test_a_backward_pass_that_is_affine_only_on_average_is_not_taken_for_affine():
+    """With noise m and next state m, K sends `s -> s` to 1: it is not monotone."""
+    forward = Gauss.affine(R, R, 0, var=1) >> Gauss.copy(R)
+    weighted = co.optic(forward, Noisy.embed(Euc.arrow(R @ R, R, lambda w: w[0] * w[1])))
+    assert co.is_fixpoint(weighted, 0)
+    assert "discounted future" in co.is_value(weighted, 0, bound=1).reason
+
+
+def test_a_normal_value_is_judged_on_the_domain_alone():
+    still = co.optic(Gauss.graph(Gauss.id(R)), Gauss.affine(R @ R, R, 0, HALF))
+    assert co.is_fixpoint(still, Gauss.id(R), state=x).refuted
+    assert co.is_fixpoint(still, Gauss.id(R), state=x, given=sp.Eq(x, 0))
+
+
+def test_the_value_may_be_zero():
+    assert co.is_value(loop(lambda s: s / 2, 0), lambda s: 0)
+
+
+def test_a_policy_whose_totals_diverge_is_refuted_unless_the_domain_may_avoid_that():
+    step = co.stage(Euc.affine(R @ R, R, 2, 1), cost=lambda w: k * w[0] ** 2, discount=HALF)
+    assert "no value" in co.is_optimal(step.subs(k, 1), lambda s: 0).reason
+    assert co.is_optimal(step, lambda s: 0, given=k > 3).witness[k] > 3
+    assert not co.is_optimal(step, lambda s: 0, given=sp.Eq(k, 0)).refuted
+    assert not co.is_optimal(step.subs(k, 1), 0 * x, given=sp.Eq(x, 0), state=x).refuted
+
+
+def test_a_discount_above_one_is_refused():
+    growing = co.optic(Euc.graph(Euc.affine(R, R, 0)), Euc.affine(R @ R, R, 0, Fraction(3, 2)))
+    with pytest.raises(co.ModelError, match=r"discount in \[0, 1\]"):
+        co.is_value(growing, 0)

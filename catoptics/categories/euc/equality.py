@@ -9,12 +9,11 @@ from catoptics.categories.euc.coordinates import dimension
 from catoptics.categories.euc.formulas import Formula, column, unknowns
 from catoptics.categories.euc.maps import Coefficients
 from catoptics.categories.euc.reading import arithmetic, form, law, run
-from catoptics.categories.exact import float_equality
+from catoptics.categories.exact import float_equality, in_time
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.errors import ClaimError, UndecidedError
 from catoptics.core.scalars import floats
 
-_SECONDS = 10
 _SAMPLES = 256
 
 
@@ -39,6 +38,7 @@ def _coefficients(f: SomeArrow, g: SomeArrow) -> tuple[Coefficients, Coefficient
     return (one, two) if (one := reading(f)) and (two := reading(g)) else None
 
 
+@in_time
 def equal(f: SomeArrow, g: SomeArrow) -> bool:
     require_exact(f, g)
     if both := _coefficients(f, g):
@@ -72,7 +72,7 @@ def _same_function(one: Any, two: Any, point: list[Any]) -> bool:
     for side in one, two:
         claim, is_real = sympy.Eq(one, two, evaluate=False), sympy.Eq(side, side, evaluate=False)
         try:
-            verdict = prove(claim, given=is_real, time_limit=_SECONDS)
+            verdict = prove(claim, given=is_real)
         except ClaimError as fault:
             raise UndecidedError(str(fault)) from None
         if not verdict:

@@ -19,6 +19,7 @@ from catoptics.categories.euc.category import Euc, EucCat, Euclidean
 from catoptics.categories.euc.coordinates import dimension
 from catoptics.categories.euc.formulas import Formula, column, expression, unknowns
 from catoptics.categories.euc.reading import arithmetic, form, is_noisy, law, run
+from catoptics.categories.exact import in_time
 from catoptics.categories.gauss.category import Gauss, GaussCat
 from catoptics.core import terms
 from catoptics.core.actegories import TensorAction
@@ -63,6 +64,7 @@ class NoisyCat(Euclidean["NoisyCat"]):
             outputs = [_expected(output, noise, covariance) for output in outputs]
         return Euc.generator(arrow.dom, arrow.cod, Formula(point, outputs), f"E {arrow}")
 
+    @in_time
     def equal(self, f: Arrow["NoisyCat", A, B], g: Arrow["NoisyCat", A, B]) -> bool:
         """Equality in distribution."""
         equality.require_exact(f, g)
