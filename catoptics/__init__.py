@@ -42,10 +42,13 @@ from catoptics.models.outcomes import Outcome
 from catoptics.models.policies import epsilon_greedy, policy
 from catoptics.models.product import product
 from catoptics.models.stages import Model, Stage, stage
+from catoptics.numerics.aggregators import Risk
+from catoptics.numerics.groups import Groups
 from catoptics.optics.construction import Optic, optic
 from catoptics.optics.costates import K
 from catoptics.optics.equivalence import acts_like
 from catoptics.prover import Verdict, prove
+from catoptics.semantics.tables.choice import Best, ChoiceRule
 
 if TYPE_CHECKING:
     from catoptics.interop import from_gymnasium, read_csv, simulator, write_csv
@@ -86,6 +89,7 @@ __all__ = [  # noqa: RUF022
     "improve_value", "improve_policy", "iterates",
     "value_iteration", "policy_iteration", "modified_policy_iteration", "q_value_iteration",
     "fitted_value_iteration",
+    "ChoiceRule", "Best", "Risk", "Groups",
     # Running a policy
     "simulate", "distribution_after", "occupancy", "stationary", "simulator",
     # Verifying

@@ -12,6 +12,7 @@ from catoptics.core.objects import Ob, SomeOb
 from catoptics.core.scalars import (
     Numbers,
     Positions,
+    Real,
     brief,
     floats,
     in_common,
@@ -108,25 +109,28 @@ class Affine:
         return Sparse.of_rows(2, np.tile([2, 1], size), np.tile([0, 1, 1], size), weights)
 
 
-def check_discount(discount: Any, place: Callable[[int], str] = str) -> None:
-    """Refuse a discount, or an array of them, that is known to leave [0, 1]."""
-    if not isinstance(discount, np.ndarray):
-        if not _may_discount(discount):
-            raise ModelError(f"the discount {brief(discount)} is outside [0, 1]")
+def check_discount(
+    discount: Real | Numbers, place: Callable[[int], str] = str, most: int = 2
+) -> None:
+    """Refuse a discount, or an array of them, that is known to leave `[0, most]`."""
+    if not isinstance(discount, np.ndarray) and may_lie_within(discount, most):
         return
-    if is_float(discount):
-        is_valid = (discount >= 0) & (discount <= 1)
+    each = np.asarray(discount).reshape(-1)
+    if is_float(each):
+        is_valid = (each >= 0) & (each <= most)
     else:
-        is_valid = np.fromiter(map(_may_discount, discount), dtype=bool)
+        is_valid = np.array([may_lie_within(x, most) for x in each.tolist()])
     if not is_valid.all():
         k = int(is_valid.argmin())
-        raise ModelError(f"the discount {brief(discount[k])} at {place(k)} is outside [0, 1]")
+        where = f" at {place(k)}" if isinstance(discount, np.ndarray) else ""
+        raise ModelError(f"the discount {brief(each[k])}{where} is outside [0, {most}]")
 
 
-def _may_discount(value: Any) -> bool:
+def may_lie_within(value: Any, most: int) -> bool:
+    """Whether a number is in `[0, most]`, or an expression is not known to be outside."""
     if is_symbolic(value):
-        return not (value.is_negative or (1 - value).is_negative)
-    return bool(0 <= value <= 1)
+        return not (value.is_negative or (most - value).is_negative)
+    return bool(0 <= value <= most)
 
 
 def payoff_and_sense(reward: T, cost: T | None) -> tuple[T | None, Sense | None]:

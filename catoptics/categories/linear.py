@@ -5,6 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from catoptics.categories.exact import float_equality, is_zero
 from catoptics.core import terms
 from catoptics.core.arrows import Arrow
 from catoptics.core.categories import Monoidal
@@ -67,7 +68,16 @@ class Linear(Monoidal[C]):
 
 def is_same(one: Sparse, two: Sparse) -> bool:
     """Exact equality. Comparing fractions is far quicker than subtracting them, so it is first."""
-    return _is_stored_alike(one.canonical(), two.canonical()) or algebra.equal(one, two)
+    return _is_stored_alike(one.canonical(), two.canonical()) or _is_equal(one, two)
+
+
+def _is_equal(first: Sparse, second: Sparse) -> bool:
+    """Exact equality; with symbols, for all their values."""
+    if is_float(first.entries) or is_float(second.entries):
+        raise float_equality()
+    if first.is_function and second.is_function:
+        return np.array_equal(first.columns, second.columns)
+    return all(map(is_zero, algebra.add(first, second, -1).weights))
 
 
 def _is_stored_alike(one: Matrix, two: Matrix) -> bool:

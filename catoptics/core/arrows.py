@@ -153,6 +153,11 @@ class Arrow(Generic[C, A, B]):
         return Arrow(self.category, self.dom, self.cod, self.content, name, self.sense, self.length)
 
     @property
+    def sign(self) -> int:
+        """-1 if its payoffs are costs, and otherwise 1. Times this, more is always better."""
+        return (self.sense or Sense.REWARD).value
+
+    @property
     def symbols(self) -> frozenset[Scalar]:
         """Its free SymPy parameters."""
         return frozenset().union(*map(self.category.symbols, terms.generators(self)))

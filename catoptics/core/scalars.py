@@ -37,6 +37,9 @@ Numbers: TypeAlias = NDArray[Any]
 Positions: TypeAlias = NDArray[Any]
 """An array of integers that count into a finite object."""
 
+Mask: TypeAlias = NDArray[np.bool_]
+"""An array that marks some elements of a finite object."""
+
 EPSILON = sys.float_info.epsilon
 
 _RATIONAL = {int, Fraction}

@@ -1,97 +1,99 @@
-"""The algorithms, each written once, for every category.
+"""The algorithms, each written once, for every model and criterion.
 
-`model.improve` is the paper's policy improvement followed by its value improvement. The algorithms
+`improve` is the paper's policy improvement followed by its value improvement. The algorithms
 differ only in how much more value improvement they do before the next one.
 """
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from typing import TypeVar
 
-from catoptics.core.errors import NoValueError
-from catoptics.core.scalars import Real
-from catoptics.dp.representation import Estimate, Representation, Value
-from catoptics.models import policies
-from catoptics.optics.costates import K
+from catoptics.dp.criteria.interface import Criterion, Estimate
+from catoptics.semantics.interface import Semantics
 
-A = TypeVar("A")
-X = TypeVar("X")
+P = TypeVar("P")
+V = TypeVar("V")
+
+PATIENCE = 20
+"""Steps without progress, after which an algorithm is taken to make no more."""
 
 
-def _interleaved(
-    model: Representation[X, A],
-    value: Value[X],
-    policy: Callable[[X], A] | None,
-    further: Callable[[Estimate[X, A]], Value[X]],
-) -> Iterator[Estimate[X, A]]:
+def generalised_policy_iteration(
+    goal: Criterion[V, P], value: V, policy: P | None, further: Callable[[Estimate[V, P]], V]
+) -> Iterator[Estimate[V, P]]:
+    """`further` does as much value improvement as it likes for each policy."""
     while True:
-        estimate = model.improve(value, policy)
+        estimate = goal.improve(value, policy)
         yield estimate
         policy, value = estimate.policy, further(estimate)
 
 
-def value_iteration(
-    model: Representation[X, A], value: Value[X], policy: Callable[[X], A] | None
-) -> Iterator[Estimate[X, A]]:
+def value_iteration(goal: Criterion[V, P], value: V, policy: P | None) -> Iterator[Estimate[V, P]]:
     """`... ; λ(π₂) ; λ(π₁) ; V`, each policy being greedy for the value to its right."""
-    return _interleaved(model, value, policy, lambda estimate: estimate.value)
+    return generalised_policy_iteration(goal, value, policy, lambda estimate: estimate.value)
 
 
 def modified_policy_iteration(
-    model: Representation[X, A], value: Value[X], policy: Callable[[X], A] | None, sweeps: int
-) -> Iterator[Estimate[X, A]]:
+    goal: Criterion[V, P], value: V, policy: P | None, sweeps: int
+) -> Iterator[Estimate[V, P]]:
     """`sweeps` more steps of value improvement for each policy."""
 
-    def swept(estimate: Estimate[X, A]) -> Value[X]:
-        improve_value, value = K(model.loop(estimate.policy)), estimate.value
+    def swept(estimate: Estimate[V, P]) -> V:
+        improve_value, value = goal.model.following(estimate.policy), estimate.value
         for _ in range(sweeps):
             value = improve_value(value)
         return value
 
-    return _interleaved(model, value, policy, swept)
+    return generalised_policy_iteration(goal, value, policy, swept)
 
 
-def inexact_policy_iteration(
-    model: Representation[X, A], value: Value[X], policy: Callable[[X], A] | None, tol: float
-) -> Iterator[Estimate[X, A]]:
-    """As much value improvement for each policy as repays the work."""
-    return _interleaved(model, value, policy, lambda estimate: model.approach(estimate, tol))
+def policy_iteration(goal: Criterion[V, P], value: V, policy: P | None) -> Iterator[Estimate[V, P]]:
+    """Value improvement to its fixpoint for each policy, until no policy is better.
 
-
-def policy_iteration(
-    model: Representation[X, A], value: Value[X], policy: Callable[[X], A] | None
-) -> Iterator[Estimate[X, A]]:
-    """Value improvement to its fixpoint for each policy, until no policy is better."""
-    policy = model.opening(value, policy)
-    model.is_repeated(policy)
+    This is Newton's method. It can cycle if the choice is not convex, as in a game, and value
+    iteration then halves the least residual so far.
+    """
+    model, policy = goal.model, goal.opening(value, policy)
+    met: set[Hashable] = set()
+    least, stalls = math.inf, 0
     while True:
-        try:
-            value = model.fixpoint(model.loop(policy), value)
-        except NoValueError:
-            if not model.may_recover():
-                raise
-            better = model.improve(value, policy)  # A step of value iteration instead.
-            yield better
-            policy, value = better.policy, better.value
-            continue
-        better = model.improve(value, policy)
-        slack = better.change
-        own = replace(
-            better, policy=policy, value=value, low=better.low - slack, high=better.high + slack
+        value = model.following(policy).fixpoint(value)
+        better = goal.improve(value, policy)
+        low, high = better.low - better.change, better.high + better.change
+        own = replace(better, policy=policy, value=value, low=low, high=high, is_settled=False)
+        least, stalls = min(least, better.change), 0 if better.change < least else stalls + 1
+        met.add(ours := model.fingerprint(policy))
+        if (theirs := model.fingerprint(better.policy)) is None:
+            is_stuck = better.is_settled or stalls == PATIENCE
+        else:
+            is_stuck = theirs in met
+        is_cycle = is_stuck and not (
+            model.is_convex or better.is_settled or ours == theirs is not None
         )
-        if model.is_repeated(better.policy):
-            yield model.confirmed(replace(own, is_settled=True))
+        if is_stuck and not is_cycle:
+            yield goal.confirmed(replace(own, is_settled=True, is_final=True))
             return
-        yield replace(own, is_settled=False)
+        yield own
+        if is_cycle:
+            steps = value_iteration(goal, value, policy)
+            better = next(step for step in steps if step.change <= least / 2 or step.is_settled)
+            met, stalls = set(), 0
         policy = better.policy
 
 
-def q_value_iteration(
-    model: Representation[X, A], q: Callable[[tuple[X, A]], Real], policy: Callable[[X], A] | None
-) -> Iterator[tuple[Callable[[X], A], Callable[[tuple[X, A]], Real]]]:
-    """`(π, q) -> (greedy for q, λ ; π ; q)`, backing up with the new policy."""
-    step = model.step
+def q_values(model: Semantics[V, P], q: V, policy: P | None) -> Iterator[tuple[P, V, V]]:
+    """`(π, q) -> (greedy for q, λ ; π ; q)`, with the values `π ; q` between the two."""
     while True:
-        policy = model.greedy(q, policy)
-        q = K(step)(K(policies.policy(step, policy))(q))  # K(step >> policy), a factor at a time.
-        yield policy, q
+        policy, value = model.choose(q, policy)
+        q = model.operator(value)
+        yield policy, value, q
+
+
+def q_value_iteration(
+    goal: Criterion[V, P], value: V, policy: P | None
+) -> Iterator[Estimate[V, P]]:
+    """Value iteration, which holds the values of pairs between its steps."""
+    for greedy, improved, _ in q_values(goal.model, goal.model.operator(value), policy):
+        yield goal.judge(greedy, value, improved)
+        value = improved

@@ -7,28 +7,37 @@
 (Fraction(1, 4), Fraction(0, 1), 'L')
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from operator import rshift
-from typing import Any, Generic, TypeVar, overload
+from typing import Generic, TypeVar, overload
 
-from catoptics.core.arrows import Arrow, SomeArrow, difference
+from catoptics.categories.euc import Quadratic
+from catoptics.core.arrows import Arrow, Sense, SomeArrow, difference
 from catoptics.core.errors import WiringError
 from catoptics.core.progress import Progress
 from catoptics.core.scalars import Real
+from catoptics.core.tables import Table
+from catoptics.dp.continuous.regulators import Regulator
 from catoptics.dp.iterates import Start
-from catoptics.dp.representation import Representation, represent
+from catoptics.dp.problems import prepared
 from catoptics.dp.solution import Solution
-from catoptics.dp.solving import starting_value
+from catoptics.dp.solving import value_of
 from catoptics.models import policies
 from catoptics.models.pairs import states_and_actions
 from catoptics.models.policies import Step
 from catoptics.optics.construction import Optic, Optics
+from catoptics.optics.costates import read_value
+from catoptics.semantics.interface import Semantics
+from catoptics.semantics.tables.choice import BEST, ChoiceRule
+from catoptics.semantics.tables.tables import Tables
 
 A = TypeVar("A")
 C = TypeVar("C")
 D = TypeVar("D")
 O = TypeVar("O")
+P = TypeVar("P")
+V = TypeVar("V")
 X = TypeVar("X")
 
 
@@ -72,31 +81,49 @@ class Plan(Sequence[Solution[X, A]], Generic[O, X, A]):
 
 
 def solve_horizon(
-    steps: Iterable[Step[C, D, X, A]], terminal: Start[X] = None
+    steps: Iterable[Step[C, D, X, A]], terminal: Start[X] = None, *, choice: ChoiceRule = BEST
 ) -> Plan[Optics[C, C, D], X, A]:
-    """The best plan for these periods, whose states may differ, given the value after the last."""
+    """The best plan for these periods, whose states may differ, given the value after the last.
+
+    A terminal value of `-inf`, or a cost of `inf`, forbids ending in that state.
+    """
     if isinstance(steps, Arrow) or not (periods := list(steps)):
         raise WiringError("solve_horizon needs a list of models, one for each period: [step] * 10")
     _check_periods(periods)
-    sign = next((step.sense.value for step in periods if step.sense), 1)
-    models: dict[int, Representation[X, A]] = {}
-    for step in periods:
-        if id(step) not in models:
-            models[id(step)] = represent(step)
-            models[id(step)].sign = sign
-    value, policy, bound = starting_value(models[id(periods[-1])], terminal), None, 0.0
+    sense = next(filter(None, (step.sense for step in periods)), None)
+    distinct = {id(step): step for step in periods}
+    models = {key: prepared(_paying_as(step, sense), choice) for key, step in distinct.items()}
+    future: Callable[[X], Real] = _terminal(models[id(periods[-1])], value_of(terminal))
+    policy, bound = None, 0.0
     solved: list[Solution[X, A]] = []
     with Progress("Solving", len(periods)) as progress:
         for step, later in zip(periods[::-1], [None, *periods[:0:-1]], strict=True):
+            model = models[id(step)]
             keep = policy if later is not None and later.dom == step.dom else None
-            best = models[id(step)].period(value, keep, bound)
-            value, policy, bound = best.value, best.policy, best.error_bound
-            solved.append(best)
+            policy, value, bound = model.period(future, keep, bound)
+            result: type[Solution[X, A]] = Regulator if isinstance(value, Quadratic) else Solution
+            solved.append(result(value, bound, model.step, policy, 1, future))
+            future = value
             progress.advance()
     return Plan(periods, solved[::-1])
 
 
-def _check_periods(periods: Sequence[Arrow[Any, Any, Any]]) -> None:
+def _terminal(model: Semantics[V, P], given: object) -> Callable[[X], Real]:
+    """Read once, so that the last period does not hold a function that the user may change."""
+    states = model.step.cod.forward
+    if isinstance(model, Tables) and given is not None:
+        return Table(states, read_value(states, given, "the terminal value"))
+    return model.write(model.read(given, states), states)
+
+
+def _paying_as(step: Step[C, D, X, A], sense: Sense | None) -> Step[C, D, X, A]:
+    """A period that pays nothing itself still minimises, if the others have costs."""
+    if step.sense is sense:
+        return step
+    return Arrow(step.category, step.dom, step.cod, step.content, step.name, sense, step.length)
+
+
+def _check_periods(periods: Sequence[Step[C, D, X, A]]) -> None:
     starts = [states_and_actions(step).left for step in periods]
     for period, (step, states) in enumerate(zip(periods, starts[1:], strict=False)):
         if step.cod.forward != states:

@@ -7,7 +7,7 @@
 (Fraction(1, 8), ['L', 'U'], 0.0)
 """
 
-from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from catoptics.core.arrows import SomeArrow, difference
@@ -15,17 +15,16 @@ from catoptics.core.errors import WiringError
 from catoptics.core.finite import I
 from catoptics.core.scalars import Real, require_count
 from catoptics.core.wiring import KEEP_LEFT
-from catoptics.dp import algorithms, iterates
+from catoptics.dp import algorithms
 from catoptics.dp.iterates import Start
-from catoptics.dp.representation import Estimate, represent
+from catoptics.dp.problems import prepared, solved
 from catoptics.dp.solution import Evaluation, Solution
-from catoptics.dp.solving import check_tolerance, converge, solve_in
+from catoptics.dp.solving import Run
 from catoptics.models import policies
-from catoptics.models.pairs import check_model
 from catoptics.models.policies import Policy, Rule, Step
 from catoptics.models.stages import backward_pass, forward_pass
 from catoptics.optics.construction import Optic, Optics, optics_of
-from catoptics.optics.costates import K
+from catoptics.semantics.tables.choice import BEST, ChoiceRule
 
 if TYPE_CHECKING:
     from catoptics.categories.euc import EucCat
@@ -44,7 +43,11 @@ X = TypeVar("X")
 # mypy words its complaint after the first overload, and Pyright after the last.
 @overload
 def solve(
-    step: Step[FiniteCat, D, X, A], *, tol: float | None = None, start: Start[X] = None
+    step: Step[FiniteCat, D, X, A],
+    *,
+    tol: float | None = None,
+    start: Start[X] = None,
+    choice: ChoiceRule = BEST,
 ) -> Solution[X, A]: ...
 @overload
 def solve(
@@ -52,20 +55,30 @@ def solve(
     *,
     tol: float | None = None,
     start: Start[X] = None,
+    stable: bool | None = None,
 ) -> "Regulator[X, A]": ...
 @overload
 def solve(
-    step: Step[C, D, X, A], *, tol: float | None = None, start: Start[X] = None
+    step: Step[C, D, X, A],
+    *,
+    tol: float | None = None,
+    start: Start[X] = None,
+    choice: ChoiceRule = BEST,
 ) -> Solution[X, A]: ...
-def solve(step: SomeArrow, *, tol: float | None = None, start: object = None) -> Solution[Any, Any]:
+def solve(
+    step: SomeArrow,
+    *,
+    tol: float | None = None,
+    start: object = None,
+    choice: ChoiceRule = BEST,
+    stable: bool | None = None,
+) -> object:
     """The optimal value and policy of a model `(X @ A, R) -> (X, R)`.
 
     With no `tol`, a rational finite model is solved exactly, and any other as accurately as floats
     allow. `tol` is an absolute bound on the error of the values, and trades accuracy for time.
     """
-    check_model(step)
-    check_tolerance(tol)
-    return solve_in(optics_of(step).forward.category, step, tol, start)
+    return solved(step, Run(tol=tol, start=start), choice, stable=stable)
 
 
 @overload
@@ -91,9 +104,10 @@ def evaluate(
     no_choice = forward_pass(category.generator(states @ I, states, KEEP_LEFT, "wire"), False)
     step = optics.optic(no_choice, backward_pass(category, I, None, 1, None)) >> loop
     if loop.symbols:
-        model = represent(step)
-        return Evaluation(model.fixpoint(loop, model.value(None)), 0.0)
-    best = solve(step, tol=tol)
+        model = prepared(step)
+        zero, only = model.read(None, states), model.read_policy(lambda _: ())
+        return Evaluation(model.write(model.following(only).fixpoint(zero), states), 0.0)
+    best = solved(step, Run(tol=tol), may_gain=True)
     return Evaluation(best.value, best.error_bound)
 
 
@@ -104,11 +118,15 @@ def value_iteration(
     start: Start[X] = None,
     policy: Rule[X, A] | None = None,
     max_iterations: int | None = None,
+    choice: ChoiceRule = BEST,
+    stable: bool | None = None,
 ) -> Solution[X, A]:
     """Solve by one value improvement for each policy improvement."""
-    model, value, policy = iterates.prepared(step, start, policy)
-    return converge(
-        model, algorithms.value_iteration(model, value, policy), tol, _cap(max_iterations)
+    return solved(
+        step,
+        Run(algorithms.value_iteration, tol, start, policy, max_iterations),
+        choice,
+        stable=stable,
     )
 
 
@@ -119,11 +137,16 @@ def policy_iteration(
     start: Start[X] = None,
     policy: Rule[X, A] | None = None,
     max_iterations: int | None = None,
+    choice: ChoiceRule = BEST,
+    stable: bool | None = None,
 ) -> Solution[X, A]:
     """Solve by evaluating each policy in full."""
-    model, value, policy = iterates.prepared(step, start, policy)
-    estimates = algorithms.policy_iteration(model, value, policy)
-    return converge(model, estimates, tol, _cap(max_iterations), is_policy_iteration=True)
+    return solved(
+        step,
+        Run(algorithms.policy_iteration, tol, start, policy, max_iterations),
+        choice,
+        stable=stable,
+    )
 
 
 def modified_policy_iteration(
@@ -134,12 +157,14 @@ def modified_policy_iteration(
     start: Start[X] = None,
     policy: Rule[X, A] | None = None,
     max_iterations: int | None = None,
+    choice: ChoiceRule = BEST,
+    stable: bool | None = None,
 ) -> Solution[X, A]:
     """Solve with `sweeps` more value improvements for each policy."""
-    require_count(sweeps, "sweeps")
-    model, value, policy = iterates.prepared(step, start, policy)
-    estimates = algorithms.modified_policy_iteration(model, value, policy, sweeps)
-    return converge(model, estimates, tol, _cap(max_iterations))
+    algorithm = partial(
+        algorithms.modified_policy_iteration, sweeps=require_count(sweeps, "sweeps")
+    )
+    return solved(step, Run(algorithm, tol, start, policy, max_iterations), choice, stable=stable)
 
 
 def q_value_iteration(
@@ -149,19 +174,13 @@ def q_value_iteration(
     start: Start[X] = None,
     policy: Rule[X, A] | None = None,
     max_iterations: int | None = None,
+    choice: ChoiceRule = BEST,
+    stable: bool | None = None,
 ) -> Solution[X, A]:
     """Solve by iterating on state-action values, `q -> K(step >> policy)(q)`."""
-    model, first, kept = iterates.prepared(step, start, policy)
-
-    def estimates() -> Iterator[Estimate[X, A]]:
-        q, old = K(step)(first), first
-        for greedy, improved in algorithms.q_value_iteration(model, q, kept):
-            new = K(policies.policy(step, greedy))(q)
-            yield model.judge(greedy, old, new)
-            q, old = improved, new
-
-    return converge(model, estimates(), tol, _cap(max_iterations))
-
-
-def _cap(max_iterations: int | None) -> int | None:
-    return None if max_iterations is None else require_count(max_iterations, "max_iterations", 1)
+    return solved(
+        step,
+        Run(algorithms.q_value_iteration, tol, start, policy, max_iterations),
+        choice,
+        stable=stable,
+    )

@@ -9,13 +9,16 @@ from typing import TYPE_CHECKING, Generic, TypeAlias, TypeVar
 
 import numpy as np
 
-from catoptics.core.arrows import Sense, SomeArrow
+from catoptics.core.arrows import SomeArrow
 from catoptics.core.display import clipped, html_table, short
 from catoptics.core.errors import WiringError
-from catoptics.core.scalars import Numbers, Real
+from catoptics.core.scalars import Numbers, Real, floats
 from catoptics.core.tables import Table
 from catoptics.models.pairs import Choice, Pairs
 from catoptics.optics.costates import K
+from catoptics.semantics.tables.advantages import shortfalls
+from catoptics.semantics.tables.choice import BEST
+from catoptics.semantics.tables.tables import Tables
 
 if TYPE_CHECKING:
     from typing import Protocol
@@ -112,22 +115,31 @@ class Solution(Evaluation[X], Generic[X, A]):
         assert isinstance(q, Table)
         position = pairs.states.index(state)
         rows = np.arange(*pairs.starts[position : position + 2])
-        merits = q.array[rows] * (-1 if self._step.sense is Sense.COST else 1)
-        return pairs.actions_at(rows[merits >= merits.max() - self._slack[rows]])
+        merits = q.array[rows] * self._step.sign
+        is_best = merits >= merits.max() - (2 * self.error_bound or 0)
+        if is_best.sum() > 1 and merits.max() > -np.inf and self._shortfalls:
+            gains, slack = (each[rows] for each in self._shortfalls)
+            is_best &= gains + slack >= (gains - slack)[is_best].max()
+        if isinstance(self.policy, Choice):
+            is_best |= rows == self.policy.rows[position]
+        return pairs.actions_at(rows[is_best])
 
     @cached_property
-    def _slack(self) -> Numbers:
-        from catoptics.dp.representation import represent
-        from catoptics.dp.tabular import Tabular
-
-        model = represent(self._step)
-        assert isinstance(model, Tabular)
-        return Tabular.tie_slack(model, self) if self._future else model.tie_slack(self)
+    def _shortfalls(self) -> tuple[Numbers, Numbers] | None:
+        """One state's ties can be judged far more finely than the bound, which is on all values."""
+        if self._future or not self.error_bound or not isinstance(self.policy, Choice):
+            return None
+        model = Tables.of(self._step, BEST)
+        if not model.is_standard:
+            return None
+        values = floats(model.read(self.value, model.pairs.states))
+        return shortfalls(model.backup.in_floats, model.states, self.policy.rows, values)
 
     def _row(self, state: X) -> dict[str, str]:
         return super()._row(state) | {"action": clipped(str(self.policy(state)))}
 
     def columns(self) -> dict[str, Sequence[object]]:
         table = super().columns()
-        assert isinstance(self.policy, Choice)
+        if not isinstance(self.policy, Choice):
+            return table | {"action": list(map(self.policy, self.states))}
         return table | {"action": self.policy.pairs.actions_at(self.policy.rows)}

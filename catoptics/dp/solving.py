@@ -2,22 +2,109 @@
 
 import math
 import numbers
-from collections.abc import Iterator
-from functools import singledispatch
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
 from itertools import count
-from typing import Any, TypeVar
+from typing import Protocol, TypeVar
 
-from catoptics.core.arrows import SomeArrow
 from catoptics.core.errors import ConvergenceError, ModelError
 from catoptics.core.progress import Progress
+from catoptics.core.scalars import require_count
 from catoptics.dp import algorithms
-from catoptics.dp.representation import Estimate, Representation, Value, represent
+from catoptics.dp.criteria.interface import Criterion, Estimate
 from catoptics.dp.solution import Evaluation, Solution
+from catoptics.semantics.interface import Semantics
 
-A = TypeVar("A")
-X = TypeVar("X")
+P = TypeVar("P")
+V = TypeVar("V")
 
-_STABLE_STEPS = 20
+
+class Algorithm(Protocol):
+    def __call__(
+        self, goal: Criterion[V, P], value: V, policy: P | None, /
+    ) -> Iterator[Estimate[V, P]]: ...
+
+
+@dataclass(frozen=True)
+class Run:
+    """What a user asked of a solver. With no `algorithm`, the criterion picks its quickest."""
+
+    algorithm: Algorithm | None = None
+    tol: float | None = None
+    start: object = None
+    policy: object = None
+    max_iterations: int | None = None
+
+    def __post_init__(self) -> None:
+        check_tolerance(self.tol)
+        if self.max_iterations is not None:
+            require_count(self.max_iterations, "max_iterations", 1)
+
+    def __call__(self, goal: Criterion[V, P]) -> Solution[object, object]:
+        """The first estimate within `tol`, or with no `tol` the best that the arithmetic allows."""
+        tol, estimates = self.tol, self._estimates(goal)
+        with Progress("Solving") as progress:
+            for iteration in count(1):
+                try:
+                    estimate = next(estimates)
+                except ConvergenceError as failure:
+                    if failure.best is None and iteration > 1:
+                        failure.best = goal.solution(estimate, iteration - 1)
+                        failure.error_bound = estimate.error_bound
+                    raise
+                progress.advance(bound=estimate.error_bound)
+                if tol is not None and estimate.high - estimate.low <= 2 * tol:
+                    best = estimate if estimate.error_bound <= tol else goal.centred(estimate)
+                    if best.error_bound <= tol:
+                        return goal.solution(best, iteration)
+                if estimate.is_final:
+                    break
+                if iteration == self.max_iterations:
+                    last = goal.solution(estimate, iteration)
+                    raise short_of(tol, f"{iteration} iterations", last)
+        if tol is not None:
+            raise short_of(tol, "floats", goal.solution(estimate, iteration))
+        return goal.solution(estimate, iteration)
+
+    def _estimates(self, goal: Criterion[V, P]) -> Iterator[Estimate[V, P]]:
+        """Sweeps never reach the fixpoint, and at discount 1 they certify nothing. So once they
+        make no more progress, policy iteration takes over."""
+        value, policy = starting(goal.model, self.start, self.policy)
+        if self.algorithm is None:
+            estimates = goal.quickest(value, policy, self.tol or 0)
+        else:
+            estimates = self.algorithm(goal, value, policy)
+        met: set[Hashable] = set()
+        narrowest, stalls = math.inf, 0
+        for estimate in estimates:
+            yield estimate
+            width = estimate.high - estimate.low
+            narrows, narrowest = width < narrowest * (1 - 1e-5), min(narrowest, width)
+            if narrows and self.tol is not None:
+                stalls = 0
+            elif (fingerprint := goal.model.fingerprint(estimate.policy)) is None:
+                stalls = 0 if narrows else stalls + 1
+            else:
+                stalls = stalls + 1 if fingerprint in met else 0
+                met.add(fingerprint)
+            if estimate.is_settled or stalls == algorithms.PATIENCE:
+                break
+        yield from algorithms.policy_iteration(goal, estimate.value, estimate.policy)
+
+    def is_spent(self, failure: ConvergenceError) -> bool:
+        """Whether it failed only for want of the iterations that it was allowed."""
+        best = failure.best
+        return isinstance(best, Solution) and best.iterations == self.max_iterations
+
+
+def starting(model: Semantics[V, P], start: object, policy: object) -> tuple[V, P | None]:
+    """A user's first value and first policy, as the model holds them."""
+    value = model.read(value_of(start), model.step.cod.forward)
+    return value, None if policy is None else model.read_policy(policy)
+
+
+def value_of(start: object) -> object:
+    return start.value if isinstance(start, Evaluation) else start
 
 
 def check_tolerance(tol: float | None) -> None:
@@ -25,56 +112,7 @@ def check_tolerance(tol: float | None) -> None:
         raise ModelError(f"tol bounds an error, so it must be a number of at least 0, not {tol!r}")
 
 
-def starting_value(model: Representation[X, A], start: object) -> Value[X]:
-    return model.value(start.value if isinstance(start, Evaluation) else start)
-
-
-def converge(
-    model: Representation[X, A],
-    estimates: Iterator[Estimate[X, A]],
-    tol: float | None,
-    max_iterations: int | None = None,
-    is_policy_iteration: bool = False,
-) -> Solution[X, A]:
-    """The first estimate within `tol`, or with no `tol` the best that the arithmetic allows.
-
-    Sweeps alone never reach the fixpoint, and at discount 1 they certify nothing. So where that is
-    needed, policy iteration confirms the policy that they have settled on.
-    """
-    check_tolerance(tol)
-    stable_steps, policy, narrowest = 0, None, math.inf
-    with Progress("Solving") as progress:
-        for iteration in count(1):
-            try:
-                estimate = next(estimates)
-            except ConvergenceError as failure:
-                if failure.best is None and iteration > 1:
-                    failure.best = model.solution(estimate, iteration - 1)
-                    failure.error_bound = estimate.error_bound
-                raise
-            progress.advance(bound=estimate.error_bound)
-            width = estimate.high - estimate.low
-            if tol is not None and width <= 2 * tol:
-                best = estimate if estimate.error_bound <= tol else model.centred(estimate)
-                if best.error_bound <= tol:
-                    return model.solution(best, iteration)
-            if is_policy_iteration and estimate.is_settled:
-                break
-            if iteration == max_iterations:
-                raise short_of(tol, f"{iteration} iterations", model.solution(estimate, iteration))
-            if not is_policy_iteration and (tol is None or not width < narrowest):
-                stable_steps = stable_steps + 1 if model.is_same(estimate.policy, policy) else 0
-                policy = estimate.policy
-            narrowest = min(narrowest, width)
-            if not is_policy_iteration and (estimate.is_settled or stable_steps == _STABLE_STEPS):
-                estimates = algorithms.policy_iteration(model, estimate.value, estimate.policy)
-                is_policy_iteration = True
-    if tol is not None:
-        raise short_of(tol, "floats", model.solution(estimate, iteration))
-    return model.solution(estimate, iteration)
-
-
-def short_of(tol: float | None, means: str, best: Solution[X, A]) -> ConvergenceError:
+def short_of(tol: float | None, means: str, best: Solution[object, object]) -> ConvergenceError:
     goal = "convergence" if tol is None else f"the tolerance {tol:.3g}"
     return ConvergenceError(
         f"{means} give an error bound of {best.error_bound:.3g}, short of {goal}. "
@@ -82,22 +120,3 @@ def short_of(tol: float | None, means: str, best: Solution[X, A]) -> Convergence
         best,
         best.error_bound,
     )
-
-
-def solve_as_given(step: SomeArrow, tol: float | None, start: object) -> Solution[Any, Any]:
-    """The representation's quickest algorithm, in the model's own arithmetic."""
-    model = represent(step)
-    value = starting_value(model, start)
-    if model.is_hasty:
-        return converge(
-            model, algorithms.inexact_policy_iteration(model, value, None, tol or 0), tol
-        )
-    return converge(model, algorithms.policy_iteration(model, value, None), tol, None, True)
-
-
-@singledispatch
-def solve_in(
-    category: object, step: SomeArrow, tol: float | None, start: object
-) -> Solution[Any, Any]:
-    """`solve`, for a model whose forward pass lies in `category`."""
-    return solve_as_given(step, tol, start)

@@ -14,11 +14,11 @@ Fraction(9, 10)
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar, cast
 
 from catoptics.core.scalars import Real
 from catoptics.core.tables import Payoff
-from catoptics.dp.representation import represent
+from catoptics.dp.problems import prepared
 from catoptics.models import policies
 from catoptics.models.policies import Policy, Rule, Step
 from catoptics.optics.costates import K
@@ -33,14 +33,14 @@ def improve_value(
     step: Step[C, D, X, A], policy: Policy[C, X, A], value: Payoff[X]
 ) -> Callable[[X], Real]:
     """The value of following `policy` for one step, and then having `value`."""
-    future: Any = value
-    improved: Callable[[X], Real] = K(policies.policy(step, policy) >> step)(future)
-    return improved
+    return K(policies.policy(step, policy) >> step)(cast(Callable[[X], Real], value))
 
 
 def improve_policy(
     step: Step[C, D, X, A], value: Payoff[X], keep: Rule[X, A] | None = None
 ) -> Callable[[X], A]:
     """The policy that is greedy for `value`. Ties go to `keep`, or else to the first action."""
-    future: Any = value
-    return represent(step).greedy(K(step)(future), policies.as_function(step, keep))
+    model = prepared(step)
+    q = model.read(K(step)(cast(Callable[[X], Real], value)), model.step.dom.forward)
+    greedy, _ = model.choose(q, None if keep is None else model.read_policy(keep))
+    return model.write_policy(greedy)

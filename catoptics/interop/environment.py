@@ -16,11 +16,11 @@ from catoptics.core.arrows import Sense
 from catoptics.core.errors import ModelError
 from catoptics.core.objects import Ob
 from catoptics.core.scalars import require_count
+from catoptics.models.lifting import over_mark
 from catoptics.models.pairs import Pairs, check_model
 from catoptics.models.stages import Model
 from catoptics.simulation.draws import thresholds
 from catoptics.simulation.legs import (
-    over_mark,
     pair_positions,
     require_numbers,
 )

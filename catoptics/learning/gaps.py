@@ -12,7 +12,7 @@ import math
 
 import numpy as np
 
-from catoptics.core.arrows import Sense, SomeArrow
+from catoptics.core.arrows import SomeArrow
 from catoptics.core.errors import NoValueError
 from catoptics.core.scalars import floats
 from catoptics.dp.methods import evaluate, solve
@@ -37,7 +37,7 @@ class Judge:
     def gap(self, actions: tuple[object, ...]) -> float:
         """It is infinite if, with no discount, the policy may go on losing for ever."""
         if actions not in self._known:
-            sign = (self._model.sense or Sense.REWARD).value
+            sign = self._model.sign
             try:
                 value = self._value(dict(zip(self.pairs.states, actions, strict=True)))
             except NoValueError:

@@ -83,13 +83,12 @@ class Pairs(Generic[X, A]):
         return self.actions.label(position % self._n_actions)
 
     def actions_at(self, rows: Positions) -> list[A]:
-        positions = self.legal.kept[rows] if isinstance(self.legal, Sub) else rows
-        return self.actions.labels(positions % self._n_actions)
+        return self.actions.labels(self.action_positions(rows))
 
-    def first(self, is_wanted: Positions) -> Positions:
-        """Each state's first row that a mask marks, or `n_rows` if it has none."""
-        candidates = np.where(is_wanted, np.arange(self.n_rows), self.n_rows)
-        return np.minimum.reduceat(candidates, self.starts[:-1])
+    def action_positions(self, rows: Positions) -> Positions:
+        """Where the action of each of these rows stands among all the actions."""
+        positions = self.legal.kept[rows] if isinstance(self.legal, Sub) else rows
+        return positions % self._n_actions
 
     def state(self, position: int) -> str:
         """How an error names a state."""
@@ -125,7 +124,7 @@ class Choice(Generic[X, A]):
         )
 
     def __hash__(self) -> int:
-        return hash(self.rows.tobytes())
+        return hash(self.rows.astype(np.int64).tobytes())
 
     def __repr__(self) -> str:
         return f"<policy on {self.pairs.states}: {preview(self.pairs.states, self)}>"

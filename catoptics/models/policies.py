@@ -8,7 +8,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from catoptics.categories.affine import check_discount
+from catoptics.categories.affine import may_lie_within
 from catoptics.categories.kleisli import Kleisli
 from catoptics.categories.mark import Mark, MarkCat
 from catoptics.categories.sets import Lookup, Set, SetCat, name_of
@@ -112,11 +112,6 @@ def choice(step: SomeArrow, choose: Any) -> Choice[Any, Any]:
     return Choice(pairs, pairs.rows(np.arange(len(chosen)), actions))
 
 
-def as_function(step: SomeArrow, rule: Rule[X, A] | None) -> Callable[[X], A] | None:
-    """A mapping or an array, read as a function of the state."""
-    return rule if rule is None or callable(rule) else choice(step, rule)
-
-
 def _chosen(states: SomeOb, choose: Any) -> list[Any]:
     if isinstance(choose, Mapping):
         choose = lookup(choose, "the policy")
@@ -138,10 +133,8 @@ def _chosen(states: SomeOb, choose: Any) -> list[Any]:
 def epsilon_greedy(step: Model[X, A], choose: Rule[X, A], epsilon: Scalar) -> Arrow[MarkCat, X, A]:
     """The policy that follows `choose`, but with chance `epsilon` takes any legal action."""
     pairs, share = Pairs.of(step), constant(epsilon, "epsilon")
-    try:
-        check_discount(share)
-    except ModelError:
-        raise ModelError(f"epsilon is {brief(share)}, which is outside [0, 1]") from None
+    if not may_lie_within(share, 1):
+        raise ModelError(f"epsilon is {brief(share)}, which is outside [0, 1]")
     counts = np.diff(pairs.starts)
     even = np.repeat(numbers(share * Fraction(1, count) for count in counts.tolist()), counts)
     explore = Sparse(pairs.n_rows, np.arange(pairs.n_rows), pairs.starts, even)

@@ -20,11 +20,13 @@ from catoptics.categories.sets import Lookup, Set, SetCat
 from catoptics.core.arrows import Arrow, Sense, SomeArrow
 from catoptics.core.categories import Markov
 from catoptics.core.errors import WiringError
-from catoptics.core.finite import I, restricted
+from catoptics.core.finite import Finite, I, restricted
 from catoptics.core.objects import R, SomeOb
 from catoptics.core.scalars import Numbers, Positions, Real
 from catoptics.core.tables import Payoff, Table, is_constant, tabulate
 from catoptics.core.wiring import ADD_UNIT, Wiring
+from catoptics.numerics.aggregators import AtRisk, Risk
+from catoptics.numerics.sparse import Sparse
 from catoptics.optics.construction import Optic, Optics, optic
 from catoptics.optics.finite import Finitary
 
@@ -51,6 +53,7 @@ def stage(
     discount: Payoff[X] = 1,
     *,
     cost: Payoff[X] | None = None,
+    risk: Risk | None = None,
     name: str | None = None,
 ) -> Stage[X, Y]: ...
 @overload
@@ -77,13 +80,15 @@ def stage(
     discount: Payoff[Any] = 1,
     *,
     cost: Payoff[Any] | None = None,
+    risk: Risk | None = None,
     name: str | None = None,
 ) -> SomeArrow:
     """Lift an arrow `X -> Y` to an optic `(X, R) -> (Y, R)`.
 
     The reward and the discount are each one number, a function of an element of `X`, or an array.
     `cost=` in place of `reward=` makes a model that minimises. Where the reward is `-inf`, the
-    element is not legal, and the stage's domain leaves it out.
+    element is not legal, and the stage's domain leaves it out. With a `risk`, the outcomes of a
+    finite stage are weighed by it, reward and discount included, and not by their mean.
     """
     if not isinstance(arrow, Arrow) or not isinstance(arrow.category, Markov):
         raise WiringError(f"a stage is made from an arrow such as Set's or Mark's, not {arrow!r}")
@@ -92,9 +97,34 @@ def stage(
         arrow, payoff, discount = _legal_part(arrow, payoff, discount, sense)
     if arrow.category == Set:
         arrow = Mark.embed(arrow)
+    if risk is not None:
+        return _at_risk(arrow, payoff, discount, sense, risk).named(name or str(arrow))
     remembers = payoff is not None or not is_constant(discount)
     backward = backward_pass(arrow.category, arrow.dom if remembers else I, payoff, discount, sense)
     return optic(forward_pass(arrow, remembers), backward, name or str(arrow))
+
+
+def _at_risk(
+    kernel: SomeArrow,
+    payoff: Payoff[X] | None,
+    discount: Payoff[X],
+    sense: Sense | None,
+    risk: Risk,
+) -> SomeArrow:
+    """`ρ[u + βr]` is `u + ρ[βr]`: pay, draw, and only then discount."""
+    if kernel.category != Mark or not isinstance(risk, Risk):
+        raise WiringError(f"risk= takes a Risk and an arrow of Mark, not {risk!r} and {kernel!r}")
+    dom, cod, chances = kernel.dom, kernel.cod, Mark.matrix(kernel)
+    paid, land = Affine.of(dom, payoff, discount), Mark.id(cod)
+    later = Affine(I, None, paid.discount)
+    if not paid.is_uniform:  # Each outcome must remember the discount of where it came from.
+        outcomes = Finite[int]("Outcome", range(chances.count))
+        land = Mark.generator(outcomes, cod, Sparse(len(cod), chances.columns), "next")
+        later = Affine(outcomes, None, paid.discounts[chances.rows])
+        chances = chances.recolumned(chances.count, np.arange(chances.count))
+    draw = Mark.generator(dom, land.dom, AtRisk(chances, risk), str(kernel))
+    first = optic(Mark.graph(draw), Conv.from_affine(Affine(dom, paid.reward), sense))
+    return first >> optic(forward_pass(land, not paid.is_uniform), Conv.from_affine(later, None))
 
 
 def forward_pass(arrow: SomeArrow, remembers: bool) -> SomeArrow:

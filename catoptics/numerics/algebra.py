@@ -5,7 +5,6 @@ from functools import reduce
 
 import numpy as np
 
-from catoptics.categories.exact import float_equality, is_zero
 from catoptics.core import limits
 from catoptics.core.scalars import floats, in_common, is_float, is_symbolic, numbers
 from catoptics.numerics.sparse import Matrix, Sparse, starts_of
@@ -54,15 +53,6 @@ def add(first: Sparse, second: Sparse, sign: int = 1) -> Sparse:
     columns = np.append(first.columns, second.columns)[order]
     starts = starts_of(first.lengths + second.lengths)
     return Sparse(first.shape[1], columns, starts, weights).canonical()
-
-
-def equal(first: Sparse, second: Sparse) -> bool:
-    """Exact equality; with symbols, for all their values."""
-    if is_float(first.entries) or is_float(second.entries):
-        raise float_equality()
-    if first.is_function and second.is_function:
-        return np.array_equal(first.columns, second.columns)
-    return all(map(is_zero, add(first, second, -1).weights))
 
 
 def close(first: Sparse, second: Sparse, rtol: float, atol: float) -> bool:

@@ -10,7 +10,7 @@ from catoptics.core.arrows import SomeArrow
 from catoptics.core.errors import WiringError
 from catoptics.core.finite import Sub, as_product
 from catoptics.core.objects import SomeOb, Space
-from catoptics.core.scalars import Numbers, Positions, floats, is_float
+from catoptics.core.scalars import Numbers, Positions, Real, floats, is_float
 from catoptics.core.terms import Event, Tensor
 from catoptics.core.wiring import IDENTITY, Route, Wiring
 from catoptics.numerics.dense import Dense
@@ -140,6 +140,10 @@ class Whiskered(Matrix):
         return self.shape[0] + self.count / 16 if self._suits_blas else self.count
 
     @property
+    def stored(self) -> int:
+        return self.core.stored
+
+    @property
     def _suits_blas(self) -> bool:
         rows, columns = self.core.shape
         return not self.is_function and rows * columns <= 8 * self.core.count
@@ -170,13 +174,17 @@ class Whiskered(Matrix):
         base = np.repeat(left * self.core.shape[1] * self.right + right, inner.lengths)
         return inner.recolumned(self.shape[1], base + inner.columns.astype(np.int64) * self.right)
 
-    def affine(self, vector: Numbers, offset: Numbers | None = None, scale: object = 1) -> Numbers:
+    def affine(self, vector: Numbers, offset: Numbers | None = None, scale: Real = 1) -> Numbers:
         limits.ELEMENTS.check(self.shape[0], "Applying this tensor")
         cube = vector.reshape(self.left, -1, self.right)
         if is_float(vector) and self._suits_blas:
             total = cube[..., 0] @ self._block.T if self.right == 1 else self._block @ cube
         elif (core := self.core.sparse()).is_function:
             total = cube[:, core.columns]
+        elif is_float(vector):
+            from catoptics.numerics import kernels
+
+            return kernels.along_axis(core, cube, offset, float(scale))
         else:
             total = core.row_sums(core.weights[:, None] * cube[:, core.columns], axis=1)
         return scaled_and_shifted(total.reshape(-1), scale, offset)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from catoptics.core.scalars import Positions
+from catoptics.core.scalars import Mask, Numbers, Positions
 from catoptics.numerics.sparse import Sparse
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def components(moves: Sparse, owners: Positions | None = None) -> Positions:
     )[1]
 
 
-def closed_classes(moves: Sparse, leaks: Positions) -> Positions:
+def closed_classes(moves: Sparse, leaks: Mask) -> Positions:
     """For each state of a chain, the label of the class that it never leaves, or -1."""
     labels = components(moves)
     sources = labels[moves.rows]
@@ -46,7 +46,7 @@ def closed_classes(moves: Sparse, leaks: Positions) -> Positions:
     return np.where(is_open[labels], -1, labels)
 
 
-def distances(moves: Sparse, owners: Positions, goals: Positions) -> Positions:
+def distances(moves: Sparse, owners: Positions, goals: Mask) -> Numbers:
     """The fewest steps in which each state may reach a marked one; infinite if it cannot."""
     from scipy.sparse.csgraph import dijkstra
 
@@ -56,28 +56,31 @@ def distances(moves: Sparse, owners: Positions, goals: Positions) -> Positions:
     return dijkstra(backwards, indices=np.flatnonzero(goals), unweighted=True, min_only=True)
 
 
-def end_components(
-    moves: Sparse, owners: Positions, allowed: Positions
-) -> tuple[Positions, Positions]:
+def end_components(moves: Sparse, owners: Positions, allowed: Mask) -> tuple[Positions, Mask]:
     """The sets of states within which allowed rows can move for ever, and from any to any other.
 
     Returns a label for each state, or -1, and a mask of the rows that stay within their set.
     """
     rows, labels = np.flatnonzero(allowed), np.full(moves.shape[1], -1)
     while len(rows):
-        from catoptics.semantics.tables.kernels import prune
-
         inner, sources = moves.take(rows), owners[rows]
         labels = components(inner, sources)
         leaves = inner.row_sums(labels[inner.columns] != labels[sources][inner.rows]) > 0
         if not leaves.any():
             break
-        into = (
-            Sparse(len(labels), inner.columns, inner.starts, np.ones(inner.count))
-            .transposed()
-            .sparse()
-        )
-        rows = rows[prune(into.starts, into.columns, sources, ~leaves)]
+        rows = rows[_pruned(inner, sources, ~leaves)]
     stays = np.zeros(len(owners), bool)
     stays[rows] = True
     return np.where(np.bincount(owners[rows], minlength=len(labels)) > 0, labels, -1), stays
+
+
+def avoiding(moves: Sparse, owners: Positions, is_barred: Mask) -> Mask:
+    """The rows that surely keep clear of the marked states, and of those left with no such row."""
+    return _pruned(moves, owners, ~is_barred[owners])
+
+
+def _pruned(moves: Sparse, owners: Positions, is_alive: Mask) -> Mask:
+    from catoptics.numerics.kernels import prune
+
+    into = moves.reweighted(np.ones(moves.count)).transposed().sparse()
+    return prune(into.starts, into.columns, owners, is_alive)

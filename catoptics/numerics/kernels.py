@@ -5,14 +5,17 @@ storage lacks are `None`, and Numba compiles the branches on them away. Indices 
 integers, which spares the test for negative ones.
 """
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy import uint64
 
 from catoptics.core.errors import ModelError
 from catoptics.core.scalars import EPSILON, Numbers, Positions
-from catoptics.numerics.compiled import inner, kernel, prefetch
+from catoptics.numerics.compiled import in_parallel, inner, kernel, prefetch
+
+if TYPE_CHECKING:
+    from catoptics.numerics.sparse import Sparse
 
 CHANGED = "the array of transitions was changed after this model was built from it. Build it again"
 
@@ -77,6 +80,43 @@ def affine(
         row = uint64(k)
         total = scale * row_dot(starts, columns, weights, function, dense, seals, row, vector)
         out[row] = total if offset is None else offset[row] + total
+
+
+def along_axis(core: "Sparse", cube: Numbers, offset: Numbers | None, scale: float) -> Numbers:
+    """`offset + scale * (core @ cube)` on the middle axis, flattened."""
+    left, columns, right = cube.shape
+    block = np.ascontiguousarray(cube.swapaxes(0, 1)).reshape(columns, -1)
+    places = np.add.outer(np.arange(left) * core.shape[0] * right, np.arange(right)).ravel()
+    out = np.empty(core.shape[0] * len(places))
+    arguments = core.starts, core.columns, core.weights, block, places, right, offset, scale, out
+    in_parallel(_along_axis, core.starts, core.count * len(places) / 4, *arguments)
+    return out
+
+
+@kernel
+def _along_axis(
+    first: int,
+    last: int,
+    starts: Positions,
+    columns: Positions,
+    weights: Numbers,
+    block: Numbers,
+    places: Positions,
+    stride: int,
+    offset: Numbers | None,
+    scale: float,
+    out: Numbers,
+) -> None:
+    totals = np.empty(len(places))
+    for row in range(first, last):
+        totals[:] = 0.0
+        for j in range(starts[row], starts[row + 1]):
+            weight, line = weights[j], block[columns[j]]
+            for k in range(len(totals)):  # The long loop, which runs in vector instructions.
+                totals[k] += weight * line[k]
+        for k in range(len(totals)):
+            at = uint64(places[k] + row * stride)
+            out[at] = scale * totals[k] if offset is None else offset[at] + scale * totals[k]
 
 
 @kernel
@@ -160,3 +200,23 @@ def copy_sealed_rows(
         for j in range(len(source)):
             target[j] = source[j]
         check_seal(target, seals[0], seals[1][rows[k]])
+
+
+@kernel
+def prune(
+    starts: Positions, rows_into: Positions, owners: Positions, alive: Positions
+) -> Positions:
+    """Drop each row that may lead to a state with no row left, until none does."""
+    left = np.zeros(len(starts) - 1, np.int64)
+    for row in range(len(owners)):
+        left[owners[row]] += alive[row]
+    dead = [state for state in range(len(left)) if left[state] == 0]
+    while dead:
+        state = dead.pop()
+        for row in rows_into[starts[state] : starts[state + 1]]:
+            if alive[row]:
+                alive[row] = False
+                left[owners[row]] -= 1
+                if left[owners[row]] == 0:
+                    dead.append(owners[row])
+    return alive

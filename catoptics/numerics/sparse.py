@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from catoptics.core import limits
-from catoptics.core.scalars import Numbers, Positions, floats, is_float
+from catoptics.core.scalars import Numbers, Positions, Real, floats, is_float
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -31,6 +31,8 @@ class Matrix(ABC):
 
     is_function = False
     """Whether each row is a single 1."""
+
+    is_linear = True
 
     @property
     @abstractmethod
@@ -55,6 +57,11 @@ class Matrix(ABC):
         """The work of one product with a vector, in sparse entries."""
         return self.count
 
+    @property
+    def stored(self) -> int:
+        """How many entries it keeps in memory."""
+        return self.count
+
     def sparse(self) -> Sparse:
         """All of it, written out."""
         limits.ENTRIES.check(self.count, "Writing out this matrix")
@@ -70,7 +77,7 @@ class Matrix(ABC):
     def packed(self) -> Packed:
         return self.sparse().packed
 
-    def affine(self, vector: Numbers, offset: Numbers | None = None, scale: Any = 1) -> Numbers:
+    def affine(self, vector: Numbers, offset: Numbers | None = None, scale: Real = 1) -> Numbers:
         """`offset + scale * (self @ vector)`, all in the arithmetic of `vector`."""
         if not is_float(vector):
             ours = self.sparse()
@@ -85,7 +92,7 @@ class Matrix(ABC):
         return out
 
 
-def scaled_and_shifted(total: Numbers, scale: Any, offset: Numbers | None) -> Numbers:
+def scaled_and_shifted(total: Numbers, scale: Real, offset: Numbers | None) -> Numbers:
     if scale != 1:
         total = total * scale
     return total if offset is None else offset + total

@@ -1,223 +1,293 @@
-"""K of a finite optic, as a chain of affine maps `v -> reward + discount * (matrix @ v)`.
+"""K of a finite optic, on arrays: applied, linearised, transposed, and solved for a fixpoint.
 
-K is a functor, so the chain has one layer for each factor of the optic. Neighbours are multiplied
-out only where the product is no more work to apply than the two of them.
+K is a functor, so it has a layer for each factor of the optic.
+
+>>> from fractions import Fraction
+>>> from catoptics import Finite, K, Set, stage
+>>> Bit = Finite[int]("Bit", [0, 1])
+>>> flip = K(stage(Set.arrow(Bit, Bit, lambda bit: 1 - bit), [3, 0], Fraction(1, 2))).operator
+>>> print(flip.fixpoint(flip.zeros()), flip.occupancy(np.array([1, 0], object)))
+[Fraction(4, 1) Fraction(2, 1)] [Fraction(4, 3) Fraction(2, 3)]
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from functools import cached_property, reduce
-from math import prod
-from typing import Any, NamedTuple
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Self, TypeVar
 
 import numpy as np
 
+from catoptics.categories.exact import is_zero
+from catoptics.categories.kleisli import Kleisli
 from catoptics.categories.mark import Mark
 from catoptics.core import limits
-from catoptics.core.arrows import SomeArrow
-from catoptics.core.scalars import EPSILON, Numbers, Positions, floats, is_float
-from catoptics.numerics.algebra import multiply
-from catoptics.numerics.dense import Dense
+from catoptics.core.arrows import Arrow
+from catoptics.core.errors import ConvergenceError, ModelError, NoValueError
+from catoptics.core.objects import Pair
+from catoptics.core.scalars import (
+    Mask,
+    Numbers,
+    Real,
+    floats,
+    fractions,
+    is_float,
+    is_symbolic,
+    symbols,
+)
+from catoptics.numerics import graphs
+from catoptics.numerics.aggregators import Aggregator, AtRisk
+from catoptics.numerics.layers import Layer, Layers, size
+from catoptics.numerics.solvers import chains
 from catoptics.numerics.sparse import Matrix, Sparse
-from catoptics.optics.stages import Stage, pieces, stages_of_piece
+from catoptics.optics import expectations
+from catoptics.optics.construction import optics_of
+from catoptics.optics.stages import discounting, has_one_payoff, pays_reals, pieces, stages_of_piece
+from catoptics.prover.fixpoints import exact_fixpoint
+
+if TYPE_CHECKING:
+    from catoptics.numerics.solvers.fixpoints import Fixpoints
+
+A = TypeVar("A")
+B = TypeVar("B")
+O = TypeVar("O")
+X = TypeVar("X")
+Y = TypeVar("Y")
+
+WRITTEN = limits.ENTRIES._replace(instead="Use distribution_after, which goes a factor at a time.")
+
+_PATIENCE = 20
+"""Newton steps without a smaller residual, after which they are taken to cycle."""
 
 
-class Layer(NamedTuple):
-    matrix: Matrix
-    reward: Numbers | None = None
-    discount: Any = 1
-    gross: Numbers | None = None
-    """The expected size of the rewards, where they were summed in floats and may have cancelled."""
+@dataclass(frozen=True, eq=False)
+class Backup(Layers):
+    label: Callable[[int], object] = int
+    """The state at a position of the codomain, for an error."""
+    solver: Fixpoints | None = None
+    """One that has solved similar loops, and knows which method suits them."""
 
-    def __call__(self, values: Numbers) -> Numbers:
-        return self.matrix.affine(values, self.reward, self.discount)
+    def extended(self, values: Numbers) -> Numbers:
+        """K on values that may be infinite. An outcome that cannot happen does not count."""
+        is_low, is_high = values == -np.inf, values == np.inf
+        if not (is_low.any() or is_high.any()):
+            return self(values)
+        result = self(np.where(is_low | is_high, 0, values))
+        is_low, is_high = self.reaches(is_low), self.reaches(is_high)
+        if (is_low & is_high).any():
+            raise NoValueError("the total is undefined: infinities of both signs may follow")
+        return np.where(is_low, -np.inf, np.where(is_high, np.inf, result))
+
+    def adjoint(self, mass: Numbers) -> Numbers:
+        """Where `mass` goes in one step, discounted: `adjoint(m) @ v == m @ (K(v) - K(0))`."""
+        return self.transposed(mass)
 
     @property
-    def is_float(self) -> bool:
-        return is_float(self.discount) or is_float(self.reward) or is_float(self.matrix.entries)
+    def fault(self) -> str | None:
+        """Why it is not known to be monotone and to commute with adding, if it is not."""
+        aggregators = (f.matrix for f in self.layers if isinstance(f.matrix, Aggregator))
+        return next(filter(None, (each.fault for each in aggregators)), None)
 
-    def in_floats(self) -> Layer:
-        reward = None if self.reward is None else floats(self.reward)
-        matrix = self.matrix if is_float(self.matrix.entries) else self.matrix.map(floats)
-        return Layer(matrix, reward, float(floats(self.discount)), self.gross)
+    @cached_property
+    def is_leaky(self) -> Mask:
+        """The rows whose expected discount is not 1."""
+        if self.is_float:
+            return np.asarray(self.leaks != 0)
+        leaks = self.leaks.tolist()
+        known = {leak: not is_zero(leak) for leak in set(leaks)}
+        return np.array([known[leak] for leak in leaks], bool)
 
-    def absolute(self) -> Layer:
-        """The same layer, paying the size of each reward."""
-        if self.reward is None:
+    @cached_property
+    def grows(self) -> bool:
+        """Whether some row's expected discount exceeds 1."""
+        leaks = np.array([1 - self.discounts[1]], object) if self.is_uniform else self.leaks
+        if is_float(leaks):
+            return bool(leaks.min() < 0)
+        return any(x.is_negative if is_symbolic(x) else x < 0 for x in leaks.tolist())
+
+    @cached_property
+    def moves(self) -> Sparse:
+        """Where each row may lead, with its chances."""
+        moves = self.written.matrix.sparse()
+        return moves.keeping((moves.weights != 0) & (self.written.discount != 0))
+
+    @cached_property
+    def payments(self) -> Numbers:
+        """The expected reward of each row, and 0 where that is only the rounding of a fair bet."""
+        rewards = self(self.zeros())
+        if not self.is_float:
+            return rewards
+        return np.where(abs(rewards) > self.rounding * self.gross(self.zeros()), rewards, 0)
+
+    @cached_property
+    def is_endless(self) -> Mask:
+        """The states of a loop's classes that are never left, and never discounted."""
+        if (self.is_uniform and self.discounts[1] != 1) or self.is_leaky.all():
+            return np.zeros(self.shape[0], bool)
+        return np.asarray(graphs.closed_classes(self.moves, self.is_leaky) >= 0)
+
+    @property
+    def stopped(self) -> Self:
+        """The loop that stops, and pays nothing, once it is in an endless class."""
+        if not self.is_endless.any():
             return self
-        return Layer(
-            self.matrix, abs(self.reward) if self.gross is None else self.gross, self.discount
+        _, reward, discount, leak, gross = self.written
+        moves = self.moves.keeping(~self.is_endless[self.moves.rows])
+        leak = np.where(self.is_endless, 1, self.zeros() if leak is None else leak)
+        reward = None if reward is None else np.where(self.is_endless, 0, reward)
+        return replace(self, layers=[Layer(moves, reward, discount, leak, gross)])
+
+    def fixpoint(self, start: Numbers) -> Numbers:
+        """The value of running a loop for ever, in the loop's own arithmetic."""
+        if not self.is_linear:
+            return self._by_newton(floats(start) if self.is_float else fractions(start))
+        if self.is_endless.any():
+            if (is_paid := self.is_endless & (self.payments != 0)).any():
+                raise NoValueError(
+                    "the total is unbounded at discount 1: state "
+                    f"{self.label(int(is_paid.argmax()))!r} lies on a loop that never ends, "
+                    "and adds to it for ever"
+                )
+            start = np.where(self.is_endless, 0, start)
+        return self.stopped._fading()._solved(start)
+
+    def occupancy(self, mass: Numbers) -> Numbers:
+        """The `m` with `m = mass + adjoint(m)`: the discounted visits, infinite where endless."""
+        if self.is_float != is_float(mass):
+            return self.in_floats.occupancy(floats(mass))
+        if self.entries > WRITTEN.most and not (self.is_float and self.is_leaky.all()):
+            WRITTEN.check(self.entries, "Writing out this chain")
+        loop = self.paying(None).stopped._fading()
+        if loop.grows or loop.entries > WRITTEN.most:  # Elimination needs chances, written out.
+            counts = loop.transposed.paying(mass)._solved(mass)
+        else:
+            chain = chains.weighted(loop.moves, loop.is_float, loop.written.discount)
+            counts = chains.visits(chain, loop.leaks, mass, exact_fixpoint)
+        if not self.is_endless.any():
+            return counts
+        return np.where(self.is_endless & chains.reached(self.moves, mass), np.inf, counts)
+
+    def _solved(self, start: Numbers) -> Numbers:
+        if not self.is_float:
+            return exact_fixpoint(self.written)
+        from catoptics.numerics.solvers.fixpoints import Fixpoints  # Here, since it loads Numba.
+
+        return (self.solver or Fixpoints()).solve(self, floats(start))
+
+    def _fading(self) -> Self:
+        """Refuse a loop with a spectral radius of 1 or more: `w = 1 + W w` is then not positive."""
+        if not self.grows:
+            return self
+        ones = self.zeros() + 1
+        try:
+            with np.errstate(all="ignore"):
+                weights = self.paying(ones)._solved(ones)
+        except (ZeroDivisionError, ConvergenceError):
+            weights = -ones
+        if symbols(weights):
+            raise ModelError("with a discount above 1, the dynamics need numbers. Use subs")
+        if not weights.min() > 0:
+            raise NoValueError(
+                f"the total is not shown finite: from state {self.label(int(weights.argmin()))!r}, "
+                "some policy's discounts compound without dying away. Use solve_horizon"
+            )
+        return self
+
+    def _by_newton(self, value: Numbers) -> Numbers:
+        """Newton's method converges if the operator is convex or concave. Otherwise it may cycle,
+        and plain steps then halve the least residual so far."""
+        require_contraction(self)
+        best, least, last, stalls = value, math.inf, math.inf, 0
+        while True:
+            if stalls < _PATIENCE:
+                value = self.linearised(value).fixpoint(value)
+            else:
+                value, best = best, self(best)
+            noise = 4 * self.rounding * size(self.gross(value)) if self.is_float else 0
+            residual = abs(self(value) - value).max()
+            if residual <= noise or (stalls > _PATIENCE and residual >= last):  # Only rounding.
+                return value
+            last, stalls = residual, stalls + 1
+            if residual <= least / 2:
+                best, least, stalls = value, residual, 0
+
+
+def require_contraction(operator: Backup) -> None:
+    """An aggregator has no theory of total reward here, so each step must discount."""
+    if operator.fault:
+        raise ConvergenceError(operator.fault)
+    if operator.discounts[1] >= 1:
+        raise ConvergenceError(
+            "a model that weighs its outcomes otherwise than by the mean needs a discount below 1, "
+            "or nothing bounds the error of its values. For a total, use solve_horizon"
         )
 
-    def then(self, other: Layer) -> Layer:
-        """The two as one."""
-        reward, gross = self.reward, self.gross
-        if other.reward is not None:
-            only_selects = reward is None and self.matrix.is_function and other.gross is None
-            if is_float(other.reward) and not only_selects:
-                gross = self.absolute()(abs(other.reward) if other.gross is None else other.gross)
-            reward = self(other.reward)
-        matrix = multiply(self.matrix, other.matrix)
-        return Layer(matrix, reward, self.discount * other.discount, gross)
+
+def is_tabular(optic: Arrow[O, A, B]) -> bool:
+    """Whether its value functions are tables: it carries one real back between finite sets."""
+    if pays_reals(optic):
+        return True
+    optics = optics_of(optic)
+    monad = optics.forward.category
+    if not isinstance(monad, Kleisli) or monad != optics.backward.category:
+        return False
+    return has_one_payoff(optic) and all(
+        p.dom.forward.size and p.cod.forward.size for p in pieces(optic)
+    )
 
 
-class Backup:
-    """Layers, in the order that the optic runs forward. They are applied from the last."""
-
-    def __init__(self, layers: Iterable[Layer], terms: int, is_uniform: bool) -> None:
-        """`terms` counts the roundings in one value; `is_uniform` says all rows sum to 1."""
-        given = list(layers)
-        self.is_float = any(layer.is_float for layer in given)
-        self.layers = _fused(map(Layer.in_floats, given) if self.is_float else given)
-        self.terms, self.is_uniform = terms, is_uniform
-        self.shape = self.layers[0].matrix.shape[0], self.layers[-1].matrix.shape[1]
-        for layer in self.layers:
-            limits.ELEMENTS.check(layer.matrix.shape[0], "Applying K to this optic")
-
-    def __call__(self, values: Numbers, skip: int = 0) -> Numbers:
-        """K, without the first `skip` layers."""
-        if self.is_float != is_float(values):
-            return self.in_floats(floats(values), skip)
-        for layer in reversed(self.layers[skip:]):
-            values = layer(values)
-        return values
-
-    def _with(self, layers: Iterable[Layer]) -> Backup:
-        other = object.__new__(Backup)
-        other.layers = list(layers)
-        other.is_float = self.is_float or any(layer.is_float for layer in other.layers)
-        other.terms, other.is_uniform = self.terms, self.is_uniform
-        other.shape = other.layers[0].matrix.shape[0], self.shape[1]
-        return other
-
-    @property
-    def in_floats(self) -> Backup:
-        return self if self.is_float else self._converted
-
-    @cached_property
-    def _converted(self) -> Backup:
-        return self._with(map(Layer.in_floats, self.layers))
-
-    @cached_property
-    def written(self) -> Layer:
-        """All of it as one layer, whose matrix is written out."""
-        whole = reduce(Layer.then, self.layers)
-        return (
-            whole
-            if isinstance(whole.matrix, Dense)
-            else whole._replace(matrix=whole.matrix.sparse())
-        )
-
-    def paying(self, reward: Numbers | None) -> Backup:
-        """The same dynamics, with this as the only reward."""
-        first, *rest = (Layer(layer.matrix, None, layer.discount) for layer in self.layers)
-        return self._with([first._replace(reward=reward), *rest])
-
-    def scaled(self, factor: int) -> Backup:
-        """The same dynamics, with every reward multiplied."""
-        return self._with(
-            layer if layer.reward is None else layer._replace(reward=layer.reward * factor)
-            for layer in self.layers
-        )
-
-    def at(self, rows: Positions) -> Backup:
-        """K of a function that picks these rows, followed by this optic."""
-        (matrix, reward, discount, gross), *rest = self.layers
-        reward = None if reward is None else reward[rows]
-        gross = None if gross is None else gross[rows]
-        return self._with(_fused([Layer(matrix.take(rows), reward, discount, gross), *rest]))
-
-    def zeros(self) -> Numbers:
-        return np.zeros(self.shape[1], float if self.is_float else object)
-
-    def gross(self, values: Numbers) -> Numbers:
-        """The size of all that is summed in K of `values`, which sets its rounding."""
-        return self._absolute(abs(values))
-
-    @cached_property
-    def _absolute(self) -> Backup:
-        return self._with(map(Layer.absolute, self.layers))
-
-    @property
-    def cost(self) -> float:
-        return sum([layer.matrix.cost for layer in self.layers]) or 1
-
-    @property
-    def rounding(self) -> float:
-        """A bound on the relative rounding error of K, that of the model's own floats included."""
-        return self.terms * EPSILON
-
-    def cancelled(self, negligible: float) -> float:
-        """A bound on how much rewards of opposite signs cancel in one expected reward."""
-        return self._summed if self._summed <= negligible else self._cancelled
-
-    @cached_property
-    def _summed(self) -> float:
-        first, *rest = self.in_floats.layers
-        parts = [first.gross, *(layer.absolute().reward for layer in rest)]
-        return 2 * sum(float(part.max()) for part in parts if part is not None)
-
-    @cached_property
-    def _cancelled(self) -> float:
-        zeros = np.zeros(self.shape[1])
-        return max(float((self.in_floats.gross(zeros) - abs(self(zeros))).max()), 0.0)
-
-    @cached_property
-    def survival(self) -> Numbers:
-        """The expected discount of each row."""
-        return self.paying(None)(self.zeros() + 1)
-
-    @property
-    def discounts(self) -> tuple[Any, Any]:
-        """The least and the greatest expected discount."""
-        if self.is_uniform:
-            return (prod([layer.discount for layer in self.layers]),) * 2
-        return self.survival.min(), self.survival.max()
+def backup(optic: Arrow[O, Pair[X, Real], Pair[Y, Real]]) -> Backup:
+    """K of a finite optic, prepared once."""
+    return optic.view(_of_optic if optic.sign > 0 else _of_costs)
 
 
-def _fused(layers: Iterable[Layer]) -> list[Layer]:
-    fused: list[Layer] = []
-    for layer in layers:
-        if fused and _is_worth_multiplying(fused[-1].matrix, layer.matrix):
-            layer = fused.pop().then(layer)
-        fused.append(layer)
-    return fused
+def _of_costs(optic: Arrow[O, Pair[X, Real], Pair[Y, Real]]) -> Backup:
+    """A risk fears what is low. Where payoffs are costs, its dual fears what is high."""
+    return _of_optic(optic).with_aggregators(lambda f: f.dual() if isinstance(f, AtRisk) else f)
 
 
-def _is_worth_multiplying(first: Matrix, second: Matrix) -> bool:
-    stays_dense = first.is_function and isinstance(second, Dense)
-    work = first.count * (second.cost if stays_dense else second.count) / second.shape[0]
-    return work <= first.cost + second.cost + 64
-
-
-def _layers(stage: Stage) -> Iterator[Layer]:
-    first, *rest = Mark.factors(stage.kernel)
-    if stage.payoff.is_uniform:
-        yield Layer(first, stage.payoff.reward, stage.payoff.discount)
-    else:
-        yield Layer(Sparse.diagonal(stage.payoff.discounts), stage.payoff.reward)
-        yield Layer(first)
-    yield from map(Layer, rest)
-
-
-def _of_piece(piece: SomeArrow) -> Backup:
-    parts = piece.view(stages_of_piece)
-    layers = [layer for stage in parts for layer in _layers(stage)]
-    terms = sum(0 if layer.matrix.is_function else layer.matrix.width + 1 for layer in layers)
-    return Backup(layers, terms + 2, all(stage.payoff.is_uniform for stage in parts))
-
-
-def _of_optic(optic: SomeArrow) -> Backup:
+def _of_optic(optic: Arrow[O, Pair[X, Real], Pair[Y, Real]]) -> Backup:
     parts = [piece.view(_of_piece) for piece in pieces(optic)]
     if len(parts) == 1:
         return parts[0]
-    if any(part.is_float for part in parts):
-        parts = [part.in_floats for part in parts]
-    layers = (layer for part in parts for layer in part.layers)
-    return Backup(layers, sum(p.terms for p in parts), all(p.is_uniform for p in parts))
+    whole = Backup.of(layer for part in parts for layer in part.layers)
+    terms, factors = sum(part.terms for part in parts), sum(part.factors for part in parts)
+    return replace(whole, terms=terms, factors=factors, label=parts[-1].label)
 
 
-def backup(optic: SomeArrow) -> Backup:
-    """K of a finite optic, prepared once."""
-    return optic.view(_of_optic)
+def _of_piece(piece: Arrow[O, Pair[X, Real], Pair[Y, Real]]) -> Backup:
+    return replace(Backup.of(_layers(piece)), label=piece.cod.forward.label)
+
+
+def _layers(piece: Arrow[O, Pair[X, Real], Pair[Y, Real]]) -> list[Layer]:
+    if not pays_reals(piece):
+        return expectations.layers(piece)
+    found = []
+    for kernel, payoff in piece.view(stages_of_piece):
+        first, *rest = Mark.factors(kernel)
+        found += [*discounting(payoff, first), *map(Layer, rest)]
+    return found
+
+
+def in_fractions(optic: Arrow[O, Pair[X, Real], Pair[Y, Real]]) -> Backup:
+    """K of the rational model that a float one spells, with each row of chances normalised."""
+
+    def normalised(matrix: Matrix) -> Matrix:
+        if matrix.is_function:
+            return matrix
+        exact = matrix.sparse().map(fractions)
+        sums = np.repeat(exact.row_sums(exact.weights), exact.lengths)
+        return exact.reweighted(exact.weights / sums)
+
+    def exact(layer: Layer) -> Layer:
+        reward = None if layer.reward is None else fractions(layer.reward)
+        discount = fractions(layer.discount).item()
+        if layer.leak is None:
+            return Layer(normalised(layer.matrix), reward, discount)
+        discounts = layer.matrix.map(fractions)
+        return Layer(discounts, reward, discount, 1 - discounts.entries)
+
+    layers = (exact(layer) for piece in pieces(optic) for layer in _layers(piece))
+    return replace(Backup.of(layers), terms=backup(optic).terms, label=backup(optic).label)

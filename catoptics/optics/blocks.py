@@ -11,17 +11,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from catoptics.categories.conv import Conv
 from catoptics.categories.linear import Linear, of_entries
 from catoptics.categories.mark import Mark
 from catoptics.core import limits, terms
 from catoptics.core.arrows import SomeArrow
-from catoptics.core.objects import R
 from catoptics.core.scalars import Numbers, Positions, in_common, is_float, numbers
 from catoptics.numerics.algebra import add, product
 from catoptics.numerics.factors import coordinates
 from catoptics.numerics.sparse import Sparse
-from catoptics.optics.construction import comb, optics_of
+from catoptics.optics.construction import comb
 from catoptics.optics.stages import stages
 
 
@@ -29,13 +27,6 @@ class Blocks(NamedTuple):
     P: Sparse
     U: Sparse
     W: Sparse
-
-
-def pays_reals(optic: SomeArrow) -> bool:
-    """Whether it is an optic `(X, R) -> (Y, R)` over Mark and Conv."""
-    optics = optics_of(optic)
-    is_finite = (optics.forward.category, optics.backward.category) == (Mark, Conv)
-    return is_finite and bool(optic.dom.backward == optic.cod.backward == R)
 
 
 def blocks(optic: SomeArrow) -> Blocks:

@@ -160,10 +160,8 @@ class Optics(Monoidal["Optics[M, C, D]"], Generic[M, C, D]):
         return whole.named(str(arrow))
 
     def pull(self, optic: Arrow[Optics[M, C, D], A, B], value: object) -> object:
-        """K on a value function that is not an arrow of the backward category."""
-        from catoptics.optics.costates import pull_function
-
-        return pull_function(optic, value)
+        """K on a Python function, where the category has a closed form for that; or `None`."""
+        return None
 
     def symbols(self, generator: Arrow[Optics[M, C, D], A, B]) -> frozenset[Scalar]:
         if not isinstance(triple := generator.content, Representative):

@@ -14,7 +14,9 @@ Fraction(2, 1)
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar, overload
+from typing import Any, Generic, TypeVar, cast, overload
+
+import numpy as np
 
 from catoptics.categories.kleisli import Kleisli
 from catoptics.categories.sets import Set
@@ -23,9 +25,10 @@ from catoptics.core.arrows import Arrow, SomeArrow, difference
 from catoptics.core.categories import Category
 from catoptics.core.errors import WiringError
 from catoptics.core.finite import I, Unit
-from catoptics.core.objects import R
-from catoptics.core.scalars import Real, Scalar
-from catoptics.core.tables import Array, Table, tabulate
+from catoptics.core.objects import Ob, R
+from catoptics.core.scalars import Numbers, Real, Scalar
+from catoptics.core.tables import Array, Payoff, Table, places, require_finite, tabulate
+from catoptics.optics.backup import Backup, backup, is_tabular
 from catoptics.optics.construction import Optic, Optics, optics_of, representative
 
 C = TypeVar("C")
@@ -84,7 +87,23 @@ class Pullback(Generic[D, X, Xb, Y, Yb]):
             )
         if isinstance(value, Arrow) and value.category == optics.backward.category:
             return _pull_arrow(self._optic, value)
-        return optics.pull(self._optic, value)
+        if is_tabular(self._optic):
+            return Table(self._optic.dom.forward, self.operator.extended(self._array(value)))
+        return optics.pull(self._optic, value) or _pull_function(self._optic, value)
+
+    @property
+    def operator(self) -> Backup:
+        """The same map on arrays, for a finite optic. This is what its solvers run."""
+        if not is_tabular(self._optic):
+            raise WiringError(f"{self._optic.signature} is not a finite optic (X, R) -> (Y, R)")
+        return backup(self._optic)
+
+    def linearised(self, at: Payoff[Y], /) -> Backup:
+        """The affine operator that touches this one at a value. Under the mean, that is itself."""
+        return self.operator.linearised(self._array(at))
+
+    def _array(self, value: object) -> Numbers:
+        return read_value(self._optic.cod.forward, value, "the value")
 
     def __repr__(self) -> str:
         return f"K({self._optic})"
@@ -94,6 +113,14 @@ def K(optic: Optic[Optics[C, C, D], X, Xb, Y, Yb]) -> Pullback[D, X, Xb, Y, Yb]:
     """The Bellman operator of an optic."""
     optics_of(optic)
     return Pullback(optic)
+
+
+def read_value(states: Ob[X], given: object, what: str) -> Numbers:
+    """A value for each state, which may be infinite."""
+    values = tabulate(states, cast(Payoff[X], given), what)
+    if (values != values).any():
+        require_finite(np.where(values != values, values, 0), "value", places(states))
+    return values
 
 
 def _pull_arrow(optic: SomeArrow, value: SomeArrow) -> SomeArrow:
@@ -106,7 +133,7 @@ def _pull_arrow(optic: SomeArrow, value: SomeArrow) -> SomeArrow:
     return value
 
 
-def pull_function(optic: SomeArrow, value: Any) -> object:
+def _pull_function(optic: SomeArrow, value: Any) -> object:
     """K on a Python function, where backward passes run element by element."""
     monad = optics_of(optic).backward.category
     if not isinstance(monad, Kleisli):

@@ -28,9 +28,10 @@ from catoptics.core.objects import SomeOb
 from catoptics.core.scalars import is_float, numbers
 from catoptics.numerics import algebra
 from catoptics.numerics.sparse import Sparse
-from catoptics.optics.blocks import blocks, pays_reals, transfer
+from catoptics.optics.blocks import blocks, transfer
 from catoptics.optics.construction import Optic, comb, optics_of
 from catoptics.optics.slides import Slide, agree, certificate, factorise, normal_form, slide
+from catoptics.optics.stages import pays_reals
 
 __all__ = [
     "Slide",

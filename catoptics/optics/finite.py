@@ -1,6 +1,6 @@
 """The optics of Set, of Mark, and of Mark acting on Conv, in which every finite model lives."""
 
-from typing import Any, TypeAlias, TypeVar
+from typing import TypeAlias, TypeVar
 
 from catoptics.categories.conv import Conv, ConvCat, MarkOnConv
 from catoptics.categories.exact import float_equality, is_zero
@@ -8,15 +8,14 @@ from catoptics.categories.linear import is_same
 from catoptics.categories.mark import Mark, MarkCat
 from catoptics.categories.sets import Set
 from catoptics.core.actegories import SelfAction
-from catoptics.core.arrows import Arrow, SomeArrow
+from catoptics.core.arrows import SomeArrow
 from catoptics.core.scalars import is_float
-from catoptics.core.tables import Table, places, require_finite, tabulate
 from catoptics.numerics import algebra
 from catoptics.numerics.sparse import Sparse
-from catoptics.optics.backup import backup
-from catoptics.optics.blocks import blocks, pays_reals, transfer
+from catoptics.optics.blocks import blocks, transfer
 from catoptics.optics.construction import Optics, register
-from catoptics.optics.stages import Stage, stages
+from catoptics.optics.stages import pays_reals, stages
+from catoptics.optics.sums import Move
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -49,12 +48,12 @@ class LinearOptics(Optics[C, C, D]):
         return all(algebra.close(*pair, rtol, atol) for pair in pairs)
 
 
-def _holds_floats(stage: Stage) -> bool:
+def _holds_floats(stage: Move) -> bool:
     entries = (matrix.entries for matrix in Mark.factors(stage.kernel))
     return any(map(is_float, [stage.payoff.reward, stage.payoff.discount, *entries]))
 
 
-def _pays_alike(one: Stage, two: Stage) -> bool:
+def _pays_alike(one: Move, two: Move) -> bool:
     ours, theirs = (
         [*stage.payoff.rewards.tolist(), *stage.payoff.discounts.tolist()] for stage in (one, two)
     )
@@ -67,20 +66,7 @@ def _matrices(optic: SomeArrow) -> tuple[Sparse, ...]:
     return blocks(optic) if pays_reals(optic) else (transfer(optic),)
 
 
-class FiniteOptics(LinearOptics[MarkCat, ConvCat]):
-    """With one real wire coming back, K needs no representative."""
-
-    def __init__(self) -> None:
-        super().__init__(SelfAction(Mark), MarkOnConv(), combs_decide=True)
-
-    def pull(self, optic: Arrow[Finitary, A, B], value: Any) -> object:
-        some: SomeArrow = optic
-        update, cod = backup(some), some.cod.forward
-        values = require_finite(tabulate(cod, value, "the value"), "value", places(cod))
-        return Table(some.dom.forward, update(values))
-
-
 register(Optics(SelfAction(Set), SelfAction(Set), combs_decide=True))
 register(LinearOptics(SelfAction(Mark), SelfAction(Mark), combs_decide=True))
 register(LinearOptics(SelfAction(Conv), SelfAction(Conv), combs_decide=True))
-MarkConvOptics = register(FiniteOptics())
+MarkConvOptics = register(LinearOptics(SelfAction(Mark), MarkOnConv(), combs_decide=True))

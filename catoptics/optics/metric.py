@@ -33,13 +33,13 @@ from catoptics.core.scalars import (
     numbers,
     symbols,
 )
-from catoptics.core.wiring import Wiring
 from catoptics.numerics.algebra import add
 from catoptics.numerics.sparse import Sparse
 from catoptics.optics.backup import backup
-from catoptics.optics.blocks import blocks, pays_reals
+from catoptics.optics.blocks import blocks
 from catoptics.optics.construction import Optic, representative
 from catoptics.optics.finite import Finitary
+from catoptics.optics.stages import pays_reals, stages
 
 X = TypeVar("X")
 Y = TypeVar("Y")
@@ -51,7 +51,7 @@ def grade(optic: Graded[X, Y]) -> Real:
     """The least L with `‖K(optic)(v) - K(optic)(w)‖ <= L ‖v - w‖` for all v and w."""
     _require_finite(optic)
     if _only_discounts(optic):  # Then |W| is W, whose row sums need no multiplying out.
-        return _largest(backup(optic).survival)
+        return _largest(1 - backup(optic).leaks)
     return _largest(_row_norms(blocks(optic).W))
 
 
@@ -123,13 +123,14 @@ def _require_parallel(f: SomeArrow, g: SomeArrow) -> None:
 
 
 def _only_discounts(optic: SomeArrow) -> bool:
-    """Whether the backward passes hold only kernels and discounts, which are never negative."""
-    passes = (representative(part).backward for part in terms.generators(optic))
-    return all(
-        isinstance(part.content, Affine | Wiring) or (part.dom @ part.cod).size
-        for backward in passes
-        for part in terms.generators(backward)
-    )
+    """Whether no stage scales the future by a negative number. A symbol may be one."""
+    discounts = (np.ravel(move.payoff.discount) for move in stages(optic))
+    is_plain = all(isinstance(b.content, Affine) for b in _backward_passes(optic))
+    return is_plain or all(not symbols(each) and each.min() >= 0 for each in discounts)
+
+
+def _backward_passes(optic: SomeArrow) -> list[SomeArrow]:
+    return [representative(part).backward for part in terms.generators(optic)]
 
 
 def _fixed(values: Numbers) -> Numbers:

@@ -5,7 +5,7 @@ form and simulation all start from this list, so it is the one place that looks 
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from catoptics.categories.affine import Affine
 from catoptics.categories.conv import Conv
 from catoptics.categories.mark import Mark
 from catoptics.core import terms, wiring
-from catoptics.core.arrows import SomeArrow
+from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import WiringError
 from catoptics.core.finite import Finite, I
 from catoptics.core.objects import R, SomeOb
@@ -21,26 +21,37 @@ from catoptics.core.scalars import Positions
 from catoptics.core.terms import Tensor
 from catoptics.core.wiring import Wiring
 from catoptics.numerics import algebra
-from catoptics.numerics.sparse import Sparse
-from catoptics.optics.construction import representative
-from catoptics.optics.representatives import Representative
+from catoptics.numerics.layers import Layer
+from catoptics.numerics.sparse import Matrix, Sparse
+from catoptics.optics.construction import optics_of, representative
+from catoptics.optics.representatives import Representative, acted_on
+from catoptics.optics.sums import Move, in_turn, summands
+
+A = TypeVar("A")
+B = TypeVar("B")
+O = TypeVar("O")
 
 
-class Stage(NamedTuple):
-    kernel: SomeArrow
-    payoff: Affine
-    """Its residual is the kernel's domain."""
+def pays_reals(optic: Arrow[O, A, B]) -> bool:
+    """Whether it is an optic `(X, R) -> (Y, R)` over Mark and Conv."""
+    optics = optics_of(optic)
+    is_finite = (optics.forward.category, optics.backward.category) == (Mark, Conv)
+    return is_finite and has_one_payoff(optic)
 
 
-def require_one_payoff(optic: SomeArrow) -> None:
-    if optic.dom.backward != R or optic.cod.backward != R:
+def has_one_payoff(optic: SomeArrow) -> bool:
+    return bool(optic.dom.backward == optic.cod.backward == R)
+
+
+def require_one_payoff(optic: Arrow[O, A, B]) -> None:
+    if not has_one_payoff(optic):
         raise WiringError(
             f"{optic.signature} does not carry one real payoff back. For two models side by side, "
             "whose rewards add, use product(s1, s2) in place of s1 @ s2"
         )
 
 
-def pieces(optic: SomeArrow) -> list[SomeArrow]:
+def pieces(optic: Arrow[O, A, B]) -> list[SomeArrow]:
     """The steps of an optic, as far as it can be cut at single real wires."""
     require_one_payoff(optic)
     found: list[SomeArrow] = []
@@ -49,29 +60,52 @@ def pieces(optic: SomeArrow) -> list[SomeArrow]:
     return found or [optic]
 
 
-def stages(optic: SomeArrow) -> list[Stage]:
+def stages(optic: Arrow[O, A, B]) -> list[Move]:
     """Stages whose composite equals `optic`."""
     return [stage for piece in pieces(optic) for stage in piece.view(stages_of_piece)]
 
 
-def stages_of_piece(piece: SomeArrow) -> list[Stage]:
+def stages_of_piece(piece: SomeArrow) -> list[Move]:
+    if (
+        (parts := summands(piece))
+        and all(map(pays_reals, parts))
+        and (both := in_turn(*map(stages, parts)))
+    ):
+        before, _, after = (representative(step) for step in terms.steps(piece))
+        arrange, finish = (_without_residual(end.forward) for end in (before, after))
+        last = [] if terms.is_identity(finish) else [Move(finish, Affine(finish.dom))]
+        return [Move(arrange, Affine(arrange.dom)), *both, *last]
     triple = piece.content if isinstance(piece.content, Representative) else representative(piece)
     dom, cod = piece.dom.forward, piece.cod.forward
     payoff = _coefficients(triple.backward)
     if kernel := _graphed(terms.steps(triple.forward)):
-        return [Stage(kernel, payoff(dom, None))]
+        return [Move(kernel, payoff(dom, None))]
     if triple.residual == I:
-        kernel = triple.forward >> Mark.generator(I @ cod, cod, Wiring("r"), "wire")
-        if isinstance(made := triple.forward.content, terms.Sequence):
-            kernel = made.first if made.second.content == wiring.ADD_UNIT else kernel
-        return [Stage(kernel, payoff(dom, np.broadcast_to(0, len(dom))))]
+        kernel = _without_residual(triple.forward)
+        return [Move(kernel, payoff(dom, np.broadcast_to(0, len(dom))))]
     # Draw the residual and the next state together. The payoff then depends on what was drawn.
     joint = Mark.matrix(triple.forward)
     draws = Finite[int]("draws", range(joint.count))
     residuals, results = np.divmod(joint.columns, len(cod))
     draw = Mark.generator(dom, draws, joint.recolumned(len(draws), np.arange(len(draws))), "draw")
     land = Mark.generator(draws, cod, Sparse(len(cod), results), "land")
-    return [Stage(draw, Affine(dom)), Stage(land, payoff(draws, residuals))]
+    return [Move(draw, Affine(dom)), Move(land, payoff(draws, residuals))]
+
+
+def _without_residual(forward: SomeArrow) -> SomeArrow:
+    """The kernel `X -> Y` of a forward pass `X -> I @ Y`."""
+    made = forward.content
+    if isinstance(made, terms.Sequence) and made.second.content == wiring.ADD_UNIT:
+        return made.first
+    return forward >> Mark.generator(forward.cod, acted_on(forward.cod), Wiring("r"), "wire")
+
+
+def discounting(payoff: Affine, matrix: Matrix) -> list[Layer]:
+    """`v -> reward + discount * (matrix @ v)`."""
+    if payoff.is_uniform:
+        return [Layer(matrix, payoff.reward, payoff.discount)]
+    discounts = payoff.discounts
+    return [Layer(Sparse.diagonal(discounts), payoff.reward, 1, 1 - discounts), Layer(matrix)]
 
 
 def _graphed(steps: list[SomeArrow]) -> SomeArrow | None:

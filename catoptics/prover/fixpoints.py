@@ -19,8 +19,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from catoptics.core.scalars import Numbers, is_symbolic
-from catoptics.optics.backup import Layer
+from catoptics.core.scalars import Numbers, is_rational, is_symbolic
+from catoptics.numerics.layers import Layer
+from catoptics.numerics.solvers.components import as_rows, classes
+from catoptics.numerics.solvers.rational import rational_fixpoint
 
 if TYPE_CHECKING:
     from flint import fmpq_mpoly
@@ -29,7 +31,13 @@ if TYPE_CHECKING:
     from catoptics.prover.ratios import Ratio
 
 
-def symbolic_fixpoint(layer: Layer) -> Numbers:
+def exact_fixpoint(layer: Layer) -> Numbers:
+    """The `v` with `v == layer(v)`, in fractions or in symbols."""
+    parts = layer.matrix.entries, layer.discount, 0 if layer.reward is None else layer.reward
+    return rational_fixpoint(layer) if all(map(is_rational, parts)) else _symbolic_fixpoint(layer)
+
+
+def _symbolic_fixpoint(layer: Layer) -> Numbers:
     import sympy
 
     from catoptics.prover.fields import Field  # Here, since it loads SymPy.
@@ -55,7 +63,6 @@ def _hidden_poles(
     import sympy
 
     from catoptics.prover.fields import factors
-    from catoptics.prover.linear import classes
     from catoptics.prover.proving import always
 
     @cache
@@ -96,10 +103,7 @@ class RationalLayer:
     def of(layer: Layer, field: Field) -> RationalLayer:
         moves, discount = layer.matrix.sparse(), field.read(layer.discount)
         rewards = np.zeros(moves.shape[0], object) if layer.reward is None else layer.reward
-        rows: list[dict[int, Ratio]] = [{} for _ in rewards]
-        weights = map(field.read, moves.weights.tolist())
-        for x, y, w in zip(moves.rows.tolist(), moves.columns.tolist(), weights, strict=True):
-            rows[x][y] = w * discount + rows[x].get(y, 0)
+        rows = as_rows(moves, [field.read(w) * discount for w in moves.weights.tolist()])
         nonzero = [{y: w for y, w in row.items() if w} for row in rows]
         return RationalLayer(nonzero, list(map(field.read, rewards.tolist())))
 

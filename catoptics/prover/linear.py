@@ -10,11 +10,11 @@ from typing import TypeAlias
 
 from flint import fmpq, fmpq_mat, fmpq_mpoly, fmpq_mpoly_ctx, fmpz
 from flint.utils.flint_exceptions import DomainError
-from sympy.utilities.iterables import strongly_connected_components
 
 from catoptics.core.errors import LimitError, NoValueError
 from catoptics.core.limits import EXACT_UNKNOWNS, Limit
 from catoptics.core.progress import Progress
+from catoptics.numerics.solvers.components import by_classes, classes
 from catoptics.prover.budget import TooLarge, seconds_left
 from catoptics.prover.ratios import Ratio, times
 
@@ -29,37 +29,23 @@ _FEW = 6
 """States up to which elimination is quickest whatever the matrix."""
 
 
-def classes(rows: Sequence[Row]) -> list[list[int]]:
-    """The classes of mutually dependent states, each after those that it depends on."""
-    edges = [(x, y) for x, row in enumerate(rows) for y in row]
-    return list(strongly_connected_components((range(len(rows)), edges)))
-
-
 def fixpoint(rows: Sequence[Row], rewards: Sequence[Ratio]) -> list[Ratio]:
     """The `v` with `v[x] = rewards[x] + sum(rows[x][y] * v[y])`."""
     blocks = classes(rows)
     is_numeric = all(w.constant is not None for row in rows for w in row.values())
     limit = EXACT_UNKNOWNS if is_numeric else UNKNOWNS
     limit.check(max(map(len, blocks)), "Solving this model in symbols")
-    values = list(rewards)
     with Progress("Solving in symbols", len(rows)) as progress:
+
+        def solve(inner: list[Row], known: list[Ratio]) -> list[Ratio]:
+            if solved := _by_matrices(inner, known):
+                progress.advance(len(inner))
+            return solved or _by_elimination(inner, known, progress)
+
         try:
-            for block in blocks:
-                place = {x: k for k, x in enumerate(block)}
-                inner = [{place[y]: w for y, w in rows[x].items() if y in place} for x in block]
-                known = [
-                    sum((w * values[y] for y, w in rows[x].items() if y not in place), values[x])
-                    for x in block
-                ]
-                if solved := _by_matrices(inner, known):
-                    progress.advance(len(block))
-                else:
-                    solved = _by_elimination(inner, known, progress)
-                for x, value in zip(block, solved, strict=True):
-                    values[x] = value
+            return by_classes(rows, rewards, blocks, solve)
         except TooLarge:
             raise LimitError(f"The values are too large to write out. {_INSTEAD}") from None
-    return values
 
 
 def _by_elimination(rows: list[Row], rewards: list[Ratio], progress: Progress) -> list[Ratio]:

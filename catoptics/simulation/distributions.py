@@ -3,23 +3,19 @@
 Each function takes a model and a policy, or a loop `(X, R) -> (X, R)`, or a kernel `X -> X`.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from fractions import Fraction
-from functools import reduce
-from math import prod
 from typing import Any, TypeAlias, TypeVar, overload
 
 import numpy as np
 
 from catoptics.categories.mark import MarkCat
-from catoptics.core import limits
 from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import ModelError, NoValueError
 from catoptics.core.objects import SomeOb
 from catoptics.core.progress import Progress
 from catoptics.core.scalars import (
     Numbers,
-    floats,
     is_float,
     is_symbolic,
     numbers,
@@ -28,11 +24,14 @@ from catoptics.core.scalars import (
 )
 from catoptics.models.policies import Policy
 from catoptics.models.stages import Model, Stage
-from catoptics.numerics.algebra import product
+from catoptics.numerics import graphs
 from catoptics.numerics.factors import Whiskered
+from catoptics.numerics.layers import Layer
 from catoptics.numerics.solvers import chains
 from catoptics.numerics.sparse import Sparse
-from catoptics.optics.backup import Backup, Layer
+from catoptics.optics.backup import WRITTEN, Backup
+from catoptics.optics.costates import K
+from catoptics.prover.fixpoints import exact_fixpoint
 from catoptics.simulation.legs import Leg, closed, legs
 from catoptics.simulation.mass import Mass, Start, starting
 
@@ -41,8 +40,6 @@ X = TypeVar("X")
 
 Loop: TypeAlias = Stage[X, X] | Arrow[MarkCat, X, X]
 """A process with no choice left in it."""
-
-_WRITTEN = limits.ENTRIES._replace(instead="Use distribution_after, which goes a factor at a time.")
 
 
 @overload
@@ -58,14 +55,14 @@ def distribution_after(
     loop, steps = closed(optic, policy), require_count(steps, "steps")
     states = loop.dom.forward
     first, is_inexact = _first(loop, start)
-    moves = _fused(_moves(legs(loop)), is_inexact)
+    moves = Backup.of(_moves(legs(loop)), is_inexact)
     size, width = moves.shape
     if is_inexact and width**3 * steps.bit_length() < 20 * steps * moves.cost and width <= 3000:
         return _folded(states, chains.after(_absorbing(moves), _widened(first, width), steps))
-    push, mass = _pushing(moves), _widened(first, width)
+    mass = _widened(first, width)
     with Progress("Stepping", steps) as progress:
         for _ in range(steps):
-            running = push(mass[:size])
+            running = moves.adjoint(mass[:size])
             running[size:] += mass[size:]
             mass = _expanded(running)
             progress.advance()
@@ -86,10 +83,10 @@ def stationary(optic: SomeArrow, policy: object = None, /, *, start: Any = None)
     loop = closed(optic, policy)
     states = loop.dom.forward
     first, is_inexact = _first(loop, states.label(0) if start is None else start)
-    moves = _fused(_moves(legs(loop)), is_inexact)
-    _WRITTEN.check(_entries(moves), f"Writing out the chain of {loop}")
+    moves = Backup.of(_moves(legs(loop)), is_inexact)
+    WRITTEN.check(moves.entries, f"Writing out the chain of {loop}")
     chain = _absorbing(moves)
-    classes = chains.classes(chain)
+    classes = graphs.closed_classes(chain, np.zeros(chain.shape[0], bool))
     if start is None:
         # The copies in which ended processes stay count only if a process can end in them.
         entered = np.bincount(chain.columns[: chain.starts[len(states)]], minlength=len(classes))
@@ -102,7 +99,9 @@ def stationary(optic: SomeArrow, policy: object = None, /, *, start: Any = None)
                 "other. Give a start"
             )
         first = first.recolumned(len(classes), members[:1])
-    return _folded(states, chains.long_run(chain, classes, _widened(first, len(classes))))
+    return _folded(
+        states, chains.long_run(chain, classes, _widened(first, len(classes)), exact_fixpoint)
+    )
 
 
 @overload
@@ -112,58 +111,30 @@ def occupancy(
     step: Model[X, A], policy: Policy[MarkCat, X, A], /, *, start: Start[X]
 ) -> Mass[X]: ...
 def occupancy(optic: SomeArrow, policy: object = None, /, *, start: Any) -> Mass[Any]:
-    """The expected number of steps taken from each state, each counted at its discount."""
+    """The expected number of steps taken from each state, each counted at its discount.
+
+    At discount 1 it is infinite in each class of states that is reached and never left.
+    """
     loop = closed(optic, policy)
     states = loop.dom.forward
     first, is_inexact = _first(loop, start)
-    moves, mass = _fused(_survivals(legs(loop)), is_inexact), _widened(first, len(states))
-    if is_inexact and _entries(moves) > _WRITTEN.most and moves.discounts[1] < 1 - 1e-6:
-        return _folded(states, _summed(moves, mass))
-    _WRITTEN.check(_entries(moves), f"Writing out the chain of {loop}")
-    whole = moves.written
-    chain = _weighted(whole.matrix.sparse(), is_inexact)
-    leaks = np.zeros(len(states), chain.weights.dtype) if whole.reward is None else whole.reward
-    is_endless = chains.reached(chain, mass) & (chains.classes(chain, leaks) >= 0)
-    if is_endless.any():
-        state = states.label(int(is_endless.argmax()))
+    operator = K(loop).operator.nominal
+    counts = (operator.in_floats if is_inexact else operator).occupancy(
+        _widened(first, len(states))
+    )
+    if (counts == np.inf).all():
         raise NoValueError(
-            f"the process may come back to state {state!r} for ever, "
+            f"the process may come back to state {states.label(0)!r} for ever, "
             "with no discount, so its occupancy is infinite. For shares of time, use stationary"
         )
-    return _folded(states, chains.visits(chain, leaks, mass))
-
-
-def _summed(moves: Backup, mass: Numbers) -> Numbers:
-    """The geometric series, a factor at a time, until its tail is lost in the rounding."""
-    push, total, discount = _pushing(moves), mass.copy(), moves.discounts[1]
-    with Progress("Summing") as progress:
-        while mass.sum() * discount > 1e-14 * (1 - discount) * total.sum():
-            total += (mass := push(mass))
-            progress.advance()
-    return total
-
-
-def _pushing(moves: Backup) -> Callable[[Numbers], Numbers]:
-    """The adjoint of K's linear part."""
-    factors = [layer.matrix.transposed() for layer in moves.layers]
-    return lambda mass: reduce(lambda pushed, factor: factor.affine(pushed), factors, mass)
-
-
-def _entries(moves: Backup) -> float:
-    """About how many the step has, once it is multiplied out."""
-    branching = prod(layer.matrix.count / layer.matrix.shape[0] for layer in moves.layers)
-    size, width = moves.shape
-    if size * min(branching, width) > _WRITTEN.most:  # Paths may merge, so look at a few rows.
-        sample = Sparse(size, np.arange(1, 4) * size // 4)
-        branching = product([sample, *(layer.matrix for layer in moves.layers)]).count / 3
-    return size * min(branching, width)
+    return _folded(states, counts)
 
 
 def _first(loop: SomeArrow, start: Any) -> tuple[Sparse, bool]:
     """The start in the arithmetic of the whole job, and whether that is floats."""
     first = starting(loop.dom.forward, start)
     is_inexact = is_float(first.entries) or any(leg.is_float for leg in legs(loop))
-    return _weighted(first, is_inexact), is_inexact
+    return chains.weighted(first, is_inexact), is_inexact
 
 
 def _moves(parts: list[Leg]) -> Iterator[Layer]:
@@ -180,31 +151,9 @@ def _moves(parts: list[Leg]) -> Iterator[Layer]:
         yield Layer(Whiskered(2, leg.matrix, 1))
 
 
-def _survivals(parts: list[Leg]) -> Iterator[Layer]:
-    """The discounted step. Its reward is the mass that it loses, summed without subtracting."""
-    for leg in parts:
-        if leg.discount is not None or leg.ends is not None:
-            kept = np.ones(leg.matrix.shape[0], object) if leg.discount is None else leg.discount
-            kept = np.where(False if leg.ends is None else leg.ends, 0, kept)
-            yield Layer(Sparse.diagonal(kept), 1 - kept)
-        yield Layer(leg.matrix)
-
-
-def _fused(layers: Iterator[Layer], is_inexact: bool) -> Backup:
-    return Backup(map(Layer.in_floats, layers) if is_inexact else layers, 0, False)
-
-
-def _weighted(matrix: Sparse, is_inexact: bool) -> Sparse:
-    """With its weights written out, and none of them zero."""
-    if not is_inexact:
-        return matrix.reweighted(matrix.weights).keeping(matrix.weights != 0)
-    weights = np.ones(matrix.count) if matrix.is_function else floats(matrix.weights)
-    return matrix.reweighted(weights).keeping(weights != 0)
-
-
 def _absorbing(moves: Backup) -> Sparse:
     """The step as a square matrix, in which each ended copy of a state leads to itself."""
-    matrix = _weighted(moves.written.matrix.sparse(), moves.is_float)
+    matrix = chains.weighted(moves.written.matrix.sparse(), moves.is_float)
     return chains.stacked(matrix, Sparse(matrix.shape[1], np.arange(*matrix.shape)))
 
 

@@ -15,12 +15,12 @@ from catoptics.core.arrows import Arrow, SomeArrow, difference
 from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.finite import Sub
 from catoptics.core.scalars import Numbers, Positions, is_float, numbers
-from catoptics.dp.finite.lenses import as_stages
+from catoptics.models.lifting import over_mark
 from catoptics.models.policies import policy
 from catoptics.models.stages import stage
+from catoptics.numerics.aggregators import Aggregator
+from catoptics.numerics.layers import Layer, Layers
 from catoptics.numerics.sparse import Matrix
-from catoptics.optics.backup import Backup, Layer
-from catoptics.optics.construction import optics_of
 from catoptics.optics.stages import stages
 
 
@@ -35,19 +35,6 @@ class Leg(NamedTuple):
     @property
     def is_float(self) -> bool:
         return any(map(is_float, (self.matrix.entries, self.reward, self.discount)))
-
-
-def over_mark(optic: SomeArrow) -> SomeArrow:
-    """The same optic over Mark and Conv."""
-    category = optics_of(optic).forward.category
-    if category == Mark:
-        return optic
-    is_finite = optic.dom.forward.size and optic.cod.forward.size
-    if category == Set and is_finite and (finite := optic.view(as_stages)) is not None:
-        return finite
-    raise WiringError(
-        f"{optic.signature} is not a finite model with probabilities and an affine backward pass"
-    )
 
 
 def closed(optic: SomeArrow, choose: object) -> SomeArrow:
@@ -79,10 +66,10 @@ def _legs(optic: SomeArrow) -> list[Leg]:
 
 def _matrices(kernel: SomeArrow) -> list[Matrix]:
     """Its factors, multiplied out only as far as K finds worthwhile."""
-    factors = Mark.factors(kernel)
+    factors = [m.nominal if isinstance(m, Aggregator) else m for m in Mark.factors(kernel)]
     if len(factors) == 1:
         return factors
-    return [layer.matrix for layer in Backup(map(Layer, factors), 0, True).layers]
+    return [layer.matrix for layer in Layers.of(map(Layer, factors)).layers]
 
 
 def _discounts(payoff: Affine) -> Numbers | None:

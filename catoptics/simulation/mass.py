@@ -48,7 +48,8 @@ class Mass(Generic[X]):
     def total(self, of: Payoff[X] = 1) -> Real:
         """A function or an array, summed with these weights: under a distribution, its mean."""
         amounts = tabulate(self._table.dom, of, "the function to total")
-        total: Real = number(np.dot(*in_common(self._table.array, amounts)))
+        counts = np.where(amounts == 0, 0, self._table.array)  # For ever at no pay is no pay.
+        total: Real = number(np.dot(*in_common(counts, amounts)))
         return total
 
     def columns(self) -> dict[str, Sequence[object]]:

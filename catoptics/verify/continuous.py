@@ -22,7 +22,6 @@ from catoptics.categories.gauss.noisy import retagged
 from catoptics.core.arrows import Arrow, Sense, SomeArrow
 from catoptics.core.errors import ClaimError, ModelError, NoValueError, UndecidedError, WiringError
 from catoptics.core.objects import R
-from catoptics.dp.continuous.regulators import plant_of
 from catoptics.models import policies
 from catoptics.models.pairs import states_and_actions
 from catoptics.optics.construction import optics_of, representative
@@ -30,6 +29,7 @@ from catoptics.optics.costates import K
 from catoptics.optics.plants import plant
 from catoptics.optics.stages import pieces
 from catoptics.prover import Verdict
+from catoptics.semantics.quadratic.forms import plant_of
 from catoptics.semantics.quadratic.totals import total
 from catoptics.verify import variables
 from catoptics.verify.deviations import no_better_action, no_ponzi_scheme

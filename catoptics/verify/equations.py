@@ -35,11 +35,12 @@ from catoptics.core.arrows import Arrow, SomeArrow, difference
 from catoptics.core.errors import UndecidedError, WiringError
 from catoptics.core.objects import Hom, Ob, Product, Space
 from catoptics.numerics.sparse import Sparse
-from catoptics.optics.blocks import blocks, pays_reals, transfer
+from catoptics.optics.blocks import blocks, transfer
 from catoptics.optics.construction import Optics, SomeOptics, comb, optics_between, optics_of
 from catoptics.optics.continuous import GaussNoisyOptics
 from catoptics.optics.costates import costate, function_of
 from catoptics.optics.plants import plant_normal_form
+from catoptics.optics.stages import pays_reals
 from catoptics.prover import Verdict
 from catoptics.verify.domains import Obligation, decided, equal, first_failure
 from catoptics.verify.execution import definedness, require_formulas, results

@@ -5,15 +5,11 @@ from typing import Any
 
 from sympy.logic.boolalg import Boolean
 
-from catoptics.categories.sets import Set
 from catoptics.core.arrows import SomeArrow
-from catoptics.core.errors import WiringError
 from catoptics.core.scalars import is_float, symbols
 from catoptics.core.tables import Table, places, require_finite, tabulate
-from catoptics.dp.finite.lenses import as_stages
 from catoptics.models import policies
-from catoptics.optics.blocks import pays_reals
-from catoptics.optics.construction import optics_of
+from catoptics.models.lifting import lifted, over_mark
 from catoptics.optics.costates import K
 from catoptics.optics.stages import stages
 from catoptics.prover import Verdict
@@ -23,27 +19,14 @@ from catoptics.verify.optimality import Optimality, graph_regions
 from catoptics.verify.regions import Region, Requirement, Segment, SemialgebraicSet, all_of
 from catoptics.verify.validity import domain_of, float_in
 
-
-def _lifted(optic: SomeArrow) -> SomeArrow:
-    is_lens = optics_of(optic).forward.category == Set and optic.dom.forward.size
-    return (is_lens and optic.view(as_stages)) or optic
-
-
-def over_mark(optic: SomeArrow) -> SomeArrow:
-    """A finite optic, as one over Mark and Conv."""
-    if pays_reals(lifted := _lifted(optic)):
-        return lifted
-    raise WiringError(
-        f"this needs a finite model with affine payoffs, over Set or Mark, and {optic.signature} "
-        "is not one. For a continuous model, use is_fixpoint, is_value or is_optimal"
-    )
+FOR_CONTINUOUS = "For a continuous model, use is_fixpoint, is_value or is_optimal"
 
 
 class FiniteQuestion:
     """A loop, the model that it closes if that matters, and a value function if one is claimed."""
 
     def __init__(self, step: SomeArrow, policy: Any, value: Any, given: object) -> None:
-        self._step = step = _lifted(step)
+        self._step = step = lifted(step)
         self._loop = step if policy is None else policies.policy(step, policy) >> step
         self._states = states = self._loop.dom.forward
         values = tabulate(states, 0 if value is None else value, "the value")

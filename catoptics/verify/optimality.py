@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 from flint import fmpq_mpoly
 
-from catoptics.core.arrows import Sense, SomeArrow
+from catoptics.core.arrows import SomeArrow
 from catoptics.core.scalars import Positions
 from catoptics.models.pairs import Pairs
 from catoptics.numerics import graphs
@@ -92,7 +92,7 @@ class Optimality:
 
     def __init__(self, step: SomeArrow, loop: SomeArrow, part: GraphRegion) -> None:
         self._step, self._part, self._region = step, part, part.region
-        self._pairs, self._sign = Pairs.of(step), -1 if step.sense is Sense.COST else 1
+        self._pairs, self._sign = Pairs.of(step), step.sign
         own, recurrent = part.layer(loop), part.recurrent(loop)
         rows, rewards = list(own.rows), list(own.rewards)
         for x in recurrent:

@@ -22,11 +22,12 @@ from catoptics.core.progress import Progress
 from catoptics.core.scalars import Real
 from catoptics.dp.methods import solve
 from catoptics.models import policies
+from catoptics.models.lifting import over_mark
 from catoptics.models.pairs import check_model
 from catoptics.models.policies import Step
 from catoptics.prover.algebraic import Algebraic
 from catoptics.prover.ratios import univariate
-from catoptics.verify.finite import over_mark
+from catoptics.verify.finite import FOR_CONTINUOUS
 from catoptics.verify.intervals import Cells, intervals_of
 from catoptics.verify.optimality import GraphRegion, Optimality, graph_regions
 from catoptics.verify.pieces import ParametricSolution, Piece
@@ -48,7 +49,7 @@ def solve_parametric(
     or else over wherever the model is valid and its discount is below 1.
     """
     check_model(step)
-    model = over_mark(step)
+    model = over_mark(step, FOR_CONTINUOUS)
     symbol = _only_symbol(model, parameter)
     domain = domain_of([model], given)
     if others := domain.symbols - {symbol}:

@@ -21,6 +21,7 @@ from catoptics.core.errors import WiringError
 from catoptics.core.scalars import Real, Scalar
 from catoptics.core.tables import Payoff
 from catoptics.dp.solution import Evaluation
+from catoptics.models.lifting import over_mark
 from catoptics.models.pairs import check_model
 from catoptics.models.policies import Policy, Step
 from catoptics.optics.construction import Optic, Optics, optics_of
@@ -28,7 +29,7 @@ from catoptics.optics.stages import require_one_payoff
 from catoptics.prover import Verdict
 from catoptics.verify.continuous import ContinuousQuestion, Keywords
 from catoptics.verify.domains import decided, first_failure, in_turn, time_limited
-from catoptics.verify.finite import FiniteQuestion, over_mark
+from catoptics.verify.finite import FOR_CONTINUOUS, FiniteQuestion
 
 A = TypeVar("A")
 C = TypeVar("C")
@@ -185,7 +186,9 @@ def optimal_when(
     check_model(step)
 
     def answer() -> Condition:
-        condition: Condition = FiniteQuestion(over_mark(step), policy, None, given).condition()
+        condition: Condition = FiniteQuestion(
+            over_mark(step, FOR_CONTINUOUS), policy, None, given
+        ).condition()
         return condition
 
     return time_limited(answer, time_limit)

@@ -10,7 +10,8 @@ from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
 import catoptics as co
-from catoptics.dp.representation import Representation, represent
+from catoptics.dp.problems import prepared
+from catoptics.semantics.interface import Semantics
 from tests.benchmarks import variations
 from tests.benchmarks.workloads import FAMILIES, Table, _all_pairs, _table
 
@@ -104,16 +105,17 @@ def test_models_that_may_end(family, seed, most):
 def test_fused_greedy_choice_agrees_with_the_two_steps(family, seed, is_cost):
     """Its ceilings persist between calls, so the values wander by large and small steps."""
     table, random = MODELS[family](seed), np.random.default_rng(seed)
-    model = represent(built(table, 0.9, **{"cost" if is_cost else "rewards": table.rewards}))
+    model = prepared(built(table, 0.9, **{"cost" if is_cost else "rewards": table.rewards}))
     values, policy = np.zeros(table.transitions.shape[1]), None
     for step in 0, 1, 1e-3, 30, 1e-6, 0.1:
         values = values + step * random.normal(random.normal(), size=len(values))
-        value = model.value(values)
-        fused, plain = model.improve(value, policy), Representation.improve(model, value, policy)
-        np.testing.assert_allclose(fused.value.array, plain.value.array, rtol=1e-12, atol=1e-12)
-        earned = co.improve_value(model.step, fused.policy, value)
-        np.testing.assert_allclose(earned.array, plain.value.array, rtol=1e-12, atol=1e-12)
-        policy = fused.policy
+        (policy, fused), (_, plain) = (
+            model.improve(values, policy),
+            Semantics.improve(model, values, policy),
+        )
+        np.testing.assert_allclose(fused, plain, rtol=1e-12, atol=1e-12)
+        earned = co.improve_value(model.step, model.write_policy(policy), model.step.sign * values)
+        np.testing.assert_allclose(model.step.sign * earned.array, plain, rtol=1e-12, atol=1e-12)
 
 
 def test_small_values_beside_large_ones_keep_their_own_accuracy():

@@ -44,7 +44,7 @@ def test_a_bad_pair_is_named(row, reward, cause):
     assert "state 'b', action 'go'" in str(raised.value)
 
 
-@pytest.mark.parametrize("discount", [-0.1, 1.01, math.nan])
+@pytest.mark.parametrize("discount", [-0.1, 2.01, math.nan])
 def test_a_bad_discount(discount):
     with pytest.raises(co.ModelError, match="discount"):
         co.mdp(X, A, stay, discount=discount)

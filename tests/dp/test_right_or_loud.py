@@ -1,5 +1,6 @@
 """No wrong value, false bound or suboptimal policy, against a brute-force solver."""
 
+import math
 from fractions import Fraction
 
 import pytest
@@ -109,12 +110,18 @@ def test_exact_values_need_not_fit_in_a_float(method, reward, size):
     assert (best.value(0), best.error_bound) == (max(2 * reward, 4 * reward), 0)
 
 
-def has_no_optimum(rows, truth):
-    """Whether some state has no value, or idling in a loop can beat the best total that ends."""
-    if None in truth.values():
+def patient_values(rows):
+    """So near discount 1, a total that is infinite at 1 is vast, and any other is all but equal."""
+    values = optimal_values(grouped(rows), 1 - Fraction(1, 10**90))
+    return {x: v if abs(v) < 10**40 else math.copysign(math.inf, v) for x, v in values.items()}
+
+
+def has_no_optimum(truth, patient):
+    """Whether a gain is unbounded, all is lost, or a loop that swings beats every total."""
+    if math.inf in patient.values() or set(patient.values()) == {-math.inf}:
         return True
-    patient = optimal_values(grouped(rows), 1 - Fraction(1, 10**90))
-    return any(patient[x] > truth[x] + Fraction(1, 10**30) for x in truth)
+    best = {x: -math.inf if value is None else value for x, value in truth.items()}
+    return any(patient[x] > best[x] + Fraction(1, 10**30) for x in truth)
 
 
 @more
@@ -124,9 +131,9 @@ def has_no_optimum(rows, truth):
     st.sampled_from(METHODS[:1] * 3 + METHODS),
 )
 def test_total_reward_is_right_or_refused(rows, is_float, method):
-    truth = optimal_values(grouped(rows), 1)
+    truth, patient = optimal_values(grouped(rows), 1), patient_values(rows)
     step = co.from_transitions(in_floats(rows) if is_float else rows, discount=1)
-    if has_no_optimum(rows, truth):
+    if has_no_optimum(truth, patient):
         with pytest.raises((co.NoValueError, co.ConvergenceError)):
             method(step)
         return
@@ -137,6 +144,9 @@ def test_total_reward_is_right_or_refused(rows, is_float, method):
         assert any(row[4] > 0 for row in rows)
         assert any(row[4] < 0 for row in rows)
         return
-    scale = max(abs(row[4]) for row in rows)
+    scale, lost = max(abs(row[4]) for row in rows), {x for x in truth if truth[x] is None}
+    assert {x for x in truth if best.value(x) == -math.inf} == lost
+    assert all(best.policy(x) in best.actions(x) for x in truth)
+    truth = {x: truth[x] for x in truth.keys() - lost}
     assert_right(best, rows, 1, truth, lambda x: scale / 10**9 if is_float else 0)
     assert best.error_bound <= (scale / 10**6 if is_float else 0)

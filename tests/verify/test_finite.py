@@ -139,6 +139,7 @@ def test_the_condition_holds_exactly_where_brute_force_agrees(table, random, has
         else:
             best = optimal_values(grouped(fixed), rate)
             is_best = policy_value(grouped(fixed), policy.get, rate) == best
+            is_best &= None not in best.values()  # A policy with no value is not called optimal.
         assert bool(condition.subs(p, point)) == is_best
         assert not is_best if point in extra else is_best or verdict.refuted
 

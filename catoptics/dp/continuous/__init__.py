@@ -1,4 +1,4 @@
-"""Models on Euclidean spaces. Importing this package registers their stages and solvers."""
+"""Models on Euclidean spaces: regulators, and approximations of the rest."""
 
 from catoptics.categories.euc import Euc, Quadratic, euler, linearise, propagator
 from catoptics.categories.gauss import Gauss, Noisy, Normal

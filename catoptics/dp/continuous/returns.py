@@ -16,13 +16,13 @@ from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import ModelError, NoValueError, WiringError
 from catoptics.core.objects import R
 from catoptics.core.scalars import Real
-from catoptics.dp.continuous.regulators import plant_of
 from catoptics.models import policies
 from catoptics.models.pairs import check_model
 from catoptics.models.policies import Policy, Step
 from catoptics.optics.construction import optics_of
 from catoptics.optics.costates import K
 from catoptics.semantics.quadratic.convergence import where_it_sums
+from catoptics.semantics.quadratic.forms import plant_of
 from catoptics.semantics.quadratic.totals import total
 
 A = TypeVar("A")

@@ -17,7 +17,7 @@ from catoptics.categories.euc.coordinates import dimension, nested
 from catoptics.categories.euc.formulas import Formula, Numeric, slope
 from catoptics.categories.euc.reading import formula, run
 from catoptics.core import limits
-from catoptics.core.arrows import Arrow, Sense, SomeArrow
+from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.objects import R
 from catoptics.core.scalars import Numbers, Positions, Real
@@ -63,7 +63,7 @@ class Sampler:
         if free := step.symbols:
             raise ModelError(f"{step} has the free symbols {sorted(map(str, free))}: use subs")
         self.pairs, self.sense = states_and_actions(step), step.sense
-        self.sign = (step.sense or Sense.REWARD).value
+        self.sign = step.sign
         self.actions = Grid(self.pairs.right, actions)
         self._legal = legal and Euc.arrow(self.pairs, R, partial(_on_pair, legal))
         triples = map(representative, pieces(step))

@@ -2,47 +2,45 @@
 
 In floats, states are eliminated one at a time without a subtraction, after Grassmann, Taksar and
 Heyman. Even a tiny share is then accurate, however nearly the chain falls apart. Where that would
-be slow, a quicker solver is tried first, and its answer is kept only if it is proved close.
+be slow, the general solver is tried first, and its answer is kept only if it is proved close.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from catoptics.core import limits
 from catoptics.core.errors import ConvergenceError
 from catoptics.core.progress import Progress
-from catoptics.core.scalars import EPSILON, Numbers, Positions, is_float, is_rational
+from catoptics.core.scalars import EPSILON, Numbers, Positions, is_float
 from catoptics.numerics.graphs import narrow_numbers
-from catoptics.numerics.solvers.rational import rational_fixpoint
+from catoptics.numerics.layers import Layer, Layers
 from catoptics.numerics.sparse import Sparse, starts_of
-from catoptics.optics.backup import Layer
-from catoptics.prover.fixpoints import symbolic_fixpoint
 
 TOLERANCE = 1e-8
-"""The most that a quicker solver's errors may sum to, as a share of the total."""
+"""The most that the general solver's errors may sum to, as a share of the total."""
 
 _QUICK = 1e9
 """Multiplications that take a fraction of a second."""
 
-_WIDEST_FACTORISED = 4_000
-"""The band past which sparse factors would be too dense."""
+ExactSolver: TypeAlias = Callable[[Layer], Numbers]
+"""From a layer that holds no floats to its fixpoint."""
 
 
-def balanced(chain: Sparse, has_hub: bool = False) -> Numbers:
+def balanced(chain: Sparse, exactly: ExactSolver, has_hub: bool = False) -> Numbers:
     """`has_hub` says that the last state may lead to, and follow, any number of the others."""
     if not is_float(chain.weights):
-        return _exactly(chain)
+        return _exactly(chain, exactly)
     band = _Band.of(chain, np.arange(chain.shape[0]))
     if band.work > 2_000 * chain.count:
         band = min(band, _Band.of(chain, _narrow_numbers(chain, has_hub)), key=lambda b: b.work)
     if band.work > _QUICK:
-        for ratios in _proved(chain, has_hub, _solvers(band)):
-            return ratios
+        with suppress(ConvergenceError), np.errstate(all="ignore"):
+            return _certified(chain, has_hub)
     if band.entries > limits.ENTRIES.most:
         raise ConvergenceError(
             f"a closed class of {chain.shape[0]:,} states mixes too slowly for an iterative "
@@ -51,12 +49,11 @@ def balanced(chain: Sparse, has_hub: bool = False) -> Numbers:
     return _eliminated(chain, band)
 
 
-def _exactly(chain: Sparse) -> Numbers:
+def _exactly(chain: Sparse, solve: ExactSolver) -> Numbers:
     """The visits between one stay in the last state and the next."""
     last = chain.shape[0] - 1
     into = chain.keeping(chain.columns != last).transposed()
     origin = np.array([0] * last + [1], object)
-    solve = rational_fixpoint if is_rational(chain.weights) else symbolic_fixpoint
     ratios: Numbers = solve(Layer(into, origin)) + Fraction(0)
     return ratios
 
@@ -78,10 +75,6 @@ class _Band(NamedTuple):
     @property
     def entries(self) -> int:
         return int((self.stops - self.firsts).sum())
-
-    @property
-    def width(self) -> int:
-        return int((self.stops - self.firsts)[:-1].max())
 
     @property
     def works(self) -> Positions:
@@ -120,65 +113,25 @@ def _eliminated(chain: Sparse, band: _Band) -> Numbers:
     return ratios
 
 
-def _proved(chain: Sparse, has_hub: bool, solvers: list["_Solver"]) -> Iterator[Numbers]:
-    """The visits between stays in one busy state, from each solver that bounds their error."""
-    from scipy.sparse import diags_array, eye_array
+def _certified(chain: Sparse, has_hub: bool) -> Numbers:
+    """The visits between stays in one busy state, if their error is shown to be small."""
+    from catoptics.numerics.solvers.portfolio import Portfolio
 
-    size, moves = chain.shape[0], chain.scipy()
-    anchor = size - 1
-    if not has_hub:
-        mass = np.ones(size)
-        for _ in range(30):
-            mass = (mass + mass @ moves) / 2
-        anchor = int(mass.argmax())
-    origin = (np.arange(size) == anchor).astype(float)
-    inner: Any = moves @ diags_array(1 - origin)
-    system = (eye_array(size) - inner).tocsr()
-    fan_in, fan_out = np.bincount(chain.columns, minlength=size) + 3, chain.lengths + 3
-    for solver in solvers:
-        # A breakdown gives a NaN or a singular factor, and so proves nothing.
-        with np.errstate(all="ignore"), suppress(RuntimeError):
-            solve = solver(system)
-            # Each state's steps to the anchor are what a unit of error there is multiplied by.
-            times = solve(np.ones(size), False, 1e-3)
-            progress = system @ times - EPSILON * fan_out * (abs(times) + inner @ abs(times))
-            if not progress.min() > 0:
-                continue
-            counts = np.zeros(size)
-            for _ in range(3):
-                counts = (counts + solve(origin - counts @ system, True, 1e-9)).clip(0)
-                errors = abs(origin - counts @ system) + EPSILON * fan_in * counts
-                if errors @ times / progress.min() <= TOLERANCE / 2 * counts.sum():
-                    yield counts
-
-
-_Solve = Callable[[Numbers, bool, float], Numbers]
-"""From a right side, whether to transpose, and the relative residual that will do."""
-
-
-_Solver = Callable[[Any], _Solve]
-
-
-def _solvers(band: _Band) -> list[_Solver]:
-    """A chain as thin as a plane grid mixes slowly, and has sparse factors."""
-    if band.width > _WIDEST_FACTORISED:
-        return [_krylov]
-    return [_factorised] if band.width**2 <= 50 * len(band.numbers) else [_krylov, _factorised]
-
-
-def _krylov(system: Any) -> _Solve:
-    from scipy.sparse.linalg import gcrotmk
-
-    def solve(right: Numbers, is_transposed: bool, residual: float) -> Numbers:
-        operator = system.T if is_transposed else system
-        relative = residual if is_transposed else residual / np.sqrt(len(right))
-        return gcrotmk(operator, right, rtol=relative, maxiter=10, m=15, k=10)[0]
-
-    return solve
-
-
-def _factorised(system: Any) -> _Solve:
-    from catoptics.numerics.solvers.direct import SparseLU
-
-    factors = SparseLU(system)
-    return lambda right, is_transposed, _: factors.solve(right, "N" if is_transposed else "T")
+    size = chain.shape[0]
+    push, mass = chain.transposed(), np.ones(size)
+    for _ in range(30):
+        mass = (mass + push.affine(mass)) / 2
+    origin = (np.arange(size) == (size - 1 if has_hub else mass.argmax())).astype(float)
+    away = Layers.of([Layer(chain.keeping(origin[chain.columns] == 0), leak=chain.affine(origin))])
+    # Each state's steps to the origin are what a unit of error there is multiplied by.
+    times = Portfolio()(away, mass, np.ones(size), 1e-3 / size**0.5)
+    noise = EPSILON * (chain.lengths + 3) * (abs(times) + away(abs(times)))
+    progress, counts, solve = (times - away(times) - noise).min(), np.zeros(size), Portfolio()
+    fan_in, residual = np.bincount(chain.columns, minlength=size) + 3, origin
+    for _ in range(3 * bool(progress > 0)):
+        counts = (counts + solve(away.transposed, times, residual, 1e-9)).clip(0)
+        residual = origin + away.transposed(counts) - counts
+        errors = abs(residual) + EPSILON * fan_in * counts
+        if errors @ times / progress <= TOLERANCE / 2 * counts.sum():
+            return counts
+    raise ConvergenceError("the visits are not shown to be accurate")

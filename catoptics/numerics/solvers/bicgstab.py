@@ -8,8 +8,8 @@ from collections.abc import Callable
 import numpy as np
 
 from catoptics.core.scalars import Numbers
-from catoptics.dp.tabular import size
 from catoptics.numerics.compiled import kernel
+from catoptics.numerics.layers import size
 
 
 def bicgstab(

@@ -7,20 +7,24 @@ settling in a class is the flow into it during the visits to transient states.
 import numpy as np
 
 from catoptics.core.errors import ConvergenceError
-from catoptics.core.scalars import Numbers, Positions
-from catoptics.numerics import graphs
-from catoptics.numerics.solvers.balance import balanced
+from catoptics.core.scalars import Mask, Numbers, Positions, Real, floats
+from catoptics.numerics.solvers.balance import ExactSolver, balanced
 from catoptics.numerics.sparse import Sparse, starts_of
 
 
-def classes(chain: Sparse, leaks: Numbers | None = None) -> Positions:
-    """For each state, the label of the class that it never leaves, or -1."""
-    has_leak = np.zeros(chain.shape[0], bool) if leaks is None else leaks != 0
-    return graphs.closed_classes(chain, has_leak)
+def weighted(matrix: Sparse, in_floats: bool, scale: Real = 1) -> Sparse:
+    """`scale * matrix`, with its weights written out and none of them zero."""
+    if in_floats:
+        weights = np.ones(matrix.count) if matrix.is_function else floats(matrix.weights)
+    else:
+        weights = matrix.weights
+    return matrix.reweighted(weights if scale == 1 else weights * np.asarray(scale)).keeping(
+        weights != 0
+    )
 
 
-def reached(chain: Sparse, mass: Numbers) -> Positions:
-    """A mask of the states that some of the mass can come to."""
+def reached(chain: Sparse, mass: Numbers) -> Mask:
+    """The states that some of the mass can come to."""
     from scipy.sparse.csgraph import dijkstra
 
     graph = chain.reweighted(np.ones(chain.count)).scipy()
@@ -39,11 +43,11 @@ def after(chain: Sparse, mass: Numbers, steps: int) -> Numbers:
     return mass
 
 
-def long_run(chain: Sparse, labels: Positions, mass: Numbers) -> Numbers:
+def long_run(chain: Sparse, labels: Positions, mass: Numbers, exactly: ExactSolver) -> Numbers:
     """The average of the distributions after 0, 1, 2, ... steps. `labels` are its classes."""
     is_closed, shares = labels >= 0, np.zeros_like(mass)
     if (mass[~is_closed] != 0).any():
-        mass = _settled(chain, is_closed, mass)
+        mass = _settled(chain, is_closed, mass, exactly)
     [members] = np.nonzero(np.isin(labels, labels[mass != 0]))
     members = members[np.argsort(labels[members], kind="stable")]
     inner = _within(chain, members)
@@ -52,17 +56,17 @@ def long_run(chain: Sparse, labels: Positions, mass: Numbers) -> Numbers:
     for k in np.flatnonzero(np.diff(bounds) > 1).tolist():
         first, last = bounds[k : k + 2].tolist()
         part = inner if last - first == len(members) else inner.take(np.arange(first, last))
-        ratios = balanced(part.recolumned(last - first, part.columns - first))
+        ratios = balanced(part.recolumned(last - first, part.columns - first), exactly)
         shares[members[first:last]] = ratios * (mass[members[first:last]].sum() / ratios.sum())
     return shares
 
 
-def _settled(chain: Sparse, is_closed: Positions, mass: Numbers) -> Numbers:
+def _settled(chain: Sparse, is_closed: Mask, mass: Numbers, exactly: ExactSolver) -> Numbers:
     """Where the mass first comes to a closed class."""
     enters = is_closed[chain.columns]
     leaks = chain.row_sums(np.where(enters, chain.weights, 0))
     passing = np.where(is_closed, 0, mass)
-    stays = _restarted(chain.keeping(~enters), leaks, passing)[:-1]
+    stays = _restarted(chain.keeping(~enters), leaks, passing, exactly)[:-1]
     arrived = np.zeros_like(mass)
     np.add.at(arrived, chain.columns[enters], stays[chain.rows[enters]] * chain.weights[enters])
     _require_in_range(arrived.sum())
@@ -70,15 +74,15 @@ def _settled(chain: Sparse, is_closed: Positions, mass: Numbers) -> Numbers:
     return settled
 
 
-def visits(chain: Sparse, leaks: Numbers, mass: Numbers) -> Numbers:
+def visits(chain: Sparse, leaks: Numbers, mass: Numbers, exactly: ExactSolver) -> Numbers:
     """The `x` with `x = mass + x @ chain`, where each row and its leak sum to 1."""
-    ratios = _restarted(chain, leaks, mass)
+    ratios = _restarted(chain, leaks, mass, exactly)
     _require_in_range(ratios[-1])
     counts: Numbers = ratios[:-1] / ratios[-1]
     return counts
 
 
-def _restarted(chain: Sparse, leaks: Numbers, mass: Numbers) -> Numbers:
+def _restarted(chain: Sparse, leaks: Numbers, mass: Numbers, exactly: ExactSolver) -> Numbers:
     """The long run, up to a factor, with one more state through which leaks go back to `mass`."""
     size = len(mass)
     [leaky] = np.nonzero(leaks != 0)
@@ -92,7 +96,7 @@ def _restarted(chain: Sparse, leaks: Numbers, mass: Numbers) -> Numbers:
     [members] = np.nonzero(np.append(reached(chain, mass), True))
     ratios = np.zeros(size + 1, mass.dtype)
     whole = stacked(leaking, Sparse.of_array(mass[None] / mass.sum()))
-    ratios[members] = balanced(_within(whole, members), has_hub=True)
+    ratios[members] = balanced(_within(whole, members), exactly, has_hub=True)
     return ratios
 
 

@@ -15,7 +15,7 @@ from catoptics.core.scalars import EPSILON, Numbers, Positions
 from catoptics.numerics.compiled import Hosted, kernel
 from catoptics.numerics.dense import Dense
 from catoptics.numerics.graphs import narrow_numbers
-from catoptics.optics.backup import Layer
+from catoptics.numerics.layers import Layer
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -86,7 +86,7 @@ def sparse_solver(layer: Layer) -> Solver:
     from scipy.sparse import eye_array
 
     matrix = layer.matrix.sparse()
-    system: Any = eye_array(matrix.shape[0], format="csr") - layer.discount * matrix.scipy()
+    system: Any = eye_array(matrix.shape[0], format="csr") - float(layer.discount) * matrix.scipy()
     try:
         factors = SparseLU(system)
     except RuntimeError:

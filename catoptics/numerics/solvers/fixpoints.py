@@ -4,11 +4,10 @@ import numpy as np
 
 from catoptics.core.errors import ConvergenceError
 from catoptics.core.scalars import Numbers
-from catoptics.dp.tabular import size
 from catoptics.numerics.compiled import CALL
+from catoptics.numerics.layers import Layers, size
 from catoptics.numerics.solvers.portfolio import TINY, Portfolio
 from catoptics.numerics.solvers.sweeps import swept
-from catoptics.optics.backup import Backup
 
 _ACCURACY = 1e-8
 """What one round of refinement asks of an iterative method."""
@@ -21,7 +20,7 @@ class Fixpoints:
         self.are_sweeps_slow = False
         self.portfolio = Portfolio()
 
-    def solve(self, loop: Backup, values: Numbers) -> Numbers:
+    def solve(self, loop: Layers, values: Numbers) -> Numbers:
         """Refine until each state's residual is rounding at that state's own scale."""
         last = np.inf
         for turn in range(60):
@@ -45,14 +44,14 @@ class Fixpoints:
                 raise ConvergenceError("the values overflow the range of floats")
         return values
 
-    def sweep(self, loop: Backup, values: Numbers, reduction: float, enough: float) -> Numbers:
+    def sweep(self, loop: Layers, values: Numbers, reduction: float, enough: float) -> Numbers:
         """Shrink the residual by `reduction` or to `enough`, as far as a few sweeps can."""
         most = int(20 + 3 * CALL / loop.cost)
         values, rate = swept(loop, values, reduction, enough, most, may_shift=True)
         self.are_sweeps_slow = rate**most > 0.05
         return values
 
-    def leap(self, loop: Backup, values: Numbers, reduction: float, enough: float) -> Numbers:
+    def leap(self, loop: Layers, values: Numbers, reduction: float, enough: float) -> Numbers:
         """The same, by a stronger method."""
         residual, shift = loop(values) - values, 0.0
         if loop.is_uniform:
@@ -62,7 +61,7 @@ class Fixpoints:
         return values + shift + self.portfolio(loop, values, residual, reduction)
 
     def _correction(
-        self, loop: Backup, values: Numbers, residual: Numbers, reduction: float, may_shift: bool
+        self, loop: Layers, values: Numbers, residual: Numbers, reduction: float, may_shift: bool
     ) -> Numbers:
         if len(values) > TINY and not self.are_sweeps_slow:
             most = int(100 + 10 * CALL / loop.cost)

@@ -16,26 +16,26 @@ from numpy import uint64
 from catoptics.core.scalars import Numbers, Positions
 from catoptics.numerics.compiled import kernel
 from catoptics.numerics.kernels import fetch_ahead, row_dot
+from catoptics.numerics.layers import Layers
 from catoptics.numerics.solvers.bicgstab import bicgstab
-from catoptics.optics.backup import Backup
 
 Result: TypeAlias = tuple[Numbers | None, int]
-Method: TypeAlias = Callable[[Backup, Numbers, Numbers, float, int], Result]
+Method: TypeAlias = Callable[[Layers, Numbers, Numbers, float, int], Result]
 
 
-def plain(loop: Backup, values: Numbers, right: Numbers, reduction: float, most: int) -> Result:
+def plain(loop: Layers, values: Numbers, right: Numbers, reduction: float, most: int) -> Result:
     """With no preconditioner, for a graph with no order to it, or one too large to write."""
     linear = loop.paying(None)
     return bicgstab(lambda x: x - linear(x), right, reduction, most)
 
 
-def relaxed(loop: Backup, values: Numbers, right: Numbers, reduction: float, most: int) -> Result:
+def relaxed(loop: Layers, values: Numbers, right: Numbers, reduction: float, most: int) -> Result:
     """Matching the row sums in full can leave pivots near 0, where moves go round in circles."""
     return ordered(loop, values, right, reduction, most, lumping=0.97)
 
 
 def ordered(
-    loop: Backup, values: Numbers, right: Numbers, reduction: float, most: int, lumping: float = 1.0
+    loop: Layers, values: Numbers, right: Numbers, reduction: float, most: int, lumping: float = 1.0
 ) -> Result:
     """With the states in the order of `values`, up or down, so that most moves go forward."""
     matrix, order = loop.written.matrix.sparse(), _ascending(values)

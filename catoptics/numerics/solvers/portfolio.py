@@ -9,11 +9,10 @@ import math
 from catoptics.core import limits
 from catoptics.core.errors import ConvergenceError
 from catoptics.core.scalars import Numbers
-from catoptics.dp.tabular import size
 from catoptics.numerics.compiled import CALL
 from catoptics.numerics.dense import Dense
+from catoptics.numerics.layers import Layers, size
 from catoptics.numerics.solvers import direct, krylov
-from catoptics.optics.backup import Backup
 
 TINY = 100
 """States up to which a dense factorisation is quickest."""
@@ -29,9 +28,9 @@ class Portfolio:
         """Roughly what the last solve cost beyond its set-up, in matrix entries."""
         self._methods: list[krylov.Method] = [krylov.ordered, krylov.relaxed, krylov.plain]
         self._steps, self._factorises = 40, False
-        self._factorised: tuple[Backup, direct.Solver] | None = None
+        self._factorised: tuple[Layers, direct.Solver] | None = None
 
-    def __call__(self, loop: Backup, values: Numbers, right: Numbers, reduction: float) -> Numbers:
+    def __call__(self, loop: Layers, values: Numbers, right: Numbers, reduction: float) -> Numbers:
         """Leave about `reduction` of `right` as the residual. `values` hint at an order."""
         matrices = [layer.matrix for layer in loop.layers]
         is_certain = all(m.count <= m.shape[0] and m.width <= 1 for m in matrices)
@@ -46,13 +45,12 @@ class Portfolio:
         return self._factorised[1](right)
 
     def _iterated(
-        self, loop: Backup, values: Numbers, right: Numbers, reduction: float
+        self, loop: Layers, values: Numbers, right: Numbers, reduction: float
     ) -> Numbers | None:
         """`None` if factorising is the better way."""
-        paths = len(values) * math.prod(
-            part.matrix.count / part.matrix.shape[0] for part in loop.layers
+        is_thin = loop.paths <= 8 * (loop.cost + CALL) and not isinstance(
+            loop.written.matrix, Dense
         )
-        is_thin = paths <= 8 * (loop.cost + CALL) and not isinstance(loop.written.matrix, Dense)
         factorising = None
         while self._steps < _MOST_STEPS:
             most = int(self._steps * max(1, -math.log10(reduction) / 3))
@@ -63,7 +61,7 @@ class Portfolio:
                     self.effort = 4 * min(steps, 8) * loop.cost
                     return found
             if factorising is None:
-                is_huge = min(paths, len(values) ** 2) > limits.ENTRIES.most
+                is_huge = min(loop.paths, len(values) ** 2) > limits.ENTRIES.most
                 factorising = math.inf if is_huge else direct.work(loop.written)
             self._steps *= 3
             if factorising < 10 * self._steps * (loop.cost + CALL):
@@ -74,7 +72,7 @@ class Portfolio:
         )
 
 
-def _helps(loop: Backup, right: Numbers, found: Numbers, reduction: float) -> bool:
+def _helps(loop: Layers, right: Numbers, found: Numbers, reduction: float) -> bool:
     """A preconditioned residual can be small while the true one is not."""
     left = loop.paying(right)(found) - found
     return size(left) <= max(100 * reduction, 1e-3) * size(right)

@@ -1,21 +1,24 @@
-"""Solving `v = u + W v` exactly, one strongly connected component at a time."""
+"""Solving `v = u + W v` exactly over the rationals."""
+
+from __future__ import annotations
 
 from contextlib import closing
 from fractions import Fraction
-from graphlib import TopologicalSorter
 from math import lcm
 from numbers import Rational
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from catoptics.core import limits
 from catoptics.core.errors import LimitError
 from catoptics.core.processes import Child, ChildStopped
-from catoptics.core.scalars import Numbers
-from catoptics.numerics.graphs import components
-from catoptics.numerics.sparse import Sparse
-from catoptics.optics.backup import Layer
+from catoptics.core.scalars import Numbers, Real
+from catoptics.numerics.layers import Layer
+from catoptics.numerics.solvers.components import as_rows, by_classes, classes
+
+if TYPE_CHECKING:
+    from flint import fmpq
 
 _WHOLE = 30
 """States up to which the system is not worth splitting."""
@@ -27,47 +30,38 @@ _LONG = 800
 def rational_fixpoint(layer: Layer) -> Numbers:
     from flint import fmpq
 
-    def exact(number: Any) -> fmpq:
+    def exact(number: Real) -> fmpq:
+        assert not isinstance(number, float)
         return fmpq(number.numerator, number.denominator)
+
+    def solve(rows: list[dict[int, fmpq]], right: list[fmpq]) -> list[fmpq]:
+        return (_solved if len(rows) < _LONG else _solved_in_a_process)(rows, right)
 
     matrix, size = layer.matrix.sparse(), layer.matrix.shape[0]
     discount = exact(layer.discount)
-    weights = [exact(weight) * discount for weight in matrix.weights.tolist()]
-    starts, columns = matrix.starts.tolist(), matrix.columns.tolist()
-    values = [fmpq(0)] * size if layer.reward is None else list(map(exact, layer.reward.tolist()))
-    for block in _blocks(matrix):
-        place = {state: k for k, state in enumerate(block)}
-        inner, right = [], []
-        for k, state in enumerate(block):
-            known = values[state]
-            for entry in range(starts[state], starts[state + 1]):
-                if (column := columns[entry]) in place:
-                    inner.append((k, place[column], weights[entry]))
-                else:
-                    known += weights[entry] * values[column]
-            right.append(known)
-        solve = _solved if len(block) < _LONG else _solved_in_a_process
-        for state, value in zip(block, solve(inner, right), strict=True):
-            values[state] = value
-    return _fractions(values)
+    rows = as_rows(matrix, [exact(weight) * discount for weight in matrix.weights.tolist()])
+    rewards = [fmpq(0)] * size if layer.reward is None else list(map(exact, layer.reward.tolist()))
+    blocks = [list(range(size))] if size <= _WHOLE else classes(rows)
+    limits.EXACT_UNKNOWNS.check(max(map(len, blocks)), "Solving this model exactly")
+    return _fractions(by_classes(rows, rewards, blocks, solve))
 
 
-def _solved(weights: list[tuple[int, int, Any]], right: list[Any]) -> list[Any]:
+def _solved(rows: list[dict[int, fmpq]], right: list[fmpq]) -> list[fmpq]:
     from flint import fmpq_mat
 
     system = fmpq_mat(len(right), len(right))
-    for k in range(len(right)):
-        system[k, k] = 1
-    for row, column, weight in weights:
-        system[row, column] -= weight
+    for x, row in enumerate(rows):
+        system[x, x] = 1
+        for y, weight in row.items():
+            system[x, y] -= weight
     return system.solve(fmpq_mat(len(right), 1, right)).entries()
 
 
-def _solved_in_a_process(weights: list[tuple[int, int, Any]], right: list[Any]) -> list[Any]:
+def _solved_in_a_process(rows: list[dict[int, fmpq]], right: list[fmpq]) -> list[fmpq]:
     """FLINT does not hear Ctrl-C, but a process can be ended."""
     try:
         with closing(Child("Solving exactly")) as child:
-            return child.call(_solved, weights, right)
+            return child.call(_solved, rows, right)
     except ChildStopped as how:
         raise LimitError(
             f"the process that solves this model exactly {how}. {limits.EXACT_UNKNOWNS.instead}"
@@ -103,24 +97,6 @@ class _InLowestTerms(NamedTuple):
     denominator: int
 
 
-def _fractions(values: list[Any]) -> Numbers:
+def _fractions(values: list[fmpq]) -> Numbers:
     reduced: Any = (_InLowestTerms(int(value.p), int(value.q)) for value in values)
     return np.fromiter(map(Fraction, reduced), dtype=object, count=len(values))
-
-
-def _blocks(matrix: Sparse) -> list[list[int]]:
-    """The components, each after all those that it can reach."""
-    if matrix.shape[0] <= _WHOLE:
-        return [list(range(matrix.shape[0]))]
-    labels = components(matrix)
-    limits.EXACT_UNKNOWNS.check(np.bincount(labels).max(), "Solving this model exactly")
-    members: dict[int, list[int]] = {}
-    for state, label in enumerate(labels.tolist()):
-        members.setdefault(label, []).append(state)
-    order: TopologicalSorter[int] = TopologicalSorter(dict.fromkeys(members, ()))
-    for source, target in zip(
-        labels[matrix.rows].tolist(), labels[matrix.columns].tolist(), strict=True
-    ):
-        if source != target:
-            order.add(source, target)
-    return [members[label] for label in order.static_order()]

@@ -8,19 +8,19 @@ from catoptics.core.scalars import Numbers
 from catoptics.numerics import kernels
 from catoptics.numerics.compiled import CALL, is_for_one_core
 from catoptics.numerics.factors import Whiskered
-from catoptics.optics.backup import Backup
+from catoptics.numerics.layers import Layers
 
 
 def swept(
-    loop: Backup, values: Numbers, reduction: float, enough: float, most: int, may_shift: bool
+    loop: Layers, values: Numbers, reduction: float, enough: float, most: int, may_shift: bool
 ) -> tuple[Numbers, float]:
     """Sweep until the moves shrink by `reduction` or to `enough`, but only about `most` times.
 
     Returns the values, and the factor by which a sweep last shrank the moves, or 0 on success.
     Under one discount, constant moves sum in closed form, so only their spread matters.
     """
-    discount = loop.discounts[1]
-    shifts = may_shift and loop.is_uniform and discount < 1
+    discount = loop.discounts[1] if may_shift and loop.is_uniform else 1
+    shifts = discount < 1
     done, batch, goal, last = 0, 1, 0.0, math.inf
     while True:
         before = _repeated(loop, values, batch - 1)
@@ -37,8 +37,8 @@ def swept(
         batch, last = min(math.ceil(needed), longest, max(most - done, 4)), now
 
 
-def _repeated(loop: Backup, values: Numbers, times: int) -> Numbers:
-    (matrix, reward, discount, _), *rest = loop.layers
+def _repeated(loop: Layers, values: Numbers, times: int) -> Numbers:
+    (matrix, reward, discount, *_), *rest = loop.layers
     if times > 1 and not rest and not isinstance(matrix, Whiskered) and is_for_one_core(loop.cost):
         reward = np.zeros(len(values)) if reward is None else reward
         return kernels.repeated_affine(*matrix.packed, reward, float(discount), values, times)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import TYPE_CHECKING, Literal, TypeVar
 
 import numpy as np
 
-from catoptics.core.scalars import require_count
-from catoptics.dp.representation import Estimate
+from catoptics.core.scalars import Real, require_count
+from catoptics.dp.criteria.interface import Estimate
 from catoptics.dp.solution import Evaluation
 from catoptics.pictures.errors import PictureError
 from catoptics.pictures.plots.axes import axes, plain, plotted
@@ -30,7 +30,7 @@ _FIGURES = {
 
 
 def plot_convergence(
-    estimates: Iterable[Estimate[X, A]],
+    estimates: Iterable[Estimate[Callable[[X], Real], A]],
     best: Evaluation[X] | None = None,
     *,
     iterations: int = 50,

@@ -20,7 +20,7 @@ from catoptics.categories.euc.formulas import expression
 from catoptics.categories.euc.maps import Form, Gaussian
 from catoptics.categories.euc.reading import form
 from catoptics.categories.euc.values import as_arrow
-from catoptics.core.arrows import Arrow, Sense
+from catoptics.core.arrows import Arrow
 from catoptics.core.errors import ModelError, NoValueError, UndecidedError, WiringError
 from catoptics.core.objects import R, SomeOb
 from catoptics.core.scalars import EPSILON, Numbers, Real, Scalar, is_float
@@ -132,7 +132,7 @@ def improve_within(
         raise WiringError(f"bounds need an action that is one number, and {pairs.right} is not")
     least, most = (as_arrow(pairs.left, pairs.right, end, "a bound") for end in (low, high))
     gain = quadratic(pairs, K(step)(value), "the q-function")
-    cost = gain if step.sense is Sense.COST else gain.map(np.negative)
+    cost = gain if step.sign < 0 else gain.map(np.negative)
     if not has_entries(tidied(cost.matrix[-1])):
         slope = tidied(cost.vector[-1:])
         if (rises := not vanishes(slope) and is_semidefinite(slope[None])) is None:

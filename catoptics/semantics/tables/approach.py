@@ -6,31 +6,36 @@ the faster the bounds close. Setbacks also raise the work, which ends at exact p
 
 import math
 
-from catoptics.core.scalars import Numbers, Positions
+from catoptics.core.scalars import Numbers
 from catoptics.numerics.compiled import CALL
-from catoptics.numerics.solvers.fixpoints import Fixpoints
-from catoptics.semantics.tables.greedy import FusedGreedy
+from catoptics.numerics.layers import Layer
+from catoptics.semantics.tables.choice import Best, picking, rows_of
 from catoptics.semantics.tables.outlook import outlook
+from catoptics.semantics.tables.tables import Tables
 
 
 class Approach:
-    def __init__(self, greedy: FusedGreedy, fixpoints: Fixpoints, is_cold: bool) -> None:
-        self._greedy, self._fixpoints, self._is_cold = greedy, fixpoints, is_cold
+    def __init__(self, model: Tables, tol: float, is_cold: bool) -> None:
+        self._model, self._is_cold = model, is_cold
+        self._enough = tol * (1 - model.backup.discounts[1])
         self._narrowest, self._setbacks = math.inf, 0
 
-    def __call__(self, rows: Positions, values: Numbers, width: float, tol: float) -> Numbers:
-        """Values nearer to those of the policy `rows`. `width` is that of the present bounds."""
-        greedy, fixpoints, is_slow = self._greedy, self._fixpoints, self._fixpoints.are_sweeps_slow
-        # Where the policy changes along a front, each greedy backup moves that front further.
-        budget = 5 * CALL + fixpoints.portfolio.effort
-        rows, values = greedy.ahead(values, rows, budget, least=int(is_slow))
-        loop, enough = greedy.backup.at(rows), tol * (1 - greedy.backup.discounts[1])
-        reduction = self._reduction(width, loop.cost / (greedy.backup.cost + 10 * CALL))
+    def __call__(self, policy: Layer, values: Numbers, width: float) -> Numbers:
+        """Values nearer to those of `policy`. `width` is that of the present bounds."""
+        model, solver = self._model, self._model.solver
+        backup, is_slow = model.backup, solver.are_sweeps_slow
+        if type(model.choice) is Best:
+            # Where the policy changes along a front, each greedy backup moves that front further.
+            budget = 5 * CALL + solver.portfolio.effort
+            rows, values = model.greedy.ahead(values, rows_of(policy), budget, least=int(is_slow))
+            policy = picking(rows, backup.shape[0])
+        loop = backup.after(policy).linearised(values)
+        reduction = self._reduction(width, loop.cost / (backup.cost + 10 * CALL))
         if is_slow:
-            return fixpoints.leap(loop, values, reduction, enough)
-        values = fixpoints.sweep(loop, values, reduction, enough)
-        if fixpoints.are_sweeps_slow and self._is_cold:
-            guess = outlook(greedy.backup, greedy.bounds, greedy.sign)
+            return solver.leap(loop, values, reduction, self._enough)
+        values = solver.sweep(loop, values, reduction, self._enough)
+        if solver.are_sweeps_slow and self._is_cold and model.is_standard:
+            guess = outlook(backup, model.states.starts)
             if guess is not None:
                 values, self._narrowest = guess, math.inf
         return values

@@ -6,21 +6,25 @@ from catoptics.core.scalars import Numbers, Positions
 from catoptics.numerics.compiled import CALL, in_parallel, is_for_one_core
 from catoptics.numerics.factors import Whiskered
 from catoptics.numerics.kernels import extremes
+from catoptics.numerics.layers import Layer, Layers
 from catoptics.numerics.sparse import Sparse
-from catoptics.optics.backup import Backup, Layer
 from catoptics.semantics.tables import kernels
 
 _NO_MATRIX = (None,) * 6
 
 
 def best_rows(
-    qs: Numbers, bounds: Positions, sign: int, kept: Positions | None, margin: float
-) -> Positions:
+    q: Numbers, bounds: Positions, kept: Positions | None, margin: float
+) -> tuple[Positions, Numbers]:
     """Greedy choice by itself, from the value of each row."""
-    rows, values = np.empty(len(bounds) - 1, np.int64), np.empty(len(bounds) - 1)
-    merits, kept = (_NO_MATRIX, qs, 0.0, float(sign)), bounds[:-1] if kept is None else kept
-    kernels.greedy(0, len(rows), bounds, merits, qs, kept, margin, rows, values)
-    return rows
+    rows, values = np.empty(len(bounds) - 1, np.int32), np.empty(len(bounds) - 1)
+    given = bounds, (_NO_MATRIX, q, 0.0), q, _or_firsts(kept, bounds), margin, rows, values
+    in_parallel(kernels.greedy, bounds, len(q), *given)
+    return rows, values
+
+
+def _or_firsts(kept: Positions | None, bounds: Positions) -> Positions:
+    return bounds[:-1].astype(np.int32) if kept is None else kept
 
 
 class FusedGreedy:
@@ -31,14 +35,14 @@ class FusedGreedy:
     Short rows share one ceiling among 32.
     """
 
-    def __init__(self, backup: Backup, bounds: Positions, sign: int) -> None:
-        self.backup, self.bounds, self.sign = backup, bounds, float(sign)
+    def __init__(self, backup: Layers, bounds: Positions) -> None:
+        self.backup, self.bounds = backup, bounds
         head, self._fused = backup.layers[0], 1
-        if isinstance(head.matrix, Whiskered):
+        if isinstance(head.matrix, Whiskered) or not head.matrix.is_linear:
             head, self._fused = Layer(Sparse.identity(backup.shape[0])), 0
         self._head, n_rows, n_states = head, backup.shape[0], len(bounds) - 1
         reward = np.zeros(n_rows) if head.reward is None else head.reward
-        self._payoff = reward, float(head.discount), self.sign
+        self._payoff = reward, float(head.discount)
         self._shift = 0 if head.matrix.cost > 4 * n_rows else 5
         self._ceilings = None
         if (not self._shift and n_rows > 3 * n_states) or n_rows > 64 * n_states:
@@ -48,15 +52,15 @@ class FusedGreedy:
 
     def __call__(self, values: Numbers, kept: Positions | None) -> tuple[Positions, Numbers]:
         futures, matrix = self.backup(values, skip=self._fused), self._head.matrix
-        count, kept = len(self.bounds) - 1, self.bounds[:-1] if kept is None else kept
-        rows, improved = np.empty(count, np.int64), np.empty(count)
+        count, kept = len(self.bounds) - 1, _or_firsts(kept, self.bounds)
+        rows, improved = np.empty(count, np.int32), np.empty(count)
         rest = futures, kept, self.backup.rounding, rows, improved
         if self._ceilings is None:
             given = self.bounds, (matrix.packed, *self._payoff), *rest
             in_parallel(kernels.greedy, self.bounds, matrix.cost, *given)
             return rows, improved
-        down, up, largest, _ = extremes(self._seen, futures)
-        rise, self._seen = up if self.sign > 0 else -down, futures
+        _, rise, largest, _ = extremes(self._seen, futures)
+        self._seen = futures
         self._drift += self._head.discount * (rise if self.backup.is_uniform else max(rise, 0))
         self._drift += self.backup.rounding * (abs(self._drift) + largest)
         packed, work = (matrix.packed, matrix.cost) if largest else (_NO_MATRIX, matrix.shape[0])

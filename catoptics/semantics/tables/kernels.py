@@ -14,10 +14,10 @@ _BATCH = 512
 
 @inner
 def _merit(rows: Any, row: Any, vector: Numbers) -> Any:
-    """`rows` is a packed matrix, its rewards, the discount, and the sign of the goal."""
-    (starts, columns, weights, function, dense, seals), reward, discount, sign = rows
+    """`rows` is a packed matrix, its rewards and the discount."""
+    (starts, columns, weights, function, dense, seals), reward, discount = rows
     future = row_dot(starts, columns, weights, function, dense, seals, row, vector)
-    return sign * (reward[row] + discount * future)
+    return reward[row] + discount * future
 
 
 @kernel
@@ -43,7 +43,7 @@ def greedy(
                 best, chosen = rival, row
             row += uint64(1)
         choices[x] = chosen if best - merit > margin * abs(best) else held
-        values[x] = rows[3] * best
+        values[x] = best
 
 
 @kernel
@@ -115,25 +115,5 @@ def greedy_under_ceilings(
             values[x] = max(top, values[x])
         for k in range(first, state):
             is_better = values[k] - merits[k - first] > margin * abs(values[k])
-            choices[k], values[k] = choices[k] if is_better else kept[k], rows[3] * values[k]
+            choices[k] = choices[k] if is_better else kept[k]
         first = state
-
-
-@kernel
-def prune(
-    starts: Positions, rows_into: Positions, owners: Positions, alive: Positions
-) -> Positions:
-    """Drop each row that may lead to a state with no row left, until none does."""
-    left = np.zeros(len(starts) - 1, np.int64)
-    for row in range(len(owners)):
-        left[owners[row]] += alive[row]
-    dead = [state for state in range(len(left)) if left[state] == 0]
-    while dead:
-        state = dead.pop()
-        for row in rows_into[starts[state] : starts[state + 1]]:
-            if alive[row]:
-                alive[row] = False
-                left[owners[row]] -= 1
-                if left[owners[row]] == 0:
-                    dead.append(owners[row])
-    return alive

@@ -9,26 +9,26 @@ from numpy import uint64
 
 from catoptics.core.scalars import Numbers, Positions
 from catoptics.numerics.compiled import kernel
+from catoptics.numerics.layers import Layers
 from catoptics.numerics.sparse import Sparse
-from catoptics.optics.backup import Backup
 
 _FAR = 300
 """States from which a reward may be too far away for policy improvement to find quickly."""
 
 
-def outlook(backup: Backup, bounds: Positions, sign: float) -> Numbers | None:
+def outlook(backup: Layers, bounds: Positions) -> Numbers | None:
     """`None` unless the model is one large sparse table."""
-    (moves, reward, discount, _), *rest = backup.layers
+    (moves, reward, discount, *_), *rest = backup.layers
     if rest or reward is None or not isinstance(moves, Sparse) or backup.shape[1] < _FAR:
         return None
-    survival = discount if backup.is_uniform else backup.survival
-    staying = np.maximum.reduceat(sign * reward / (1 - survival), bounds[:-1])
+    leaks = 1 - discount if backup.is_uniform else backup.leaks
+    staying = np.maximum.reduceat(reward / leaks, bounds[:-1])
     heights = np.maximum(staying - staying.mean(), 0)
     peaks = np.flatnonzero(heights)
     peaks = peaks[np.argsort(-heights[peaks])]
     starts, sources = _predecessors(moves.starts[bounds], moves.columns)
-    seen = _spread(starts, sources, heights, peaks, backup.discounts[1])
-    return np.asarray(sign * (staying.mean() + seen))
+    seen = _spread(starts, sources, heights, peaks, float(backup.discounts[1]))
+    return np.asarray(staying.mean() + seen)
 
 
 @kernel

@@ -103,8 +103,7 @@ def test_the_gambler_settles_at_the_goal_as_often_as_the_value_says():
     assert co.occupancy(step, policy, start=20)(100) == win
     with pytest.raises(co.ModelError, match=r"2 closed classes.*0 and 100"):
         co.stationary(step, policy)
-    with pytest.raises(co.NoValueError, match="state 20 for ever"):
-        co.occupancy(step, lambda _: 0, start=20)
+    assert dict(co.occupancy(step, lambda _: 0, start=20).items()) == {20: np.inf}
 
 
 def test_a_stochastic_policy():

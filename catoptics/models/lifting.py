@@ -2,23 +2,39 @@
 
 from functools import partial, reduce
 from operator import rshift
-from typing import Any
+from typing import TypeVar
 
-from catoptics.categories.mark import Mark
-from catoptics.categories.sets import Set, SetCat
+from catoptics.categories.sets import Set
 from catoptics.categories.unknowns import slope_and_intercept
-from catoptics.core.arrows import SomeArrow
-from catoptics.core.errors import UndecidedError
-from catoptics.dp.representation import Representation, represent, representation_in
-from catoptics.dp.solution import Solution
-from catoptics.dp.solving import solve_as_given, solve_in
-from catoptics.dp.tabular import Tabular
+from catoptics.core.arrows import Arrow, SomeArrow
+from catoptics.core.errors import UndecidedError, WiringError
 from catoptics.models.stages import stage
-from catoptics.optics.construction import representative
-from catoptics.optics.stages import pieces
+from catoptics.optics.backup import is_tabular
+from catoptics.optics.construction import optics_of, representative
+from catoptics.optics.stages import pays_reals, pieces
+
+A = TypeVar("A")
+B = TypeVar("B")
+O = TypeVar("O")
 
 
-def as_stages(lens: SomeArrow) -> SomeArrow | None:
+def lifted(optic: Arrow[O, A, B]) -> SomeArrow:
+    """A finite lens with an affine backward pass, over Mark and Conv. Any other optic as it is."""
+    is_lens = optics_of(optic).forward.category == Set and is_tabular(optic)
+    return (is_lens and optic.view(_as_stages)) or optic
+
+
+def over_mark(optic: Arrow[O, A, B], advice: str = "") -> SomeArrow:
+    """The same, where nothing else will do."""
+    if not pays_reals(found := lifted(optic)):
+        raise WiringError(
+            f"this needs a finite model with affine payoffs, over Set or Mark, and "
+            f"{optic.signature} is not one{advice and '. '}{advice}"
+        )
+    return found
+
+
+def _as_stages(lens: SomeArrow) -> SomeArrow | None:
     """The same optic over Mark and Conv, or `None` unless its backward pass is affine."""
     try:
         whole: SomeArrow = reduce(rshift, map(_as_stage, pieces(lens)))
@@ -43,17 +59,3 @@ def _as_stage(piece: SomeArrow) -> SomeArrow:
 
 def _paid(backward: SomeArrow, residual: object, future: object) -> object:
     return backward((residual, future))
-
-
-@representation_in.register(SetCat)
-def _(category: SetCat, step: SomeArrow) -> Representation[Any, Any]:
-    finite = step.view(as_stages)
-    return Tabular(step) if finite is None else represent(finite)
-
-
-@solve_in.register(SetCat)
-def _(category: SetCat, step: SomeArrow, tol: float | None, start: object) -> Solution[Any, Any]:
-    finite = step.view(as_stages)
-    if finite is None:
-        return solve_as_given(step, tol, start)
-    return solve_in(Mark, finite, tol, start)

@@ -1,0 +1,157 @@
+"""Expected discounted reward, where every policy's discounts die away.
+
+If a Bellman step moves each value by between `a` and `b`, the later steps move it by between `a`
+and `b` times the discounted number of them. These are MacQueen's bounds. They need only that the
+step is monotone and commutes with adding a constant, so they serve every choice and risk.
+"""
+
+import math
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from catoptics.core.errors import ModelError
+from catoptics.core.scalars import EPSILON, Numbers, Real, floats, is_float
+from catoptics.dp import algorithms
+from catoptics.dp.criteria.interface import Criterion, Estimate
+from catoptics.dp.solution import Solution
+from catoptics.numerics.layers import Layer, size
+from catoptics.optics.backup import require_contraction
+from catoptics.semantics.tables.advantages import advantages
+from catoptics.semantics.tables.choice import BEST, picking, rows_of
+from catoptics.semantics.tables.tables import Tables
+
+Iterate: TypeAlias = Estimate[Numbers, Layer]
+
+
+@dataclass(frozen=True, eq=False)
+class Discounted(Criterion[Numbers, Layer]):
+    model: Tables
+
+    @cached_property
+    def horizons(self) -> tuple[Real, Real]:
+        """The least and the most that the discounts of all later steps may sum to."""
+        if self.model.backup.fault:
+            return 0, math.inf
+        least, most = self.model.backup.discounts
+        if is_float(most):
+            least, most = least * (1 - self.model.rounding), most * (1 + self.model.rounding)
+        return (0, math.inf) if most >= 1 else (least / (1 - least), most / (1 - most))
+
+    def judge(self, policy: Layer, old: Numbers, new: Numbers) -> Iterate:
+        if is_float(new):
+            from catoptics.numerics.kernels import extremes  # Here, since it loads Numba.
+
+            down, up, new_size, old_size = extremes(floats(old), new)
+            if not (noise := self.model.noise(old_size, new_size)) < math.inf:
+                raise ModelError("the values overflow the range of floats. Scale the rewards down")
+            down, up = down - noise, up + noise
+        else:
+            down, up, noise = (moves := new - old).min(), moves.max(), 0.0
+        change, (short, long) = rounded_up(max(up, -down)), self.horizons
+        if long == math.inf:
+            return Estimate(policy, new, -math.inf, math.inf, change, change <= 3 * noise)
+        high = rounded_up(max(up * short, up * long)) + noise
+        low = -rounded_up(max(-down * short, -down * long)) - noise
+        return Estimate(policy, new, low, high, change, change <= 3 * noise)
+
+    def quickest(self, value: Numbers, policy: Layer | None, tol: float) -> Iterator[Iterate]:
+        """Inexact policy iteration, where the bounds can say how inexact."""
+        model = self.model
+        if not model.backup.is_float or model.backup.discounts[1] >= 1 or model.backup.fault:
+            return algorithms.policy_iteration(self, value, policy)
+        from catoptics.semantics.tables.approach import Approach
+
+        approach = Approach(model, tol, is_cold=not value.any())
+        return algorithms.generalised_policy_iteration(
+            self, value, policy, lambda at: approach(at.policy, at.value, at.high - at.low)
+        )
+
+    def opening(self, value: Numbers, policy: Layer | None) -> Layer:
+        if not self.model.backup.is_linear:
+            require_contraction(self.model.backup)
+        return super().opening(value, policy if self.model.choice.is_exact else None)
+
+    def centred(self, estimate: Iterate) -> Iterate:
+        values, shift = estimate.value, (estimate.low + estimate.high) / 2
+        values = values + (shift if is_float(values) else Fraction(shift))
+        radius = (estimate.high - estimate.low) / 2 + 2 * EPSILON * (size(values) + abs(shift))
+        return replace(estimate, value=values, low=-radius, high=radius)
+
+    def confirmed(self, estimate: Iterate) -> Iterate:
+        """Where actions share a future so large that it swallows their rewards, compare those."""
+        model, values = self.model, estimate.value
+        head, noise = model.backup.layers[0], 4 * model.rounding
+        if not model.is_standard or not is_float(values) or head.reward is None:
+            return estimate
+        rows = rows_of(estimate.policy).copy()
+        gains = head.reward - model.states.spread(head.reward[rows])
+        rivals = np.flatnonzero((gains > 0) & (gains <= model.states.spread(noise * abs(values))))
+        if len(rivals := rivals[gains[rivals] > noise * abs(head.reward[rivals])]):
+            futures, owners = model.backup(values, skip=1), model.states.owners
+            ours, theirs = (
+                head.matrix.take(k).affine(futures) for k in (rows[owners[rivals]], rivals)
+            )
+            better = rivals[ours == theirs]
+            better = better[np.argsort(gains[better])]
+            rows[owners[better]] = better
+        return replace(estimate, policy=picking(rows, len(gains)))
+
+    def solution(self, estimate: Iterate, iterations: int) -> Solution[object, object]:
+        if not (self.model.backup.is_linear or self.model.backup.fault):
+            # Linearising raises if a user's expectation breaks its premises at these values.
+            self.model.following(estimate.policy).linearised(estimate.value)
+        return super().solution(estimate, iterations)
+
+
+class Weighted(Discounted):
+    """Where one step need not discount, but every policy does in the end.
+
+    The most that the discounts sum to is then the `w` with `w = 1 + max W w`, less 1.
+    """
+
+    @cached_property
+    def horizons(self) -> tuple[Real, Real]:
+        backup = self.model.backup
+        ones = np.ones(backup.shape[0], backup.zeros().dtype)
+        counting = replace(self.model, choice=BEST, backup=backup.paying(ones))
+        *_, longest = algorithms.policy_iteration(Discounted(counting), backup.zeros(), None)
+        slack = 1 - longest.change  # With w - max W w at least this, w / slack is a bound.
+        return 0, longest.value.max() / slack - 1 + 4 * EPSILON if slack > 0 else math.inf
+
+
+class Compensated(Discounted):
+    """Near discount 1, where actions are compared by their advantages and not by their q-values."""
+
+    def quickest(self, value: Numbers, policy: Layer | None, tol: float) -> Iterator[Iterate]:
+        return algorithms.policy_iteration(self, value, policy)
+
+    def improve(self, value: Numbers, keep: Layer | None) -> Iterate:
+        model = self.model
+        rows = rows_of(model.improve(value, None)[0] if keep is None else keep)
+        values, gains, noise = advantages(model.backup, model.states, rows, value)
+        merits = gains - noise
+        merits[rows] = gains[rows] + noise[rows]
+        policy, _ = BEST.choose(merits, model.states, picking(rows, len(gains)), 0)
+        # Each discount is itself rounded, and that now makes most of the bound.
+        doubt = (model.backup.factors + 1) * EPSILON
+        residual = max((gains + noise).max(), (noise - gains)[rows].max()) + doubt * size(values)
+        margin = float(model.backup.leaks.min()) * (1 - model.rounding) - doubt
+        bound = rounded_up(float(residual) / margin) if margin > 0 else math.inf
+        return Estimate(policy, values, -bound, bound, size(values - value), False)
+
+    def confirmed(self, estimate: Iterate) -> Iterate:
+        polished = self.improve(estimate.value, estimate.policy)
+        return replace(polished, policy=estimate.policy, is_settled=True, is_final=True)
+
+
+def rounded_up(value: Real) -> float:
+    if not -sys.float_info.max <= value <= sys.float_info.max:  # An exact value has no such limit.
+        return math.inf if value > 0 else -sys.float_info.max
+    near = float(value)
+    return 0.0 if value == 0 else math.nextafter(near + 4 * EPSILON * abs(near), math.inf)

@@ -1,0 +1,157 @@
+"""Expected total reward, where some pair neither discounts its future nor may end.
+
+A policy has a value if each class of states that it never leaves pays nothing. Policy iteration
+starts from one that has, and only a strict gain changes an action. So a new endless class either
+pays more for ever, and the value is unbounded, or does not arise. Idling for ever is worth 0 and
+only ties in the Bellman equation, so it is chosen separately, where all else is worse.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from catoptics.core.errors import ConvergenceError, NoValueError
+from catoptics.core.scalars import Mask, Numbers, Positions, floats, is_float
+from catoptics.dp import algorithms
+from catoptics.dp.criteria.discounted import Discounted, Iterate
+from catoptics.numerics import graphs
+from catoptics.numerics.layers import Layer, size
+from catoptics.semantics.tables.choice import picking, rows_of
+
+
+class Total(Discounted):
+    def quickest(self, value: Numbers, policy: Layer | None, tol: float) -> Iterator[Iterate]:
+        return algorithms.policy_iteration(self, value, policy)
+
+    def end_components(self, is_allowed: Mask) -> tuple[Positions, Mask]:
+        """Where these rows can go on for ever undiscounted: a label or -1, and the rows that do."""
+        backup, states = self.model.backup, self.model.states
+        return graphs.end_components(backup.moves, states.owners, is_allowed & ~backup.is_leaky)
+
+    @cached_property
+    def _idle(self) -> tuple[Positions, Mask]:
+        """The end components in which nothing is paid."""
+        return self.end_components(self.model.backup.payments == 0)
+
+    def _endless(self, rows: Positions) -> Positions:
+        backup = self.model.backup
+        return graphs.closed_classes(backup.moves.take(rows), backup.is_leaky[rows])
+
+    def distances(self, is_allowed: Mask) -> Numbers:
+        """The fewest steps in which these rows may end, or come to where they can idle."""
+        backup, states = self.model.backup, self.model.states
+        is_goal = states.max(is_allowed & (backup.is_leaky | self._idle[1]))
+        moves = backup.moves.keeping(np.repeat(is_allowed, backup.moves.lengths))
+        return graphs.distances(moves, states.owners, is_goal)
+
+    @cached_property
+    def steps_to_end(self) -> Numbers:
+        return self.distances(np.ones(self.model.backup.shape[0], bool))
+
+    def opening(self, value: Numbers, policy: Layer | None) -> Layer:
+        """The given policy where it has a value, and elsewhere one that heads for an end."""
+        backup, rows = self.model.backup, self._ending_rows()
+        if policy is not None or value.any():
+            given = rows_of(super().opening(value, policy))
+            is_doomed = (self._endless(given) >= 0) & (backup.payments[given] != 0)
+            away = graphs.distances(backup.moves.take(given), np.arange(len(given)), is_doomed)
+            rows = np.where(away == np.inf, given, rows)
+        return picking(rows, backup.shape[0])
+
+    def _ending_rows(self) -> Positions:
+        backup, states, steps = self.model.backup, self.model.states, self.steps_to_end + 1
+        moves = backup.moves
+        nears = moves.row_sums(steps[moves.columns] < states.spread(steps)[moves.rows]) > 0
+        # Of the rows that may get nearer, take the nearest on average, or ending may take an age.
+        ahead = np.where(nears | backup.is_leaky, moves.map(floats).affine(steps), np.inf)
+        ahead[self._idle[1]] = -1
+        return states.argmax(-ahead)
+
+    def improve(self, value: Numbers, keep: Layer | None) -> Iterate:
+        estimate = super().improve(value, keep)
+        if keep is None:
+            return estimate
+        kept, rows = rows_of(keep), rows_of(estimate.policy)
+        if is_float(estimate.value):
+            rows = self._without_false_loops(rows, kept, estimate.value - value, size(value))
+        if np.array_equal(rows, kept):
+            labels, idles = self._idle
+            should_idle = (labels >= 0) & (self._levelled(value) < 0)
+            rows = np.where(should_idle, self.model.states.first(idles), rows)
+        return replace(estimate, policy=picking(rows, self.model.backup.shape[0]))
+
+    def _without_false_loops(
+        self, rows: Positions, kept: Positions, gains: Numbers, scale: float
+    ) -> Positions:
+        """Undo changes that close an endless class for a gain that may be only rounding."""
+        while (is_changed := rows != kept).any():
+            classes = self._endless(rows)
+            is_real = np.isin(classes, classes[gains > 1e-8 * scale])
+            if not (is_false := is_changed & (classes >= 0) & ~is_real).any():
+                break
+            rows = np.where(is_false, kept, rows)
+        return rows
+
+    def _levelled(self, values: Numbers) -> Numbers:
+        """Moving within an idle component is free, so all of it is worth as much as its best."""
+        labels = self._idle[0]
+        inside = np.flatnonzero(labels >= 0)
+        best = np.zeros(len(values), values.dtype)
+        best[labels[inside]] = values[inside]
+        np.maximum.at(best, labels[inside], values[inside])
+        return np.where(labels >= 0, best[labels], values)
+
+    def confirmed(self, estimate: Iterate) -> Iterate:
+        if not is_float(values := estimate.value):
+            self.refuse_swings(values, values < 0)
+            return replace(estimate, low=0.0, high=0.0)
+        estimate = replace(estimate, value=self._levelled(values))
+        bound = self._certified_error(estimate)
+        return replace(estimate, low=-bound, high=bound)
+
+    def refuse_swings(self, values: Numbers, matters: Mask) -> None:
+        """On a loop of ties the rewards cancel, and the running total swings for ever."""
+        ties = self.model.backup(values) == self.model.states.spread(values)
+        if (swings := (self.end_components(ties)[0] >= 0) & matters).any():
+            raise undefined(self.model.pairs.state(int(swings.argmax())))
+
+    def _certified_error(self, estimate: Iterate) -> float:
+        """The optimum exceeds the values by the best total of advantages, so solve for that total.
+
+        Each advantage is raised by its rounding. The policy's own count in absolute value, which
+        bounds the error from below as well.
+        """
+        model, values, rows = self.model, estimate.value, rows_of(estimate.policy)
+        noise, n_rows = model.noise(size(values), size(values)), model.backup.shape[0]
+        advantages = model.backup(values) - model.states.spread(values)
+        advantages[rows] = abs(advantages[rows])
+        paid = np.where(self._idle[1], 0, advantages + noise)
+        shaped, excess = replace(model, backup=model.backup.paying(paid)), np.zeros(len(values))
+        unearned = size(np.where(self._endless(rows) >= 0, values, 0))
+        with suppress(NoValueError):
+            for _ in range(len(values) + algorithms.PATIENCE):
+                excess = shaped.following(policy := picking(rows, n_rows)).fixpoint(excess)
+                better, improved = shaped.improve(excess, policy)
+                if max((improved - excess).max(), size(excess) * model.rounding) <= noise / 4:
+                    return 2 * size(excess) + unearned
+                gains = improved - excess
+                rows = self._without_false_loops(rows_of(better), rows, gains, size(excess))
+        raise unsettled(self.solution(estimate, 0))
+
+
+def undefined(state: str) -> NoValueError:
+    return NoValueError(
+        f"the total is undefined at discount 1: {state} lies on a loop that never ends, "
+        "whose gains and losses cancel and never settle"
+    )
+
+
+def unsettled(best: object = None) -> ConvergenceError:
+    return ConvergenceError(
+        "at discount 1, floats cannot tell whether a loop of this model gains or loses. "
+        "Write its numbers as integers or fractions",
+        best,
+    )

@@ -1,0 +1,157 @@
+"""Solving a finite model: which criterion its discounts call for, and in which arithmetic.
+
+Floats find an exact model's policy, and fractions confirm it. Where floats give a poor bound, the
+policy is improved again by its advantages, and failing that a small model is solved in fractions.
+"""
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+
+from catoptics.core import limits
+from catoptics.core.errors import ConvergenceError, ModelError
+from catoptics.core.scalars import EPSILON, floats, fractions
+from catoptics.core.tables import Table
+from catoptics.dp import algorithms
+from catoptics.dp.criteria.discounted import Compensated, Discounted, Weighted, rounded_up
+from catoptics.dp.criteria.infinities import without_infinities
+from catoptics.dp.criteria.total import Total
+from catoptics.dp.solution import Solution
+from catoptics.dp.solving import Run, short_of
+from catoptics.numerics import graphs
+from catoptics.numerics.layers import size
+from catoptics.optics.backup import in_fractions
+from catoptics.optics.sums import summands
+from catoptics.semantics.tables.tables import Tables, finite_part, unsolved_symbols
+
+Result: TypeAlias = Solution[object, object]
+Pose: TypeAlias = Callable[[Tables], Discounted]
+
+_SMALL = 150
+"""Pairs up to which exact policy iteration is quicker than loading the compiled kernels."""
+
+_RESCUED = 400, 20_000
+"""The states and matrix entries up to which a float model is solved again in fractions."""
+
+_POOR = 1e-7
+"""The share of the largest value past which a bound is worth more work."""
+
+
+def criterion(model: Tables) -> Discounted:
+    """The criterion that the model's discounts call for."""
+    backup = model.backup
+    # In floats, a chance of ending that is lost in the rounding of its row gives no bound.
+    margin = backup.rounding if backup.is_float and not backup.is_uniform else 0
+    if not backup.is_linear or backup.discounts[1] < 1 - margin:
+        return Discounted(model)
+    return Total(model) if model.is_standard and not backup.grows else Weighted(model)
+
+
+def well_posed(model: Tables, may_gain: bool = False) -> Discounted:
+    """The same, without the states whose value the graph alone decides."""
+    goal = criterion(model)
+    if isinstance(goal, Total):
+        return without_infinities(goal, may_gain)
+    if isinstance(goal, Weighted) and model.is_standard:
+        backup, states = model.backup, model.states
+        is_over = (
+            graphs.distances(backup.moves, states.owners, states.max(backup.payments != 0))
+            == np.inf
+        )
+        return Weighted(model.restricted(~states.spread(is_over), is_over))
+    return goal
+
+
+def solve_tables(model: Tables, run: Run, may_gain: bool = False) -> Result:
+    pose, backup = partial(well_posed, may_gain=may_gain), model.backup
+    if not (backup.is_float or backup.is_rational) and (free := model.step.symbols):
+        raise unsolved_symbols(free)
+    if run.start is None and run.algorithm is None and (parts := summands(model.step)):
+        with suppress(ConvergenceError, ModelError):  # Only a start. The joint model is judged.
+            one, two = (solve_tables(Tables.of(part, model.choice), Run()).values for part in parts)
+            run = replace(run, start=np.add.outer(floats(one), floats(two)).ravel())
+    if not backup.is_rational:
+        return _in_floats(replace(model, backup=backup.in_floats), run, pose)
+    if not run.tol:
+        limits.EXACT_ENTRIES.check(
+            sum(f.matrix.count for f in backup.layers), "Solving this model exactly"
+        )
+    is_slow = backup.shape[0] > _SMALL or not backup.is_linear
+    if run.tol or (is_slow and run.max_iterations is None):
+        try:
+            advice = replace(run, tol=run.tol or None)(
+                pose(replace(model, backup=backup.in_floats))
+            )
+        except ConvergenceError as failure:
+            if run.is_spent(failure):
+                raise
+        except ModelError:  # Floats only advise. Fractions have the last word.
+            pass
+        else:
+            if run.tol:
+                return advice
+            run = Run(start=None if backup.is_linear else advice, policy=advice.policy)
+        run = replace(run, algorithm=algorithms.policy_iteration)
+    return replace(run, tol=None)(pose(model))
+
+
+def _in_floats(model: Tables, run: Run, pose: Pose) -> Result:
+    backup = model.backup
+
+    def doubt(result: Result | None) -> float:
+        """The bound, as a share of the largest value or of the largest bet."""
+        if result is None or not result.error_bound:
+            return math.inf if result is None else 0
+        return result.error_bound / (size(finite_part(result.values)) + backup.cancelled(0) or 1)
+
+    best, failure = _attempt(run, lambda: run(pose(model)))
+    if best and not failure and (run.tol is not None or doubt(best) <= _POOR):
+        return best
+    if model.is_standard and backup.leaks.min() > 8 * EPSILON:
+        again = Run(tol=run.tol, start=best, policy=best and best.policy)
+        refined, _ = _attempt(again, lambda: again(Compensated(model)))
+        if refined and doubt(refined) < 1:
+            return _within(run.tol, refined)
+    is_small = backup.shape[1] <= _RESCUED[0] and backup.cost <= _RESCUED[1]
+    if model.is_standard and is_small and doubt(best) > _POOR:
+        return _within(run.tol, _rescued(model, pose))
+    if failure:
+        raise failure
+    assert best is not None
+    if doubt(best) >= 1:
+        raise short_of(None, "floats", best)
+    return best
+
+
+def _within(tol: float | None, best: Result) -> Result:
+    if tol is not None and best.error_bound > tol:
+        raise short_of(tol, "floats", best)
+    return best
+
+
+def _attempt(run: Run, job: Callable[[], Result]) -> tuple[Result | None, ConvergenceError | None]:
+    """How far a job got, and why no further."""
+    try:
+        return job(), None
+    except ConvergenceError as failure:
+        if run.is_spent(failure):
+            raise
+        return failure.best if isinstance(failure.best, Solution) else None, failure
+
+
+def _rescued(model: Tables, pose: Pose) -> Result:
+    """Solve the model that the floats spell. The bound allows for their own rounding."""
+    exact = in_fractions(model.step)
+    twin = pose(replace(model, backup=exact if model.step.sign > 0 else exact.negated))
+    *_, best = algorithms.policy_iteration(twin, exact.zeros(), None)
+    loop = twin.model.following(best.policy).stopped
+    exposure = loop.paying(loop.gross(best.value)).fixpoint(loop.zeros()).max()
+    found = twin.solution(best, 1)
+    value = Table(model.pairs.states, floats(found.values))
+    bound = rounded_up(2 * fractions(model.rounding).item() * exposure)
+    return replace(found, value=value, error_bound=bound)

@@ -1,0 +1,53 @@
+"""An array cut into consecutive groups: the actions of each state, or the outcomes of each pair.
+
+>>> groups = Groups(np.array([0, 2, 3]))
+>>> q = np.array([1, 4, 2])
+>>> groups.max(q).tolist(), (q - groups.spread(groups.max(q))).tolist()
+([4, 2], [-3, 0, 0])
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from catoptics.core.scalars import Mask, Numbers, Positions
+
+
+class Groups:
+    """The k-th group runs from `starts[k]` to `starts[k + 1]`. None is empty."""
+
+    def __init__(self, starts: Positions) -> None:
+        self.starts = starts
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @cached_property
+    def sizes(self) -> Positions:
+        return np.diff(self.starts)
+
+    @cached_property
+    def owners(self) -> Positions:
+        """The group of each entry."""
+        return self.spread(np.arange(len(self)))
+
+    def spread(self, values: Numbers) -> Numbers:
+        """One value for each group, repeated for each of its entries."""
+        return np.repeat(values, self.sizes)
+
+    def sum(self, values: Numbers) -> Numbers:
+        return np.add.reduceat(values, self.starts[:-1])
+
+    def max(self, values: Numbers) -> Numbers:
+        return np.maximum.reduceat(values, self.starts[:-1])
+
+    def min(self, values: Numbers) -> Numbers:
+        return np.minimum.reduceat(values, self.starts[:-1])
+
+    def first(self, is_wanted: Mask) -> Positions:
+        """Each group's first entry that a mask marks, or the number of entries if it has none."""
+        return self.min(np.where(is_wanted, np.arange(len(is_wanted)), len(is_wanted)))
+
+    def argmax(self, values: Numbers) -> Positions:
+        """Each group's first entry that attains its maximum."""
+        return self.first(values == self.spread(self.max(values)))

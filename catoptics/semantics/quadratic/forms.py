@@ -1,0 +1,118 @@
+"""The Bellman operator of a linear-quadratic model, on quadratic forms and affine policies."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self, TypeVar
+
+import numpy as np
+
+from catoptics.categories.affine import check_discount
+from catoptics.categories.euc import Euc, EucCat, Quadratic
+from catoptics.categories.euc.arrays import tidied
+from catoptics.categories.euc.coordinates import dimension
+from catoptics.categories.euc.maps import Form, Gaussian
+from catoptics.categories.euc.reading import law
+from catoptics.categories.euc.values import as_arrow
+from catoptics.categories.gauss import Gauss
+from catoptics.core.arrows import Arrow, SomeArrow
+from catoptics.core.objects import Ob
+from catoptics.models import policies
+from catoptics.models.pairs import states_and_actions
+from catoptics.optics.plants import Plant, arithmetic_of, plant
+from catoptics.semantics.interface import Period, Semantics
+from catoptics.semantics.quadratic import bounds, riccati, totals
+from catoptics.semantics.quadratic.convergence import where_it_sums
+from catoptics.semantics.quadratic.greedy import minimiser, not_quadratic, quadratic
+
+X = TypeVar("X")
+
+
+def plant_of(optic: SomeArrow, in_floats: bool = False) -> Plant:
+    if (found := plant(optic, in_floats)) is None:
+        fault = "is not linear-quadratic, with one discount"
+        if arithmetic_of(optic).is_opaque:
+            fault = "holds a function with no formula, such as one that uses if, max or math"
+        raise not_quadratic(f"{optic.signature} {fault}")
+    check_discount(found.discount)
+    return found
+
+
+@dataclass(frozen=True)
+class OnForms:
+    """K of a linear-quadratic optic, which is affine in the form."""
+
+    plant: Plant
+
+    def __call__(self, value: Form, /) -> Form:
+        return self.plant(value)
+
+    def linearised(self, at: Form, /) -> Self:
+        return self
+
+    def fixpoint(self, start: Form, /) -> Form:
+        return where_it_sums(totals.total(self.plant), self.plant)
+
+
+class Quadratics(Semantics[Form, Gaussian]):
+    """Optimal values are irrational, so only single steps and a policy's total can be exact."""
+
+    def __init__(self, step: SomeArrow) -> None:
+        self.step, self.pairs = step, states_and_actions(step)
+        self.size, self.has_choice = dimension(self.pairs.left), dimension(self.pairs.right) > 0
+
+    @cached_property
+    def operator(self) -> OnForms:
+        return OnForms(plant_of(self.step, in_floats=not self.step.symbols))
+
+    def following(self, policy: Gaussian) -> OnForms:
+        category = Gauss if policy.is_noisy else Euc
+        rule = category.generator(self.pairs.left, self.pairs.right, policy, "π")
+        loop = policies.policy(self.step, rule) >> self.step
+        return OnForms(plant_of(loop, in_floats=self.has_choice and not loop.symbols))
+
+    def cost(self, payoff: Form) -> Form:
+        """A payoff as a cost, or back again."""
+        return payoff if self.step.sign < 0 else payoff.map(np.negative)
+
+    def choose(self, q: Form, keep: Gaussian | None) -> tuple[Gaussian, Form]:
+        rule = minimiser(self.cost(q), self.size, keep)
+        return rule, riccati.following(q, rule)
+
+    def improve(self, value: Form, keep: Gaussian | None) -> tuple[Gaussian, Form]:
+        whole = self.operator.plant
+        q = whole(value := value.in_floats)
+        rule = minimiser(self.cost(riccati.without_crumbs(q, whole, value)), self.size, keep)
+        return rule, riccati.following(q, rule)
+
+    def period(self, future: object, keep: object, future_error: float) -> Period:
+        ahead = self.read(future, self.step.cod.forward)
+        whole = plant_of(self.step, ahead.is_float)
+        rule, _ = self.choose(whole(ahead), None if keep is None else self.read_policy(keep))
+        loop = riccati.closed(whole, rule)
+        value, bound = Quadratic(self.pairs.left, loop(ahead).map(tidied)), 0.0
+        if value.form.is_float:
+            earlier = future.rounding if isinstance(future, Quadratic) else None
+            value.rounding, bound = bounds.carried(whole, rule, loop, ahead.in_floats, earlier)
+        return Period(self.write_policy(rule), value, bound)
+
+    def read(self, given: object, dom: Ob[X]) -> Form:
+        if given is None:
+            return Form.linear(np.zeros(dimension(dom), object))
+        if isinstance(given, Quadratic) and given.dom == dom:
+            return given.form
+        return quadratic(dom, given, "the q-function" if dom == self.pairs else "the value")
+
+    def write(self, value: Form, dom: Ob[X]) -> Quadratic[X]:
+        return Quadratic(dom, value)
+
+    def read_policy(self, given: object) -> Gaussian:
+        is_gauss = isinstance(given, Arrow) and given.category == Gauss
+        rule = given if is_gauss else as_arrow(self.pairs.left, self.pairs.right, given, "π")
+        assert isinstance(rule, Arrow)
+        if (found := law(rule)) is None:
+            raise not_quadratic(f"the policy {rule} is not affine")
+        return found
+
+    def write_policy(self, policy: Gaussian) -> Arrow[EucCat, object, object]:
+        mean = Gaussian(policy.matrix, policy.mean) if policy.is_noisy else policy
+        return Euc.generator(self.pairs.left, self.pairs.right, mean, "π")

@@ -1,0 +1,78 @@
+"""How the actions of a finite model are chosen, given what each is worth.
+
+A policy is held as K of its optic: a layer from the values of pairs to those of states.
+"""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from catoptics.core.scalars import Numbers, Positions, is_float
+from catoptics.numerics.groups import Groups
+from catoptics.numerics.layers import Layer
+from catoptics.numerics.sparse import Sparse
+
+
+class ChoiceRule(ABC):
+    """From the q-values of a state's actions to its value. More is better: costs arrive negated."""
+
+    is_exact = False
+    """Whether it takes fractions to fractions, and is piecewise linear."""
+
+    is_convex = False
+    """Whether the value is known to be convex in the q-values."""
+
+    @abstractmethod
+    def weigh(self, q: Numbers, states: Groups) -> tuple[Numbers, Numbers]:
+        """The value of each state, and its derivative in each q-value: that action's chance.
+
+        The value must be monotone in the q-values, and commute with adding a constant to them.
+        """
+
+    def choose(
+        self, q: Numbers, states: Groups, keep: Layer | None, margin: float
+    ) -> tuple[Layer, Numbers]:
+        """The tangent at `q`, and the values. A gain of less than `margin` need not move `keep`."""
+        values, chances = self.weigh(q, states)
+        policy = Sparse(len(q), np.arange(len(q)), states.starts, chances)
+        return Layer(policy, values - states.sum(chances * q)), values
+
+
+class Best(ChoiceRule):
+    """The greatest q-value. Ties keep the present action, or else go to the first."""
+
+    is_exact = is_convex = True
+
+    def weigh(self, q: Numbers, states: Groups) -> tuple[Numbers, Numbers]:
+        chances = np.zeros_like(q)
+        chances[best := states.argmax(q)] = 1
+        return q[best], chances
+
+    def choose(
+        self, q: Numbers, states: Groups, keep: Layer | None, margin: float
+    ) -> tuple[Layer, Numbers]:
+        kept = None if keep is None else rows_of(keep)
+        if is_float(q):
+            from catoptics.semantics.tables.greedy import best_rows  # Here, since it loads Numba.
+
+            rows, values = best_rows(q, states.starts, kept, margin)
+        else:
+            values = q[rows := states.argmax(q)]
+            rows = rows if kept is None else np.where(values > q[kept], rows, kept)
+        return picking(rows, len(q)), values
+
+    def __repr__(self) -> str:
+        return "Best()"
+
+
+BEST = Best()
+
+
+def picking(rows: Positions, n_rows: int) -> Layer:
+    """The deterministic policy that takes these pairs."""
+    return Layer(Sparse(n_rows, rows))
+
+
+def rows_of(policy: Layer) -> Positions:
+    """The pairs that a deterministic policy takes."""
+    return policy.matrix.sparse().columns

@@ -1,0 +1,228 @@
+"""The Bellman operator of a finite model, on arrays.
+
+Costs are negated on the way in and on the way out, so everything between maximises.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+from typing import TYPE_CHECKING, Self, TypeVar, cast
+
+import numpy as np
+
+from catoptics.categories.affine import check_discount
+from catoptics.categories.mark import Mark
+from catoptics.core.arrows import SomeArrow
+from catoptics.core.errors import ModelError, WiringError
+from catoptics.core.objects import Ob
+from catoptics.core.scalars import (
+    Mask,
+    Numbers,
+    Positions,
+    Scalar,
+    floats,
+    is_float,
+    is_rational,
+    symbols,
+)
+from catoptics.core.tables import Table, places, require_finite
+from catoptics.models.lifting import lifted
+from catoptics.models.pairs import Choice, Pairs
+from catoptics.models.policies import choice
+from catoptics.numerics.groups import Groups
+from catoptics.numerics.layers import Layer, size
+from catoptics.numerics.solvers.rational import cleared, divided
+from catoptics.numerics.sparse import Sparse, starts_of
+from catoptics.optics.backup import Backup
+from catoptics.optics.costates import K, read_value
+from catoptics.optics.stages import pays_reals, stages
+from catoptics.semantics.interface import Period, Semantics, UserPolicy
+from catoptics.semantics.tables.choice import Best, ChoiceRule, picking, rows_of
+
+if TYPE_CHECKING:
+    from catoptics.numerics.solvers.fixpoints import Fixpoints
+    from catoptics.semantics.tables.greedy import FusedGreedy
+
+X = TypeVar("X")
+
+
+@dataclass(frozen=True, eq=False)
+class Tables(Semantics[Numbers, Layer]):
+    step: SomeArrow
+    choice: ChoiceRule
+    backup: Backup
+    states: Groups
+    """Which rows of the backup belong to each state."""
+    rows: Positions | None = None
+    """The pair that each row stands for, once some have been set aside."""
+    infinite: Numbers | None = None
+    """The infinite value of each state that was set aside for one, and 0 for the others."""
+
+    @staticmethod
+    def of(step: SomeArrow, choice: ChoiceRule) -> Tables:
+        if not isinstance(choice, ChoiceRule):
+            raise WiringError(f"choice must be a ChoiceRule, such as Best(), not {choice!r}")
+        if pays_reals(step := lifted(step)):
+            for kernel, payoff in stages(step):  # One built by hand may scale by anything.
+                check_discount(payoff.discount, places(kernel.dom))
+        backup = K(step).operator if choice.is_exact else K(step).operator.in_floats
+        backup = backup if step.sign > 0 else backup.negated
+        return Tables(step, choice, backup, Groups(Pairs.of(step).starts))
+
+    @property
+    def operator(self) -> Backup:
+        return self.backup
+
+    @property
+    def pairs(self) -> Pairs[object, object]:
+        return Pairs.of(self.step)
+
+    @property
+    def is_convex(self) -> bool:
+        return self.choice.is_convex
+
+    @property
+    def is_standard(self) -> bool:
+        """Whether it takes the best action, and the mean outcome."""
+        return type(self.choice) is Best and self.backup.is_linear
+
+    # The compiled parts are imported on first use, since an exact model needs none of them.
+    @cached_property
+    def solver(self) -> Fixpoints:
+        from catoptics.numerics.solvers.fixpoints import Fixpoints
+
+        return Fixpoints()
+
+    @cached_property
+    def greedy(self) -> FusedGreedy:
+        from catoptics.semantics.tables.greedy import FusedGreedy
+
+        return FusedGreedy(self.backup.in_floats, self.states.starts)
+
+    def following(self, policy: Layer) -> Backup:
+        loop = self.backup.after(policy)
+        return replace(loop, solver=self.solver) if loop.is_float else loop
+
+    def choose(self, q: Numbers, keep: Layer | None) -> tuple[Layer, Numbers]:
+        if free := symbols(q):
+            raise unsolved_symbols(free)
+        q = q if self.choice.is_exact else floats(q)
+        return self.choice.choose(q, self.states, keep, self.backup.rounding)
+
+    def improve(self, value: Numbers, keep: Layer | None) -> tuple[Layer, Numbers]:
+        backup = self.backup
+        if type(self.choice) is Best and (backup.is_float or is_float(value)):
+            rows, improved = self.greedy(floats(value), None if keep is None else rows_of(keep))
+            return picking(rows, backup.shape[0]), improved
+        if not (self.is_standard and backup.is_rational and is_rational(value)):
+            return super().improve(value, keep)
+        # Fractions spend their time on common divisors, so clear the values' long denominators.
+        scale, whole = cleared(value)
+        policy, improved = self.choose(backup.scaled(scale)(whole), keep)
+        return policy, divided(improved, scale)
+
+    def fingerprint(self, policy: Layer) -> Hashable:
+        return hash(rows_of(policy).tobytes()) if policy.matrix.is_function else None
+
+    def noise(self, old_size: float, new_size: float) -> float:
+        """The most that rounding moves one Bellman step. Far worse actions cannot matter."""
+        backup = self.backup
+        growth = 1 if not backup.grows else float(backup.discounts[1])
+        sizes = new_size + 2 * growth * old_size + backup.cancelled(4 * new_size)
+        return self.rounding * sizes
+
+    @cached_property
+    def rounding(self) -> float:
+        terms = 0 if type(self.choice) is Best else int(self.states.sizes.max()) + 32
+        return self.backup.rounding * (1 + terms / self.backup.terms)
+
+    def period(self, future: object, keep: object, future_error: float) -> Period:
+        later = self._signed(future, self.step.cod.forward)
+        kept = None if keep is None else self.read_policy(keep)
+        if (later == -np.inf).any():
+            policy, values = self.choose(self.backup.extended(later), kept)
+        else:
+            policy, values = self.improve(later, kept)
+            require_finite(values, "value", self.pairs.state)
+        bound = self.noise(*map(size, map(finite_part, (later, values)))) if is_float(values) else 0
+        if future_error:
+            most = np.inf if self.backup.fault else float(self.backup.discounts[1])
+            bound += future_error * most * (1 + self.rounding)
+        return Period(
+            self.write_policy(policy), self.write(values, self.pairs.states), float(bound)
+        )
+
+    def restricted(self, is_kept: Mask, may_stop: Mask, infinite: Numbers | None = None) -> Self:
+        """With only some rows, and in some states a first one that stops and pays nothing."""
+        assert self.rows is None
+        kept, firsts = np.flatnonzero(is_kept), self.states.starts[:-1][may_stop]
+        where = kept.searchsorted(firsts)
+        goes = np.insert(np.ones(len(kept), int), where, 0)
+        kind = self.backup.zeros().dtype
+        select = Sparse.of_rows(len(is_kept), goes, kept, np.ones(len(kept), kind))
+        backup = self.backup.after(Layer(select, leak=(1 - goes).astype(kind)))
+        states = Groups(starts_of(self.states.sum(is_kept.astype(int)) + may_stop))
+        rows = np.insert(kept, where, firsts)
+        return replace(self, backup=backup, states=states, rows=rows, infinite=infinite)
+
+    def _signed(self, given: object, dom: Ob[X]) -> Numbers:
+        if given is None:
+            return np.zeros(len(dom), float if self.backup.is_float else object)
+        values = read_value(dom, given, "the value")
+        values = values if self.step.sign > 0 else -values
+        if (is_gain := values == np.inf).any():
+            raise ModelError(
+                f"the value at {places(dom)(int(is_gain.argmax()))} is {self.step.sign * np.inf}. "
+                f"Only {-self.step.sign * np.inf} has a meaning: it forbids a state"
+            )
+        return values
+
+    def read(self, given: object, dom: Ob[X]) -> Numbers:
+        """A start is only a guess, so a state's infinite value there is taken for 0."""
+        values = self._signed(given, dom)
+        return finite_part(values) if given is not None and dom == self.step.cod.forward else values
+
+    def write(self, value: Numbers, dom: Ob[X]) -> Table[X]:
+        """Without `-0.0`, and with integers as fractions, so that dividing one stays exact."""
+        if self.infinite is not None:
+            value = np.where(self.infinite == 0, value, self.infinite)
+        zero = 0.0 if is_float(value) else Fraction(0)
+        return Table(dom, zero + value if self.step.sign > 0 else zero - value)
+
+    def read_policy(self, given: object) -> Layer:
+        if type(self.choice) is not Best and getattr(given, "category", None) == Mark:
+            chances = Mark.matrix(cast(SomeArrow, given))
+            pairs = self.pairs.rows(chances.rows, chances.columns)
+            return Layer(chances.recolumned(self.backup.shape[0], self._rows_at(pairs)))
+        return picking(self._rows_at(choice(self.step, given).rows), self.backup.shape[0])
+
+    def _rows_at(self, pairs: Positions) -> Positions:
+        """The row of each pair, or of a neighbour in its state if it was set aside."""
+        if self.rows is None:
+            return pairs
+        last = self.states.starts[self.pairs.starts.searchsorted(pairs, "right")] - 1
+        return self.rows.searchsorted(pairs).clip(max=last)
+
+    def write_policy(self, policy: Layer) -> UserPolicy:
+        """A function if it is deterministic, and otherwise an arrow of Mark."""
+        pairs, chances = self.pairs, policy.matrix.sparse()
+        rows = chances.columns if self.rows is None else self.rows[chances.columns]
+        if chances.is_function:
+            return Choice(pairs, rows)
+        kernel = chances.recolumned(len(pairs.actions), pairs.action_positions(rows))
+        return Mark.generator(pairs.states, pairs.actions, kernel.canonical(), "π")
+
+
+def finite_part(values: Numbers) -> Numbers:
+    """With 0 for each infinity."""
+    return np.where((values == np.inf) | (values == -np.inf), 0, values)
+
+
+def unsolved_symbols(free: frozenset[Scalar]) -> ModelError:
+    return ModelError(
+        f"the model has free symbols ({', '.join(sorted(map(str, free)))}), so no action is best. "
+        "Fix them with step.subs, or use the verifier: optimal_when, solve_parametric, evaluate"
+    )
