@@ -13,7 +13,7 @@ from types import GenericAlias
 from typing import TYPE_CHECKING, Generic, TypeVar, overload
 
 from catoptics.core import terms, wiring
-from catoptics.core.arrows import Arrow, Sense, SomeArrow, difference
+from catoptics.core.arrows import Arrow, Sense, difference
 from catoptics.core.errors import WiringError
 from catoptics.core.finite import I, Unit
 from catoptics.core.inputs import require_function
@@ -237,7 +237,7 @@ class Functor(Generic[C, D, O]):
             return terms.rebuilt(arrow, self._image)
         return reduce(rshift, map(self._image, terms.steps(arrow) or [self.source.id(arrow.dom)]))
 
-    def _image(self, part: SomeArrow) -> Arrow[D, object, object]:
+    def _image(self, part: Arrow[C, object, object]) -> Arrow[D, object, object]:
         dom, cod, route = self.ob(part.dom), self.ob(part.cod), part.content
         if isinstance(route, Wiring):
             if route == wiring.IDENTITY or (self.monoidal and self.on_object is None):
@@ -285,7 +285,7 @@ class Functor(Generic[C, D, O]):
 class _Composite(Functor[C, D, O]):
     """Its two parts decide about wirings, since the first may turn a copy into something else."""
 
-    def _image(self, part: SomeArrow) -> Arrow[D, object, object]:
+    def _image(self, part: Arrow[C, object, object]) -> Arrow[D, object, object]:
         image = self.on_generator(part)
         assert isinstance(image, Arrow)
         return image

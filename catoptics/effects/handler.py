@@ -21,6 +21,7 @@ from typing import Any, ClassVar, Generic, Never, Protocol, Self, TypeAlias
 
 from typing_extensions import TypeVar
 
+from catoptics.core.inputs import require_function
 from catoptics.effects.dispatch import Clause, Reified
 from catoptics.effects.errors import EffectError, LocalityError, UnhandledEffectError
 from catoptics.effects.machine import AFTER, ANSWER, GENERAL, TRANSLATE, interpret
@@ -66,6 +67,7 @@ class Op(Reified, Generic[T]):
     @classmethod
     def clause(cls, body: Callable[[Self], Program[Out, T]]) -> Handler[Self, Out]:
         """Answer with the result of a program, whose operations go to the outer handlers."""
+        require_function(body, f"a clause for {cls.__name__}", "the operation")
         if cls.clauses_may_perform is object:
             return _single(Clause(cls, GENERAL, body))
         guard = [Clause(object, TRANSLATE, cls._permitted)]
@@ -74,17 +76,21 @@ class Op(Reified, Generic[T]):
     @classmethod
     def answer(cls, function: Callable[[Self], T]) -> Handler[Self, Never]:
         """Answer with `function(op)`, performing nothing."""
-        return _single(Clause(cls, ANSWER, _plain(function)))
+        return _single(Clause(cls, ANSWER, _plain(function, "the operation")))
 
     @classmethod
     def after(cls, request: Performs[Out, U], reply: Callable[[Self, U], T]) -> Handler[Self, Out]:
         """Perform the operation `request`, and answer with `reply(op, its answer)`."""
-        return _single(Clause(cls, AFTER, _plain(reply), cls._permitted(request)))
+        return _single(
+            Clause(
+                cls, AFTER, _plain(reply, "the operation", "the answer"), cls._permitted(request)
+            )
+        )
 
     @classmethod
     def translate(cls, function: Callable[[Self], Performs[Out, T]]) -> Handler[Self, Out]:
         """Perform the operation `function(op)` instead."""
-        _plain(function)
+        _plain(function, "the operation")
         if cls.clauses_may_perform is object:
             return _single(Clause(cls, TRANSLATE, function))
         return _single(Clause(cls, TRANSLATE, lambda op: cls._permitted(function(op))))
@@ -112,6 +118,7 @@ class Handler(Generic[In_contra, Out_co]):
 
     def __or__(self, other: Handler[In, Out]) -> Handler[In_contra | In, Out_co | Out]:
         """One handler with the clauses of both. Neither sees what the other performs."""
+        require_handler(other, "|")
         return Handler(lambda: [*self._clauses(), *other._clauses()])
 
     def __call__(self, program: Program[In_contra | Rest, T]) -> Program[Out_co | Rest, T]:
@@ -129,17 +136,26 @@ def run(program: Program[Never, T]) -> T:
     raise AssertionError(f"{op!r} passed a clause for every operation")
 
 
+def require_handler(given: object, user: str) -> None:
+    if not isinstance(given, Handler):
+        raise EffectError(
+            f"{user} needs a Handler, not {given!r}. learner_handler makes a StateHandler of a "
+            "learner, and hide makes a Handler of that"
+        )
+
+
 def _refuse(op: object) -> Never:
     if isinstance(op, Op):
         raise UnhandledEffectError(f"no handler answers {op!r}")
     raise EffectError(f"the program yielded {op!r}; write `yield from` and an operation or program")
 
 
-def _single(clause: Clause) -> Handler[Any, Any]:
+def _single(clause: Clause) -> Handler[In, Out]:
     return Handler(lambda: [clause])
 
 
-def _plain(function: U) -> U:
+def _plain(function: U, *arguments: str) -> U:
+    require_function(function, "a clause", *arguments)
     if isgeneratorfunction(function):
         raise EffectError(f"{function!r} performs operations, so it must be given to `clause`")
     return function

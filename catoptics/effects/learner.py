@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from inspect import isgeneratorfunction
 from math import isfinite
 from random import Random
-from typing import Protocol, TypeVar
+from typing import Protocol, SupportsIndex, TypeVar
 
 from catoptics.effects.errors import EffectError, LocalityError
 from catoptics.effects.handler import Handler
@@ -56,13 +56,19 @@ def learner_handler(
     Each new memory draws afresh from `seed`, or shares it if it is a generator of random numbers.
     """
     _check_passes(learner)
+    if not isinstance(seed, SupportsIndex | Random | None):
+        raise EffectError(f"a seed is a whole number or a random.Random, not {seed!r}")
     choose, learn, close = learner.choice, learner.reward, learner.end
     look = ObserveRL[S, A]()
 
     def clauses(cell: Cell[M]) -> Handler[AbstractOps[A], ObserveRL[S, A]]:
         def choice(_: ChoiceRL[A], view: tuple[S, Sequence[A]]) -> A:
-            state, actions = view
-            if not len(actions):
+            try:
+                state, actions = view
+                count = len(actions)
+            except (TypeError, ValueError):
+                raise EffectError(f"the view gave {view!r}, not (state, legal actions)") from None
+            if not count:
                 raise EffectError(f"a choice was asked in state {state!r}, with no legal action")
             memory, action = choose(cell.value, state, actions)
             if action not in actions:
@@ -74,8 +80,14 @@ def learner_handler(
 
         def reward(op: RewardRL, view: tuple[S, Sequence[A]]) -> None:
             state, actions = view
-            if not isfinite(op.value):
-                raise EffectError(f"the reward on reaching state {state!r} is {op.value}")
+            try:
+                is_finite = isfinite(op.value)
+            except TypeError:
+                is_finite = False
+            if not is_finite:
+                raise EffectError(
+                    f"the reward on reaching state {state!r} is {op.value}, not a finite number"
+                )
             cell.value = learn(cell.value, op.value, state, actions)
 
         def end(op: EndRL, view: tuple[S, Sequence[A]]) -> None:
@@ -86,7 +98,9 @@ def learner_handler(
         )
 
     def initial() -> M:
-        return learner.initial(seed if isinstance(seed, Random) else Random(seed))
+        if isinstance(seed, Random):
+            return learner.initial(seed)
+        return learner.initial(Random(None if seed is None else int(seed)))
 
     return StateHandler(initial, clauses)
 

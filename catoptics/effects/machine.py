@@ -9,12 +9,18 @@ its clause and not through each handler between.
 from collections.abc import Callable, Generator, Sequence
 from functools import partial
 from inspect import GEN_CLOSED, GEN_CREATED, getgeneratorlocals, getgeneratorstate, isgenerator
-from typing import Any, Final, TypeVar
+from typing import Any, Final, TypeAlias, TypeVar
 
 from catoptics.effects.dispatch import Clause, Dispatch
 from catoptics.effects.errors import EffectError
 
 T = TypeVar("T")
+
+# `Handler` checks the rows of operations. Here they are erased, and classes pick the clauses.
+Running: TypeAlias = Generator[Any, Any, T]
+Function: TypeAlias = Callable[..., object]
+Found: TypeAlias = "tuple[str | None, Function, Any, _Scope]"
+"""A clause's form, its function and its request, and the scope of its own operations."""
 
 # The forms of a clause, named after the methods of `Op` that make them.
 ANSWER: Final = "answer"
@@ -30,12 +36,12 @@ class _Scope:
 
     def __init__(self, clauses: Sequence[Clause], outer: "_Scope | None") -> None:
         self.dispatch, self.outer = Dispatch(clauses), outer
-        self.known: dict[type, tuple[Any, ...]] = {}
-        self.plain: dict[type, Any] = {}
+        self.known: dict[type, Found] = {}
+        self.plain: dict[type, Function] = {}
         """The known operations that one call answers, which are most."""
 
-    def find(self, op: object) -> tuple[Any, ...]:
-        """The nearest clause, and the scope of its own operations, as a plain tuple."""
+    def find(self, op: object) -> Found:
+        """The nearest clause. It has no form if the operation leaves this stack of handlers."""
         kind, scope = type(op), self
         while scope.outer:
             if clause := scope.dispatch.clause_for(kind):
@@ -44,9 +50,9 @@ class _Scope:
                     self.plain[kind] = found[1]
                 return found
             scope = scope.outer
-        return self.known.setdefault(kind, (None, None, None, scope))
+        return self.known.setdefault(kind, (None, _no_clause, None, scope))
 
-    def _shortened(self, form: str, function: Any, request: object) -> tuple[Any, ...]:
+    def _shortened(self, form: str, function: Function, request: object) -> Found:
         """A request that a plain function will answer needs no turn of the loop.
 
         The clause becomes such a function itself, and holds its parts in place of the request.
@@ -59,20 +65,24 @@ class _Scope:
         return form, function, request, self
 
 
-def _chain(*parts: Any) -> Any:
+def _no_clause(op: object) -> object:
+    raise AssertionError(f"{op!r} goes to an outer handler, and is not answered here")
+
+
+def _chain(*parts: Any) -> Function:
     """`(f0, r0, f1, r1, last) -> op -> last(op, f1(r1, f0(r0)))`, for any number of requests."""
     first, request, *later, last = parts
-    ask: Any = partial(first, request)
+    ask: Function = partial(first, request)
     for function, request in zip(later[::2], later[1::2], strict=True):
         ask = _after(ask, function, request)
     return lambda op: last(op, ask())
 
 
-def _after(ask: Any, function: Any, request: Any) -> Any:
+def _after(ask: Function, function: Function, request: object) -> Function:
     return lambda: function(request, ask())
 
 
-def interpret(program: Generator[Any, Any, T], clauses: Sequence[Clause]) -> Generator[Any, Any, T]:
+def interpret(program: Running[T], clauses: Sequence[Clause]) -> Running[T]:
     """Answer the program's operations by `clauses`, and pass on those that have none."""
     scope = _Scope(clauses, _Scope((), None))
     _check_unstarted(program)
@@ -84,9 +94,9 @@ def interpret(program: Generator[Any, Any, T], clauses: Sequence[Clause]) -> Gen
     return (yield from _run(program, scope))
 
 
-def _run(program: Generator[Any, Any, T], innermost: _Scope) -> Generator[Any, Any, T]:
-    send: Callable[[Any], Any] = program.send
-    restart: tuple[Callable[[Any], Any], Any] = send, None
+def _run(program: Running[T], innermost: _Scope) -> Running[T]:
+    send: Function = program.send
+    restart: tuple[Function, object] = send, None
     plain = innermost.plain
     while True:
         try:
@@ -128,8 +138,14 @@ def _run(program: Generator[Any, Any, T], innermost: _Scope) -> Generator[Any, A
             restart = program.throw, error
 
 
-def _body(clause: Callable[[Any], Generator[Any, Any, T]], op: object) -> Generator[Any, Any, T]:
-    return (yield from clause(op))
+def _body(clause: Function, op: object) -> Running[object]:
+    program: Any = clause(op)
+    if not hasattr(program, "__iter__"):
+        raise EffectError(
+            f"the clause for {op!r} gave {program!r}, not a program. "
+            "Give a function that performs nothing to `answer`"
+        )
+    return (yield from program)
 
 
 def _check_unstarted(program: object) -> None:

@@ -18,7 +18,8 @@
 from collections.abc import Callable, Sequence
 from typing import Never, TypeVar
 
-from catoptics.effects.handler import Handler, Program, run
+from catoptics.core.inputs import require_function
+from catoptics.effects.handler import Handler, Program, require_handler, run
 from catoptics.effects.operations import (
     AbstractOps,
     Choice,
@@ -57,6 +58,7 @@ def interface_handler(
     view: Callable[[O], tuple[S, Sequence[A]]],
 ) -> Handler[ObserveRL[S, A], Observe[O]]:
     """H_I: show the learner `view(observation)`, an abstract state and its legal actions."""
+    require_function(view, "the view", "one observation")
     return ObserveRL[S, A].after(Observe[O](), lambda _, observation: view(observation))
 
 
@@ -83,6 +85,8 @@ def interact(
     strict: bool = False,
 ) -> T:
     """Run a program under the four handlers, with its order checked and its actions as they are."""
+    require_handler(learner, "interact's learner")
+    require_handler(environment, "interact's environment")
 
     def same(action: A) -> A:
         return action

@@ -23,6 +23,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from catoptics.effects.errors import EffectError
 from catoptics.effects.handler import Handler, In, In_contra, Out, Out_co, Program, Rest
 
 M = TypeVar("M")
@@ -64,4 +65,6 @@ class StateHandler(Generic[M, In_contra, Out_co]):
 
 def hide(handler: StateHandler[M, In, Out]) -> Handler[In, Out]:
     """H_hide: start each program from the initial memory, and drop the final one."""
+    if not isinstance(handler, StateHandler):
+        raise EffectError(f"hide needs a StateHandler, as learner_handler makes, not {handler!r}")
     return Handler.fresh(lambda: handler.keeping(Cell(handler.initial())))

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from catoptics.categories.mark import Distribution
 from catoptics.core.arrows import Sense
 from catoptics.core.errors import ModelError
+from catoptics.core.inputs import require_function
 from catoptics.core.objects import Ob
 from catoptics.core.scalars import require_count
 from catoptics.models.lifting import over_mark
@@ -97,7 +98,16 @@ class Simulator(gymnasium.Env[int, int], Generic[X, A]):
 
     def labelled(self, policy: Callable[[int], int]) -> Callable[[X], A]:
         """A policy on observations as one on the model's states, which `evaluate` takes."""
-        return lambda state: self.actions.label(policy(self.states.index(state)))
+        require_function(policy, "a policy", "an observation")
+        return lambda state: self._label(policy(self.states.index(state)))
+
+    def _label(self, action: object) -> A:
+        if not isinstance(action, Integral) or not 0 <= int(action) < len(self.actions):
+            raise ModelError(
+                f"{action!r} is not one of the simulator's actions, 0 to {len(self.actions) - 1}. "
+                "env.actions.index turns a label into one"
+            )
+        return self.actions.label(int(action))
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[int, Info]:
         super().reset(seed=seed)
@@ -136,13 +146,8 @@ class Simulator(gymnasium.Env[int, int], Generic[X, A]):
     def _refusal(self, action: object) -> ModelError:
         if self._state < 0:
             return ModelError("the simulator has no state yet. Call reset before step")
-        if not isinstance(action, Integral) or not 0 <= int(action) < len(self.actions):
-            return ModelError(
-                f"{action!r} is not one of the simulator's actions, 0 to {len(self.actions) - 1}. "
-                "env.actions.index turns a label into one"
-            )
         return ModelError(
-            f"action {self.actions.label(int(action))!r} is not legal in "
+            f"action {self._label(action)!r} is not legal in "
             f"{self._pairs.state(self._state)}. info['action_mask'] marks those that are"
         )
 

@@ -10,6 +10,7 @@ from typing import TypeVar
 from hypothesis import strategies as st
 from hypothesis.strategies import SearchStrategy
 
+import catoptics.laws.optics as optics
 from catoptics.categories.kleisli import Kleisli
 from catoptics.categories.sets import Set
 from catoptics.core.actegories import Actegory, SelfAction
@@ -17,7 +18,6 @@ from catoptics.core.arrows import SomeArrow
 from catoptics.core.categories import Cartesian, Category, Closed, Functor, Monoidal
 from catoptics.core.errors import WiringError
 from catoptics.core.objects import Boundary, SomeOb
-from catoptics.laws import optics
 from catoptics.laws.cases import Equations, Examples, Same, Side
 from catoptics.laws.categories import LAWS
 from catoptics.laws.checking import TRIES, check_law, require_examples

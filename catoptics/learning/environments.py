@@ -19,6 +19,7 @@ import numpy as np
 
 from catoptics.core.arrows import Sense
 from catoptics.core.extras import needs_extra
+from catoptics.core.inputs import require_function
 from catoptics.effects import Do, EnvironmentOps, Handler, Observe, Op
 from catoptics.learning.errors import LearningError
 from catoptics.learning.table import unhashable
@@ -52,6 +53,9 @@ def checked(env: object) -> Env[object, object]:
             f"{env!r} is not a Gymnasium environment. Make one with gymnasium.make(name), "
             "or from a model with simulator(model, start=...)"
         )
+    for space in "observation_space", "action_space":
+        if not hasattr(env, space):
+            raise LearningError(f"{env} has no {space}, which every environment must set")
     return env
 
 
@@ -73,8 +77,10 @@ class Interface(Generic[X, S, A]):
                 f"the observations {space} are continuous, and a table has no row "
                 "for each. Give abstraction=, a function from an observation to a hashable state"
             )
-        if abstraction is not None and not callable(abstraction):
-            raise LearningError(f"an abstraction is a function, not {abstraction!r}")
+        if abstraction is not None:
+            if not callable(abstraction):
+                raise LearningError(f"an abstraction is a function, not {abstraction!r}")
+            require_function(abstraction, "an abstraction", "one observation")
         self.abstraction, self.space = abstraction, space
         self.codes = range(int(choices.start), int(choices.start) + int(choices.n))
         self.pairs = Pairs.of(simulator.model) if simulator else None
@@ -137,7 +143,9 @@ class Interface(Generic[X, S, A]):
         return legal_actions(self.pairs)
 
     def allowed_by(self, mask: Sequence[int] | NDArray[np.int8]) -> Sequence[A]:
-        if np.shape(mask) != (len(self.actions),) or not np.isin(mask, (0, 1)).all():
+        bits = np.array(mask, object)  # A ragged list then has the wrong shape or wrong entries.
+        is_binary = all(np.isscalar(bit) and bit in (0, 1) for bit in bits.flat)
+        if bits.shape != (len(self.actions),) or not is_binary or np.ma.is_masked(mask):
             raise LearningError(
                 f"the action mask {mask!r} is not a 0 or 1 for each of {len(self.actions)} actions"
             )
@@ -172,7 +180,7 @@ def gym_handler(
     step = watched_step(env, is_masked=lambda: len(seen[1]) < len(code_of))
     ask = env.get_wrapper_attr("action_masks") if env.has_wrapper_attr("action_masks") else None
     shows_mask, legal_at = interface.shows_mask, interface.legal_at
-    known: dict[bytes, Sequence[A]] = {}
+    known: dict[object, Sequence[A]] = {}
 
     def reset(_: Reset) -> None:
         nonlocal seed
@@ -188,7 +196,8 @@ def gym_handler(
         try:
             observation, reward, terminated, truncated, info = result
             key, reward = read(observation) if read else observation, float(reward)
-        except (TypeError, ValueError):
+            terminated, truncated, informed = bool(terminated), bool(truncated), info.get
+        except (AttributeError, TypeError, ValueError):
             raise LearningError(
                 f"{env} gave {result!r}, which is not (an observation of {interface.space}, "
                 "a number as reward, terminated, truncated, info)"
@@ -196,11 +205,11 @@ def gym_handler(
         if terminated:
             actions: Sequence[A] = ()
         else:
-            mask = ask() if ask else (observation if shows_mask else info).get("action_mask")
+            mask = ask() if ask else (observation.get if shows_mask else informed)("action_mask")
             if mask is None:
                 actions = interface.actions
             else:
-                bits = (mask if type(mask) is np.ndarray else np.asarray(mask)).tobytes()
+                bits = mask.tobytes() if type(mask) is np.ndarray else _spelled(mask)
                 try:
                     actions = known[bits]
                 except KeyError:
@@ -211,6 +220,14 @@ def gym_handler(
 
     do = Do[A].answer(lambda op: see(step(code_of[op.action])))
     return Reset.answer(reset) | do | Observe[Seen[X, A]].answer(lambda _: seen)
+
+
+def _spelled(mask: object) -> object:
+    """A mask that is no plain array, as a key. One that is malformed matches no other."""
+    try:
+        return object() if np.ma.is_masked(mask) else np.asarray(mask).tobytes()
+    except ValueError:
+        return object()
 
 
 def _is_discrete(space: Space[object]) -> bool:

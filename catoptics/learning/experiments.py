@@ -41,7 +41,7 @@ from catoptics.learning.schedules import Rate
 from catoptics.learning.training import Training
 from catoptics.learning.watching import simulator_in
 from catoptics.learning.workers import Cluster, results
-from catoptics.models.pairs import Pairs
+from catoptics.models.pairs import Pairs, check_model
 from catoptics.models.stages import Model
 from catoptics.simulation.mass import Start
 
@@ -208,7 +208,7 @@ def _numbered(names: list[str]) -> Iterator[str]:
 
 
 def _seeds(seeds: int | Iterable[int]) -> tuple[int, ...]:
-    if not isinstance(seeds, Iterable):
+    if not isinstance(seeds, Iterable) or getattr(seeds, "ndim", 1) == 0:
         return tuple(range(require_count(seeds, "the number of seeds", 1, LearningError)))
     chosen = tuple(require_count(seed, "a seed", 0, LearningError) for seed in seeds)
     if not chosen or len(set(chosen)) < len(chosen):
@@ -234,6 +234,7 @@ def _judge(
     if begin is None:
         cause = f"{moves_start} can change" if moves_start else f"{env} does not say"
         raise LearningError(f"{cause} where episodes begin. Give start=")
+    check_model(model)
     pairs = Pairs.of(model)
     for kind, ours, theirs in [
         ("state", pairs.states, simulator.states if simulator else env.observation_space),

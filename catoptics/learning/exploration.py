@@ -34,7 +34,17 @@ class Exploration(ABC):
 
     def pick(self, row: Row[A]) -> A:
         """One action, drawn with those chances."""
-        return row.table.random.choices(row.actions, self.chances(row))[0]
+        return row.table.random.choices(row.actions, checked_chances(self, row))[0]
+
+
+def checked_chances(exploration: Exploration, row: Row[A]) -> Sequence[float]:
+    chances = exploration.chances(row)
+    if len(chances) != len(row.actions) or not (min(chances) >= 0 and abs(sum(chances) - 1) < 1e-6):
+        raise LearningError(
+            f"{type(exploration).__name__}.chances gave {chances} for the actions {row.actions}. "
+            "It must give each a probability, and they must sum to 1"
+        )
+    return chances
 
 
 @dataclass(frozen=True)
@@ -45,7 +55,7 @@ class EpsilonGreedy(Exploration):
     ties: Literal["random", "first"] = "random"
 
     def __post_init__(self) -> None:
-        _EPSILON.at(self.epsilon, 1)
+        _EPSILON.first(self.epsilon)
         if self.ties not in ("random", "first"):
             raise LearningError(f"ties must be 'random' or 'first', not {self.ties!r}")
 
@@ -77,7 +87,7 @@ class Softmax(Exploration):
     temperature: Schedule = 1.0
 
     def __post_init__(self) -> None:
-        _TEMPERATURE.at(self.temperature, 1)
+        _TEMPERATURE.first(self.temperature)
 
     def chances(self, row: Row[A]) -> list[float]:
         temperature, values = _TEMPERATURE.at(self.temperature, row.table.step), row.values()
@@ -96,7 +106,7 @@ class UCB(Exploration):
     bonus: Schedule = 2**0.5
 
     def __post_init__(self) -> None:
-        _BONUS.at(self.bonus, 1)
+        _BONUS.first(self.bonus)
 
     def chances(self, row: Row[A]) -> list[float]:
         picks = [row.picks[action] for action in row.actions]

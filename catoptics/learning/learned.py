@@ -1,6 +1,6 @@
 """What training returns."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from math import isnan
 from random import Random
@@ -42,7 +42,7 @@ class Learned(Generic[M, X, A]):
     def q(self, observation: X, action: A) -> float:
         """The estimate for one action."""
         estimates = self._estimates(observation, None)
-        if action not in estimates:
+        if not _is_among(action, estimates):
             raise LearningError(f"action {action!r} is not legal in state {observation!r}")
         return self._interface.sign * estimates[action] + 0.0
 
@@ -57,10 +57,18 @@ class Learned(Generic[M, X, A]):
     def _estimates(self, observation: X, legal: Sequence[A] | None) -> dict[A, float]:
         state, actions = self._interface.situation(observation)
         if legal is not None:
-            actions = list(legal)
-            if not actions or not set(actions) <= set(self._interface.actions):
+            actions, known = (
+                list(legal) if isinstance(legal, Iterable) else [],
+                set(self._interface.actions),
+            )
+            if not actions or not all(_is_among(action, known) for action in actions):
                 raise LearningError(f"{legal!r} is not a list of one or more actions")
         estimates = self._learner.estimates(self.memory, state, actions)
+        if len(estimates) != len(actions):
+            raise LearningError(
+                f"{type(self._learner).__name__}.estimates gave {estimates}, which is not "
+                f"a number for each of the actions {actions}"
+            )
         if any(map(isnan, estimates)):
             raise LearningError(f"learning diverged: an estimate in state {observation!r} is nan")
         return dict(zip(actions, estimates, strict=True))
@@ -74,3 +82,7 @@ class Learned(Generic[M, X, A]):
         if last := self.returns[-100:]:
             facts.append(f"mean return {fmean(last):.4g} over the last {len(last)}")
         return f"<Learned by {type(self._learner).__name__}: {', '.join(facts)}>"
+
+
+def _is_among(action: object, actions: Container[object]) -> bool:
+    return isinstance(action, Hashable) and action in actions

@@ -13,7 +13,7 @@ from operator import mul
 
 from catoptics.core.scalars import require_count
 from catoptics.learning.errors import LearningError
-from catoptics.learning.exploration import EpsilonGreedy
+from catoptics.learning.exploration import EpsilonGreedy, checked_chances
 from catoptics.learning.schedules import Power
 from catoptics.learning.table import Row
 from catoptics.learning.tabular import A, S, TabularLearner
@@ -39,7 +39,7 @@ class ExpectedSarsa(TabularLearner[S, A]):
     """A state is worth its actions, weighted by their chances."""
 
     def future(self, row: Row[A]) -> float:
-        return sum(map(mul, self.exploration.chances(row), row.values()), 0.0)
+        return sum(map(mul, checked_chances(self.exploration, row), row.values()), 0.0)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

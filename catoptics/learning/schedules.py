@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import TypeAlias
 
+from catoptics.core.inputs import require_function
 from catoptics.core.scalars import require_count
 from catoptics.learning.errors import LearningError
 
@@ -30,13 +31,19 @@ class Rate:
     def at(self, schedule: Schedule, count: int) -> float:
         value = schedule(count) if callable(schedule) else schedule
         try:
-            if 0 <= value <= self.most:
+            if not getattr(value, "ndim", 0) and 0 <= value <= self.most:
                 return value
         except TypeError:
             pass
-        bounds = "in [0, 1]" if self.most == 1 else "finite and at least 0"
+        bounds = "a number in [0, 1]" if self.most == 1 else "a finite number, at least 0"
         origin = f", which {schedule!r} gives at count {count:,}" if callable(schedule) else ""
-        raise LearningError(f"{self.name} must be a number {bounds}, not {value!r}{origin}")
+        raise LearningError(f"{self.name} must be {bounds}, not {value!r}{origin}")
+
+    def first(self, schedule: Schedule) -> float:
+        """The rate at count 1, which checks a schedule before it is used."""
+        if callable(schedule):
+            require_function(schedule, f"a schedule for {self.name}", "the count")
+        return self.at(schedule, 1)
 
     def constant(self, value: object) -> float:
         if not isinstance(value, Real):

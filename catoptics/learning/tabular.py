@@ -51,7 +51,7 @@ class TabularLearner(Learner[QTable, S, A]):
 
     def __post_init__(self) -> None:
         Rate("the discount", 1).constant(self.discount)
-        if STEP_SIZE.at(self.step_size, 1) == 0:
+        if STEP_SIZE.first(self.step_size) == 0:
             raise LearningError("a step size of 0 learns nothing: start it in (0, 1]")
         if not isinstance(self.exploration, Exploration):
             raise LearningError(

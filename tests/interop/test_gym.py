@@ -158,6 +158,9 @@ def test_a_policy_on_observations_is_evaluated_exactly():
     env = co.simulator(robot(), start="high")
     value = co.evaluate(env.model, env.labelled([0, 2].__getitem__)).value
     assert sum(p * value(x) for x, p in env.start.items()) == Fraction(1000, 59)
+    for action in -1, 3, "wait":
+        with pytest.raises(co.ModelError, match="0 to 2"):
+            env.labelled([action].__getitem__)("high")
 
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])

@@ -162,6 +162,8 @@ def test_a_gap_in_costs_is_positive():
         ({"learners": [object()]}, "not a learner"),
         ({"seeds": 0}, "number of seeds"),
         ({"seeds": [1, 1]}, "different numbers"),
+        ({"seeds": np.array(3)}, "number of seeds"),
+        ({"model": 3}, "3 is not an optic"),
         ({"steps": 0}, "steps must be"),
         ({"points": 0}, "points must be"),
         ({"confidence": 95}, "confidence"),

@@ -314,6 +314,11 @@ class Stubborn(rl.QLearning):
         return table, "retire"
 
 
+class Doubled(rl.Exploration):
+    def chances(self, row):
+        return [2 / len(row.actions)] * len(row.actions)
+
+
 def masked(mask):
     return Scripted(None, actions=spaces.Discrete(2), info={"action_mask": mask})
 
@@ -337,6 +342,12 @@ def masked(mask):
         (Q, Scripted(None, info=[1]), {}, r"reset .* not \(observation, info\)"),
         (Q, masked([1, 1, 1]), {}, "mask .* each of 2 actions"),
         (Q, masked([0, -math.inf]), {}, "mask .* not a 0 or 1"),
+        (Q, masked([[1], [1, 0]]), {}, "mask .* not a 0 or 1"),
+        (Q, masked(np.ma.array([1, 1], mask=[0, 1])), {}, "(?s)mask .* not a 0 or 1"),
+        (Q, Scripted(lambda *_: (1, 0, np.ones(2), False, {})), {}, "terminated, truncated"),
+        (Q, Scripted(lambda *_: (1, 0, False, False, None)), {}, "truncated, info"),
+        (Q, gymnasium.Env(), {}, "has no observation_space"),
+        (rl.ExpectedSarsa(discount=1, exploration=Doubled()), clinic(), {}, "Doubled.* sum to 1"),
         (Q, masked([0, 0]), {}, "state 0, with no legal action"),
         (Stubborn(discount=1), clinic(), {}, "illegal action 'retire' in state 'ill'"),
         (rl.QLearning, clinic(), {}, "is a class"),
@@ -353,6 +364,11 @@ def test_a_result_refuses_what_is_no_state_or_action():
         (lambda: labelled.policy(0), "0 is not an element"),
         (lambda: labelled.q("ill", "retire"), "'retire' is not legal in state 'ill'"),
         (lambda: labelled.policy("ill", []), "one or more actions"),
+        (lambda: labelled.policy("ill", 3), "one or more actions"),
+        (lambda: labelled.q("ill", np.ones(2)), "is not legal"),
+        (lambda: rl.EpsilonGreedy(np.ones(2)), "epsilon must be a number"),
+        (lambda: rl.Softmax(lambda: 1), "temperature must be a function of the count"),
+        (lambda: rl.train(Q, clinic(), steps=1, abstraction=lambda: 1), "one observation"),
         (lambda: plain.policy(2), "2 is not one of the observations"),
     ]:
         with pytest.raises(co.CatopticsError, match=cause):
