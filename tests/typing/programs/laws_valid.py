@@ -12,7 +12,7 @@ A = TypeVar("A")
 B = TypeVar("B")
 
 Bit, Word = Finite[int]("Bit", range(2)), Finite[str]("Word", ["no", "yes"])
-kernels = laws.Examples(Mark, laws.kernels, laws.finite_sets([2]), same=Arrow.isclose)
+kernels = laws.Examples(Mark, laws.kernels, laws.finite_sets([2]))
 functions = laws.Examples(Set, laws.functions)
 
 
