@@ -17,7 +17,6 @@ from typing import TYPE_CHECKING, Any, Generic, Never, TypeAlias, TypeVar
 
 import numpy as np
 
-from catoptics.core.arrows import Sense
 from catoptics.core.extras import needs_extra
 from catoptics.core.inputs import require_function
 from catoptics.effects import Do, EnvironmentOps, Handler, Observe, Op
@@ -85,7 +84,7 @@ class Interface(Generic[X, S, A]):
         self.codes = range(int(choices.start), int(choices.start) + int(choices.n))
         self.pairs = Pairs.of(simulator.model) if simulator else None
         self.actions: tuple[Any, ...] = tuple(simulator.actions if simulator else self.codes)
-        self.sign = -1 if simulator and simulator.model.sense is Sense.COST else 1
+        self.sign = simulator.model.sign if simulator else 1
         self.shows_mask = isinstance(space, Dict) and "action_mask" in space.spaces
         self.read: Callable[[Any], Any] | None = (
             index if isinstance(space, Discrete) else frozen if abstraction is None else None

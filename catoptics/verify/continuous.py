@@ -19,7 +19,7 @@ from catoptics.categories.euc.reading import arithmetic, is_noisy
 from catoptics.categories.euc.values import Quadratic, as_arrow
 from catoptics.categories.gauss import Gauss, Noisy
 from catoptics.categories.gauss.noisy import retagged
-from catoptics.core.arrows import Arrow, Sense, SomeArrow
+from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import ClaimError, ModelError, NoValueError, UndecidedError, WiringError
 from catoptics.core.objects import R
 from catoptics.models import policies
@@ -216,7 +216,7 @@ class ContinuousQuestion:
             yield self._domain.judge([Obligation(replaced(f, chosen), failure) for f in legal])
         self._require_monotone(step, self._pairs)
         self._require_staying(step, self._pairs, "a legal action")
-        sign = -1 if step.sense is Sense.COST else 1
+        sign = step.sign
         value, q_value = sign * self._value, sign * self._backup(step, self._claimed)
         yield no_better_action(q_value, value, chosen, self._legal, self._domain, self._pairs)
         reward = sign * self._backup(step, self._function(0, "zero"))
