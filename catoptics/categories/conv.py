@@ -68,6 +68,7 @@ class ConvCat(Linear["ConvCat"], Closed["ConvCat"]):
         name: str = "u + βr",
     ) -> Arrow["ConvCat", tuple[A, Real], Real]:
         """The backward pass `(m, r) -> reward(m) + discount(m) * r`."""
+        self.check(residual)
         payoff, sense = payoff_and_sense(reward, cost)
         return self.from_affine(Affine.of(residual, payoff, discount), sense, name)
 
@@ -78,6 +79,8 @@ class ConvCat(Linear["ConvCat"], Closed["ConvCat"]):
         self, dom: Ob[A], cod: Ob[B], rows: Rows, name: str = "f", *, normalise: bool = False
     ) -> Arrow["ConvCat", A, B]:
         """The affine map with one row for each homogeneous coordinate of `dom`."""
+        self.check(dom)
+        self.check(cod)
         if cod.size is not None and dom.size is not None:
             return self.embed(Mark.from_matrix(dom, cod, rows, name, normalise=normalise))
         if normalise:
@@ -93,6 +96,8 @@ class ConvCat(Linear["ConvCat"], Closed["ConvCat"]):
         return self.generator(dom, cod, Sparse.of_array(array), name)
 
     def hom(self, source: Ob[A], target: Ob[B]) -> Ob[Callable[[A], B]]:
+        self.check(source)
+        self.check(target)
         return AffineMaps(source, target)
 
     def evaluation(

@@ -28,6 +28,7 @@ class Linear(Monoidal[C]):
 
     def factors(self, arrow: Arrow[C, A, B]) -> list[Matrix]:
         """Matrices whose product is the arrow's."""
+        self.require(arrow, "A matrix")
         return factors(arrow, self.matrix_of)
 
     def matrix(self, arrow: Arrow[C, A, B]) -> Sparse:

@@ -13,14 +13,17 @@ sequence or tensor of two arrows. Composing checks the wiring and computes nothi
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from enum import Enum
 from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar, overload
 
 from catoptics.core import terms
-from catoptics.core.errors import ModelError, WiringError
-from catoptics.core.finite import Sub
+from catoptics.core.display import clipped, infix
+from catoptics.core.errors import CatopticsError, ModelError, WiringError
+from catoptics.core.finite import I, Sub
 from catoptics.core.objects import Boundary, Ob, Pair, SomeOb
-from catoptics.core.scalars import Scalar
+from catoptics.core.parameters import bindings
+from catoptics.core.scalars import Scalar, require_tolerance
 from catoptics.core.terms import Sequence, Tensor
 
 if TYPE_CHECKING:
@@ -68,6 +71,8 @@ class Arrow(Generic[C, A, B]):
         sense: Sense | None = None,
         length: int = 1,
     ) -> None:
+        if name is not None and not isinstance(name, str):
+            raise ModelError(f"an arrow's name is text, not {clipped(repr(name))}")
         self.category, self.dom, self.cod = category, dom, cod
         self.content = content
         self.name, self.sense, self.length = name, sense, length
@@ -92,30 +97,28 @@ class Arrow(Generic[C, A, B]):
     ) -> Arrow[C, Pair[tuple[X, U], tuple[Xb, Ub]], Pair[tuple[Y, V], tuple[Yb, Vb]]]: ...
     @overload
     def __matmul__(self, other: Arrow[C, D, E]) -> Arrow[C, tuple[A, D], tuple[B, E]]: ...
-    def __matmul__(self, other: SomeArrow) -> SomeArrow:
+    def __matmul__(self, other: SomeArrow) -> object:
         """This arrow beside `other`."""
         if not isinstance(other, Arrow):
             return NotImplemented
         sense = self._meets(other, "@")
         if not self.category.has_tensor:
-            raise WiringError(f"{self.category} has no tensor, so {self} @ {other} means nothing")
+            raise WiringError(
+                f"{self.category} has no tensor, so {infix(self, '@', other)} means nothing"
+            )
         dom, cod, length = self.dom @ other.dom, self.cod @ other.cod, self.length + other.length
         return Arrow(self.category, dom, cod, Tensor(self, other), None, sense, length)
 
-    def _meets(self, other: SomeArrow, how: str) -> Sense | None:
+    def _meets(self, other: Arrow[C, D, E], sign: str) -> Sense | None:
         if self.category is not other.category and self.category != other.category:
-            advice = (
-                "Embed one in the other's category, as with Mark.embed or Gauss.embed"
-                if isinstance(self.dom, Boundary) == isinstance(other.dom, Boundary)
-                else "Lift the bare arrow to an optic, with stage or policy"
-            )
             raise WiringError(
-                f"in {self} {how} {other}, {self.signature} is an arrow of {self.category} and "
-                f"{other.signature} one of {other.category}. {advice}"
+                f"in {infix(self, sign, other)}, {self.signature} is an arrow of {self.category} "
+                f"and {other.signature} one of {other.category}. {_way_to_meet(self, other)}"
             )
         if self.sense and other.sense and self.sense is not other.sense:
             raise WiringError(
-                f"in {self} {how} {other}, one has a reward and the other a cost. Negate one"
+                f"in {infix(self, sign, other)}, one has a reward and the other a cost. "
+                "Write the cost as a negative reward"
             )
         return self.sense or other.sense
 
@@ -141,9 +144,12 @@ class Arrow(Generic[C, A, B]):
 
     def isclose(self, other: Arrow[C, A, B], *, rtol: float = 1e-9, atol: float = 1e-12) -> bool:
         """Equality up to rounding, for arrows with floats in them."""
+        if not isinstance(other, Arrow):
+            raise WiringError(f"isclose compares {self} with an arrow, not {clipped(repr(other))}")
+        rtol, atol = require_tolerance(rtol, "rtol"), require_tolerance(atol, "atol")
         return self._parallel(other) and self.category.close(self, other, rtol, atol)
 
-    def _parallel(self, other: SomeArrow) -> bool:
+    def _parallel(self, other: Arrow[C, A, B]) -> bool:
         opposed = {self.sense, other.sense} == set(Sense)
         ours, theirs = ((f.category, f.dom, f.cod) for f in (self, other))
         return ours == theirs and not opposed
@@ -168,21 +174,9 @@ class Arrow(Generic[C, A, B]):
     def subs(self, symbol: object, value: Scalar, /) -> Arrow[C, A, B]: ...
     @overload
     def subs(self, /, **values: Scalar) -> Arrow[C, A, B]: ...
-    def subs(self, /, *given: Any, **values: Scalar) -> Arrow[C, A, B]:
+    def subs(self, /, *given: object, **values: Scalar) -> Arrow[C, A, B]:
         """Fix parameters, given as symbols or by name. The result is checked like a new arrow."""
-        bindings = dict([given] if len(given) == 2 else given[0] if given else ()) | values
-        own = self.symbols
-        by_name = {str(symbol): symbol for symbol in own}
-        for key in bindings:
-            if key not in own and isinstance(key, str) != (str(key) in by_name):
-                hint = ". Symbols with one name differ if their assumptions do"
-                raise ModelError(
-                    f"{key} is not a parameter of {self}, which has {sorted(by_name)}"
-                    + hint * (str(key) in by_name)
-                )
-        fixed: dict[Any, Any] = {
-            by_name.get(str(key), key): value for key, value in bindings.items()
-        }
+        fixed = bindings(given, values, self.symbols, str(self))
         return terms.rebuilt(self, lambda part: self.category.substitute(part, fixed))
 
     def view(self, read: Callable[[Arrow[C, A, B]], T]) -> T:
@@ -209,6 +203,19 @@ class Arrow(Generic[C, A, B]):
 
 
 SomeArrow: TypeAlias = Arrow[Any, Any, Any]
+
+
+def _way_to_meet(f: Arrow[C, A, B], g: Arrow[C, D, E]) -> str:
+    """Advice for arrows of two categories. An embedding is named only once it is seen to apply."""
+    optics = isinstance(f.dom, Boundary) + isinstance(g.dom, Boundary)
+    if optics:
+        lift = "Lift the bare arrow to an optic, with stage or policy"
+        return lift if optics == 1 else "Build both optics from arrows of the same categories"
+    for guest, host in (f, g.category), (g, f.category):
+        with suppress(CatopticsError):
+            if hasattr(host, "embed") and host.embed(guest.category.id(I)).category == host:
+                return f"Embed one in the other's category: {host}.embed({guest})"
+    return "Build both in one category"
 
 
 def difference(one: SomeOb, two: SomeOb) -> str:

@@ -1,11 +1,14 @@
 """Showing results briefly at any size, in a terminal and in a notebook."""
 
 import html
+import re
 from collections.abc import Iterable, Sequence
 from decimal import Context, Decimal
 from fractions import Fraction
 
 _LONGEST = 60
+_BRACKETED = re.compile(r"[(\[][^()\[\]]*[)\]]")
+_SIGNS = {">>", "@", "×", "+", "-", "*", "/"}
 
 
 def short(value: object) -> str:
@@ -23,6 +26,26 @@ def short(value: object) -> str:
 
 def clipped(text: str) -> str:
     return text if len(text) <= _LONGEST else text[: _LONGEST - 3] + "..."
+
+
+def infix(left: object, sign: str, right: object) -> str:
+    """`left sign right`, with the brackets that it needs to be read as it was built.
+
+    >>> infix("f >> g", "@", "h @ k"), infix("f @ g", ">>", "u + βr")
+    ('(f >> g) @ (h @ k)', 'f @ g >> (u + βr)')
+    """
+    if sign == ">>":  # It is associative, and binds less tightly than `@`.
+        return f"{grouped(left, '>>', '@')} >> {grouped(right, '>>', '@')}"
+    return f"{grouped(left, sign)} {sign} {grouped(right)}"
+
+
+def grouped(name: object, *harmless: str) -> str:
+    """A name as one operand: in brackets, if it has a sign outside its own that is not harmless."""
+    text = outside = str(name)
+    count = int(" " in text)
+    while count:
+        outside, count = _BRACKETED.subn("_", outside)
+    return f"({text})" if _SIGNS.intersection(outside.split()[1:-1]).difference(harmless) else text
 
 
 def as_text(markup: str) -> str:

@@ -1,5 +1,6 @@
 """The sizes past which a job is refused, before anything is allocated."""
 
+from decimal import Decimal
 from typing import NamedTuple
 
 from catoptics.core.errors import LimitError
@@ -14,8 +15,9 @@ class Limit(NamedTuple):
 
     def check(self, size: float, job: str) -> None:
         if size > self.most:
+            shown = size if size < 1e300 else Decimal(size)  # A larger integer is no float.
             raise LimitError(
-                f"{job} takes {size:.3g} {self.unit}, and the limit is {self.most:,}. "
+                f"{job} takes {shown:.3g} {self.unit}, and the limit is {self.most:,}. "
                 f"{self.instead}"
             )
 

@@ -21,6 +21,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar, overload
 import numpy as np
 
 from catoptics.core import alignment, limits
+from catoptics.core.display import grouped
 from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.inputs import require_function
 from catoptics.core.scalars import Numbers, Positions, Real, is_masked
@@ -258,7 +259,7 @@ class Product(Ob[tuple[A, B]]):
         if depth == 0:
             return "..."
         left, right = (
-            ob._spelled(depth - 1) if isinstance(ob, Product) else ob.name
+            ob._spelled(depth - 1) if isinstance(ob, Product) else grouped(ob.name)
             for ob in (self.left, self.right)
         )
         return f"{left} @ ({right})" if isinstance(self.right, Product) else f"{left} @ {right}"

@@ -20,6 +20,7 @@ from typing import TYPE_CHECKING, Any, SupportsFloat, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from catoptics.core.display import short
 from catoptics.core.errors import CatopticsError, ModelError
 
 if TYPE_CHECKING:
@@ -161,6 +162,8 @@ def brief(value: Scalar) -> str:
     """A number as an error message shows it: in decimals, unless they would hide the fault."""
     if is_symbolic(value):
         return str(value)
+    if isinstance(value, int | Fraction) and not -1e308 < value < 1e308:
+        return short(value)
     decimals = f"{float(value):.10g}"
     return decimals if is_float(value) or Fraction(decimals) == value else str(value)
 
@@ -171,6 +174,12 @@ def require_count(
     if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
         raise error(f"{what} must be a whole number of at least {least}, not {value!r}")
     return int(value)
+
+
+def require_tolerance(value: object, what: str) -> float:
+    if not isinstance(value, int | float | Fraction | np.integer | np.floating) or not value >= 0:
+        raise ModelError(f"{what} must be a number of at least 0, not {value!r}")
+    return math.inf if value > sys.float_info.max else float(value)
 
 
 def _entries(values: object) -> list[Any]:

@@ -5,14 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from catoptics.core import limits
+from catoptics.core.display import infix
 from catoptics.core.wiring import IDENTITY, Wiring
 
 if TYPE_CHECKING:
-    from catoptics.core.arrows import SomeArrow
+    from catoptics.core.arrows import Arrow, SomeArrow
 
+A = TypeVar("A")
+B = TypeVar("B")
+C = TypeVar("C")
+D = TypeVar("D")
 T = TypeVar("T")
 
 
@@ -45,11 +50,11 @@ class Event(Enum):
     CLOSE = auto()
 
 
-def is_identity(arrow: SomeArrow) -> bool:
+def is_identity(arrow: Arrow[C, A, B]) -> bool:
     return isinstance(arrow.content, Wiring) and arrow.content == IDENTITY
 
 
-def steps(arrow: SomeArrow) -> list[SomeArrow]:
+def steps(arrow: Arrow[C, A, B]) -> list[SomeArrow]:
     """The generators and tensors that `arrow` runs in turn, without identities."""
     limits.GENERATORS.check(arrow.length, "Flattening this arrow")
     found, pending = [], [arrow]
@@ -62,7 +67,7 @@ def steps(arrow: SomeArrow) -> list[SomeArrow]:
     return found
 
 
-def walk(arrow: SomeArrow) -> Iterator[tuple[Event, SomeArrow]]:
+def walk(arrow: Arrow[C, A, B]) -> Iterator[tuple[Event, SomeArrow]]:
     """Each generator in the order that it runs, and the brackets of each tensor."""
     pending = [(Event.GENERATOR, step) for step in reversed(steps(arrow))]
     while pending:
@@ -76,7 +81,7 @@ def walk(arrow: SomeArrow) -> Iterator[tuple[Event, SomeArrow]]:
         yield event, part
 
 
-def parts(arrow: SomeArrow) -> Iterator[SomeArrow]:
+def parts(arrow: Arrow[C, A, B]) -> Iterator[SomeArrow]:
     """Every arrow that went into `arrow`, once each and before whatever it went into."""
     seen: set[int] = set()
     pending = [(arrow, False)]
@@ -91,12 +96,12 @@ def parts(arrow: SomeArrow) -> Iterator[SomeArrow]:
                 pending += (part.content.second, False), (part.content.first, False)
 
 
-def generators(arrow: SomeArrow) -> Iterator[SomeArrow]:
+def generators(arrow: Arrow[C, A, B]) -> Iterator[SomeArrow]:
     return (part for part in parts(arrow) if not isinstance(part.content, Composite))
 
 
 def fold(
-    arrow: SomeArrow,
+    arrow: Arrow[C, A, B],
     generator: Callable[[SomeArrow], T],
     sequence: Callable[[T, T], T],
     tensor: Callable[[T, T], T],
@@ -114,40 +119,33 @@ def fold(
     return meanings[id(arrow)]
 
 
-def rebuilt(arrow: SomeArrow, image: Callable[[SomeArrow], SomeArrow]) -> SomeArrow:
+def rebuilt(arrow: Arrow[C, A, B], image: Callable[[SomeArrow], SomeArrow]) -> SomeArrow:
     """An arrow of the same shape and names, with each generator replaced by its `image`."""
 
-    def keep_name(old: SomeArrow, new: SomeArrow) -> SomeArrow:
+    def keep_name(old: Arrow[C, A, B], new: Arrow[D, A, B]) -> Arrow[D, A, B]:
         return new.named(old.name) if old.name and old.name != new.name else new
 
     return fold(arrow, image, lambda f, g: f >> g, lambda f, g: f @ g, keep_name)
 
 
-def spelled(arrow: SomeArrow, depth: int = 4) -> str:
+def spelled(arrow: Arrow[C, A, B], depth: int = 4) -> str:
     """The arrow as it was written, with the depths of a long one left out."""
     made = arrow.content
     if arrow.name or not isinstance(made, Composite):
         return arrow.name or "?"
     if depth == 0:
         return "..."
-
-    def operand(part: SomeArrow) -> str:
-        text = spelled(part, depth - 1)
-        binds_looser = isinstance(made, Tensor) and not part.name and text != "..."
-        is_grouped = isinstance(part.content, Composite if part is made.second else Sequence)
-        return f"({text})" if binds_looser and is_grouped else text
-
     sign = ">>" if isinstance(made, Sequence) else "@"
-    return f"{operand(made.first)} {sign} {operand(made.second)}"
+    return infix(spelled(made.first, depth - 1), sign, spelled(made.second, depth - 1))
 
 
-def reduced(arrow: SomeArrow) -> tuple[object, ...]:
+def reduced(arrow: Arrow[C, A, B]) -> tuple[object, ...]:
     """For `pickle`, which would recurse: the generators, and the order in which they combine."""
     if not isinstance(arrow.content, Composite):
         fields = arrow.category, arrow.dom, arrow.cod, arrow.content, arrow.name, arrow.sense
         return type(arrow), fields
     numbering: dict[int, int] = {}
-    recipe: list[Any] = []
+    recipe: list[object] = []
     for part in parts(arrow):
         numbering[id(part)] = len(recipe)
         if isinstance(made := part.content, Composite):
@@ -158,8 +156,8 @@ def reduced(arrow: SomeArrow) -> tuple[object, ...]:
     return _assembled, (recipe,)
 
 
-def _assembled(recipe: list[Any]) -> Any:
-    built: list[Any] = []
+def _assembled(recipe: list[SomeArrow | tuple[bool, int, int, str | None]]) -> object:
+    built: list[SomeArrow] = []
     for item in recipe:
         if isinstance(item, tuple):
             in_turn, first, second, name = item

@@ -17,8 +17,11 @@ from typing import Any, NoReturn, TypeAlias, TypeVar
 
 from catoptics.core.errors import WiringError
 from catoptics.core.finite import I, as_product
-from catoptics.core.objects import Product, SomeOb
+from catoptics.core.inputs import require_function
+from catoptics.core.objects import Ob, Product, SomeOb
 
+A = TypeVar("A")
+B = TypeVar("B")
 T = TypeVar("T")
 
 Route: TypeAlias = "str | tuple[()] | tuple[Route, Route]"
@@ -32,24 +35,28 @@ class Wiring:
     route: Route
 
     @staticmethod
-    def traced(dom: SomeOb, cod: SomeOb, shuffle: Callable[[Any], object]) -> Wiring:
+    def traced(dom: Ob[A], cod: Ob[B], shuffle: Callable[[Any], object]) -> Wiring:
+        for ob in dom, cod:
+            if not isinstance(ob, Ob):
+                raise WiringError(f"a wiring runs between objects, such as X @ A, not {ob!r}")
+        require_function(shuffle, "a wiring", f"an element of {dom}")
         try:
             route, reached = _read(shuffle(_Wire(dom, "")))
         except (TypeError, AttributeError, ValueError) as fault:
-            raise _computes(str(fault)) from None
+            raise _computes(f"it uses an element of {dom} as more than nested pairs") from fault
         if reached != cod:
             raise WiringError(f"the wiring takes {dom} to {reached}, not to {cod}")
         return Wiring(route)
 
-    def __call__(self, element: Any) -> Any:
+    def __call__(self, element: object) -> Any:
         return _on_element(self.route, element)
 
     def carry(
         self,
-        dom: SomeOb,
+        dom: Ob[A],
         whole: T,
         unit: T,
-        split: Callable[[SomeOb, T], tuple[T, T]],
+        split: Callable[[Ob[object], T], tuple[T, T]],
         join: Callable[[SomeOb, T, T], T],
     ) -> T:
         """Rewire any description of an element, given how to split and join it at a product."""
@@ -70,15 +77,15 @@ class Wiring:
 
         return follow(self.route)[1]
 
-    def is_permutation(self, dom: SomeOb) -> bool:
+    def is_permutation(self, dom: Ob[A]) -> bool:
         """Whether it uses every wire of `dom` exactly once."""
         return _covers(dom, [source for source, _ in _paths(self.route)])
 
-    def inverse(self, dom: SomeOb) -> Wiring:
+    def inverse(self, dom: Ob[A]) -> Wiring:
         """The wiring that undoes a permutation of `dom`."""
         targets = dict(_paths(self.route))
 
-        def back(ob: SomeOb, source: str) -> Route:
+        def back(ob: Ob[B], source: str) -> Route:
             if source in targets or not isinstance(ob, Product):
                 return targets.get(source, ())
             return back(ob.left, source + "l"), back(ob.right, source + "r")
@@ -97,15 +104,17 @@ KEEP_LEFT = Wiring("l")
 class _Wire:
     """A stand-in for whatever runs along one wire."""
 
-    def __init__(self, ob: SomeOb, path: str) -> None:
-        self.ob, self.path = ob, path
+    def __init__(self, ob: Ob[A], path: str) -> None:
+        self.ob: SomeOb = ob
+        self.path = path
 
     def __iter__(self) -> Iterator[_Wire]:
         return map(_Wire, _halves(self.ob), (self.path + "l", self.path + "r"))
 
     def __getitem__(self, side: int) -> _Wire:
         if side not in (0, 1, -1, -2):
-            raise WiringError(f"{self.ob} is a pair, and has no part {side!r}")
+            left, right = _halves(self.ob)
+            raise WiringError(f"{self.ob} has no part {side!r}: part 0 is {left}, and 1 is {right}")
         return tuple(self)[side]
 
     def _inspected(self, *_: object) -> NoReturn:
@@ -120,7 +129,7 @@ def _computes(how: str) -> WiringError:
     )
 
 
-def _halves(ob: SomeOb) -> tuple[SomeOb, SomeOb]:
+def _halves(ob: Ob[A]) -> tuple[Ob[object], Ob[object]]:
     product = as_product(ob)
     if product is None:
         raise WiringError(f"{ob} is one wire, and a wiring cannot take it apart")
@@ -136,10 +145,15 @@ def _read(result: object) -> tuple[Route, SomeOb]:
         case (first, second):
             (left, one), (right, two) = _read(first), _read(second)
             return (left, right), Product(one, two)
+        case (*wires,) if all(isinstance(wire, _Wire) for wire in wires):
+            raise WiringError(
+                f"a wiring gives one wire or a pair, not a list of {len(wires)}. "
+                "Nest the pairs: an element of X @ Y @ Z is ((x, y), z)"
+            )
     raise _computes(f"it returns a {type(result).__name__} that is no wire or pair of wires")
 
 
-def _on_element(route: Route, element: Any) -> Any:
+def _on_element(route: Route, element: Any) -> object:
     if isinstance(route, str):
         for side in route:
             element = element[side == "r"]
@@ -156,7 +170,7 @@ def _paths(route: Route, target: str = "") -> Iterator[tuple[str, str]]:
             yield from _paths(part, target + side)
 
 
-def _covers(ob: SomeOb, paths: list[str]) -> bool:
+def _covers(ob: Ob[A], paths: list[str]) -> bool:
     if paths == [""]:
         return True
     if not paths or "" in paths or not isinstance(ob, Product):

@@ -20,6 +20,7 @@ import numpy as np
 from catoptics.categories.euc.arrays import read
 from catoptics.categories.euc.coordinates import dimension, elements, flattened
 from catoptics.core.alignment import is_labelled
+from catoptics.core.display import grouped
 from catoptics.core.errors import ModelError
 from catoptics.core.finite import Listed
 from catoptics.core.objects import Ob
@@ -39,7 +40,7 @@ class Grid(Listed[X]):
     size: int
 
     def __init__(self, space: Ob[X], axes: Axes) -> None:
-        super().__init__(f"{space} grid")
+        super().__init__(f"{grouped(space)} grid")
         if is_constant(axes) or len(axes) == 0:
             raise ModelError(f"a grid on {space} needs a list of values for each coordinate")
         given: Any = [axes] if is_constant(next(iter(axes))) else axes

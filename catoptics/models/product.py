@@ -19,6 +19,7 @@ import numpy as np
 from catoptics.categories.mark import Mark
 from catoptics.core import limits
 from catoptics.core.arrows import SomeArrow
+from catoptics.core.display import infix
 from catoptics.core.errors import ModelError
 from catoptics.core.finite import Sub, restricted
 from catoptics.core.scalars import Real, brief
@@ -55,7 +56,7 @@ def product(
     adding = optic(forward_pass(_arranged(one, two), False), ADD, "+")
     both: SomeArrow = one @ two
     sharing = optic(forward_pass(Mark.id(both.cod.forward), False), SHARE, "share")
-    whole: SomeArrow = (adding >> both >> sharing).named(name or f"{first} × {second}")
+    whole: SomeArrow = (adding >> both >> sharing).named(name or infix(first, "×", second))
     backup(whole)  # Shows a float beside a symbol while the caller can still see why.
     return whole
 

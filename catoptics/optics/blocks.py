@@ -7,20 +7,25 @@ weighted by probability. Optics compose as the block matrices `[[W, U], [0, P]]`
 Any optic whose passes are matrices has such a form, its `transfer` matrix.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from catoptics.categories.linear import Linear, of_entries
 from catoptics.categories.mark import Mark
 from catoptics.core import limits, terms
-from catoptics.core.arrows import SomeArrow
-from catoptics.core.scalars import Numbers, Positions, in_common, is_float, numbers
+from catoptics.core.scalars import Numbers, Positions, Real, in_common, is_float, numbers
 from catoptics.numerics.algebra import add, product
 from catoptics.numerics.factors import coordinates
 from catoptics.numerics.sparse import Sparse
-from catoptics.optics.construction import comb
+from catoptics.optics.construction import Optic, comb
 from catoptics.optics.stages import stages
+
+O = TypeVar("O")
+X = TypeVar("X")
+Xb = TypeVar("Xb")
+Y = TypeVar("Y")
+Yb = TypeVar("Yb")
 
 
 class Blocks(NamedTuple):
@@ -29,12 +34,12 @@ class Blocks(NamedTuple):
     W: Sparse
 
 
-def blocks(optic: SomeArrow) -> Blocks:
+def blocks(optic: Optic[O, X, Xb, Y, Yb]) -> Blocks:
     """The stages are multiplied from the last. While one discount serves, W is a multiple of P."""
     size = len(optic.cod.forward)
     P = W = Sparse.identity(size)
     U = Sparse.of_rows(size, np.zeros(size, int), np.zeros(0, int), np.zeros(0, object))
-    scale: Any = 1  # The true W is `scale * W`.
+    scale: Real = 1  # The true W is `scale * W`.
     for kernel, payoff in reversed(stages(optic)):
         moves, is_multiple = Mark.matrix(kernel), W is P
         P, U = product([moves, P]), product([moves, U])
@@ -49,7 +54,7 @@ def blocks(optic: SomeArrow) -> Blocks:
     return Blocks(P, U, _times(scale, W))
 
 
-def _times(scale: Any, matrix: Sparse) -> Sparse:
+def _times(scale: Real, matrix: Sparse) -> Sparse:
     if scale == 1 and not is_float(scale):
         return matrix
     return matrix.reweighted(np.multiply(*in_common(numbers([scale]), matrix.weights)))
@@ -61,12 +66,12 @@ class _Transfer(NamedTuple):
     """How many coordinates X' and Y' have."""
 
 
-def transfer(optic: SomeArrow) -> Sparse:
+def transfer(optic: Optic[O, X, Xb, Y, Yb]) -> Sparse:
     """The comb `X @ Y' -> Y @ X'`, bent into a matrix from `X @ X'` to `Y @ Y'`: a functor."""
     return terms.fold(optic, _bent, _in_turn, _side_by_side).matrix
 
 
-def _bent(generator: SomeArrow) -> _Transfer:
+def _bent(generator: Optic[O, X, Xb, Y, Yb]) -> _Transfer:
     joint = comb(generator)
     assert isinstance(joint.category, Linear)
     matrix = joint.category.matrix(joint)

@@ -100,6 +100,8 @@ class Optics(Monoidal["Optics[M, C, D]"], Generic[M, C, D]):
         self, dom: Ob[A], cod: Ob[B], shuffle: Callable[[A], B], name: str = "wire"
     ) -> Arrow[Optics[M, C, D], A, B]:
         """Permute the forward wires, and the backward wires with them."""
+        self.check(dom)
+        self.check(cod)
         ends: tuple[SomeOb, SomeOb] = dom, cod
         for source, target in (end.forward for end in ends), (end.backward for end in ends):
             if not (route := Wiring.traced(source, target, shuffle)).is_permutation(source):

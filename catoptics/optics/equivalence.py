@@ -14,18 +14,18 @@ according to where it lands:
 """
 
 from functools import singledispatch
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from catoptics.categories.conv import mass
 from catoptics.categories.linear import Linear, is_same, of_entries
 from catoptics.categories.sets import Set, SetCat
-from catoptics.core.arrows import SomeArrow
+from catoptics.core.arrows import Arrow
 from catoptics.core.categories import Markov
 from catoptics.core.errors import ModelError, UndecidedError
-from catoptics.core.objects import SomeOb
-from catoptics.core.scalars import is_float, numbers
+from catoptics.core.objects import Ob
+from catoptics.core.scalars import is_float, numbers, require_tolerance
 from catoptics.numerics import algebra
 from catoptics.numerics.sparse import Sparse
 from catoptics.optics.blocks import blocks, transfer
@@ -57,20 +57,23 @@ def acts_like(
     """Whether `K(f)` and `K(g)` agree on every value function. Floats need a `tol`."""
     category = optics_of(f).expectation.category
     optics_of(g)
-    if tol is not None and not tol >= 0:
-        raise ModelError(f"tol is {tol}, and must be at least 0")
+    tol = None if tol is None else require_tolerance(tol, "tol")
     return f._parallel(g) and same_action(category, f, g, tol)
 
 
 @singledispatch
-def same_action(category: object, f: SomeArrow, g: SomeArrow, tol: float | None) -> bool:
+def same_action(
+    category: object, f: Optic[O, X, Xb, Y, Yb], g: Optic[O, X, Xb, Y, Yb], tol: float | None
+) -> bool:
     """`acts_like`, for parallel optics whose backward passes lie in `category`."""
     if (verdict := by_combs(f, g, tol)) is None:
         raise UndecidedError(f"{f} and {g} differ, and in {category} it is not known if K sees it")
     return verdict
 
 
-def by_combs(f: SomeArrow, g: SomeArrow, tol: float | None) -> bool | None:
+def by_combs(
+    f: Optic[O, X, Xb, Y, Yb], g: Optic[O, X, Xb, Y, Yb], tol: float | None
+) -> bool | None:
     """What the combs settle in any category whose elements tell its arrows apart.
 
     That leaves optics with different combs, which agree on each constant value function and
@@ -91,28 +94,31 @@ def by_combs(f: SomeArrow, g: SomeArrow, tol: float | None) -> bool | None:
 
 
 @same_action.register(SetCat)
-def _(category: SetCat, f: SomeArrow, g: SomeArrow, tol: float | None) -> bool:
+def _(
+    category: SetCat, f: Optic[O, X, Xb, Y, Yb], g: Optic[O, X, Xb, Y, Yb], tol: float | None
+) -> bool:
     """Where the two forward passes part, a value function answers each as it likes."""
     if not (f.dom.forward @ f.cod.forward).size and (verdict := by_combs(f, g, tol)) is not None:
         return verdict
-    one, two = comb(f), comb(g)
+    one: Arrow[SetCat, tuple[X, Yb], tuple[Y, Xb]] = comb(f)
+    two: Arrow[SetCat, tuple[X, Yb], tuple[Y, Xb]] = comb(g)
 
-    def ours(wires: Any) -> object:
-        return Set.apply(one, wires[0])[1]  # type: ignore[index]
+    def ours(wires: tuple[tuple[X, Yb], Yb]) -> Xb:
+        return one(wires[0])[1]
 
-    def theirs(wires: Any) -> object:
+    def theirs(wires: tuple[tuple[X, Yb], Yb]) -> Xb:
         asked, other = wires
-        results: list[Any] = [Set.apply(each, asked) for each in (one, two)]
-        if results[0][0] != results[1][0]:
-            results[1] = Set.apply(two, (asked[0], other))
-        return results[1][1]
+        y, back = two(asked)
+        return back if y == one(asked)[0] else two((asked[0], other))[1]
 
     dom, cod = one.dom @ f.cod.backward, f.dom.backward
     return agree(Set.arrow(dom, cod, ours, str(f)), Set.arrow(dom, cod, theirs, str(g)), tol)
 
 
 @same_action.register(Linear)
-def _(category: Linear[Any], f: SomeArrow, g: SomeArrow, tol: float | None) -> bool:
+def _(
+    category: Linear[O], f: Optic[O, X, Xb, Y, Yb], g: Optic[O, X, Xb, Y, Yb], tol: float | None
+) -> bool:
     """K is affine in the value function, so it is two matrices: a constant and a linear part."""
     pairs = list(zip(_affine_parts(f), _affine_parts(g), strict=True))
     if tol is not None:
@@ -122,7 +128,7 @@ def _(category: Linear[Any], f: SomeArrow, g: SomeArrow, tol: float | None) -> b
     return all(is_same(*pair) for pair in pairs)
 
 
-def _affine_parts(optic: SomeArrow) -> tuple[Sparse, Sparse]:
+def _affine_parts(optic: Optic[O, X, Xb, Y, Yb]) -> tuple[Sparse, Sparse]:
     if pays_reals(optic):
         _, rewards, discounts = blocks(optic)
         return rewards.recolumned(1, np.zeros_like(rewards.columns)), discounts
@@ -131,7 +137,7 @@ def _affine_parts(optic: SomeArrow) -> tuple[Sparse, Sparse]:
     return algebra.product([matrix, origin]), algebra.product([matrix, directions])
 
 
-def _value_functions(dom: SomeOb, cod: SomeOb) -> tuple[Sparse, Sparse]:
+def _value_functions(dom: Ob[Y], cod: Ob[Yb]) -> tuple[Sparse, Sparse]:
     """As columns: one affine map `dom -> cod`, and all the directions in which it can move."""
     weight, width = mass(cod), len(mass(cod))
     size = len(weights := mass(dom)) * width

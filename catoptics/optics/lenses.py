@@ -16,13 +16,13 @@ the backward category is closed it is a linear lens, one arrow `X -> [Y', X'] @ 
 """
 
 from collections.abc import Callable
-from typing import Any, Generic, NamedTuple, TypeVar, overload
+from typing import Generic, NamedTuple, TypeVar, overload
 
 import numpy as np
 
-from catoptics.categories.conv import Conv
+from catoptics.categories.conv import Conv, ConvCat
 from catoptics.categories.linear import of_entries
-from catoptics.categories.mark import Mark
+from catoptics.categories.mark import Mark, MarkCat
 from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.categories import Cartesian, Category, Closed
 from catoptics.core.errors import WiringError
@@ -41,6 +41,7 @@ from catoptics.optics.slides import factorise, halves, normal_form, ratios
 
 C = TypeVar("C")
 D = TypeVar("D")
+H = TypeVar("H")
 X = TypeVar("X")
 Xb = TypeVar("Xb")
 Y = TypeVar("Y")
@@ -69,7 +70,7 @@ def from_lens(
     return optic(_cartesian(get.category).graph(get), put, str(get))
 
 
-def _cartesian(category: object) -> Cartesian[Any]:
+def _cartesian(category: Category[C]) -> Cartesian[C]:
     if not isinstance(category, Cartesian):
         raise WiringError(
             f"{category} is not cartesian, so an optic is more than a get and a put. "
@@ -98,7 +99,7 @@ def from_linear_lens(
 def from_linear_lens(
     lens: Arrow[D, X, tuple[Callable[[Yb], Xb], Y]], optics: Category[Optics[C, C, D]]
 ) -> Optic[Optics[C, C, D], X, Xb, Y, Yb]: ...
-def from_linear_lens(lens: SomeArrow, optics: Category[Any] | None = None) -> SomeArrow:
+def from_linear_lens(lens: SomeArrow, optics: object = None) -> object:
     """The optic whose residual is the hom itself.
 
     `optics` may instead be those of Mark on Conv, such as `step.category`.
@@ -116,7 +117,9 @@ def from_linear_lens(lens: SomeArrow, optics: Category[Any] | None = None) -> So
     return optic(forward, maps @ Conv.id(hom.source) >> evaluation, str(lens))
 
 
-def _conditioned(lens: SomeArrow) -> tuple[SomeArrow, SomeArrow]:
+def _conditioned(
+    lens: Arrow[ConvCat, X, tuple[H, Y]],
+) -> tuple[Arrow[MarkCat, X, tuple[tuple[X, Y], Y]], Arrow[ConvCat, tuple[X, Y], H]]:
     """Mark has no hom. So remember `(x, y)`, and find the expected map from it on the way back."""
     hom, cod = halves(lens.cod, lens)
     moves = Conv.matrix(lens >> Conv.discard(hom) @ Conv.id(cod))
@@ -130,7 +133,7 @@ def _conditioned(lens: SomeArrow) -> tuple[SomeArrow, SomeArrow]:
     return forward, Conv.generator(halves(forward.cod, forward)[0], hom, maps, "conditional")
 
 
-def _closed(category: object) -> Closed[Any]:
+def _closed(category: Category[C]) -> Closed[C]:
     if not isinstance(category, Closed):
         raise WiringError(f"{category} is not closed, so its optics are no linear lenses")
     return category

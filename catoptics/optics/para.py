@@ -20,15 +20,21 @@ parameters, and an optic `(Q, Q') -> (P, P')` reparametrises.
 from __future__ import annotations
 
 from collections.abc import Callable
+from operator import itemgetter
 from typing import Any, Generic, TypeVar
 
-from catoptics.core.arrows import SomeArrow, difference
+from catoptics.core.arrows import Arrow, difference
+from catoptics.core.categories import Monoidal
 from catoptics.core.errors import WiringError
 from catoptics.core.finite import Unit
-from catoptics.core.objects import Boundary, Ob, Pair, Product, SomeOb
+from catoptics.core.objects import Boundary, Ob, Pair, Product
 from catoptics.optics.construction import Optic, optics_of
 from catoptics.optics.representatives import interchange
 
+A = TypeVar("A")
+B = TypeVar("B")
+C = TypeVar("C")
+D = TypeVar("D")
 O = TypeVar("O")
 P = TypeVar("P")
 Pb = TypeVar("Pb")
@@ -64,8 +70,7 @@ class Para(Generic[O, P, Pb, X, Xb, Y, Yb]):
     def lift(optic: Optic[O, U, Ub, Z, Zb]) -> Para[O, Unit, Unit, U, Ub, Z, Zb]:
         """An optic with the empty parameter. Identities lift to identities."""
         optics = optics_of(optic)
-        drop: SomeArrow = optics.wire(optics.unit_object @ optic.dom, optic.dom, _second)
-        return Para(drop >> optic)
+        return Para(_wire(optic, optics.unit_object @ optic.dom, optic.dom, itemgetter(1)) >> optic)
 
     def __rshift__(
         self, other: Para[O, Q, Qb, Y, Yb, Z, Zb]
@@ -77,9 +82,9 @@ class Para(Generic[O, P, Pb, X, Xb, Y, Yb]):
             raise WiringError(
                 f"cannot compose {self!r} with {other!r}: {difference(self.cod, other.dom)}"
             )
-        first = self._id(other.parameter) @ self.optic
+        first = self.optic.category.id(other.parameter) @ self.optic
         dom = (self.parameter @ other.parameter) @ self.dom
-        sort = self._wire(dom, first.dom, lambda w: (w[0][1], (w[0][0], w[1])))
+        sort = _wire(self.optic, dom, first.dom, lambda w: (w[0][1], (w[0][0], w[1])))
         return Para(sort >> first >> other.optic)
 
     def __matmul__(
@@ -92,7 +97,7 @@ class Para(Generic[O, P, Pb, X, Xb, Y, Yb]):
             return NotImplemented
         both = self.optic @ other.optic
         dom = (self.parameter @ other.parameter) @ (self.dom @ other.dom)
-        return Para(self._wire(dom, both.dom, interchange) >> both)
+        return Para(_wire(self.optic, dom, both.dom, interchange) >> both)
 
     def reparametrised(self, change: Optic[O, Q, Qb, P, Pb]) -> Para[O, Q, Qb, X, Xb, Y, Yb]:
         """The same optic, with its parameter supplied, and its feedback taken, by `change`."""
@@ -102,7 +107,7 @@ class Para(Generic[O, P, Pb, X, Xb, Y, Yb]):
                 f"{change.signature} cannot reparametrise {self!r}: "
                 f"{difference(change.cod, self.parameter)}"
             )
-        supply: SomeArrow = change @ self._id(self.dom)
+        supply = change @ self.optic.category.id(self.dom)
         return Para(supply >> self.optic)
 
     def at(self, point: Optic[O, Unit, Unit, P, Pb]) -> Optic[O, X, Xb, Y, Yb]:
@@ -110,17 +115,16 @@ class Para(Generic[O, P, Pb, X, Xb, Y, Yb]):
         closed = self.reparametrised(point)
         if closed.parameter != self._optics.unit_object:
             raise WiringError(f"{point.signature} is no point, since it does not start at (I, I)")
-        return self._wire(self.dom, closed.optic.dom, lambda x: ((), x)) >> closed.optic
-
-    def _id(self, ob: SomeOb) -> SomeArrow:
-        return self._optics.id(ob)
-
-    def _wire(self, dom: SomeOb, cod: SomeOb, shuffle: Callable[[Any], object]) -> SomeArrow:
-        return self._optics.wire(dom, cod, shuffle)
+        return _wire(self.optic, self.dom, closed.optic.dom, lambda x: ((), x)) >> closed.optic
 
     def __repr__(self) -> str:
         return f"<Para {self.optic}: {self.dom} -> {self.cod}, with parameter {self.parameter}>"
 
 
-def _second(wires: Any) -> Any:
-    return wires[1]
+def _wire(
+    like: Arrow[O, C, D], dom: Ob[A], cod: Ob[B], shuffle: Callable[[Any], Any]
+) -> Arrow[O, A, B]:
+    """A wiring of optics. Its one `shuffle` acts on the forward wires and on the backward ones."""
+    category = like.category
+    assert isinstance(category, Monoidal)
+    return category.wire(dom, cod, shuffle)

@@ -6,15 +6,18 @@ Both tensor the residuals. The rest is regrouping, by the coherence maps of the 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.finite import I
-from catoptics.core.objects import Product, SomeOb
+from catoptics.core.objects import Ob, Product, SomeOb
 from catoptics.core.wiring import Wiring
 
 if TYPE_CHECKING:
     from catoptics.optics.construction import SomeOptics
+
+A = TypeVar("A")
+B = TypeVar("B")
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,12 +69,12 @@ def tensored(optics: SomeOptics, one: Representative, two: Representative) -> Re
 
 
 def interchange(wires: Any) -> Any:
-    """`((a, b), (c, d)) -> ((a, c), (b, d))`."""
+    """`((a, b), (c, d)) -> ((a, c), (b, d))`, on wires or on the boundaries of optics."""
     (a, b), (c, d) = wires
     return (a, c), (b, d)
 
 
-def acted_on(ob: SomeOb) -> SomeOb:
+def acted_on(ob: Ob[tuple[A, B]]) -> Ob[B]:
     """The Y of `M • Y`."""
     assert isinstance(ob, Product)
     return ob.right

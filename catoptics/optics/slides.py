@@ -17,7 +17,7 @@ True
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import singledispatch
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -27,11 +27,20 @@ from catoptics.core.arrows import Arrow, SomeArrow, difference
 from catoptics.core.categories import Cartesian
 from catoptics.core.errors import UndecidedError, WiringError
 from catoptics.core.finite import restricted
-from catoptics.core.objects import Product, SomeOb
-from catoptics.core.scalars import Numbers, in_common, is_float, is_symbolic, numbers
+from catoptics.core.objects import Ob, Product
+from catoptics.core.scalars import (
+    Numbers,
+    in_common,
+    is_float,
+    is_symbolic,
+    numbers,
+    require_tolerance,
+)
 from catoptics.numerics.sparse import Sparse, starts_of
 from catoptics.optics.construction import Optic, Optics, optics_between, optics_of, representative
 
+A = TypeVar("A")
+B = TypeVar("B")
 C = TypeVar("C")
 D = TypeVar("D")
 M = TypeVar("M")
@@ -54,11 +63,11 @@ class Slide(Generic[M, C, D, X, Xb, Y, Yb]):
 
     def __post_init__(self) -> None:
         self.optics.forward.acting.require(self.along, "A slide")
-        for arrow, ob, end in (
-            (self.forward, self.forward.cod, self.along.dom),
-            (self.backward, self.backward.dom, self.along.cod),
+        for arrow, residual, end in (
+            (self.forward, halves(self.forward.cod, self.forward)[0], self.along.dom),
+            (self.backward, halves(self.backward.dom, self.backward)[0], self.along.cod),
         ):
-            if (residual := halves(ob, arrow)[0]) != end:
+            if residual != end:
                 raise WiringError(
                     f"{self.along.signature} does not meet the residual of {arrow.signature}: "
                     f"{difference(residual, end)}"
@@ -80,6 +89,8 @@ class Slide(Generic[M, C, D, X, Xb, Y, Yb]):
         self, optic: Optic[Optics[M, C, D], X, Xb, Y, Yb], *, tol: float | None = None
     ) -> bool:
         """Whether `before` has the very passes of `optic`. Only arrows are compared, no optics."""
+        optics_of(optic)
+        tol = None if tol is None else require_tolerance(tol, "tol")
         ours, theirs = representative(self.before), optic.view(representative)
         return agree(ours.forward, theirs.forward, tol) and (
             ours.backward is theirs.backward or agree(ours.backward, theirs.backward, tol)
@@ -117,7 +128,7 @@ def normal_form(
 
 
 @singledispatch
-def factorise(category: object, forward: SomeArrow) -> tuple[SomeArrow, SomeArrow]:
+def factorise(category: object, forward: Arrow[C, X, tuple[P, Y]]) -> tuple[SomeArrow, SomeArrow]:
     """Split `X -> M @ Y` into `X -> S @ Y`, which depends only on the marginal, and `S -> M`.
 
     `S` must be no more than the support of `(x, y)`, or the second arrow is not unique.
@@ -126,7 +137,9 @@ def factorise(category: object, forward: SomeArrow) -> tuple[SomeArrow, SomeArro
 
 
 @factorise.register(Cartesian)
-def _(category: Cartesian[Any], forward: SomeArrow) -> tuple[SomeArrow, SomeArrow]:
+def _(
+    category: Cartesian[C], forward: Arrow[C, X, tuple[P, Y]]
+) -> tuple[Arrow[C, X, tuple[X, Y]], Arrow[C, X, P]]:
     residual, cod = halves(forward.cod, forward)
     get = forward >> category.wire(forward.cod, cod, lambda pair: pair[1])
     along = forward >> category.wire(forward.cod, residual, lambda pair: pair[0])
@@ -134,7 +147,9 @@ def _(category: Cartesian[Any], forward: SomeArrow) -> tuple[SomeArrow, SomeArro
 
 
 @factorise.register(MarkCat)
-def _(category: MarkCat, forward: SomeArrow) -> tuple[SomeArrow, SomeArrow]:
+def _(
+    category: MarkCat, forward: Arrow[MarkCat, X, tuple[P, Y]]
+) -> tuple[Arrow[MarkCat, X, tuple[tuple[X, Y], Y]], Arrow[MarkCat, tuple[X, Y], P]]:
     residual, cod = halves(forward.cod, forward)
     joint = Mark.matrix(forward).map(_cancelled).canonical()
     residuals, results = np.divmod(joint.columns.astype(np.int64), width := len(cod))
@@ -165,13 +180,13 @@ def _cancelled(values: Numbers) -> Numbers:
     return numbers(x.cancel() if is_symbolic(x) else x for x in values)
 
 
-def halves(ob: SomeOb, arrow: SomeArrow) -> tuple[SomeOb, SomeOb]:
+def halves(ob: Ob[tuple[P, Y]], arrow: Arrow[C, A, B]) -> tuple[Ob[P], Ob[Y]]:
     """The two factors of `ob`, which is one end of `arrow`."""
     if not isinstance(ob, Product):
         raise WiringError(f"in {arrow.signature}, {ob} must be a tensor of two objects")
     return ob.left, ob.right
 
 
-def agree(f: SomeArrow, g: SomeArrow, tol: float | None) -> bool:
+def agree(f: Arrow[C, A, B], g: Arrow[C, A, B], tol: float | None) -> bool:
     """`==` or, with a tolerance that is both relative and absolute, `isclose`."""
     return f == g if tol is None else f.isclose(g, rtol=tol, atol=tol)

@@ -63,6 +63,8 @@ class Diagram:
 
         If that fails, a file that was there before is left as it was.
         """
+        if not isinstance(path, str | os.PathLike):
+            raise PictureError(f"save needs the name of a file, not {label(repr(path))}")
         match format := Path(path).suffix.lower()[1:]:
             case "svg" | "png" | "pdf":
                 content = self._painted(format)

@@ -1,8 +1,6 @@
 """What all pictures share: their colours, and how a user's name becomes a label."""
 
-from typing import Any
-
-from catoptics.core.scalars import brief, is_symbolic
+from catoptics.core.scalars import Scalar, brief, symbols
 
 INK = "#1f2733"
 MUTED = "#667085"
@@ -30,10 +28,10 @@ def label(name: object) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
-def scalar(value: Any) -> str:
+def scalar(value: Scalar) -> str:
     """A number or an expression in brief, in which a symbol called beta is β."""
-    if not is_symbolic(value):
+    if not hasattr(value, "xreplace"):
         return brief(value)
     from sympy import Symbol, pretty
 
-    return str(value.xreplace({s: Symbol(pretty(s, use_unicode=True)) for s in value.free_symbols}))
+    return str(value.xreplace({s: Symbol(pretty(s, use_unicode=True)) for s in symbols(value)}))

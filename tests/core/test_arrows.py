@@ -6,6 +6,8 @@ from operator import matmul, rshift
 
 import pytest
 import sympy
+from hypothesis import given
+from hypothesis import strategies as st
 
 import catoptics as co
 from catoptics import Conv, Finite, K, LimitError, Mark, ModelError, Set, WiringError
@@ -56,6 +58,90 @@ def test_an_arrow_is_spelled_as_it_was_written():
     )
     assert str((turn >> turn).named("twice") >> parity) == "twice >> parity"
     assert len(str(reduce(rshift, [turn] * 1000))) < 80
+
+
+def test_a_name_that_is_a_composite_keeps_its_brackets():
+    twice, both = co.stage(turn >> turn), co.stage(turn @ turn)
+    assert str(twice @ twice) == "(turn >> turn) @ (turn >> turn)"
+    assert str(both @ both >> both @ both).startswith("turn @ turn @ (turn @ turn) >> ")
+    assert str(Mark.embed(turn >> turn) @ Mark.id(N)) == "(turn >> turn) @ id"
+    assert str(Conv.affine(Bit, 1) @ Conv.id(N)) == "(u + βr) @ id"
+    assert str(turn.named("go on (a + b)") @ turn) == "go on (a + b) @ turn"
+    assert str(Bit @ Finite("N @ N", "ab")) == "Bit @ (N @ N)"
+    with pytest.raises(WiringError, match=r"in \(turn >> turn\) @ id, "):
+        (turn >> turn) @ Mark.id(N)
+
+
+@given(st.recursive(st.sampled_from("fgh"), lambda x: st.tuples(x, st.booleans(), x), max_leaves=5))
+def test_what_is_printed_builds_the_same_arrow(recipe):
+    scope = {name: Set.from_positions(Bit, Bit, [1, 0], name) for name in "fgh"}
+
+    def built(part):
+        if isinstance(part, str):
+            return scope[part]
+        first, second = built(part[0]), built(part[2])
+        whole = first >> second if part[1] and first.cod == second.dom else first @ second
+        return whole.named(str(whole))  # As a stage or an embedding does.
+
+    arrow = built(recipe)
+    assert eval(str(arrow), scope) == arrow
+
+
+def test_the_embedding_that_is_advised_works():
+    shift = co.Euc.arrow(co.R, co.R, lambda x: x + 1, "shift")
+    coin = Mark.embed(turn).named("coin")
+    for guest, host in (turn, coin), (coin, Conv.id(N)), (shift, co.Gauss.id(co.R)):
+        for pair in (guest, host), (host, guest):
+            with pytest.raises(WiringError) as fault:
+                rshift(*pair)
+            advice = str(fault.value).rpartition(": ")[2]
+            assert (eval(advice, vars(co) | {str(guest): guest}) >> host).category == host.category
+    with pytest.raises(WiringError, match="Build both in one category"):
+        shift >> Mark.id(N)
+    with pytest.raises(WiringError, match="Build both optics"):
+        co.stage(shift) >> co.stage(turn)
+
+
+P = sympy.Symbol("p")
+COIN = Mark.from_matrix(Bit, Bit, [[P, 1 - P], [0, 1]], "coin")
+
+
+@pytest.mark.parametrize(
+    ("slip", "cause"),
+    [
+        (lambda: COIN.subs(p="1/3"), "cannot fix p: '1/3' is not a number"),
+        (lambda: COIN.subs(p=None), "cannot fix p: None"),
+        (lambda: COIN.subs(p=float("nan")), "cannot fix p: nan"),
+        (lambda: COIN.subs(p=10**400), "negative probability"),
+        (lambda: COIN.subs(0.5), "subs takes name=value"),
+        (lambda: COIN.subs(P, 1, 0), "subs takes name=value"),
+        (lambda: COIN.subs(0.5, P), "0.5 is not a parameter of coin"),
+        (lambda: COIN.subs(1 - P, 0), "1 - p is not a parameter"),
+        (lambda: COIN.subs(sympy.Symbol("p", real=True), 0), "if their assumptions do"),
+        (lambda: COIN.subs({P: 0}, p=1), "two values"),
+        (lambda: COIN.named(3), "name is text"),
+        (lambda: co.stage(COIN, name=P), "name is text"),
+        (lambda: COIN.isclose(0.5), "compares coin with an arrow"),
+        (lambda: COIN.isclose(COIN, rtol=float("nan")), "rtol must be a number"),
+        (lambda: COIN.isclose(COIN, atol=P), "atol must be a number"),
+        (lambda: co.acts_like(co.stage(turn), co.stage(turn), tol="1e-9"), "tol must be a number"),
+        (lambda: co.wire([0, 1], Bit, lambda w: w), "runs between objects"),
+        (lambda: Mark.copy([0, 1]), "needs an object"),
+        (lambda: Mark.swap(Bit, 2), "needs an object"),
+        (lambda: Mark.graph(abs), "needs an arrow of Mark"),
+        (lambda: Mark.matrix(turn), "needs an arrow of Mark"),
+        (lambda: Conv.affine(1, 0.9), "needs an object"),
+        (lambda: Conv.from_matrix(Bit, float, [[1, 0], [1, 1]]), "needs an object"),
+        (lambda: co.simulate(Mark.id(Bit), start=0, steps=10**400), r"e\+400"),
+    ],
+)
+def test_a_slip_is_named(slip, cause):
+    with pytest.raises(co.CatopticsError, match=cause):
+        slip()
+
+
+def test_one_mapping_fixes_the_parameters_of_several_arrows():
+    assert COIN.subs({P: 1, sympy.Symbol("q"): 0}) == Mark.id(Bit)
 
 
 def test_parameters_are_fixed_by_symbol_or_name_and_then_checked():

@@ -53,7 +53,6 @@ def three_at_once(wires):
         lambda w: max(w[0], w[1]),
         lambda w: {0: 1, 1: 0}[w[0]],
         lambda w: w[0].real,
-        lambda w: (w[0], w[0], w[0]),
         three_at_once,
     ],
 )
@@ -68,6 +67,9 @@ def test_a_wiring_may_not_compute(shuffle):
         (lambda w: w[1], "takes X @ Y to Y, not to X"),
         (lambda w: w[2], "has no part 2"),
         (lambda w: w[0][0], "X is one wire"),
+        (lambda w: (w[0], w[0], w[0]), "not a list of 3. Nest the pairs"),
+        (lambda x, y: x, "A pair comes as one tuple"),
+        (None, "must be a function"),
     ],
 )
 def test_a_wiring_must_fit_its_objects(shuffle, message):

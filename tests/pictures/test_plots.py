@@ -22,6 +22,7 @@ from catoptics.pictures import PictureError
 from tests.reference import REFERENCE
 
 beta = sympy.Symbol("beta")
+XS = [0, 0.5, 1]
 NAMES = ["$5 or $6", "_a_b & <c>", r"\$x$ λ"]
 
 
@@ -215,7 +216,7 @@ def test_without_axes_a_plot_makes_a_figure():
     ("plot", "cause"),
     [
         (lambda ax: pictures.plot_grid(sum, ax=ax), "give states="),
-        (lambda ax: pictures.plot_grid(co.solve(robot()), ax=ax), "'high' are not all cells"),
+        (lambda ax: pictures.plot_grid(co.solve(robot()), ax=ax), "not all cells .* not 'high'"),
         (lambda ax: pictures.plot_grid(abs, states=[1, 2], cell=lambda _: (0, 0)), "1 and 2 lie"),
         (lambda ax: pictures.plot_grid(lambda _: beta, states=[(0, 0)], ax=ax), "subs"),
         (lambda ax: pictures.plot_value(abs, (0, 1), ax=ax), "linspace"),
@@ -264,3 +265,44 @@ def test_a_run_of_named_states():
 def test_what_is_no_function_or_no_number_is_named(plot, cause):
     with pytest.raises(pictures.PictureError, match=cause):
         plot()
+
+
+def best():
+    return co.solve(gridworld(2))
+
+
+@pytest.mark.parametrize(
+    ("plot", "cause"),
+    [
+        (lambda ax: pictures.plot_grid(best(), states=4, ax=ax), "4 is no list of states"),
+        (lambda ax: pictures.plot_grid(best(), cell=(0, 1), ax=ax), "cell, .* is no function"),
+        (lambda ax: pictures.plot_grid(best(), cell=lambda s: (0, np.inf), ax=ax), "not finite"),
+        (lambda ax: pictures.plot_grid(best(), moves=["U"], ax=ax), "moves must map"),
+        (lambda ax: pictures.plot_grid(best(), moves={"U": 1}, ax=ax), "'U' must be a pair"),
+        (lambda ax: pictures.plot_grid(best(), "U", ax=ax), "the policy, 'U', is no function"),
+        (lambda ax: pictures.plot_grid({(0, 0): 1}, ax=ax), r"plot \.get"),
+        (lambda ax: pictures.plot_value(lambda x, y: x, XS, XS, ax=ax), "comes as one tuple"),
+        (lambda ax: pictures.plot_value(sum, XS, [0, 1, np.nan], ax=ax), "nan is not finite"),
+        (lambda ax: pictures.plot_value(lambda x: x and (1, 2), XS, ax=ax), "1 or 2 coordinates"),
+        (lambda ax: pictures.plot_value(lambda x: 1j, XS, ax=ax), "1j is no real number$"),
+        (lambda ax: pictures.plot_value(lambda x: 10**400, XS, ax=ax), "too large"),
+        (lambda ax: pictures.plot_trajectory(XS, dt=beta, ax=ax), "dt: beta is no real number"),
+        (lambda ax: pictures.plot_trajectory(XS, dt=0, ax=ax), "must be positive"),
+        (lambda ax: pictures.plot_trajectory([(1, 2)], names="xy", ax=ax), "no list of names"),
+        (lambda ax: pictures.plot_convergence([], best().value, ax=ax), "result of solve"),
+    ],
+)
+def test_a_slip_is_named_before_anything_is_drawn(ax, plot, cause):
+    with pytest.raises(PictureError, match=cause):
+        plot(ax)
+    assert not ax.has_data()
+
+
+def test_a_stochastic_policy_shows_its_likeliest_action(ax):
+    mostly_left = co.epsilon_greedy(gridworld(2), lambda cell: "L", 0.5)
+    assert arrows(pictures.plot_grid(best(), mostly_left, ax=ax)) == ["LLLL"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_svg_may_hold_letters_that_our_font_lacks():
+    assert "漢字" in co.draw(co.Set.arrow(co.R, co.R, abs, "漢字")).svg

@@ -20,6 +20,7 @@ from catoptics.categories.euc.coordinates import dimension, nested
 from catoptics.categories.euc.formulas import Formula, Numeric
 from catoptics.categories.euc.reading import formula, law, run
 from catoptics.core.arrows import Arrow, SomeArrow
+from catoptics.core.display import grouped
 from catoptics.core.errors import ConvergenceError, ModelError, WiringError
 from catoptics.core.objects import Ob, Product
 from catoptics.core.scalars import Numbers, Scalar, floats, in_common, number
@@ -51,7 +52,9 @@ def linearise(arrow: Arrow[EucCat, A, B], at: A) -> Arrow[EucCat, A, B]:
         read(written.at(point), (size, 1), f"the value of {arrow} at {at!r}"),
         point,
     )
-    return Euc.affine(arrow.dom, arrow.cod, matrix, offset=value - matrix @ point, name=f"D{arrow}")
+    return Euc.affine(
+        arrow.dom, arrow.cod, matrix, offset=value - matrix @ point, name=f"D{grouped(arrow)}"
+    )
 
 
 def _require_smooth(written: Formula, point: Numbers, refusal: str) -> None:

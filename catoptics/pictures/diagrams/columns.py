@@ -1,8 +1,9 @@
 """Any arrow as columns. An optic is a forward lane above a mirrored backward one, and a bend."""
 
 from dataclasses import replace
+from typing import TypeVar
 
-from catoptics.core.objects import Boundary, SomeOb
+from catoptics.core.objects import Boundary, Ob, Pair
 from catoptics.optics.representatives import Representative
 from catoptics.pictures.diagrams.graph import (
     Column,
@@ -23,6 +24,9 @@ from catoptics.pictures.diagrams.lanes import Lane, rewired
 from catoptics.pictures.diagrams.outline import Form, Part, strands
 from catoptics.pictures.diagrams.untangling import mirrored, untangled
 
+X = TypeVar("X")
+Xb = TypeVar("Xb")
+
 Ends = tuple[Wires, Wires]
 """The forward and the backward wires of an optic's boundary."""
 
@@ -37,7 +41,7 @@ def arranged(whole: Part) -> list[Column]:
     return [tags(entering(columns[0])), *columns, tags(leaving(columns[-1]))]
 
 
-def _ends(ob: SomeOb) -> Ends:
+def _ends(ob: Ob[Pair[X, Xb]]) -> Ends:
     return wires(ob.forward, Role.FORWARD), wires(ob.backward, Role.BACKWARD)
 
 

@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
-from catoptics.core.objects import SomeOb
+from catoptics.core.objects import Ob
 from catoptics.pictures.diagrams.outline import strands
+
+A = TypeVar("A")
 
 
 class Role(Enum):
@@ -65,7 +67,7 @@ class Node:
 Column: TypeAlias = list[Node]
 
 
-def wires(ob: SomeOb, role: Role) -> Wires:
+def wires(ob: Ob[A], role: Role) -> Wires:
     return tuple(Wire(name, role) for name in strands(ob))
 
 

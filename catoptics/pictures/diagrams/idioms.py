@@ -1,18 +1,28 @@
 """Two generators that the paper draws in parts: a stage's backward pass, and a policy."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from catoptics.categories.affine import Affine
 from catoptics.categories.kleisli import Pure
 from catoptics.categories.mark import Mark
-from catoptics.core.arrows import Arrow, SomeArrow
+from catoptics.core.arrows import Arrow
 from catoptics.core.finite import Sub, as_product
-from catoptics.core.objects import SomeOb
+from catoptics.core.objects import Ob
 from catoptics.core.tables import is_constant
 from catoptics.core.terms import Sequence
 from catoptics.core.wiring import ADD_UNIT
 from catoptics.numerics.sparse import Sparse
+from catoptics.optics.construction import Optic
 from catoptics.pictures.style import scalar
+
+A = TypeVar("A")
+B = TypeVar("B")
+C = TypeVar("C")
+D = TypeVar("D")
+X = TypeVar("X")
+Xb = TypeVar("Xb")
+Y = TypeVar("Y")
+Yb = TypeVar("Yb")
 
 
 class Payoff(NamedTuple):
@@ -24,7 +34,7 @@ class Payoff(NamedTuple):
     """Whether the discount does without the residual."""
 
 
-def payoff_of(arrow: SomeArrow) -> Payoff | None:
+def payoff_of(arrow: Arrow[C, A, B]) -> Payoff | None:
     """The terms of a stage's backward pass, unless the user has given it a name."""
     if arrow.name != "u + βr":
         return None
@@ -43,7 +53,7 @@ def payoff_of(arrow: SomeArrow) -> Payoff | None:
     return None
 
 
-def actions_of(optic: SomeArrow, forward: SomeArrow) -> SomeOb | None:
+def actions_of(optic: Optic[C, X, Xb, Y, Yb], forward: Arrow[D, X, B]) -> Ob[object] | None:
     """The actions, if the optic is a finite policy: one kernel `X -> X @ A` that keeps its input.
 
     Any such kernel is a copy followed by a choice.

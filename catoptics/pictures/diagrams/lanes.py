@@ -4,22 +4,25 @@ A wiring takes no box. A wire that it copies or drops gets a dot, and the rest j
 """
 
 from dataclasses import replace
+from typing import TypeVar
 
 from catoptics.core.arrows import Sense
 from catoptics.core.finite import as_product
-from catoptics.core.objects import R, SomeOb
+from catoptics.core.objects import Ob, R
 from catoptics.core.wiring import Wiring
 from catoptics.pictures.diagrams.graph import Column, Kind, Node, Role, Wires, tags, through, wires
 from catoptics.pictures.diagrams.idioms import Payoff, payoff_of
 from catoptics.pictures.diagrams.outline import Form, Part, strands
 from catoptics.pictures.style import label
 
+A = TypeVar("A")
 
-def rewired(route: object, dom: SomeOb, inputs: Wires) -> Wires:
+
+def rewired(route: object, dom: Ob[A], inputs: Wires) -> Wires:
     """The wires that a wiring gives for these."""
     assert isinstance(route, Wiring)
 
-    def split(ob: SomeOb, both: Wires) -> tuple[Wires, Wires]:
+    def split(ob: Ob[object], both: Wires) -> tuple[Wires, Wires]:
         product = as_product(ob)
         assert product is not None
         count = len(strands(product.left))
@@ -35,7 +38,7 @@ class Lane:
         self.role, self.inputs = role, inputs
         self.nodes: list[Node] = []
 
-    def box(self, name: str, inputs: Wires, cod: SomeOb, kind: Kind = Kind.BOX) -> Wires:
+    def box(self, name: str, inputs: Wires, cod: Ob[A], kind: Kind = Kind.BOX) -> Wires:
         """Residuals have turned round by the time they reach a box, so they arrive last first."""
         turned = [wire for wire in inputs if wire.role is Role.RESIDUAL]
         inputs = tuple(turned.pop() if wire.role is Role.RESIDUAL else wire for wire in inputs)

@@ -17,15 +17,20 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import Enum, auto
 from itertools import islice
+from typing import TypeVar
 
 from catoptics.core import terms
 from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.finite import I, as_product
-from catoptics.core.objects import Boundary, SomeOb
+from catoptics.core.objects import Boundary, Ob, SomeOb
 from catoptics.core.terms import Sequence, Tensor
 from catoptics.core.wiring import Wiring
 from catoptics.optics.representatives import Representative
 from catoptics.pictures.style import label
+
+A = TypeVar("A")
+B = TypeVar("B")
+C = TypeVar("C")
 
 _MOST_WIRES = 24
 _PARTS_FOR_EACH_STEP = 20
@@ -55,7 +60,7 @@ class Part:
         return label(self.arrow)
 
 
-def outline(arrow: SomeArrow, longest: int, passes: bool) -> Part:
+def outline(arrow: Arrow[C, A, B], longest: int, passes: bool) -> Part:
     """`arrow`, opened as far as chains of `longest` steps allow."""
     whole, room = Part(arrow), _PARTS_FOR_EACH_STEP * longest
     pending = deque([(whole, 0)] if _is_narrow(arrow) else [])
@@ -69,14 +74,14 @@ def outline(arrow: SomeArrow, longest: int, passes: bool) -> Part:
     return whole
 
 
-def strands(ob: SomeOb) -> list[str]:
+def strands(ob: Ob[A]) -> list[str]:
     """The name of each wire that `ob` is drawn as. Too many are bundled into one."""
     factors = _factors(ob)
     return [label(factor) for factor in factors if factor != I] if factors else ["many wires"]
 
 
-def _factors(ob: SomeOb) -> list[SomeOb] | None:
-    found: list[SomeOb] = []
+def _factors(ob: SomeOb) -> list[object] | None:
+    found: list[object] = []
     pending = [ob]
     while pending:
         if len(found) + len(pending) > _MOST_WIRES:
@@ -88,7 +93,7 @@ def _factors(ob: SomeOb) -> list[SomeOb] | None:
     return found
 
 
-def _is_narrow(arrow: SomeArrow) -> bool:
+def _is_narrow(arrow: Arrow[C, A, B]) -> bool:
     return all(
         _factors(half)
         for end in (arrow.dom, arrow.cod)
@@ -96,7 +101,7 @@ def _is_narrow(arrow: SomeArrow) -> bool:
     )
 
 
-def _opened(arrow: SomeArrow, longest: int, passes: bool) -> tuple[Form, list[Part]]:
+def _opened(arrow: Arrow[C, A, B], longest: int, passes: bool) -> tuple[Form, list[Part]]:
     match arrow.content:
         case Wiring() if arrow.name in _UNNAMED:
             return Form.WIRING, []
@@ -109,7 +114,7 @@ def _opened(arrow: SomeArrow, longest: int, passes: bool) -> tuple[Form, list[Pa
     return Form.BOX, []
 
 
-def _chain(arrow: SomeArrow, longest: int) -> list[Part]:
+def _chain(arrow: Arrow[C, A, B], longest: int) -> list[Part]:
     """All the steps, or those at both ends. A few wirings come free, as they take no box."""
     steps = list(islice(_steps(arrow), 3 * longest + 1))
     boxes = sum(not isinstance(step.content, Wiring) for step in steps)
@@ -123,13 +128,13 @@ def _chain(arrow: SomeArrow, longest: int) -> list[Part]:
     return [*map(Part, head), Part(gap, Form.GAP), *map(Part, tail)]
 
 
-def _halves(arrow: SomeArrow) -> tuple[SomeArrow, ...]:
+def _halves(arrow: Arrow[C, A, B]) -> tuple[SomeArrow, ...]:
     """The two sides of a `>>`. Unlike `terms.steps`, a picture keeps a named composite whole."""
     made = arrow.content
     return (made.first, made.second) if isinstance(made, Sequence) and not arrow.name else ()
 
 
-def _steps(arrow: SomeArrow, from_end: bool = False) -> Iterator[SomeArrow]:
+def _steps(arrow: Arrow[C, A, B], from_end: bool = False) -> Iterator[SomeArrow]:
     pending = [arrow]
     while pending:
         if halves := _halves(part := pending.pop()):
@@ -138,7 +143,7 @@ def _steps(arrow: SomeArrow, from_end: bool = False) -> Iterator[SomeArrow]:
             yield part
 
 
-def _count(arrow: SomeArrow) -> int:
+def _count(arrow: Arrow[C, A, B]) -> int:
     """How many steps there are, reading a shared part only once."""
     counts: dict[int, int] = {}
     for part in terms.parts(arrow):

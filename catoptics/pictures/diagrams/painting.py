@@ -1,5 +1,6 @@
 """A scene as SVG, PNG or PDF, by Matplotlib."""
 
+import warnings
 from io import BytesIO
 from typing import Any
 
@@ -27,7 +28,9 @@ _DOTS_PER_INCH, _MOST_PIXELS = 216, 40_000_000
 def painted(scene: Scene, format: str) -> bytes:
     extent, file = scene.extent, BytesIO()
     width, height = extent.width / 72, extent.height / 72
-    with rc_context(_SETTINGS):
+    with rc_context(_SETTINGS), warnings.catch_warnings():
+        if format == "svg":  # The viewer's fonts draw the text, so ours may lack its letters.
+            warnings.simplefilter("ignore", UserWarning)
         figure = Figure(figsize=(width, height))
         ax = figure.add_axes((0, 0, 1, 1), xlim=(extent.x0, extent.x1), ylim=(extent.y1, extent.y0))
         ax.set_axis_off()

@@ -1,14 +1,10 @@
-"""What every plot needs: axes, numbers that are floats, and names that stay text."""
+"""What every plot needs: axes, and names that stay text."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from catoptics.core.extras import needs_extra
-from catoptics.core.scalars import Numbers
 from catoptics.pictures import style
 from catoptics.pictures.errors import PictureError
 
@@ -30,14 +26,6 @@ def axes(ax: Axes | None, width: float = 6, height: float = 3.6) -> Axes:
     return ax
 
 
-def require_function(given: object) -> None:
-    if not callable(given):
-        raise PictureError(
-            f"{style.label(repr(given))} is no function of the state. "
-            "Of a solution, plot .value or .policy, and of a dict, .get"
-        )
-
-
 def plain(name: object) -> str:
     """A name that Matplotlib neither reads as mathematics nor leaves out of a legend."""
     from matplotlib import rcParams
@@ -45,16 +33,3 @@ def plain(name: object) -> str:
     text = style.label(name)
     text = text.replace("$", r"\$") if rcParams["text.parse_math"] else text
     return f" {text}" if text.startswith("_") else text
-
-
-def plotted(values: Iterable[object], what: str) -> Numbers:
-    """Floats. One that is not finite leaves a hole."""
-    given = list(values)
-    try:
-        array = np.array(given, dtype=float)
-    except (TypeError, ValueError, OverflowError) as fault:
-        raise PictureError(
-            f"cannot plot {what}, such as {style.label(given[0])}: {fault}. "
-            "If the model has symbols, fix them with subs"
-        ) from None
-    return np.where(np.isfinite(array), array, np.nan)

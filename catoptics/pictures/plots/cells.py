@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -13,13 +13,21 @@ from catoptics.core.scalars import Numbers, Positions, Real
 from catoptics.models.pairs import Choice
 from catoptics.pictures import style
 from catoptics.pictures.errors import PictureError
-from catoptics.pictures.plots.axes import plain, plotted, require_function
+from catoptics.pictures.plots.axes import plain
+from catoptics.pictures.plots.inputs import (
+    likeliest,
+    listed,
+    pair,
+    plotted,
+    require_function,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.image import AxesImage
 
 A = TypeVar("A")
+X = TypeVar("X")
 
 Moves: TypeAlias = Mapping[A, tuple[float, float]]
 """How far each action goes, in columns to the right and rows down."""
@@ -32,23 +40,30 @@ _MOST_NUMBERS, _MOST_ARROWS = 12, 30
 """The most of each along one side."""
 
 
-class Grid:
+class Actions(NamedTuple):
+    """The actions of the states at the positions `shown`, which lie `stride` cells apart."""
+
+    shown: Positions
+    names: list[object]
+    steps: Numbers
+    stride: int
+
+
+class Grid(Generic[X]):
     """Where each state lies. Cells that are no state stay grey."""
 
-    def __init__(self, states: Iterable[Any], cell: Callable[[Any], object] | None) -> None:
-        self.states = list(states)
-        if not self.states:
-            raise PictureError("there are no states to plot")
-        cells = list(map(cell, self.states)) if cell else self.states
+    def __init__(self, states: Iterable[X], cell: Callable[[X], object] | None) -> None:
+        self.states = listed(states, "states")
+        if cell is not None:
+            require_function(cell, "cell")
+        cells = self.states if cell is None else list(map(cell, self.states))
         try:
-            at = np.array(cells, dtype=float)
-        except (TypeError, ValueError):
-            at = np.empty(0)
-        if at.shape != (len(cells), 2):
+            at = np.array([pair(place, "a cell") for place in cells])
+        except PictureError as fault:
             raise PictureError(
-                f"states such as {cells[0]!r} are not all cells (column, row). Say where each lies "
+                f"the states are not all cells (column, row): {fault}. Say where each lies "
                 "with cell=, such as cell=lambda state: (state % 4, state // 4)"
-            )
+            ) from None
         (self.columns, self.x), (self.rows, self.y) = map(_lanes, at.T)
         self.shape = len(self.rows), len(self.columns)
         self.has_numbers = max(self.shape) <= _MOST_NUMBERS
@@ -58,9 +73,9 @@ class Grid:
             one, two, *_ = (self.states[k] for k in np.flatnonzero(places == counts.argmax()))
             raise PictureError(f"{one!r} and {two!r} lie in one cell. Pick a layer with states=")
 
-    def values(self, function: Callable[[Any], Real]) -> Numbers:
+    def values(self, function: Callable[[X], Real]) -> Numbers:
         table = np.full(self.shape, np.nan)
-        require_function(function)
+        require_function(function, "the value")
         table[self.y, self.x] = plotted(map(function, self.states), "the values")
         return table
 
@@ -86,35 +101,38 @@ class Grid:
             ax.hlines(top + np.arange(height + 1), left, left + width, style.RULE, linewidth=0.7)
         return image
 
+    def actions(self, policy: Callable[[X], object], moves: Moves[A] | None) -> Actions:
+        """What to show of a policy: on a large grid, its actions in only some of the cells."""
+        choose = likeliest(policy)
+        if moves is not None and not isinstance(moves, Mapping):
+            raise PictureError(f"moves must map actions to (right, down), not {style.label(moves)}")
+        ways: Moves[object] = {a: pair(way, f"the move {a!r}") for a, way in (moves or {}).items()}
+        if not ways:
+            known = policy.pairs.actions if isinstance(policy, Choice) else map(choose, self.states)
+            ways = _compass({action for action in known if isinstance(action, Hashable)})
+        stride = math.ceil(max(self.shape) / (_MOST_ARROWS if ways else _MOST_NUMBERS))
+        down, across = (min(stride, side) // 2 for side in self.shape)
+        shown = np.flatnonzero((self.x % stride == across) & (self.y % stride == down))
+        names = [choose(self.states[k]) for k in shown]
+        steps = [ways.get(a, (0, 0)) if isinstance(a, Hashable) else (0, 0) for a in names]
+        return Actions(shown, names, np.array(steps, float).reshape(-1, 2), stride)
+
     def annotate(
-        self,
-        ax: Axes,
-        values: Numbers,
-        policy: Callable[[Any], Any] | None,
-        moves: Moves[Any] | None,
-        at: Corner = (0, 0),
+        self, ax: Axes, values: Numbers, actions: Actions | None, at: Corner = (0, 0)
     ) -> None:
-        """Write numbers above actions, sized for the axes' limits. Large grids show only some."""
+        """Write numbers above actions, sized for the axes' limits."""
         x, y = self.x + at[0], self.y + at[1]
-        lift = 0.2 if policy and self.has_numbers else 0
+        lift = 0.2 if actions and self.has_numbers else 0
         if self.has_numbers:
             numbers = ["" if np.isnan(v) else _short(v) for v in values[self.y, self.x]]
             _write(ax, x, y - lift, numbers, 1, style.INK)
-        if policy is None:
+        if actions is None:
             return
-        require_function(policy)
-        moves = moves or _compass(policy, self.states)
-        stride = math.ceil(max(self.shape) / (_MOST_ARROWS if moves else _MOST_NUMBERS))
-        down, across = (min(stride, side) // 2 for side in self.shape)
-        shown = np.flatnonzero((self.x % stride == across) & (self.y % stride == down))
-        actions = [policy(self.states[k]) for k in shown]
+        shown, names, steps, stride = actions
         x, y = x[shown], y[shown] + lift
-        steps = np.array([moves.get(action, (0, 0)) for action in actions], float).reshape(-1, 2)
         lengths = np.hypot(*steps.T)
         goes, size = lengths > 0, stride * (0.42 if lift else 0.7)
-        _write(
-            ax, x[~goes], y[~goes], [actions[k] for k in np.flatnonzero(~goes)], stride, style.RED
-        )
+        _write(ax, x[~goes], y[~goes], [names[k] for k in np.flatnonzero(~goes)], stride, style.RED)
         if goes.any():
             ax.quiver(
                 x[goes], y[goes], *(size * steps[goes].T / lengths[goes]),
@@ -148,9 +166,8 @@ def _write(
         ax.text(x, y, plain(name), size=size, color=colour, ha="center", va="center")
 
 
-def _compass(policy: Callable[[Any], Any], states: list[Any]) -> Moves[Any]:
+def _compass(actions: set[object]) -> Moves[object]:
     """The actions as directions, if nearly all belong to one set of names, in either case."""
-    actions = set(policy.pairs.actions if isinstance(policy, Choice) else map(policy, states))
     for names in _COMPASSES:
         compass = dict(zip(names.split(), [(-1, 0), (1, 0), (0, -1), (0, 1)], strict=True))
         spelled = {a: str(getattr(a, "name", a)).upper() for a in actions}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, overload
 
 import numpy as np
@@ -10,7 +11,14 @@ import numpy as np
 from catoptics.core.scalars import Numbers, Real, Scalar
 from catoptics.pictures import style
 from catoptics.pictures.errors import PictureError
-from catoptics.pictures.plots.axes import axes, plain, plotted, require_function
+from catoptics.pictures.plots.axes import axes, plain
+from catoptics.pictures.plots.inputs import (
+    finite,
+    likeliest,
+    listed,
+    plotted,
+    require_function,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -44,6 +52,7 @@ def plot_value(
     ax: Axes | None = None,
 ) -> Axes:
     """The value as a curve over the states `xs`, or in colour over the states `(x, y)`."""
+    require_function(value, "the value")
     return _plot_function(value, xs, ys, "value", name, ax)
 
 
@@ -69,7 +78,7 @@ def plot_policy(
     ax: Axes | None = None,
 ) -> Axes:
     """The action, as `plot_value` shows the value. Actions that are no numbers go by name."""
-    return _plot_function(policy, xs, ys, "action", name, ax)
+    return _plot_function(likeliest(policy), xs, ys, "action", name, ax)
 
 
 def _plot_function(
@@ -80,12 +89,11 @@ def _plot_function(
     name: str | None,
     ax: Axes | None,
 ) -> Axes:
-    require_function(function)
     across, up = _points(xs), None if ys is None else _points(ys)
     states = across if up is None else [(x, y) for y in up for x in across]
     results = list(map(function, states))
     results, names = _by_name(results) if what == "action" else (results, [])
-    heights = plotted((list(_coordinates(result)) for result in results), f"the {what}s")
+    heights = _table(results, f"the {what}s")
     if up and heights.shape[1] > 1:
         raise PictureError(f"each {what} has several coordinates. Plot one, with a lambda")
     ax = axes(ax)
@@ -119,18 +127,17 @@ def _by_name(given: list[object]) -> tuple[list[object], list[str]]:
     return [names.setdefault(str(each), len(names)) for each in given], list(names)
 
 
-def _points(given: Points) -> list[Any]:
-    points = given.tolist() if isinstance(given, np.ndarray) else given
-    if not isinstance(points, Iterable) or len(points := list(points)) < 3:
+def _points(given: Points) -> list[Scalar]:
+    points = listed(given.tolist() if isinstance(given, np.ndarray) else given, "states")
+    if len(points) < 3:
         raise PictureError(
             f"{given!r} is too few states to plot over. List them, as with np.linspace(0, 1, 200)"
         )
     try:
-        return sorted(points, key=float)
-    except (TypeError, ValueError):
+        return sorted(points, key=lambda x: finite(x, "a state"))
+    except PictureError as fault:
         raise PictureError(
-            f"states such as {next(iter(points))!r} are not all numbers. "
-            "For pairs, give xs and ys, or use plot_grid"
+            f"the states are not all numbers: {fault}. For pairs, give xs and ys, or use plot_grid"
         ) from None
 
 
@@ -142,14 +149,16 @@ def plot_trajectory(
     ax: Axes | None = None,
 ) -> Axes:
     """Each coordinate of a run's states, against the step, or the time if each step takes `dt`."""
-    states, levels = _by_name(_listed(states))
-    path: Numbers = plotted((list(_coordinates(state)) for state in states), "the states")
-    count = path.shape[1]
+    states, levels = _by_name(listed(states, "states"))
+    path = _table(states, "the states")
+    count, names = path.shape[1], None if names is None else listed(names, "names")
+    if (interval := 1 if dt is None else finite(dt, "dt")) <= 0:
+        raise PictureError(f"dt is the time that a step takes, so it must be positive, not {dt}")
     if names is not None and len(names) != count:
         raise PictureError(f"a state has {count} coordinates, and there are {len(names)} names")
     ax = axes(ax)
     ax.axhline(0, color=style.RULE, linewidth=0.8)
-    times = np.arange(len(path)) * float(dt or 1)
+    times = np.arange(len(path)) * interval
     for name, line in zip(names or [f"state[{k}]" for k in range(count)], path.T, strict=True):
         ax.plot(times, line, label=plain(name), ds="steps-post" if levels else None)
     ax.set(xlabel="time" if dt else "step", ylabel="state")
@@ -161,14 +170,18 @@ def plot_trajectory(
     return ax
 
 
-def _listed(states: Iterable[object]) -> list[object]:
-    if not isinstance(states, Iterable) or not (listed := list(states)):
-        raise PictureError(f"{states!r} is no list of states. Of a run, plot .states")
-    return listed
+def _table(points: list[object], what: str) -> Numbers:
+    """A row for each point, and a column for each of its coordinates."""
+    rows = [list(_coordinates(point)) for point in points]
+    if len(counts := sorted(set(map(len, rows)))) > 1 or counts == [0]:
+        raise PictureError(
+            f"cannot plot {what}, which have {' or '.join(map(str, counts))} coordinates"
+        )
+    return plotted(chain.from_iterable(rows), what).reshape(len(rows), -1)
 
 
 def _coordinates(state: object) -> Iterator[object]:
-    if isinstance(state, tuple | list | np.ndarray):
+    if isinstance(state, tuple | list | np.ndarray) and np.iterable(state):
         for part in state:
             yield from _coordinates(part)
     else:

@@ -6,7 +6,8 @@ A state is a cell `(column, row)`, with row 0 at the top, unless `cell=` says wh
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
@@ -16,12 +17,16 @@ from catoptics.core.scalars import Real, require_count
 from catoptics.core.tables import Table
 from catoptics.dp.solution import Evaluation, Solution
 from catoptics.dp.updates import improve_policy, improve_value
-from catoptics.models.pairs import Pairs
+from catoptics.models.pairs import Pairs, check_model
 from catoptics.models.stages import Model
 from catoptics.pictures import style
 from catoptics.pictures.errors import PictureError
-from catoptics.pictures.plots.axes import axes, plotted, require_function
+from catoptics.pictures.plots.axes import axes
 from catoptics.pictures.plots.cells import Grid, Moves
+from catoptics.pictures.plots.inputs import (
+    plotted,
+    require_function,
+)
 from catoptics.simulation.mass import Mass
 
 if TYPE_CHECKING:
@@ -35,7 +40,7 @@ _Stage: TypeAlias = tuple[str, Callable[[X], A], Callable[[X], Real]]
 
 def plot_grid(
     value: Evaluation[X] | Callable[[X], Real],
-    policy: Callable[[X], A] | None = None,
+    policy: Callable[[X], A] | Callable[[X], Mapping[A, Real]] | None = None,
     *,
     states: Iterable[X] | None = None,
     cell: Callable[[X], tuple[float, float]] | None = None,
@@ -47,9 +52,10 @@ def plot_grid(
     A solution brings its states and policy, and a distribution its states.
     A plain function needs `states`.
     """
-    if isinstance(value, Solution):
-        policy = policy or value.policy
+    if policy is None and isinstance(value, Solution):
+        policy = value.policy
     function = value.value if isinstance(value, Evaluation) else value
+    require_function(function, "the value")
     if states is None and isinstance(function, Mass):
         states = function.states
     if states is None:
@@ -58,10 +64,11 @@ def plot_grid(
         states = function.dom
     grid = Grid(states, cell)
     values, side = grid.values(function), max(grid.shape)
+    actions = None if policy is None else grid.actions(policy, moves)
     height, width = np.clip(0.6 * side, 3, 6.5) * np.maximum(np.divide(grid.shape, side), 0.25)
     ax = axes(ax, width + (0.4 if grid.has_numbers else 1.4), height + 0.4)
     image = grid.shade(ax, values, among=values)
-    grid.annotate(ax, values, policy, moves)
+    grid.annotate(ax, values, actions)
     if not grid.has_numbers:
         ax.figure.colorbar(image, ax=ax, label="value", shrink=0.8)
     for axis, coordinates in (ax.xaxis, grid.columns), (ax.yaxis, grid.rows):
@@ -87,12 +94,16 @@ def plot_iterations(
     The arrows between the grids are improvements of the value (V) or of the policy (π).
     """
     require_count(updates, "updates", 1, PictureError)
-    require_function(value)
+    require_function(policy, "the policy")
+    require_function(value, "the value")
+    check_model(step)
     grid = Grid(Pairs.of(step).states, cell)
     runs = [
-        list(islice(_stages(step, policy, value, mixed), updates + 1)) for mixed in (False, True)
+        list(islice(_stages(step, policy, value, mixed), min(updates + 1, sys.maxsize)))
+        for mixed in (False, True)
     ]
     tables = [[grid.values(value) for _, _, value in run] for run in runs]
+    actions = [[grid.actions(chosen, moves) for _, chosen, _ in run] for run in runs]
     (height, width), gap = grid.shape, 0.3 * max(grid.shape)
     across, down = max(map(len, runs)) * (width + gap) - gap, height + gap
     ax = axes(ax, 0.45 * across / gap, 0.45 * 2 * down / gap)
@@ -101,10 +112,10 @@ def plot_iterations(
     for row, title in enumerate(["Policy iteration", "Value iteration"]):
         top = row * down
         ax.text(-0.5, top - 0.5 - 0.2 * gap, title, color=style.INK, weight="bold")
-        for k, (update, chosen, _) in enumerate(runs[row]):
+        for k, (update, _, _) in enumerate(runs[row]):
             left = k * (width + gap)
             grid.shade(ax, tables[row][k], np.concatenate(tables[0] + tables[1]), (left, top))
-            grid.annotate(ax, tables[row][k], chosen, moves, (left, top))
+            grid.annotate(ax, tables[row][k], actions[row][k], (left, top))
             if update:
                 x, y = left - 0.5 - gap / 2, top + (height - 1) / 2
                 arrow = {"arrowstyle": "->", "color": style.INK}

@@ -13,6 +13,10 @@ from catoptics.core.scalars import Numbers
 from catoptics.pictures import style
 from catoptics.pictures.errors import PictureError
 from catoptics.pictures.plots.axes import axes, plain
+from catoptics.pictures.plots.inputs import (
+    listed,
+    pair,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -39,7 +43,7 @@ def plot_parametric(
     """
     if not hasattr(solution, "pieces"):
         raise PictureError(f"plot_parametric needs solve_parametric's result, not {solution!r}")
-    low, high = map(float, over or _range(solution))
+    low, high = _range(solution) if over is None else pair(over, "over")
     pieces = [p for p in solution.pieces if p.bounds[0] < high and p.bounds[1] > low]
     if not pieces or not 0 < high - low < math.inf:
         raise PictureError(f"the range from {low} to {high} is not a finite part of {solution!r}")
@@ -50,14 +54,14 @@ def plot_parametric(
         state: np.concatenate(
             [_values(p, state, at) for p, at in zip(pieces, samples, strict=True)]
         )
-        for state in (_telling(pieces) if states is None else states)
+        for state in (_telling(pieces) if states is None else listed(states, "states"))
     }
     ax = axes(ax)
     for state, ys in curves.items():
         actions = (str(action) for action, _ in groupby(piece.policy(state) for piece in pieces))
         ax.plot(xs, ys, label=plain(f"{state}: {' → '.join(actions)}"))
     ax.set(xlim=(low, high), xlabel=plain(style.scalar(solution.parameter)), ylabel="optimal value")
-    if curves and any(np.isnan(ys[[0, -2]]).any() for ys in curves.values()):
+    if any(np.isnan(ys[[0, -2]]).any() for ys in curves.values()):
         # A pole at an end would flatten everything else.
         inner = np.array(list(curves.values()))[:, np.abs(2 * xs - low - high) < 0.9 * (high - low)]
         bottom, top = np.nanmin(inner), np.nanmax(inner)

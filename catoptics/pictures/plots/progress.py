@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import TYPE_CHECKING, Literal, TypeVar
@@ -9,10 +10,15 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 import numpy as np
 
 from catoptics.core.scalars import Real, require_count
+from catoptics.core.tables import Table
 from catoptics.dp.criteria.interface import Estimate
 from catoptics.dp.solution import Evaluation
+from catoptics.pictures import style
 from catoptics.pictures.errors import PictureError
-from catoptics.pictures.plots.axes import axes, plain, plotted
+from catoptics.pictures.plots.axes import axes, plain
+from catoptics.pictures.plots.inputs import (
+    listed,
+    plotted)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -44,9 +50,10 @@ def plot_convergence(
     marks where a line reaches zero.
     """
     require_count(iterations, "iterations", 1, PictureError)
-    truth = {x: best.value(x) for x in (best.states if states is None else states)} if best else {}
+    truth = {} if best is None else _values(best, states)
     bounds, errors = [], []
-    for estimate in islice(estimates, iterations) if isinstance(estimates, Iterable) else [None]:
+    first = islice(estimates, min(iterations, sys.maxsize)) if np.iterable(estimates) else [None]
+    for estimate in first:
         if not isinstance(estimate, Estimate):
             raise PictureError(
                 "plot_convergence needs estimates with bounds, "
@@ -75,6 +82,14 @@ def plot_convergence(
     return ax
 
 
+def _values(best: Evaluation[X], states: Iterable[X] | None) -> dict[X, Real]:
+    if not isinstance(best, Evaluation):
+        raise PictureError(f"best must be the result of solve or evaluate, not {style.label(best)}")
+    if states is None and not isinstance(best.value, Table):
+        raise PictureError("this model has no list of states, so give states= to measure it at")
+    return {x: best.value(x) for x in (best.states if states is None else listed(states, "states"))}
+
+
 def plot_learning(
     comparison: Comparison,
     figure: Literal["gap", "return", "reward"] | None = None,
@@ -88,7 +103,8 @@ def plot_learning(
     if not hasattr(comparison, "figures"):
         raise PictureError(f"plot_learning needs the result of compare, not {comparison!r}")
     measured = [known for known in _FIGURES if known in comparison.figures]
-    if (chosen := figure or measured[0]) not in measured:
+    chosen = measured[0] if figure is None else str(figure)
+    if chosen not in measured:
         raise PictureError(f"{figure!r} was not measured. This comparison has {measured}")
     ax = axes(ax)
     for name, curve in comparison.figures[chosen].items():
