@@ -5,15 +5,16 @@ across `fork` or not safe to enter from two threads, and `ThreadPoolExecutor` re
 the main thread has ended.
 """
 
+import math
 import os
-import weakref
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
-from functools import cache, cached_property, partial, wraps
+from functools import cache, partial, wraps
 from queue import SimpleQueue
 from threading import Thread
-from typing import Any, Generic, TypeVar, cast
+from types import FunctionType, SimpleNamespace
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
@@ -25,7 +26,6 @@ from catoptics.numerics.cache import KernelCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
-U = TypeVar("U")
 
 CALL = 20_000
 """The cost of a few calls from Python, in matrix entries."""
@@ -35,6 +35,10 @@ _WORK_FOR_A_THREAD = 100_000
 
 _SETTINGS = vars(numba.config)
 
+_RAISING = "exp", "expm1", "ldexp", "log", "log1p", "log2", "log10", "pow", "sqrt"
+_QUIET_MATH = SimpleNamespace(**vars(math) | {name: getattr(np, name) for name in _RAISING})
+"""`math` as it is when compiled: it gives infinities and NaN, and takes NumPy's integers."""
+
 
 def inner(function: F) -> F:
     """A kernel for the inside of a loop. It makes no arrays, so it need not count references."""
@@ -43,7 +47,7 @@ def inner(function: F) -> F:
 
 def kernel(function: F, **extra: bool) -> F:
     """Compile on first use, and cache the code between runs."""
-    if _SETTINGS["DISABLE_JIT"]:
+    if _SETTINGS["DISABLE_JIT"] and isinstance(function, FunctionType):
         return cast(F, _interpreted(function))
     # Sums may be reordered and fused, which the error bounds allow; infinities and NaN are kept.
     options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}} | extra
@@ -54,13 +58,23 @@ def kernel(function: F, **extra: bool) -> F:
     return cast(F, compiled)
 
 
-def _interpreted(function: Callable[..., T]) -> Callable[..., T]:
+def _interpreted(function: FunctionType) -> Callable[..., object]:
     """With the arithmetic of compiled code, where overflow and division by zero pass silently."""
 
+    @cache
+    def rebound() -> FunctionType:
+        """On the first call, when its module has been read to the end."""
+        scope = function.__globals__ | {"math": _QUIET_MATH}
+        return FunctionType(
+            function.__code__, scope, None, function.__defaults__, function.__closure__
+        )
+
     @wraps(function)
-    def run(*arguments: object, **named: object) -> T:
+    def run(*arguments: object, **named: object) -> object:
         with np.errstate(all="ignore"):
-            return function(*(np.float64(x) if type(x) is float else x for x in arguments), **named)
+            return rebound()(
+                *(np.float64(x) if type(x) is float else x for x in arguments), **named
+            )
 
     return run
 
@@ -126,38 +140,12 @@ class _Job(Future[T]):
                 self.set_exception(fault)
 
 
-class Hosted(Generic[T]):
-    """An object that is made, and in the end dropped, on a thread of its own.
-
-    The caller only waits, so it hears Ctrl-C during a long call into a library. The thread stays
-    because SciPy's SuperLU lists its allocations by thread: it ignores a `free` from any other, and
-    some versions free them all when the thread ends.
-    """
-
-    def __init__(self, make: Callable[[], T]) -> None:
-        held: list[T] = []
-        self._held, self._make, self._process = held, make, os.getpid()
-        job = _Job(lambda: held.append(make()))
-        dropped: SimpleQueue[None] = SimpleQueue()
-        weakref.finalize(self, dropped.put, None).atexit = False
-
-        def host() -> None:
-            job.attempt()
-            dropped.get()
-            held.clear()
-
-        if not _started(host):
-            job.attempt()
-        job.result()
-
-    def use(self, read: Callable[[T], U]) -> U:
-        """`read(the object)`, which must keep no reference to it."""
-        return read(self._held[0]) if self._process == os.getpid() else self._remade.use(read)
-
-    @cached_property
-    def _remade(self) -> "Hosted[T]":
-        """A forked child has lost the thread."""
-        return Hosted(self._make)
+def patiently(call: Callable[[], T]) -> T:
+    """Wait for a long call into a library on another thread, so that Ctrl-C is still heard."""
+    job = _Job(call)
+    if not _started(job.attempt):
+        job.attempt()
+    return job.result()
 
 
 def _started(run: Callable[[], None]) -> bool:

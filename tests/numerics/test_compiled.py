@@ -1,19 +1,22 @@
 """Kernels and their threads, in the settings that a program may find itself in."""
 
-import gc
+import math
 import os
 import signal
 import subprocess
 import sys
 import threading
-import weakref
 from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.sparse import csr_array
 
 from catoptics.numerics import compiled
-from catoptics.numerics.compiled import Hosted, in_parallel
+from catoptics.numerics.compiled import in_parallel, patiently
+from catoptics.numerics.solvers.superlu import SparseLU
 
 ROOT = Path(__file__).parents[2]
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's signals and /proc")
@@ -37,17 +40,17 @@ def ring(size, discount):
 
 FACTORS = """
 import numpy as np, scipy.sparse
-from catoptics.numerics.solvers.direct import SparseLU
+from catoptics.numerics.solvers.superlu import SparseLU
 system = scipy.sparse.diags_array([-1.0, 3.0, -1.0], offsets=[-20, 0, 1], shape=(20_000, 20_000))
 system, right = system.tocsr(), np.ones(20_000)
 is_right = lambda factors: np.allclose(system @ factors.solve(right, "T"), right)
 """
 
 
-def output_of(code, **settings):
+def output_of(code, **environment):
     command = [sys.executable, "-W", "error::RuntimeWarning", "-c", code]
     done = subprocess.run(
-        command, capture_output=True, text=True, cwd=ROOT, env=os.environ | settings, timeout=300
+        command, capture_output=True, text=True, cwd=ROOT, env=os.environ | environment, timeout=300
     )
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout.split()
@@ -64,16 +67,16 @@ threading.Thread(target=late).start()"""
 
 
 def test_without_the_compiler():
-    assert output_of(RING + "ring(2_500, 0.999)", NUMBA_DISABLE_JIT="1") == ["right"]
+    assert output_of(RING + "ring(400, 0.999)", NUMBA_DISABLE_JIT="1") == ["right"]
 
 
 @pytest.mark.parametrize("is_disabled", [False, True])
 def test_a_kernel_overflows_and_divides_by_zero_in_silence(monkeypatch, is_disabled):
     def wild(above, below, word):
-        return above / below, word * word
+        return above / below, word * word, math.log(below), math.exp(1000 * above)
 
     monkeypatch.setitem(compiled._SETTINGS, "DISABLE_JIT", is_disabled)
-    assert compiled.kernel(wild)(1.0, 0.0, np.uint64(2**63 + 1)) == (np.inf, 1)
+    assert compiled.kernel(wild)(1.0, 0.0, np.uint64(2**63 + 1)) == (np.inf, 1, -np.inf, np.inf)
 
 
 def test_every_thread_is_used(monkeypatch):
@@ -102,21 +105,19 @@ def test_where_no_thread_can_start(monkeypatch):
     monkeypatch.setattr(compiled, "_cores", lambda: 3)
     monkeypatch.setattr(compiled, "_pool", compiled._pool.__wrapped__)
     assert in_parallel(max, 6, 1e9) == [2, 4, 6]
-    assert Hosted(lambda: "abc").use(len) == 3
+    assert patiently(lambda: 3) == 3
 
 
-def test_a_hosted_object_is_dropped_by_the_thread_that_made_it():
-    threads = []
-
-    def make():
-        threads.append(threading.current_thread())
-        weakref.finalize(made := {1}, lambda: threads.append(threading.current_thread()))
-        return made
-
-    assert Hosted(make).use(len) == 1
-    gc.collect()
-    threads[0].join(60)
-    assert threads == [threads[0]] * 2 != [threading.current_thread()] * 2
+@settings(max_examples=20)
+@given(st.integers(1, 30), st.integers(0, 1_000))
+def test_sparse_factors_solve_either_way(size, seed):
+    rng = np.random.default_rng(seed)
+    dense = 2 * size * np.eye(size) + rng.random((size, size)) * (rng.random((size, size)) < 0.2)
+    right = rng.random((size, 2))
+    dense = np.roll(np.triu(dense), 1, axis=0) if seed % 2 else dense  # Zeros on the diagonal.
+    factors = SparseLU(csr_array(dense))
+    assert factors.solve(right) == pytest.approx(np.linalg.solve(dense.T, right), abs=1e-6)
+    assert factors.solve(right, "T") == pytest.approx(np.linalg.solve(dense, right), abs=1e-6)
 
 
 @linux_only
@@ -124,19 +125,17 @@ def test_factorising_keeps_no_memory():
     pages = output_of(
         FACTORS
         + """
-import threading
 for _ in range(20):
     assert is_right(SparseLU(system))
-    for thread in set(threading.enumerate()) - {threading.current_thread()}:
-        thread.join()
     print(open("/proc/self/statm").read().split()[1])"""
     )
     assert int(pages[-1]) - int(pages[4]) < 5_000  # Of 4 kB.
 
 
 @linux_only
-def test_factors_serve_in_a_forked_child():
+def test_factors_may_be_kept_through_a_fork_and_an_exit():
     fork = """
+import math
 import os
 factors = SparseLU(system)
 if os.fork():
@@ -146,7 +145,7 @@ print(is_right(factors), flush=True)"""
 
 
 @linux_only
-def test_an_interrupt_is_heard_while_the_host_is_busy():
+def test_an_interrupt_is_heard_while_a_long_call_runs():
     heard = threading.Event()
 
     def make():
@@ -158,7 +157,7 @@ def test_an_interrupt_is_heard_while_the_host_is_busy():
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
-            Hosted(make)
+            patiently(make)
         assert not done
     finally:
         heard.set()

@@ -5,20 +5,21 @@ state's value takes no rounding error from states that it cannot reach.
 """
 
 from collections.abc import Callable
-from operator import methodcaller
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from catoptics.core.errors import ConvergenceError
 from catoptics.core.scalars import EPSILON, Numbers, Positions
-from catoptics.numerics.compiled import Hosted, kernel
+from catoptics.numerics.compiled import kernel
 from catoptics.numerics.dense import Dense
 from catoptics.numerics.graphs import narrow_numbers
+<<<<<<< HEAD
 from catoptics.numerics.layers import Layer
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+=======
+from catoptics.numerics.solvers.superlu import SparseLU
+from catoptics.optics.backup import Layer
+>>>>>>> 769b068 (Copy sparse factors out of SuperLU, and quieten math when uncompiled)
 
 Solver: TypeAlias = Callable[[Numbers], Numbers]
 """From `r` to the `x` with `x = r + W x`."""
@@ -92,20 +93,6 @@ def sparse_solver(layer: Layer) -> Solver:
     except RuntimeError:
         _require_regular(True)
     return lambda right: factors.solve(right, trans="T")
-
-
-class SparseLU:
-    """SuperLU's factors of `system.T`. A singular one raises `RuntimeError`."""
-
-    def __init__(self, system: "csr_array[np.float64]") -> None:
-        from scipy.sparse.linalg import splu
-
-        self._factors = Hosted(lambda: splu(system.T, diag_pivot_thresh=0.0))
-
-    def solve(self, right: Numbers, trans: Literal["N", "T"] = "N") -> Numbers:
-        # SciPy's stubs lack `trans`.
-        solve = methodcaller("solve", right, trans)
-        return np.asarray(self._factors.use(solve))
 
 
 def _require_regular(failed: int) -> None:
