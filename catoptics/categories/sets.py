@@ -107,6 +107,7 @@ class SetCat(Kleisli["SetCat", object], Cartesian["SetCat"], Closed["SetCat"]):
         return certain
 
     def embed(self, arrow: Arrow["SetCat", A, B]) -> Arrow["SetCat", A, B]:
+        self.require(arrow, "Set.embed")
         return arrow
 
     def function(self, generator: Arrow["SetCat", A, B]) -> Callable[[A], object]:

@@ -97,7 +97,7 @@ class Arrow(Generic[C, A, B]):
     ) -> Arrow[C, Pair[tuple[X, U], tuple[Xb, Ub]], Pair[tuple[Y, V], tuple[Yb, Vb]]]: ...
     @overload
     def __matmul__(self, other: Arrow[C, D, E]) -> Arrow[C, tuple[A, D], tuple[B, E]]: ...
-    def __matmul__(self, other: SomeArrow) -> object:
+    def __matmul__(self, other: Arrow[C, D, E]) -> object:
         """This arrow beside `other`."""
         if not isinstance(other, Arrow):
             return NotImplemented
@@ -132,7 +132,7 @@ class Arrow(Generic[C, A, B]):
     def __call__(self: Arrow[GaussCat, A, B], element: A, /) -> Normal[B]: ...
     @overload
     def __call__(self, element: A, /) -> object: ...
-    def __call__(self, element: Any, /) -> object:
+    def __call__(self, element: A, /) -> object:
         """What the arrow gives at one element."""
         return self.category.apply(self, element)
 

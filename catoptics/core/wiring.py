@@ -13,7 +13,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, NoReturn, TypeAlias, TypeVar
+from typing import Any, Generic, NoReturn, TypeAlias, TypeVar
 
 from catoptics.core.errors import WiringError
 from catoptics.core.finite import I, as_product
@@ -101,17 +101,16 @@ ADD_UNIT = Wiring(((), ""))
 KEEP_LEFT = Wiring("l")
 
 
-class _Wire:
+class _Wire(Generic[A]):
     """A stand-in for whatever runs along one wire."""
 
     def __init__(self, ob: Ob[A], path: str) -> None:
-        self.ob: SomeOb = ob
-        self.path = path
+        self.ob, self.path = ob, path
 
-    def __iter__(self) -> Iterator[_Wire]:
+    def __iter__(self) -> Iterator[_Wire[object]]:
         return map(_Wire, _halves(self.ob), (self.path + "l", self.path + "r"))
 
-    def __getitem__(self, side: int) -> _Wire:
+    def __getitem__(self, side: int) -> _Wire[object]:
         if side not in (0, 1, -1, -2):
             left, right = _halves(self.ob)
             raise WiringError(f"{self.ob} has no part {side!r}: part 0 is {left}, and 1 is {right}")

@@ -129,6 +129,7 @@ COIN = Mark.from_matrix(Bit, Bit, [[P, 1 - P], [0, 1]], "coin")
         (lambda: Mark.copy([0, 1]), "needs an object"),
         (lambda: Mark.swap(Bit, 2), "needs an object"),
         (lambda: Mark.graph(abs), "needs an arrow of Mark"),
+        (lambda: Set.embed(COIN), "needs an arrow of Set"),
         (lambda: Mark.matrix(turn), "needs an arrow of Mark"),
         (lambda: Conv.affine(1, 0.9), "needs an object"),
         (lambda: Conv.from_matrix(Bit, float, [[1, 0], [1, 1]]), "needs an object"),

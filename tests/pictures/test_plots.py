@@ -280,6 +280,8 @@ def best():
         (lambda ax: pictures.plot_grid(best(), moves=["U"], ax=ax), "moves must map"),
         (lambda ax: pictures.plot_grid(best(), moves={"U": 1}, ax=ax), "'U' must be a pair"),
         (lambda ax: pictures.plot_grid(best(), "U", ax=ax), "the policy, 'U', is no function"),
+        (lambda ax: pictures.plot_grid(gridworld(2), ax=ax), "what solve or evaluate gives"),
+        (lambda ax: pictures.plot_grid(co.solve_horizon([gridworld(2)]), ax=ax), "one period"),
         (lambda ax: pictures.plot_grid({(0, 0): 1}, ax=ax), r"plot \.get"),
         (lambda ax: pictures.plot_value(lambda x, y: x, XS, XS, ax=ax), "comes as one tuple"),
         (lambda ax: pictures.plot_value(sum, XS, [0, 1, np.nan], ax=ax), "nan is not finite"),

@@ -7,8 +7,11 @@ from typing import TypeVar
 import numpy as np
 
 from catoptics.core import inputs
+from catoptics.core.arrows import Arrow
 from catoptics.core.errors import WiringError
+from catoptics.core.objects import Boundary
 from catoptics.core.scalars import Numbers, is_symbolic
+from catoptics.dp.horizon import Plan
 from catoptics.pictures.errors import PictureError
 from catoptics.pictures.style import label
 
@@ -17,10 +20,13 @@ X = TypeVar("X")
 
 
 def require_function(given: object, what: str) -> None:
+    if isinstance(given, Arrow) and isinstance(given.dom, Boundary):
+        raise PictureError(f"{given} is an optic. Plot what solve or evaluate gives, or draw it")
     if not callable(given):
         raise PictureError(
             f"{what}, {label(repr(given))}, is no function of the state"
             + ". Of a solution, plot .value or .policy" * hasattr(given, "value")
+            + ". Of a plan, plot one period, such as plan[0]" * isinstance(given, Plan)
             + ". Of a dict, plot .get" * isinstance(given, Mapping)
         )
     try:
