@@ -43,7 +43,7 @@ import numpy as np, scipy.sparse
 from catoptics.numerics.solvers.superlu import SparseLU
 system = scipy.sparse.diags_array([-1.0, 3.0, -1.0], offsets=[-20, 0, 1], shape=(20_000, 20_000))
 system, right = system.tocsr(), np.ones(20_000)
-is_right = lambda factors: np.allclose(system @ factors.solve(right, "T"), right)
+is_right = lambda factors: np.allclose(system @ factors.solve(right), right)
 """
 
 
@@ -110,14 +110,13 @@ def test_where_no_thread_can_start(monkeypatch):
 
 @settings(max_examples=20)
 @given(st.integers(1, 30), st.integers(0, 1_000))
-def test_sparse_factors_solve_either_way(size, seed):
+def test_sparse_factors_agree_with_lapack(size, seed):
     rng = np.random.default_rng(seed)
     dense = 2 * size * np.eye(size) + rng.random((size, size)) * (rng.random((size, size)) < 0.2)
-    right = rng.random((size, 2))
+    right = rng.random(size)
     dense = np.roll(np.triu(dense), 1, axis=0) if seed % 2 else dense  # Zeros on the diagonal.
     factors = SparseLU(csr_array(dense))
-    assert factors.solve(right) == pytest.approx(np.linalg.solve(dense.T, right), abs=1e-6)
-    assert factors.solve(right, "T") == pytest.approx(np.linalg.solve(dense, right), abs=1e-6)
+    assert factors.solve(right) == pytest.approx(np.linalg.solve(dense, right), abs=1e-6)
 
 
 @linux_only

@@ -14,12 +14,8 @@ from catoptics.core.scalars import EPSILON, Numbers, Positions
 from catoptics.numerics.compiled import kernel
 from catoptics.numerics.dense import Dense
 from catoptics.numerics.graphs import narrow_numbers
-<<<<<<< HEAD
 from catoptics.numerics.layers import Layer
-=======
 from catoptics.numerics.solvers.superlu import SparseLU
-from catoptics.optics.backup import Layer
->>>>>>> 769b068 (Copy sparse factors out of SuperLU, and quieten math when uncompiled)
 
 Solver: TypeAlias = Callable[[Numbers], Numbers]
 """From `r` to the `x` with `x = r + W x`."""
@@ -92,7 +88,7 @@ def sparse_solver(layer: Layer) -> Solver:
         factors = SparseLU(system)
     except RuntimeError:
         _require_regular(True)
-    return lambda right: factors.solve(right, trans="T")
+    return factors.solve
 
 
 def _require_regular(failed: int) -> None:

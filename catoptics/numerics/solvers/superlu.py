@@ -5,7 +5,7 @@ thread: it ignores a `free` from any other, and mishandles those left at a fork 
 factors are copied out, and SuperLU's own are dropped by the thread that made them.
 """
 
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy import uint64
@@ -40,41 +40,27 @@ class SparseLU:
 
         (self._lower, self._upper), self._rows, self._columns = patiently(factorise)
 
-    def solve(self, right: Numbers, trans: Literal["N", "T"] = "N") -> Numbers:
-        """The `x` with `system.T @ x = right` or, with "T", `system @ x = right`."""
-        if right.ndim > 1:
-            return np.apply_along_axis(self.solve, 0, right, trans)
+    def solve(self, right: Numbers) -> Numbers:
+        """The `x` with `system @ x = right`."""
         x = np.empty(len(right))
-        if trans == "N":
-            x[self._rows] = right
-            _substitute(*self._lower, 1, x)
-            _substitute(*self._upper, -1, x)
-            return x[self._columns]
         x[self._columns] = right
-        _substitute_transposed(*self._upper, 1, x)
-        _substitute_transposed(*self._lower, -1, x)
+        _substitute(*self._upper, True, x)
+        _substitute(*self._lower, False, x)
         return x[self._rows]
 
 
 @kernel
 def _substitute(
-    starts: Positions, rows: Positions, entries: Numbers, diagonal: Numbers, way: int, x: Numbers
+    starts: Positions,
+    rows: Positions,
+    entries: Numbers,
+    diagonal: Numbers,
+    is_upper: bool,
+    x: Numbers,
 ) -> None:
-    """`x = triangle⁻¹ x`, forwards if `way` is 1 and backwards if it is -1."""
+    """Solve with the transpose of a triangle, in place."""
     for k in range(len(x)):
-        j = k if way > 0 else len(x) - 1 - k
-        solved = x[j] / diagonal[j]
-        for entry in range(uint64(starts[j]), uint64(starts[j + 1])):
-            x[uint64(rows[entry])] -= entries[entry] * solved
-        x[j] = solved
-
-
-@kernel
-def _substitute_transposed(
-    starts: Positions, rows: Positions, entries: Numbers, diagonal: Numbers, way: int, x: Numbers
-) -> None:
-    for k in range(len(x)):
-        j = k if way > 0 else len(x) - 1 - k
+        j = k if is_upper else len(x) - 1 - k
         total, x[j] = x[j], 0.0  # So that the diagonal entry adds nothing.
         for entry in range(uint64(starts[j]), uint64(starts[j + 1])):
             total -= entries[entry] * x[uint64(rows[entry])]

@@ -16,9 +16,7 @@ from catoptics.dp.solution import Evaluation
 from catoptics.pictures import style
 from catoptics.pictures.errors import PictureError
 from catoptics.pictures.plots.axes import axes, plain
-from catoptics.pictures.plots.inputs import (
-    listed,
-    plotted)
+from catoptics.pictures.plots.inputs import listed, plotted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
