@@ -36,9 +36,6 @@ class Wiring:
 
     @staticmethod
     def traced(dom: Ob[A], cod: Ob[B], shuffle: Callable[[Any], object]) -> Wiring:
-        for ob in dom, cod:
-            if not isinstance(ob, Ob):
-                raise WiringError(f"a wiring runs between objects, such as X @ A, not {ob!r}")
         require_function(shuffle, "a wiring", f"an element of {dom}")
         try:
             route, reached = _read(shuffle(_Wire(dom, "")))

@@ -125,7 +125,7 @@ COIN = Mark.from_matrix(Bit, Bit, [[P, 1 - P], [0, 1]], "coin")
         (lambda: COIN.isclose(COIN, rtol=float("nan")), "rtol must be a number"),
         (lambda: COIN.isclose(COIN, atol=P), "atol must be a number"),
         (lambda: co.acts_like(co.stage(turn), co.stage(turn), tol="1e-9"), "tol must be a number"),
-        (lambda: co.wire([0, 1], Bit, lambda w: w), "runs between objects"),
+        (lambda: co.wire([0, 1], Bit, lambda w: w), "needs an object"),
         (lambda: Mark.copy([0, 1]), "needs an object"),
         (lambda: Mark.swap(Bit, 2), "needs an object"),
         (lambda: Mark.graph(abs), "needs an arrow of Mark"),
