@@ -1,9 +1,9 @@
 """Claims about SymPy expressions: proved, refuted with a witness, or undecided.
 
 `parsing` turns a claim into the prover's own `expressions`. The `search` splits its domain into
-`cases`, on which each expression has a `translation` to a rational function. What is left is the
-`satisfiability` of `semialgebraic` conditions. Each witness is checked by `valuation`. Long
-searches run in a `pool` of processes, and `budget` keeps the time limit.
+cases, under whose `hypotheses` each expression has a `translation` to a rational function. What is
+left is the `satisfiability` of `semialgebraic` conditions. Each witness is checked by `valuation`.
+Long searches run in a `pool` of processes, and `budget` keeps the time limit.
 """
 
 from catoptics.prover.proving import prove

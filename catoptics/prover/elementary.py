@@ -14,7 +14,6 @@ from typing import NamedTuple
 from flint import fmpq
 
 from catoptics.prover.budget import afford
-from catoptics.prover.cases import Context
 from catoptics.prover.expressions import (
     NEGATIVE,
     NONNEGATIVE,
@@ -26,6 +25,7 @@ from catoptics.prover.expressions import (
     Expression,
     Unsupported,
 )
+from catoptics.prover.hypotheses import Hypotheses
 from catoptics.prover.ratios import Ratio, coordinates, factored, times
 from catoptics.prover.semialgebraic import SignCondition, both, either, has_sign, join
 from catoptics.prover.valuation import enclose
@@ -52,7 +52,7 @@ class Root(NamedTuple):
     value: Ratio
 
 
-class Elementary(Context):
+class Elementary(Hypotheses):
     def __init__(self, size: int) -> None:
         super().__init__(size)
         self.graph: list[ExpPoint] = []

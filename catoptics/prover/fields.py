@@ -19,7 +19,7 @@ from sympy import Expr
 
 from catoptics.core.errors import ModelError
 from catoptics.core.scalars import is_symbolic
-from catoptics.prover.ratios import Ratio
+from catoptics.prover.ratios import Ratio, factored
 
 _READABLE = 40
 """The degree up to which a polynomial is written in factors."""
@@ -48,6 +48,9 @@ class Field:
         self._monomials: dict[tuple[int, ...], Expr] = {}
         self._divisor: tuple[fmpq_mpoly, fmpq, Expr] | None = None
         """The last denominator that was written, which the next value usually shares."""
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Field, (self.atoms,)
 
     def read(self, number: Expr | Fraction | int) -> Ratio:
         """The number in lowest terms. That may cancel a pole, so look for poles beforehand."""
@@ -103,12 +106,12 @@ class Field:
 
 def factors(polynomial: fmpq_mpoly) -> tuple[fmpq, list[tuple[fmpq_mpoly, int]]]:
     """A constant and irreducible factors, each with its lowest term positive, as in `1 - x`."""
-    scale, found = polynomial.factor()
+    scale, found = factored(polynomial)
     powers = []
     for factor, power in found:
         side = 1 if factor.coefficient(len(factor) - 1) > 0 else -1
-        scale *= side ** int(power)
-        powers.append((factor * side, int(power)))
+        scale *= side**power
+        powers.append((factor * side, power))
     return scale, powers
 
 

@@ -16,7 +16,7 @@ from catoptics.core.limits import EXACT_UNKNOWNS, Limit
 from catoptics.core.progress import Progress
 from catoptics.numerics.solvers.components import by_classes, classes
 from catoptics.prover.budget import TooLarge, seconds_left
-from catoptics.prover.ratios import Ratio, times
+from catoptics.prover.ratios import Ratio, killable, times
 
 Row: TypeAlias = dict[int, Ratio]
 
@@ -84,8 +84,12 @@ def _by_elimination(rows: list[Row], rewards: list[Ratio], progress: Progress) -
     return [values[x] for x in range(len(rows))]
 
 
+def _gcd(a: fmpq_mpoly, b: fmpq_mpoly) -> fmpq_mpoly:
+    return killable(fmpq_mpoly.gcd, a, b)
+
+
 def _over_one_bottom(values: Collection[Ratio]) -> tuple[list[fmpq_mpoly], fmpq_mpoly]:
-    common = reduce(lambda a, b: a if a == b else a * (b / a.gcd(b)), (v.bottom for v in values))
+    common = reduce(lambda a, b: a if a == b else a * (b / _gcd(a, b)), (v.bottom for v in values))
     return [times(value.top, common / value.bottom) for value in values], common
 
 
@@ -94,14 +98,14 @@ def _primitive(equation: dict[int, fmpq_mpoly]) -> dict[int, fmpq_mpoly]:
     terms = sorted(filter(None, equation.values()), key=len)
     if not terms:
         return equation
-    common = terms[0].gcd(terms[-1])
+    common = _gcd(terms[0], terms[-1])
     shares: dict[int, fmpq_mpoly] = {}
     while len(shares) < len(equation):
         for y, w in equation.items():
             try:
                 shares[y] = w / common
             except DomainError:
-                common, shares = common.gcd(w), {}
+                common, shares = _gcd(common, w), {}
                 break
     scale = 1 / terms[0].coefficient(0)
     return {y: w * scale for y, w in shares.items()}

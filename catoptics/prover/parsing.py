@@ -1,7 +1,7 @@
 """From SymPy's expressions to the prover's own, refusing what cannot be judged."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
 import sympy as sp
@@ -15,6 +15,7 @@ from catoptics.core.errors import ClaimError, UndecidedError
 from catoptics.prover import expressions as e
 from catoptics.prover.algebraic import Algebraic, real_roots
 from catoptics.prover.budget import seconds_left
+from catoptics.prover.definitions import DEFINITIONS, minus
 
 RELATIONS = {
     "==": e.ZERO,
@@ -160,7 +161,7 @@ class Parser:
             if other is sp.oo or other is sp.S.NegativeInfinity:
                 holds = (side if other is sp.oo else -side) in signs
                 return e.Relation(self._term(finite), e.ANY_SIGN if holds else frozenset())
-        return e.Relation(_minus(self._term(left), self._term(right)), signs)
+        return e.Relation(minus(self._term(left), self._term(right)), signs)
 
     def _term(self, node: sp.Basic) -> e.Expression:
         if node not in self._terms:
@@ -173,8 +174,8 @@ class Parser:
             return e.Constant(fmpq(node.p, node.q))
         if kind in _OPERATIONS:
             return e.Call(_OPERATIONS[kind], tuple(map(self._term, node.args)))
-        if kind in _DEFINITIONS:
-            return _DEFINITIONS[kind](*map(self._term, node.args))
+        if kind in DEFINITIONS:
+            return DEFINITIONS[kind](*map(self._term, node.args))
         if isinstance(node, sp.Symbol):
             return self._unknown(node, node, ())
         if isinstance(node, AppliedUndef):
@@ -248,64 +249,3 @@ def _no_claim(source: object) -> ClaimError:
         f"{source!r} is no claim. Write SymPy relations, such as Eq(a, b) or a < b, "
         "and join them by &, | and ~."
     )
-
-
-def _number(p: int, q: int = 1) -> e.Expression:
-    return e.Constant(fmpq(p, q))
-
-
-def _call(operation: e.Builtin, *args: e.Expression) -> e.Expression:
-    return e.Call(operation, args)
-
-
-def _negative(x: e.Expression) -> e.Expression:
-    return _call("mul", _number(-1), x)
-
-
-def _minus(x: e.Expression, y: e.Expression) -> e.Expression:
-    return _call("add", x, _negative(y))
-
-
-def _over(x: e.Expression, y: e.Expression) -> e.Expression:
-    return _call("mul", x, _call("pow", y, _number(-1)))
-
-
-def _log(x: e.Expression, base: e.Expression | None = None) -> e.Expression:
-    return _call("log", x) if base is None else _over(_log(x), _log(base))
-
-
-def _sinh(x: e.Expression) -> e.Expression:
-    return _over(_minus(_call("exp", x), _call("exp", _negative(x))), _number(2))
-
-
-def _cosh(x: e.Expression) -> e.Expression:
-    return _minus(_call("exp", x), _sinh(x))
-
-
-def _by_sign(
-    x: e.Expression, below: e.Expression, at: e.Expression, above: e.Expression
-) -> e.Expression:
-    rest = e.Conditional(e.Relation(x, e.ZERO), e.Relation(x, e.NONZERO), at, above)
-    return e.Conditional(e.Relation(x, e.NEGATIVE), e.Relation(x, e.NONNEGATIVE), below, rest)
-
-
-_DEFINITIONS: dict[type, Callable[..., e.Expression]] = {
-    sp.log: _log,
-    type(sp.E): lambda: _call("exp", _number(1)),
-    sp.Min: lambda *xs: _negative(_call("max", *map(_negative, xs))),
-    sp.ceiling: lambda x: _negative(_call("floor", _negative(x))),
-    sp.Mod: lambda x, y: _minus(x, _call("mul", y, _call("floor", _over(x, y)))),
-    sp.sign: lambda x: _by_sign(x, _number(-1), _number(0), _number(1)),
-    sp.Heaviside: lambda x, at: _by_sign(x, _number(0), at, _number(1)),
-    sp.tan: lambda x: _over(_call("sin", x), _call("cos", x)),
-    sp.cot: lambda x: _over(_call("cos", x), _call("sin", x)),
-    sp.sec: lambda x: _over(_number(1), _call("cos", x)),
-    sp.csc: lambda x: _over(_number(1), _call("sin", x)),
-    sp.sinh: _sinh,
-    sp.cosh: _cosh,
-    sp.tanh: lambda x: _over(_sinh(x), _cosh(x)),
-    sp.conjugate: lambda x: x,
-    sp.re: lambda x: x,
-    sp.im: lambda x: _call("mul", _number(0), x),
-    sp.UnevaluatedExpr: lambda x: x,
-}

@@ -2,12 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from math import comb
+import copyreg
+from collections.abc import Callable, Sequence
+from math import comb, inf
+from typing import TypeVar
 
-from flint import fmpq, fmpq_mat, fmpq_mpoly, fmpq_poly
+from flint import Ordering, fmpq, fmpq_mat, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
 
-from catoptics.prover.budget import afford
+from catoptics.prover.budget import BUDGET, afford
+from catoptics.prover.pool import in_worker
+
+T = TypeVar("T")
+
+_LONG = 200_000
+"""The bulk from which a greatest common divisor or a factorisation may take seconds.
+
+That is in several variables. In one, both stay quick.
+"""
 
 
 class Ratio:
@@ -21,8 +32,7 @@ class Ratio:
         elif not bottom.is_one():
             if not bottom.is_constant():
                 afford(_bulk(top) + _bulk(bottom), 50_000)
-                common = top.gcd(bottom)
-                top, bottom = top / common, bottom / common
+                top, bottom = killable(_cancelled, top, bottom)
             lead = bottom.coefficient(0)
             top, bottom = top / lead, bottom / lead
         self.top, self.bottom = top, bottom
@@ -107,7 +117,7 @@ def factored(polynomial: fmpq_mpoly) -> tuple[fmpq, list[tuple[fmpq_mpoly, int]]
     degree = int(polynomial.total_degree())
     if degree > 1:
         afford(max(degree / 48, len(polynomial) / 400, _words(polynomial) / 16), 1, 1e4)
-    content, factors = polynomial.factor()
+    content, factors = killable(fmpq_mpoly.factor, polynomial)
     return content, [(factor, int(power)) for factor, power in factors]
 
 
@@ -125,6 +135,32 @@ def coordinates(target: fmpq_mpoly, basis: Sequence[fmpq_mpoly]) -> list[fmpq] |
             return None
         weights[pivot] = echelon[row, len(basis)]
     return weights
+
+
+def killable(step: Callable[..., T], *polynomials: fmpq_mpoly) -> T:
+    """`step(*polynomials)`. flint cannot be interrupted, so a long one goes to a worker."""
+    is_timed, is_multivariate = BUDGET.get().deadline < inf, polynomials[0].context().nvars() > 1
+    if is_timed and is_multivariate and sum(map(_bulk, polynomials)) > _LONG:
+        return in_worker(step, *polynomials)
+    return step(*polynomials)
+
+
+def _cancelled(top: fmpq_mpoly, bottom: fmpq_mpoly) -> tuple[fmpq_mpoly, fmpq_mpoly]:
+    common = top.gcd(bottom)
+    return top / common, bottom / common
+
+
+def _pickled(polynomial: fmpq_mpoly) -> tuple[Callable[..., fmpq_mpoly], tuple[object, ...]]:
+    """As text, which flint writes and parses ten times as fast as a dictionary of terms."""
+    ring = polynomial.context()
+    return _unpickled, (ring.names(), ring.ordering(), str(polynomial))
+
+
+def _unpickled(names: tuple[str, ...], order: Ordering, text: str) -> fmpq_mpoly:
+    return fmpq_mpoly(text, fmpq_mpoly_ctx.get(names, order))
+
+
+copyreg.pickle(fmpq_mpoly, _pickled)  # flint's polynomials have no pickle of their own.
 
 
 def _power(base: fmpq_mpoly, n: int) -> fmpq_mpoly:

@@ -5,27 +5,26 @@ root, and at one point between each root and the next. Several go to z3.
 """
 
 from collections.abc import Iterable, Iterator
-from enum import Enum
 from functools import partial
 from itertools import pairwise
-from typing import TypeAlias
 
 from flint import fmpq
 
 from catoptics.prover.algebraic import Algebraic, between, real_roots
 from catoptics.prover.budget import afford, seconds_left
 from catoptics.prover.ratios import univariate
-from catoptics.prover.semialgebraic import Atom, SignCondition, atoms, both, holds
+from catoptics.prover.semialgebraic import (
+    Assignment,
+    Atom,
+    NoAssignment,
+    SignCondition,
+    atoms,
+    both,
+    holds,
+)
 from catoptics.prover.translation import Case
 
-Assignment: TypeAlias = dict[int, fmpq | Algebraic]
-
 _REFINEMENTS = 10
-
-
-class NoAssignment(Enum):
-    IMPOSSIBLE = "there is none"
-    GAVE_UP = "none was found in the time allowed"
 
 
 class Query:

@@ -13,10 +13,10 @@ from flint import fmpq
 
 from catoptics.prover.boxes import Range
 from catoptics.prover.budget import BUDGET, TooLarge
-from catoptics.prover.cases import RingFull, Split
 from catoptics.prover.expressions import Claim, Finding, Point, Problem, Uninterpreted, conjuncts
-from catoptics.prover.satisfiability import Assignment, NoAssignment, Query, completed
-from catoptics.prover.semialgebraic import SignCondition, negation
+from catoptics.prover.hypotheses import RingFull, Split
+from catoptics.prover.satisfiability import Query, completed
+from catoptics.prover.semialgebraic import Assignment, NoAssignment, SignCondition, negation
 from catoptics.prover.translation import Case
 from catoptics.prover.valuation import Truth, Valuation
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from enum import Enum
 from typing import TypeAlias
 
-from flint import fmpq_mpoly
+from flint import fmpq, fmpq_mpoly
 
-from catoptics.prover.algebraic import sign
+from catoptics.prover.algebraic import Algebraic, sign
 from catoptics.prover.expressions import ANY_SIGN, Signs
 from catoptics.prover.ratios import Ratio, times, variables
 
@@ -30,6 +31,14 @@ class Compound:
 
 
 SignCondition: TypeAlias = bool | Atom | Compound
+
+Assignment: TypeAlias = dict[int, fmpq | Algebraic]
+"""A number for each variable."""
+
+
+class NoAssignment(Enum):
+    IMPOSSIBLE = "there is none"
+    GAVE_UP = "none was found in the time allowed"
 
 
 def atom(polynomial: fmpq_mpoly, signs: Signs) -> Atom | bool:

@@ -7,8 +7,7 @@ from flint import fmpq, fmpq_mpoly, fmpq_poly
 
 from catoptics.prover import expressions as e
 from catoptics.prover.algebraic import Algebraic, real_roots
-from catoptics.prover.satisfiability import Assignment, NoAssignment
-from catoptics.prover.semialgebraic import Atom, SignCondition, atoms
+from catoptics.prover.semialgebraic import Assignment, Atom, NoAssignment, SignCondition, atoms
 
 _COMPARISONS = {
     e.NEGATIVE: "<",

@@ -5,7 +5,7 @@ the others which states and parameters are meant. What is known of the state, by
 its symbols' assumptions, is used of the next state only once that is proved to meet them.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ import sympy
 from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
-from catoptics.categories.euc.coordinates import dimension, nested
+from catoptics.categories.euc.coordinates import dimension
 from catoptics.categories.euc.formulas import slope, unknowns
 from catoptics.categories.euc.reading import arithmetic, is_noisy
 from catoptics.categories.euc.values import Quadratic, as_arrow
@@ -120,7 +120,7 @@ class ContinuousQuestion:
 
     @cached_property
     def _value(self) -> Expr:
-        return _at(self._claimed, self._state)
+        return results(self._claimed, self._state)[0]
 
     def _function(self, given: object, name: str) -> SomeArrow:
         function = variables.as_function(self._space, R, self._state, given)
@@ -131,7 +131,7 @@ class ContinuousQuestion:
         return [*self._state, *self._action][: dimension(optic.dom.forward)]
 
     def _backup(self, optic: SomeArrow, value: SomeArrow) -> Expr:
-        return _at(K(optic)(value), self._point(optic))
+        return _backup(optic, value, self._point(optic))
 
     def _expected(self, value: Expr) -> Expr:
         """The linear part of K, `β E value(next)`, for a loop that stays in the domain."""
@@ -177,7 +177,7 @@ class ContinuousQuestion:
             require_formulas(bound := self._function(self._bound, "the bound"))
             if arithmetic(bound).is_float:
                 raise float_in("the bound")
-            yield by_drift(value, self._expected, _at(bound, state), domain)
+            yield by_drift(value, self._expected, results(bound, state)[0], domain)
         if self._law is not None:
             # The return is its first n payoffs plus βⁿ V(xₙ), whose second moment must vanish too.
             square, rate = value**2 + _variance(self._law), self._expected(sympy.S.One)
@@ -258,8 +258,12 @@ class ContinuousQuestion:
         return results(triple.forward, self._point(optic))[dimension(triple.residual) :]
 
 
-def _at(function: Any, coordinates: Sequence[Expr]) -> Expr:
-    return exact(function(nested(function.dom, coordinates)))
+def _backup(
+    optic: SomeArrow, value: SomeArrow | Callable[[object], Expr], point: Sequence[Expr]
+) -> Expr:
+    """`K(optic)(value)` at a point."""
+    improved = as_arrow(optic.dom.forward, R, K(optic)(value), "K of the value")
+    return results(improved, point)[0]
 
 
 def _variance(value: SomeArrow) -> Expr:
@@ -282,5 +286,5 @@ def _own_value(loop: SomeArrow) -> object:
 def _discount(optic: SomeArrow) -> Expr | None:
     """The factor by which K scales a constant, or `None` unless that is one number."""
     future, *point = unknowns(1 + dimension(optic.dom.forward))
-    rate = slope(_at(K(optic)(lambda _: future), point), future)
+    rate = slope(_backup(optic, lambda _: future, point), future)
     return None if rate is None or rate.has(*point) else rate

@@ -11,6 +11,7 @@ from sympy import Basic, Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
 from catoptics.core.errors import LimitError, ModelError, UndecidedError
+from catoptics.core.processes import ChildStopped
 from catoptics.core.scalars import is_symbolic
 from catoptics.prover import Verdict, prove
 from catoptics.prover.budget import TooLarge, seconds_left, within
@@ -128,6 +129,8 @@ def time_limited(work: Callable[[], T], seconds: float) -> T:
     """All the work shares one deadline, and raises `UndecidedError` once that is past."""
     try:
         return within(seconds, work)
+    except ChildStopped as how:
+        raise UndecidedError(f"the process that does the algebra {how}") from None
     except TooLarge:
         raise LimitError("the polynomials are too large. Fix more symbols with subs") from None
 

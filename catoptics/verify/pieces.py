@@ -8,12 +8,10 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
-from typing import Generic, TypeAlias, TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 import sympy
-from flint import fmpq
-from sympy import Expr
 
 from catoptics.core.display import html_table
 from catoptics.core.errors import ModelError
@@ -29,9 +27,6 @@ from catoptics.verify.intervals import Interval, algebraic
 
 A = TypeVar("A")
 X = TypeVar("X")
-
-_Terms: TypeAlias = dict[tuple[int, ...], fmpq]
-"""A polynomial, as the coefficient of each monomial."""
 
 _SHOWN = 30
 """The most states that the table lists for one piece."""
@@ -85,11 +80,6 @@ class Piece(Generic[X, A]):
             "" if ends.high is None else f" {'<=' if ends.has_high else '<'} {_spelled(ends.high)}"
         )
         return f"{left}{symbol}{right}" if left or right else f"any {symbol}"
-
-    def __reduce__(self) -> tuple[object, ...]:
-        """flint's polynomials do not pickle, so their coefficients stand for them."""
-        terms = [(ratio.top.to_dict(), ratio.bottom.to_dict()) for ratio in self.ratios]
-        return _restored, (self.policy, self.interval, self.field.atoms, terms)
 
     def __repr__(self) -> str:
         return f"<piece {self.span}: {self.policy!r}>"
@@ -169,13 +159,6 @@ class ParametricSolution(Generic[X, A]):
         shown = ", ".join(points[:4]) + (", ..." if len(points) > 4 else "")
         count = f"{len(self.pieces)} piece{'s' * (len(self.pieces) > 1)}"
         return f"<solution over {self.parameter}: {count}{f', meeting at {shown}' * bool(points)}>"
-
-
-def _restored(
-    policy: Choice[X, A], interval: Interval, atoms: list[Expr], terms: list[tuple[_Terms, _Terms]]
-) -> Piece[X, A]:
-    field = Field(atoms)
-    return Piece(policy, interval, field, [Ratio(*map(field.ring.from_dict, two)) for two in terms])
 
 
 def _exact(end: Algebraic | None, infinity: ExactNumber) -> ExactNumber:

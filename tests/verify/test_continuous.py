@@ -291,6 +291,12 @@ def test_a_normal_value_is_judged_on_the_domain_alone():
     assert co.is_fixpoint(still, Gauss.id(R), state=x, given=sp.Eq(x, 0))
 
 
+def test_a_reward_that_is_nowhere_defined_is_refuted():
+    step = co.stage(Euc.affine(R, R, 0), discount=HALF) >> co.stage(Euc.id(R), sp.log)
+    assert "not defined" in co.is_fixpoint(step, 0).reason
+    assert co.is_fixpoint(co.stage(Euc.id(R), lambda s: sp.log(0 * s), HALF), 0).undefined
+
+
 def test_the_value_may_be_zero():
     assert co.is_value(loop(lambda s: s / 2, 0), lambda s: 0)
 

@@ -1,4 +1,4 @@
-"""Each piece of work here would run for hours or for ever, so ending at all shows the limit."""
+"""The work here would run for hours or for ever, so ending at all shows that a limit holds."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +13,10 @@ import catoptics as co
 from catoptics import Euc, R
 from catoptics.categories import exact
 from catoptics.categories.gauss import Noisy
+from catoptics.examples.robot import robot
+from catoptics.prover import ratios
 from catoptics.prover.budget import within
+from catoptics.prover.pool import in_worker
 
 HALF = sp.S.Half
 
@@ -74,3 +77,15 @@ def test_no_interruption_and_no_thread_outlasts_the_work():
     for thread in threading.enumerate():
         if "time limit" in thread.name:
             thread.join()
+
+
+def test_long_algebra_goes_to_a_worker_under_a_limit_and_gives_the_same_answer(monkeypatch):
+    p, beta = sp.symbols("p beta")
+    step, recharge = robot(p=p, discount=beta), {"high": "search", "low": "recharge"}
+    sent = []
+    monkeypatch.setattr(ratios, "_LONG", 0)
+    monkeypatch.setattr(ratios, "in_worker", lambda *call: sent.append(call) or in_worker(*call))
+    co.evaluate(step, recharge)
+    assert not sent
+    condition = co.optimal_when(step, recharge, time_limit=1000)
+    assert sent and condition == (9 * beta >= 5) & (5 * beta * p + 3 * beta + 15 >= 25 * p)

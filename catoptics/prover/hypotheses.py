@@ -55,7 +55,7 @@ class Variable:
         return self.state_law()
 
 
-class Context:
+class Hypotheses:
     """The variables of a case, and what is known of them there."""
 
     def __init__(self, size: int) -> None:
