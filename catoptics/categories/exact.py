@@ -7,7 +7,7 @@ from typing import Any, ParamSpec
 from catoptics.core.errors import ModelError
 from catoptics.core.scalars import is_symbolic
 from catoptics.prover import prove
-from catoptics.prover.budget import within
+from catoptics.prover.budget import is_timed, within
 
 P = ParamSpec("P")
 
@@ -20,6 +20,8 @@ def in_time(compare: Callable[P, bool]) -> Callable[P, bool]:
 
     @wraps(compare)
     def limited(*args: P.args, **kwargs: P.kwargs) -> bool:
+        if is_timed():  # The caller has chosen a limit, which may be longer.
+            return compare(*args, **kwargs)
         return within(_SECONDS, lambda: compare(*args, **kwargs), _ADVICE)
 
     return limited

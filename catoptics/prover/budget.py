@@ -73,6 +73,11 @@ def within(
         raise UndecidedError(f"the time limit of {float(seconds):g} s ran out{advice}") from None
 
 
+def is_timed() -> bool:
+    """Whether this is inside a call of `within`."""
+    return BUDGET.get() is not _UNTIMED
+
+
 def seconds_left() -> float:
     left = BUDGET.get().deadline - time.monotonic()
     if left <= 0:

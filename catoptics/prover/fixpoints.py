@@ -27,7 +27,7 @@ from catoptics.numerics.solvers.rational import rational_fixpoint
 if TYPE_CHECKING:
     from flint import fmpq_mpoly
 
-    from catoptics.prover.fields import Field
+    from catoptics.prover.function_fields import Field
     from catoptics.prover.ratios import Ratio
 
 
@@ -40,7 +40,7 @@ def exact_fixpoint(layer: Layer) -> Numbers:
 def _symbolic_fixpoint(layer: Layer) -> Numbers:
     import sympy
 
-    from catoptics.prover.fields import Field  # Here, since it loads SymPy.
+    from catoptics.prover.function_fields import Field  # Here, since it loads SymPy.
 
     field = Field(coefficients(layer))
     loop = RationalLayer.of(layer, field)
@@ -62,7 +62,7 @@ def _hidden_poles(
     """
     import sympy
 
-    from catoptics.prover.fields import factors
+    from catoptics.prover.function_fields import factors
     from catoptics.prover.proving import always
 
     @cache
@@ -120,6 +120,6 @@ class RationalLayer:
         return RationalLayer(rows, [self.rewards[0] * 0 + 1] * len(states))
 
     def fixpoint(self) -> list[Ratio]:
-        from catoptics.prover.linear import fixpoint
+        from catoptics.prover.systems import fixpoint
 
         return fixpoint(self.rows, self.rewards)

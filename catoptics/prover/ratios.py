@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import copyreg
 from collections.abc import Callable, Sequence
-from math import comb, inf
+from math import comb
 from typing import TypeVar
 
 from flint import Ordering, fmpq, fmpq_mat, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
 
-from catoptics.prover.budget import BUDGET, afford
+from catoptics.prover.budget import afford, is_timed
 from catoptics.prover.pool import in_worker
 
 T = TypeVar("T")
@@ -139,8 +139,8 @@ def coordinates(target: fmpq_mpoly, basis: Sequence[fmpq_mpoly]) -> list[fmpq] |
 
 def killable(step: Callable[..., T], *polynomials: fmpq_mpoly) -> T:
     """`step(*polynomials)`. flint cannot be interrupted, so a long one goes to a worker."""
-    is_timed, is_multivariate = BUDGET.get().deadline < inf, polynomials[0].context().nvars() > 1
-    if is_timed and is_multivariate and sum(map(_bulk, polynomials)) > _LONG:
+    is_multivariate = polynomials[0].context().nvars() > 1
+    if is_timed() and is_multivariate and sum(map(_bulk, polynomials)) > _LONG:
         return in_worker(step, *polynomials)
     return step(*polynomials)
 

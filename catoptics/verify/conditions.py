@@ -9,7 +9,7 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from catoptics.prover.budget import OutOfTime
-from catoptics.prover.fields import Field
+from catoptics.prover.function_fields import Field
 from catoptics.prover.semialgebraic import SignCondition
 from catoptics.verify.domains import Domain
 from catoptics.verify.intervals import joined

@@ -13,6 +13,7 @@ import sympy
 from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
+from catoptics.categories.affine import check_discount
 from catoptics.categories.euc.coordinates import dimension
 from catoptics.categories.euc.formulas import slope, unknowns
 from catoptics.categories.euc.reading import arithmetic, is_noisy
@@ -22,6 +23,7 @@ from catoptics.categories.gauss.noisy import retagged
 from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import ClaimError, ModelError, NoValueError, UndecidedError, WiringError
 from catoptics.core.objects import R
+from catoptics.core.scalars import number
 from catoptics.models import policies
 from catoptics.models.pairs import states_and_actions
 from catoptics.optics.construction import optics_of, representative
@@ -46,7 +48,7 @@ from catoptics.verify.domains import (
 )
 from catoptics.verify.execution import definedness, require_formulas, results
 from catoptics.verify.transversality import by_drift, transversality
-from catoptics.verify.validity import domain_of, float_in, require_discount
+from catoptics.verify.validity import domain_of, float_in
 
 
 class Keywords(NamedTuple):
@@ -167,7 +169,8 @@ class ContinuousQuestion:
                     yield Verdict("undecided", f"it may be that {failure} for some of the noise")
 
     def convergence(self) -> Iterator[Verdict]:
-        require_discount(_discount(self._loop))
+        if (discount := _discount(self._loop)) is not None:
+            check_discount(number(discount), most=1)
         self._require_monotone(self._loop, self._domain)
         self._require_staying(self._loop, self._domain, "the policy")
         value, state, domain = self._value, self._state, self._domain

@@ -16,7 +16,7 @@ from catoptics.core.errors import ClaimError
 from catoptics.prover.algebraic import Algebraic, between, may_vanish, real_roots, to_flint
 from catoptics.prover.budget import seconds_left
 from catoptics.prover.expressions import NEGATIVE, NONZERO, POSITIVE, ZERO, Signs
-from catoptics.prover.fields import Field
+from catoptics.prover.function_fields import Field
 from catoptics.prover.parsing import RELATIONS, assumed_signs
 from catoptics.prover.ratios import univariate
 from catoptics.prover.semialgebraic import (

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 from flint import fmpq_mpoly
 
+from catoptics.categories.affine import check_discount
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.scalars import Positions
 from catoptics.models.pairs import Pairs
@@ -23,13 +24,13 @@ from catoptics.optics.backup import backup
 from catoptics.optics.stages import stages
 from catoptics.prover.budget import seconds_left
 from catoptics.prover.expressions import NONNEGATIVE, NONPOSITIVE, NONZERO, ZERO
-from catoptics.prover.fields import Field, factors
 from catoptics.prover.fixpoints import RationalLayer, coefficients
+from catoptics.prover.function_fields import Field, factors
 from catoptics.prover.ratios import Ratio
 from catoptics.prover.semialgebraic import atom, both, either
 from catoptics.verify.domains import Domain
 from catoptics.verify.regions import Region, Requirement, regions_of
-from catoptics.verify.validity import float_in, require_discount
+from catoptics.verify.validity import float_in
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ def graph_regions(domain: Domain, *optics: SomeArrow) -> Iterator[GraphRegion]:
         if backup(optic).is_float:
             raise float_in("the model")
         for stage in stages(optic):
-            require_discount(stage.payoff.discount)
+            check_discount(stage.payoff.discount, most=1)
     written = [backup(optic).written for optic in optics]
     field = Field(domain.symbols.union(*map(coefficients, written)))
     layers = [RationalLayer.of(layer, field) for layer in written]

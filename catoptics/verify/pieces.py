@@ -20,7 +20,7 @@ from catoptics.core.tables import Table
 from catoptics.models.pairs import Choice
 from catoptics.prover import ExactNumber
 from catoptics.prover.algebraic import Algebraic
-from catoptics.prover.fields import Field
+from catoptics.prover.function_fields import Field
 from catoptics.prover.ratios import Ratio
 from catoptics.verify.domains import exact
 from catoptics.verify.intervals import Interval, algebraic

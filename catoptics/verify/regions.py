@@ -22,7 +22,7 @@ from catoptics.core.errors import ClaimError
 from catoptics.prover import Verdict
 from catoptics.prover.budget import seconds_left
 from catoptics.prover.expressions import ANY_SIGN, NONZERO, ZERO, Signs
-from catoptics.prover.fields import Field, factors
+from catoptics.prover.function_fields import Field, factors
 from catoptics.prover.parsing import OPERATORS
 from catoptics.prover.ratios import Ratio
 from catoptics.prover.semialgebraic import Atom, SignCondition, atom, both, has_sign, negation

@@ -16,9 +16,9 @@ from catoptics.categories.euc.maps import Gaussian, Map
 from catoptics.categories.mark import Mark
 from catoptics.core import terms
 from catoptics.core.arrows import Arrow, SomeArrow
-from catoptics.core.errors import ClaimError, ModelError, WiringError
+from catoptics.core.errors import ClaimError, WiringError
 from catoptics.core.objects import Ob
-from catoptics.core.scalars import Positions, brief, is_float, is_symbolic, symbols
+from catoptics.core.scalars import Positions, is_float, is_symbolic
 from catoptics.numerics.sparse import Matrix
 from catoptics.optics.representatives import Representative
 from catoptics.verify.domains import Domain, Obligation, defined
@@ -123,13 +123,6 @@ def _symbolic(
                 yield _Entry(kind, number)
             else:
                 yield _Entry(kind, number, f" for {dom.label(k if rows is None else rows[k])!r}")
-
-
-def require_discount(discount: object) -> None:
-    """Refuse a number, or an array of them, outside [0, 1]. Symbols are for `domain_of`."""
-    for rate in set(np.ravel(np.asarray(discount, object)).tolist()) - {None}:
-        if not symbols(rate) and not 0 <= rate <= 1:
-            raise ModelError(f"the verifier needs a discount in [0, 1], not {brief(rate)}")
 
 
 def float_in(holder: str) -> ClaimError:

@@ -311,5 +311,5 @@ def test_a_policy_whose_totals_diverge_is_refuted_unless_the_domain_may_avoid_th
 
 def test_a_discount_above_one_is_refused():
     growing = co.optic(Euc.graph(Euc.affine(R, R, 0)), Euc.affine(R @ R, R, 0, Fraction(3, 2)))
-    with pytest.raises(co.ModelError, match=r"discount in \[0, 1\]"):
+    with pytest.raises(co.ModelError, match=r"outside \[0, 1\]"):
         co.is_value(growing, 0)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import catoptics as co
 from catoptics.examples.gridworld import windy_gridworld
 from catoptics.examples.robot import robot
-from catoptics.prover.fields import Field
+from catoptics.prover.function_fields import Field
 from tests.reference import REFERENCE, grouped, policy_value
 from tests.verify.models import beta, p, r
 

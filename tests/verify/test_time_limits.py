@@ -64,6 +64,17 @@ def test_equality_of_exact_numbers_keeps_its_limit(monkeypatch):
         assert co.stage(stay, huge) == co.stage(stay, 0)
 
 
+def test_a_longer_limit_of_the_callers_replaces_that_of_equality(monkeypatch):
+    monkeypatch.setattr(exact, "_SECONDS", 1e-9)
+    wave, one = (
+        Euc.arrow(R, R, lambda s: sp.sin(s) ** 2 + sp.cos(s) ** 2),
+        Euc.arrow(R, R, lambda s: 1),
+    )
+    with pytest.raises(co.UndecidedError):
+        assert wave == one
+    assert within(1000, lambda: wave == one)
+
+
 def test_the_earlier_of_two_limits_is_the_one_reported():
     for outer, inner in (0.1, 1000), (1000, 0.1):
         with pytest.raises(co.UndecidedError, match=r"of 0\.1 s"):

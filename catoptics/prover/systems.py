@@ -18,7 +18,7 @@ from catoptics.numerics.solvers.components import by_classes, classes
 from catoptics.prover.budget import TooLarge, seconds_left
 from catoptics.prover.ratios import Ratio, killable, times
 
-Row: TypeAlias = dict[int, Ratio]
+Weights: TypeAlias = dict[int, Ratio]
 
 _INSTEAD = "Fix more of the symbols with subs."
 UNKNOWNS = Limit(500, "mutually dependent states", _INSTEAD)
@@ -29,7 +29,7 @@ _FEW = 6
 """States up to which elimination is quickest whatever the matrix."""
 
 
-def fixpoint(rows: Sequence[Row], rewards: Sequence[Ratio]) -> list[Ratio]:
+def fixpoint(rows: Sequence[Weights], rewards: Sequence[Ratio]) -> list[Ratio]:
     """The `v` with `v[x] = rewards[x] + sum(rows[x][y] * v[y])`."""
     blocks = classes(rows)
     is_numeric = all(w.constant is not None for row in rows for w in row.values())
@@ -37,7 +37,7 @@ def fixpoint(rows: Sequence[Row], rewards: Sequence[Ratio]) -> list[Ratio]:
     limit.check(max(map(len, blocks)), "Solving this model in symbols")
     with Progress("Solving in symbols", len(rows)) as progress:
 
-        def solve(inner: list[Row], known: list[Ratio]) -> list[Ratio]:
+        def solve(inner: list[Weights], known: list[Ratio]) -> list[Ratio]:
             if solved := _by_matrices(inner, known):
                 progress.advance(len(inner))
             return solved or _by_elimination(inner, known, progress)
@@ -48,7 +48,7 @@ def fixpoint(rows: Sequence[Row], rewards: Sequence[Ratio]) -> list[Ratio]:
             raise LimitError(f"The values are too large to write out. {_INSTEAD}") from None
 
 
-def _by_elimination(rows: list[Row], rewards: list[Ratio], progress: Progress) -> list[Ratio]:
+def _by_elimination(rows: list[Weights], rewards: list[Ratio], progress: Progress) -> list[Ratio]:
     """Remove the states one by one, those with the fewest paths through them first.
 
     Each state's equation is kept as polynomials: `0 = e[_ONE] + sum(e[y] * v[y])`.
@@ -111,7 +111,7 @@ def _primitive(equation: dict[int, fmpq_mpoly]) -> dict[int, fmpq_mpoly]:
     return {y: w * scale for y, w in shares.items()}
 
 
-def _by_matrices(rows: list[Row], rewards: list[Ratio]) -> list[Ratio] | None:
+def _by_matrices(rows: list[Weights], rewards: list[Ratio]) -> list[Ratio] | None:
     """The solution if `W = s Q`, for one polynomial `s` and a matrix Q of numbers."""
     size = len(rows)
     if size <= _FEW or sum(map(len, rows)) <= size:
