@@ -25,8 +25,9 @@ from catoptics.core.finite import Finite, I
 from catoptics.core.objects import Ob, R, Space
 from catoptics.core.scalars import Real, Scalar
 from catoptics.dp import iterates
+from catoptics.dp.choices import Logit, Minimax
 from catoptics.dp.continuous import Euc, Gauss, discretise, fitted_value_iteration
-from catoptics.dp.horizon import Plan, solve_horizon
+from catoptics.dp.horizon import MixedPlan, Plan, solve_horizon
 from catoptics.dp.methods import (
     evaluate,
     modified_policy_iteration,
@@ -35,7 +36,7 @@ from catoptics.dp.methods import (
     solve,
     value_iteration,
 )
-from catoptics.dp.solution import Evaluation, Solution
+from catoptics.dp.solution import Evaluation, MixedSolution, Solution
 from catoptics.dp.updates import improve_policy, improve_value
 from catoptics.models.finite import from_pairs, from_transitions, mdp
 from catoptics.models.outcomes import Outcome
@@ -89,7 +90,7 @@ __all__ = [  # noqa: RUF022
     "improve_value", "improve_policy", "iterates",
     "value_iteration", "policy_iteration", "modified_policy_iteration", "q_value_iteration",
     "fitted_value_iteration",
-    "ChoiceRule", "Best", "Risk", "Groups",
+    "ChoiceRule", "Best", "Logit", "Minimax", "MixedSolution", "MixedPlan", "Risk", "Groups",
     # Running a policy
     "simulate", "distribution_after", "occupancy", "stationary", "simulator",
     # Verifying

@@ -21,7 +21,7 @@ from catoptics.dp import algorithms
 from catoptics.dp.criteria.discounted import Compensated, Discounted, Weighted, rounded_up
 from catoptics.dp.criteria.infinities import without_infinities
 from catoptics.dp.criteria.total import Total
-from catoptics.dp.solution import Solution
+from catoptics.dp.solution import Optimum, Result
 from catoptics.dp.solving import Run, short_of
 from catoptics.numerics import graphs
 from catoptics.numerics.layers import size
@@ -29,7 +29,6 @@ from catoptics.optics.backup import in_fractions
 from catoptics.optics.sums import summands
 from catoptics.semantics.tables.tables import Tables, finite_part, unsolved_symbols
 
-Result: TypeAlias = Solution[object, object]
 Pose: TypeAlias = Callable[[Tables], Discounted]
 
 _SMALL = 150
@@ -141,7 +140,7 @@ def _attempt(run: Run, job: Callable[[], Result]) -> tuple[Result | None, Conver
     except ConvergenceError as failure:
         if run.is_spent(failure):
             raise
-        return failure.best if isinstance(failure.best, Solution) else None, failure
+        return failure.best if isinstance(failure.best, Optimum) else None, failure
 
 
 def _rescued(model: Tables, pose: Pose) -> Result:

@@ -10,7 +10,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from operator import rshift
-from typing import Generic, TypeVar, overload
+from typing import Any, Generic, TypeVar, overload
 
 from catoptics.categories.euc import Quadratic
 from catoptics.core.arrows import Arrow, Sense, SomeArrow, difference
@@ -18,10 +18,11 @@ from catoptics.core.errors import WiringError
 from catoptics.core.progress import Progress
 from catoptics.core.scalars import Real
 from catoptics.core.tables import Table
+from catoptics.dp.choices import Pure
 from catoptics.dp.continuous.regulators import Regulator
 from catoptics.dp.iterates import Start
 from catoptics.dp.problems import prepared
-from catoptics.dp.solution import Solution
+from catoptics.dp.solution import MixedSolution, Optimum, Result, Solution, result
 from catoptics.dp.solving import value_of
 from catoptics.models import policies
 from catoptics.models.pairs import states_and_actions
@@ -37,14 +38,15 @@ C = TypeVar("C")
 D = TypeVar("D")
 O = TypeVar("O")
 P = TypeVar("P")
+S = TypeVar("S", bound="Optimum[Any, Any, Any]")
 V = TypeVar("V")
 X = TypeVar("X")
 
 
-class Plan(Sequence[Solution[X, A]], Generic[O, X, A]):
+class Periods(Sequence[S], Generic[O, X, S]):
     """A value and a policy for each period: `plan[t].value(x)` and `plan[t].policy(x)`."""
 
-    def __init__(self, steps: Sequence[SomeArrow], periods: Sequence[Solution[X, A]]) -> None:
+    def __init__(self, steps: Sequence[SomeArrow], periods: Sequence[S]) -> None:
         self._steps, self._periods = steps, periods
 
     @property
@@ -67,22 +69,38 @@ class Plan(Sequence[Solution[X, A]], Generic[O, X, A]):
         return {"period": periods, **stacked}
 
     @overload
-    def __getitem__(self, period: int) -> Solution[X, A]: ...
+    def __getitem__(self, period: int) -> S: ...
     @overload
-    def __getitem__(self, period: slice) -> Sequence[Solution[X, A]]: ...
-    def __getitem__(self, period: int | slice) -> Solution[X, A] | Sequence[Solution[X, A]]:
+    def __getitem__(self, period: slice) -> Sequence[S]: ...
+    def __getitem__(self, period: int | slice) -> S | Sequence[S]:
         return self._periods[period]
 
     def __len__(self) -> int:
         return len(self._periods)
 
     def __repr__(self) -> str:
-        return f"<Plan of {len(self)} periods, starting with {self[0]!r}>"
+        return f"<{type(self).__name__} of {len(self)} periods, starting with {self[0]!r}>"
 
 
+class Plan(Periods[O, X, Solution[X, A]]):
+    """Periods whose policies are functions."""
+
+
+class MixedPlan(Periods[O, X, MixedSolution[X, A]]):
+    """Periods whose policies draw at random."""
+
+
+@overload
+def solve_horizon(  # type: ignore[overload-overlap]
+    steps: Iterable[Step[C, D, X, A]], terminal: Start[X] = None, *, choice: Pure[X] = BEST
+) -> Plan[Optics[C, C, D], X, A]: ...
+@overload
+def solve_horizon(
+    steps: Iterable[Step[C, D, X, A]], terminal: Start[X] = None, *, choice: ChoiceRule
+) -> MixedPlan[Optics[C, C, D], X, A]: ...
 def solve_horizon(
     steps: Iterable[Step[C, D, X, A]], terminal: Start[X] = None, *, choice: ChoiceRule = BEST
-) -> Plan[Optics[C, C, D], X, A]:
+) -> object:
     """The best plan for these periods, whose states may differ, given the value after the last.
 
     A terminal value of `-inf`, or a cost of `inf`, forbids ending in that state.
@@ -95,17 +113,18 @@ def solve_horizon(
     models = {key: prepared(_paying_as(step, sense), choice) for key, step in distinct.items()}
     future: Callable[[X], Real] = _terminal(models[id(periods[-1])], value_of(terminal))
     policy, bound = None, 0.0
-    solved: list[Solution[X, A]] = []
+    solved: list[Result] = []
     with Progress("Solving", len(periods)) as progress:
         for step, later in zip(periods[::-1], [None, *periods[:0:-1]], strict=True):
             model = models[id(step)]
             keep = policy if later is not None and later.dom == step.dom else None
-            policy, value, bound = model.period(future, keep, bound)
-            result: type[Solution[X, A]] = Regulator if isinstance(value, Quadratic) else Solution
-            solved.append(result(value, bound, model.step, policy, 1, future))
+            policy, value, bound = period = model.period(future, keep, bound)
+            pure = Regulator if isinstance(value, Quadratic) else Solution
+            solved.append(result(model, period, 1, future, pure))
             future = value
             progress.advance()
-    return Plan(periods, solved[::-1])
+    kind: type[Periods[object, X, Any]] = Plan if choice.is_pure else MixedPlan
+    return kind(periods, solved[::-1])
 
 
 def _terminal(model: Semantics[V, P], given: object) -> Callable[[X], Real]:

@@ -8,7 +8,7 @@
 """
 
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, Unpack, overload
 
 from catoptics.core.arrows import SomeArrow, difference
 from catoptics.core.errors import WiringError
@@ -16,9 +16,10 @@ from catoptics.core.finite import I
 from catoptics.core.scalars import Real, require_count
 from catoptics.core.wiring import KEEP_LEFT
 from catoptics.dp import algorithms
+from catoptics.dp.choices import Pure
 from catoptics.dp.iterates import Start
 from catoptics.dp.problems import prepared, solved
-from catoptics.dp.solution import Evaluation, Solution
+from catoptics.dp.solution import Evaluation, MixedSolution, Solution
 from catoptics.dp.solving import Run
 from catoptics.models import policies
 from catoptics.models.policies import Policy, Rule, Step
@@ -40,15 +41,30 @@ FiniteCat = TypeVar("FiniteCat", bound="MarkCat | SetCat")
 X = TypeVar("X")
 
 
+class Options(TypedDict, Generic[X, A], total=False):
+    """What every named algorithm takes."""
+
+    tol: float | None
+    start: Start[X]
+    policy: Rule[X, A] | None
+    max_iterations: int | None
+    stable: bool | None
+
+
 # mypy words its complaint after the first overload, and Pyright after the last.
+# The overloads overlap on purpose: a pure rule gives a function, and any other an arrow of Mark.
 @overload
-def solve(
+def solve(  # type: ignore[overload-overlap]
     step: Step[FiniteCat, D, X, A],
     *,
     tol: float | None = None,
     start: Start[X] = None,
-    choice: ChoiceRule = BEST,
+    choice: Pure[X] = BEST,
 ) -> Solution[X, A]: ...
+@overload
+def solve(
+    step: Step[C, D, X, A], *, tol: float | None = None, start: Start[X] = None, choice: ChoiceRule
+) -> MixedSolution[X, A]: ...
 @overload
 def solve(
     step: Step["EucCat", D, X, A] | Step["GaussCat", D, X, A],
@@ -63,7 +79,7 @@ def solve(
     *,
     tol: float | None = None,
     start: Start[X] = None,
-    choice: ChoiceRule = BEST,
+    choice: Pure[X] = BEST,
 ) -> Solution[X, A]: ...
 def solve(
     step: SomeArrow,
@@ -111,6 +127,14 @@ def evaluate(
     return Evaluation(best.value, best.error_bound)
 
 
+@overload
+def value_iteration(  # type: ignore[overload-overlap]
+    step: Step[C, D, X, A], *, choice: Pure[X] = BEST, **options: Unpack[Options[X, A]]
+) -> Solution[X, A]: ...
+@overload
+def value_iteration(
+    step: Step[C, D, X, A], *, choice: ChoiceRule, **options: Unpack[Options[X, A]]
+) -> MixedSolution[X, A]: ...
 def value_iteration(
     step: Step[C, D, X, A],
     *,
@@ -120,7 +144,7 @@ def value_iteration(
     max_iterations: int | None = None,
     choice: ChoiceRule = BEST,
     stable: bool | None = None,
-) -> Solution[X, A]:
+) -> object:
     """Solve by one value improvement for each policy improvement."""
     return solved(
         step,
@@ -130,6 +154,14 @@ def value_iteration(
     )
 
 
+@overload
+def policy_iteration(  # type: ignore[overload-overlap]
+    step: Step[C, D, X, A], *, choice: Pure[X] = BEST, **options: Unpack[Options[X, A]]
+) -> Solution[X, A]: ...
+@overload
+def policy_iteration(
+    step: Step[C, D, X, A], *, choice: ChoiceRule, **options: Unpack[Options[X, A]]
+) -> MixedSolution[X, A]: ...
 def policy_iteration(
     step: Step[C, D, X, A],
     *,
@@ -139,7 +171,7 @@ def policy_iteration(
     max_iterations: int | None = None,
     choice: ChoiceRule = BEST,
     stable: bool | None = None,
-) -> Solution[X, A]:
+) -> object:
     """Solve by evaluating each policy in full."""
     return solved(
         step,
@@ -149,6 +181,22 @@ def policy_iteration(
     )
 
 
+@overload
+def modified_policy_iteration(  # type: ignore[overload-overlap]
+    step: Step[C, D, X, A],
+    *,
+    sweeps: int = 20,
+    choice: Pure[X] = BEST,
+    **options: Unpack[Options[X, A]],
+) -> Solution[X, A]: ...
+@overload
+def modified_policy_iteration(
+    step: Step[C, D, X, A],
+    *,
+    sweeps: int = 20,
+    choice: ChoiceRule,
+    **options: Unpack[Options[X, A]],
+) -> MixedSolution[X, A]: ...
 def modified_policy_iteration(
     step: Step[C, D, X, A],
     *,
@@ -159,7 +207,7 @@ def modified_policy_iteration(
     max_iterations: int | None = None,
     choice: ChoiceRule = BEST,
     stable: bool | None = None,
-) -> Solution[X, A]:
+) -> object:
     """Solve with `sweeps` more value improvements for each policy."""
     algorithm = partial(
         algorithms.modified_policy_iteration, sweeps=require_count(sweeps, "sweeps")
@@ -167,6 +215,14 @@ def modified_policy_iteration(
     return solved(step, Run(algorithm, tol, start, policy, max_iterations), choice, stable=stable)
 
 
+@overload
+def q_value_iteration(  # type: ignore[overload-overlap]
+    step: Step[C, D, X, A], *, choice: Pure[X] = BEST, **options: Unpack[Options[X, A]]
+) -> Solution[X, A]: ...
+@overload
+def q_value_iteration(
+    step: Step[C, D, X, A], *, choice: ChoiceRule, **options: Unpack[Options[X, A]]
+) -> MixedSolution[X, A]: ...
 def q_value_iteration(
     step: Step[C, D, X, A],
     *,
@@ -176,7 +232,7 @@ def q_value_iteration(
     max_iterations: int | None = None,
     choice: ChoiceRule = BEST,
     stable: bool | None = None,
-) -> Solution[X, A]:
+) -> object:
     """Solve by iterating on state-action values, `q -> K(step >> policy)(q)`."""
     return solved(
         step,

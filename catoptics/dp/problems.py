@@ -7,7 +7,7 @@ from catoptics.core.errors import WiringError
 from catoptics.dp import finite
 from catoptics.dp.continuous.regulators import LeastCost
 from catoptics.dp.criteria.interface import Criterion
-from catoptics.dp.solution import Solution
+from catoptics.dp.solution import Result
 from catoptics.dp.solving import Run
 from catoptics.models.pairs import check_model, states_and_actions
 from catoptics.optics.backup import is_tabular
@@ -52,7 +52,7 @@ def solved(
     *,
     stable: bool | None = None,
     may_gain: bool = False,
-) -> Solution[Any, Any]:
+) -> Result:
     check_model(step)
     if isinstance(model := prepared(step, choice), Quadratics):
         return run(LeastCost(model, stable))

@@ -5,19 +5,23 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Generic, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeAlias, TypeVar, cast
 
 import numpy as np
 
-from catoptics.core.arrows import SomeArrow
+from catoptics.categories.mark import Mark, MarkCat
+from catoptics.core import limits
+from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.display import clipped, html_table, short
 from catoptics.core.errors import WiringError
 from catoptics.core.scalars import Numbers, Real, floats
 from catoptics.core.tables import Table
 from catoptics.models.pairs import Choice, Pairs
+from catoptics.numerics.groups import Groups
 from catoptics.optics.costates import K
+from catoptics.semantics.interface import Period, Semantics, UserPolicy
 from catoptics.semantics.tables.advantages import shortfalls
-from catoptics.semantics.tables.choice import BEST
+from catoptics.semantics.tables.choice import BEST, ChoiceRule
 from catoptics.semantics.tables.tables import Tables
 
 if TYPE_CHECKING:
@@ -30,11 +34,14 @@ if TYPE_CHECKING:
 
 
 A = TypeVar("A")
+P = TypeVar("P")
+V = TypeVar("V")
 X = TypeVar("X")
 
 _SHOWN = 20
 
 Vector: TypeAlias = np.ndarray[tuple[int], np.dtype[np.float64]]
+Grid: TypeAlias = np.ndarray[tuple[int, int], np.dtype[np.float64]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -92,36 +99,46 @@ class Evaluation(Generic[X]):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Solution(Evaluation[X], Generic[X, A]):
-    """The optimal value, and a policy that earns it to within twice the error bound."""
+class Optimum(Evaluation[X], Generic[X, A, P]):
+    """What every solver gives, whether its policy `P` is a function or draws at random."""
 
     _step: SomeArrow
-    policy: Callable[[X], A]
+    policy: P
     iterations: int
     _future: Callable[[X], Real] | None = None
     """The value after the step, where that is another period's."""
+    _choice: ChoiceRule = BEST
 
     def q(self, state: X, action: A) -> Real:
-        """The value of taking `action` once, and the best actions from then on."""
+        """The value of taking `action` once, and following the policy from then on."""
         return self._q((state, action))
 
     @cached_property
     def _q(self) -> Callable[[tuple[X, A]], Real]:
         return K(self._step)(self._future or self.value)
 
+    @cached_property
+    def _merits(self) -> Numbers:
+        """The q-value of each legal pair of a finite model, as whoever chooses there sees it."""
+        states = Groups(Pairs.of(self._step).starts)
+        assert isinstance(self._q, Table)
+        return self._choice.merits(self._q.array * self._step.sign, states)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution(Optimum[X, A, Callable[[X], A]]):
+    """The optimal value, and a policy that earns it to within twice the error bound."""
+
     def actions(self, state: X) -> list[A]:
         """Every action of a finite model that is optimal, as far as its accuracy can tell."""
-        pairs, q = Pairs[X, A].of(self._step), self._q
-        assert isinstance(q, Table)
-        position = pairs.states.index(state)
-        rows = np.arange(*pairs.starts[position : position + 2])
-        merits = q.array[rows] * self._step.sign
+        pairs = Pairs[X, A].of(self._step)
+        merits = self._merits[rows := pairs.rows_in(state)]
         is_best = merits >= merits.max() - (2 * self.error_bound or 0)
         if is_best.sum() > 1 and merits.max() > -np.inf and self._shortfalls:
             gains, slack = (each[rows] for each in self._shortfalls)
             is_best &= gains + slack >= (gains - slack)[is_best].max()
         if isinstance(self.policy, Choice):
-            is_best |= rows == self.policy.rows[position]
+            is_best |= rows == self.policy.rows[pairs.states.index(state)]
         return pairs.actions_at(rows[is_best])
 
     @cached_property
@@ -129,7 +146,7 @@ class Solution(Evaluation[X], Generic[X, A]):
         """One state's ties can be judged far more finely than the bound, which is on all values."""
         if self._future or not self.error_bound or not isinstance(self.policy, Choice):
             return None
-        model = Tables.of(self._step, BEST)
+        model = Tables.of(self._step, self._choice)
         if not model.is_standard:
             return None
         values = floats(model.read(self.value, model.pairs.states))
@@ -143,3 +160,72 @@ class Solution(Evaluation[X], Generic[X, A]):
         if not isinstance(self.policy, Choice):
             return table | {"action": list(map(self.policy, self.states))}
         return table | {"action": self.policy.pairs.actions_at(self.policy.rows)}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MixedSolution(Optimum[X, A, Arrow[MarkCat, X, A]]):
+    """The value under a rule such as `Logit`, and the chance that it gives each action there."""
+
+    def actions(self, state: X) -> list[A]:
+        """The actions that have a chance, the likeliest first."""
+        pairs = Pairs[X, A].of(self._step)
+        rows = pairs.rows_in(state)
+        rows = rows[np.argsort(-self._logs[rows], kind="stable")]
+        return pairs.actions_at(rows[self._logs[rows] > -np.inf])
+
+    @property
+    def chances(self) -> Grid:
+        """The policy as a new array, with a row for each state and a column for each action."""
+        return Mark.matrix(self.policy).array()
+
+    @property
+    def log_chances(self) -> Grid:
+        """Their logarithms, which do not underflow. An illegal action has `-inf`."""
+        pairs = Pairs.of(self._step)
+        limits.ENTRIES.check(len(pairs.states) * len(pairs.actions), "Listing the log chances")
+        logs = np.full((len(pairs.states), len(pairs.actions)), -np.inf)
+        logs[pairs.owners, pairs.action_positions(np.arange(pairs.n_rows))] = self._logs
+        return logs
+
+    def log_chance(self, state: X, action: A) -> float:
+        pairs = Pairs[X, A].of(self._step)
+        rows = pairs.rows_in(state)
+        rows = rows[pairs.action_positions(rows) == pairs.actions.index(action)]
+        return float(self._logs[rows].max(initial=-np.inf))
+
+    @cached_property
+    def _logs(self) -> Numbers:
+        q = self._merits if self._choice.is_exact else floats(self._merits)
+        return self._choice.log_chances(q, Groups(Pairs.of(self._step).starts))
+
+    def _row(self, state: X) -> dict[str, str]:
+        chances = self.policy(state)
+        shown = (f"{action}: {short(chances[action])}" for action in self.actions(state))
+        return super()._row(state) | {"chances": clipped(", ".join(shown))}
+
+    def columns(self) -> dict[str, Sequence[object]]:
+        """The result as a table, one row for each legal pair."""
+        pairs, table = Pairs.of(self._step), super().columns()
+        rows, owners = np.arange(pairs.n_rows), pairs.owners
+        return {name: [cells[k] for k in owners.tolist()] for name, cells in table.items()} | {
+            "action": pairs.actions_at(rows),
+            "chance": self.chances[owners, pairs.action_positions(rows)].tolist(),
+        }
+
+
+Result: TypeAlias = Optimum[object, object, UserPolicy]
+"""Inside the solvers, where the types of states and actions are forgotten."""
+
+
+def result(
+    model: Semantics[V, P],
+    period: Period,
+    iterations: int,
+    future: Callable[..., Real] | None = None,
+    pure: type = Solution,
+) -> Result:
+    """The kind of result that suits a model's choice."""
+    choice = model.choice if isinstance(model, Tables) else BEST
+    kind = cast(type[Result], pure if choice.is_pure else MixedSolution)
+    policy, value, bound = period
+    return kind(value, bound, model.step, policy, iterations, future, choice)

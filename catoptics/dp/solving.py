@@ -12,7 +12,7 @@ from catoptics.core.progress import Progress
 from catoptics.core.scalars import require_count
 from catoptics.dp import algorithms
 from catoptics.dp.criteria.interface import Criterion, Estimate
-from catoptics.dp.solution import Evaluation, Solution
+from catoptics.dp.solution import Evaluation, Optimum, Result
 from catoptics.semantics.interface import Semantics
 
 P = TypeVar("P")
@@ -40,7 +40,7 @@ class Run:
         if self.max_iterations is not None:
             require_count(self.max_iterations, "max_iterations", 1)
 
-    def __call__(self, goal: Criterion[V, P]) -> Solution[object, object]:
+    def __call__(self, goal: Criterion[V, P]) -> Result:
         """The first estimate within `tol`, or with no `tol` the best that the arithmetic allows."""
         tol, estimates = self.tol, self._estimates(goal)
         with Progress("Solving") as progress:
@@ -94,7 +94,7 @@ class Run:
     def is_spent(self, failure: ConvergenceError) -> bool:
         """Whether it failed only for want of the iterations that it was allowed."""
         best = failure.best
-        return isinstance(best, Solution) and best.iterations == self.max_iterations
+        return isinstance(best, Optimum) and best.iterations == self.max_iterations
 
 
 def starting(model: Semantics[V, P], start: object, policy: object) -> tuple[V, P | None]:
@@ -112,7 +112,7 @@ def check_tolerance(tol: float | None) -> None:
         raise ModelError(f"tol bounds an error, so it must be a number of at least 0, not {tol!r}")
 
 
-def short_of(tol: float | None, means: str, best: Solution[object, object]) -> ConvergenceError:
+def short_of(tol: float | None, means: str, best: Result) -> ConvergenceError:
     goal = "convergence" if tol is None else f"the tolerance {tol:.3g}"
     return ConvergenceError(
         f"{means} give an error bound of {best.error_bound:.3g}, short of {goal}. "

@@ -78,6 +78,10 @@ class Pairs(Generic[X, A]):
             )
         return rows
 
+    def rows_in(self, state: X) -> Positions:
+        position = self.states.index(state)
+        return np.arange(*self.starts[position : position + 2])
+
     def action_at(self, row: int) -> A:
         position = self.legal.kept.item(row) if isinstance(self.legal, Sub) else row
         return self.actions.label(position % self._n_actions)

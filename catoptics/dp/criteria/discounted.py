@@ -19,7 +19,7 @@ from catoptics.core.errors import ModelError
 from catoptics.core.scalars import EPSILON, Numbers, Real, floats, is_float
 from catoptics.dp import algorithms
 from catoptics.dp.criteria.interface import Criterion, Estimate
-from catoptics.dp.solution import Solution
+from catoptics.dp.solution import Result
 from catoptics.numerics.layers import Layer, size
 from catoptics.optics.backup import require_contraction
 from catoptics.semantics.tables.advantages import advantages
@@ -102,7 +102,10 @@ class Discounted(Criterion[Numbers, Layer]):
             rows[owners[better]] = better
         return replace(estimate, policy=picking(rows, len(gains)))
 
-    def solution(self, estimate: Iterate, iterations: int) -> Solution[object, object]:
+    def solution(self, estimate: Iterate, iterations: int) -> Result:
+        if not self.model.choice.is_pure:
+            # Values settle with the square of the error in the chances, so those lag a step behind.
+            estimate = replace(estimate, policy=self.model.improve(estimate.value, None)[0])
         if not (self.model.backup.is_linear or self.model.backup.fault):
             # Linearising raises if a user's expectation breaks its premises at these values.
             self.model.following(estimate.policy).linearised(estimate.value)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from catoptics.dp.solution import Solution
-from catoptics.semantics.interface import Semantics
+from catoptics.dp.solution import Result, result
+from catoptics.semantics.interface import Period, Semantics
 
 P = TypeVar("P")
 V = TypeVar("V")
@@ -62,8 +62,8 @@ class Criterion(ABC, Generic[V, P]):
         """The estimate moved to the middle of its bounds, if constants can be added to it."""
         return estimate
 
-    def solution(self, estimate: Estimate[V, P], iterations: int) -> Solution[object, object]:
+    def solution(self, estimate: Estimate[V, P], iterations: int) -> Result:
         model = self.model
         value = model.write(estimate.value, model.step.cod.forward)
         policy = model.write_policy(estimate.policy)
-        return Solution(value, estimate.error_bound, model.step, policy, iterations)
+        return result(model, Period(policy, value, estimate.error_bound), iterations)

@@ -3,14 +3,19 @@
 A policy is held as K of its optic: a layer from the values of pairs to those of states.
 """
 
+import math
 from abc import ABC, abstractmethod
+from typing import Self, TypeVar
 
 import numpy as np
 
-from catoptics.core.scalars import Numbers, Positions, is_float
+from catoptics.core.objects import Ob
+from catoptics.core.scalars import Numbers, Positions, floats, is_float
 from catoptics.numerics.groups import Groups
 from catoptics.numerics.layers import Layer
 from catoptics.numerics.sparse import Sparse
+
+X = TypeVar("X")
 
 
 class ChoiceRule(ABC):
@@ -21,6 +26,9 @@ class ChoiceRule(ABC):
 
     is_convex = False
     """Whether the value is known to be convex in the q-values."""
+
+    is_pure = False
+    """Whether `choose` takes one action in each state."""
 
     @abstractmethod
     def weigh(self, q: Numbers, states: Groups) -> tuple[Numbers, Numbers]:
@@ -35,13 +43,31 @@ class ChoiceRule(ABC):
         """The tangent at `q`, and the values. A gain of less than `margin` need not move `keep`."""
         values, chances = self.weigh(q, states)
         policy = Sparse(len(q), np.arange(len(q)), states.starts, chances)
-        return Layer(policy, values - states.sum(chances * q)), values
+        with np.errstate(invalid="ignore"):  # A forbidden action has chance 0 and a q of -inf.
+            bonuses = np.where(chances == 0, 0, chances * (states.spread(values) - q))
+        return Layer(policy, states.sum(bonuses)), values
+
+    def on(self, states: Ob[X]) -> Self:
+        """The rule for a model with these states, if it depends on which they are."""
+        return self
+
+    def merits(self, q: Numbers, states: Groups) -> Numbers:
+        """The q-values as whoever chooses sees them."""
+        return q
+
+    def log_chances(self, q: Numbers, states: Groups) -> Numbers:
+        with np.errstate(divide="ignore"):
+            return np.log(floats(self.weigh(q, states)[1]))
+
+    def reach(self, states: Groups) -> float:
+        """How far from a state's value lie the q-values that make it. That sets its rounding."""
+        return 0 if self.is_pure else math.inf
 
 
 class Best(ChoiceRule):
     """The greatest q-value. Ties keep the present action, or else go to the first."""
 
-    is_exact = is_convex = True
+    is_exact = is_convex = is_pure = True
 
     def weigh(self, q: Numbers, states: Groups) -> tuple[Numbers, Numbers]:
         chances = np.zeros_like(q)

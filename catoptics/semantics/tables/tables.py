@@ -70,7 +70,8 @@ class Tables(Semantics[Numbers, Layer]):
                 check_discount(payoff.discount, places(kernel.dom))
         backup = K(step).operator if choice.is_exact else K(step).operator.in_floats
         backup = backup if step.sign > 0 else backup.negated
-        return Tables(step, choice, backup, Groups(Pairs.of(step).starts))
+        pairs = Pairs.of(step)
+        return Tables(step, choice.on(pairs.states), backup, Groups(pairs.starts))
 
     @property
     def operator(self) -> Backup:
@@ -132,11 +133,17 @@ class Tables(Semantics[Numbers, Layer]):
         backup = self.backup
         growth = 1 if not backup.grows else float(backup.discounts[1])
         sizes = new_size + 2 * growth * old_size + backup.cancelled(4 * new_size)
-        return self.rounding * sizes
+        return self.rounding * (sizes + self._reach)
+
+    @cached_property
+    def _reach(self) -> float:
+        """A rule that mixes q-values may cancel them, so its value can be far smaller than they."""
+        reach = self.choice.reach(self.states)
+        return reach if reach < np.inf else size(self.backup.gross(floats(self.backup.zeros())))
 
     @cached_property
     def rounding(self) -> float:
-        terms = 0 if type(self.choice) is Best else int(self.states.sizes.max()) + 32
+        terms = 0 if self.choice.is_pure else int(self.states.sizes.max()) + 32
         return self.backup.rounding * (1 + terms / self.backup.terms)
 
     def period(self, future: object, keep: object, future_error: float) -> Period:
@@ -193,7 +200,7 @@ class Tables(Semantics[Numbers, Layer]):
         return Table(dom, zero + value if self.step.sign > 0 else zero - value)
 
     def read_policy(self, given: object) -> Layer:
-        if type(self.choice) is not Best and getattr(given, "category", None) == Mark:
+        if not self.choice.is_pure and getattr(given, "category", None) == Mark:
             chances = Mark.matrix(cast(SomeArrow, given))
             pairs = self.pairs.rows(chances.rows, chances.columns)
             return Layer(chances.recolumned(self.backup.shape[0], self._rows_at(pairs)))

@@ -1,0 +1,102 @@
+"""Ways to choose an action other than by taking the best: at random, or against an opponent.
+
+>>> from catoptics import Groups
+>>> values, chances = Logit(1).weigh(np.log([1, 3]), Groups(np.array([0, 2])))
+>>> np.exp(values).round(9).tolist(), chances.round(9).tolist()
+([4.0], [0.25, 0.75])
+"""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Callable
+from typing import Generic, Self, TypeAlias, TypeVar, cast
+
+import numpy as np
+
+from catoptics.core.errors import ModelError
+from catoptics.core.inputs import require_function
+from catoptics.core.objects import Ob
+from catoptics.core.scalars import Numbers, Scalar, floats
+from catoptics.core.tables import constant
+from catoptics.numerics.groups import Groups
+from catoptics.numerics.layers import Layer
+from catoptics.semantics.tables.choice import BEST, Best, ChoiceRule
+
+X = TypeVar("X")
+Y = TypeVar("Y")
+
+
+class Logit(ChoiceRule):
+    """`v = scale * log Σ exp(q / scale)`, and an action's chance is `exp((q - v) / scale)`.
+
+    That is the best choice once each action has a Gumbel shock of this scale and of mean 0.
+    """
+
+    is_convex = True
+
+    def __init__(self, scale: Scalar = 1) -> None:
+        self.scale = float(floats(constant(scale, "the scale of Logit")))
+        if not 0 < self.scale < math.inf:
+            raise ModelError(f"the scale of Logit must be positive and finite, not {scale}")
+
+    def weigh(self, q: Numbers, states: Groups) -> tuple[Numbers, Numbers]:
+        best, exponents = self._below_best(q, states)
+        odds = np.exp(exponents)
+        total = states.sum(odds)
+        return best + self.scale * np.log(total), odds / states.spread(total)
+
+    def log_chances(self, q: Numbers, states: Groups) -> Numbers:
+        _, exponents = self._below_best(q, states)
+        return np.asarray(exponents - states.spread(np.log(states.sum(np.exp(exponents)))))
+
+    def _below_best(self, q: Numbers, states: Groups) -> tuple[Numbers, Numbers]:
+        """Exponents of at most 0, which cannot overflow. If all actions are forbidden, all tie."""
+        best = states.max(q)
+        with np.errstate(over="ignore", invalid="ignore"):
+            return best, np.fmin((q - states.spread(best)) / self.scale, 0)
+
+    def reach(self, states: Groups) -> float:
+        return self.scale * (1 + math.log(states.sizes.max()))
+
+    def __repr__(self) -> str:
+        return f"Logit({self.scale:g})"
+
+
+class Minimax(ChoiceRule, Generic[X]):
+    """A zero-sum game in turns. Where `is_opponent(x)`, the opponent takes our worst action."""
+
+    is_exact = is_pure = True
+
+    _signs: Numbers
+
+    def __init__(self, is_opponent: Callable[[X], object]) -> None:
+        require_function(is_opponent, "Minimax's test", "a state")
+        self.is_opponent = is_opponent
+
+    def on(self, states: Ob[Y]) -> Self:
+        prepared = copy.copy(self)
+        turns = np.fromiter(map(self.is_opponent, cast(Ob[X], states)), bool, len(states))
+        prepared._signs = np.where(turns, -1, 1)
+        return prepared
+
+    def merits(self, q: Numbers, states: Groups) -> Numbers:
+        return np.asarray(q * states.spread(self._signs))
+
+    def weigh(self, q: Numbers, states: Groups) -> tuple[Numbers, Numbers]:
+        values, chances = BEST.weigh(self.merits(q, states), states)
+        return values * self._signs, chances
+
+    def choose(
+        self, q: Numbers, states: Groups, keep: Layer | None, margin: float
+    ) -> tuple[Layer, Numbers]:
+        policy, values = BEST.choose(self.merits(q, states), states, keep, margin)
+        return policy, values * self._signs
+
+    def __repr__(self) -> str:
+        return f"Minimax({getattr(self.is_opponent, '__name__', self.is_opponent)})"
+
+
+Pure: TypeAlias = Best | Minimax[X]
+"""The rules that take one action in each state, so that their policy is a function."""
