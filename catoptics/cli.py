@@ -13,10 +13,11 @@ from difflib import get_close_matches
 from fractions import Fraction
 from io import TextIOWrapper
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeAlias
 
 import catoptics as co
-from catoptics.core.arrows import Sense, SomeArrow
+from catoptics.categories.stochastic import SumError
+from catoptics.core.arrows import Sense
 from catoptics.examples.forest import forest
 from catoptics.examples.gambler import gambler
 from catoptics.examples.gridworld import gridworld, windy_gridworld
@@ -26,8 +27,12 @@ from catoptics.examples.sutton_barto import sutton_barto
 from catoptics.interop import results
 from catoptics.interop.files import replacing
 from catoptics.interop.gym import make
+from catoptics.interop.header import ColumnError
 
-EXAMPLES: dict[str, tuple[Callable[..., SomeArrow], str]] = {
+AnyModel: TypeAlias = co.Model[Any, Any]
+"""Its states and actions are known only once the command is read."""
+
+EXAMPLES: dict[str, tuple[Callable[..., AnyModel], str]] = {
     "gridworld": (gridworld, "walk to the corner of a grid"),
     "windy_gridworld": (windy_gridworld, "the same, in a wind"),
     "sutton_barto": (sutton_barto, "a 5x5 grid with two cells that teleport"),
@@ -38,6 +43,12 @@ EXAMPLES: dict[str, tuple[Callable[..., SomeArrow], str]] = {
 }
 
 _FORMATS = {"": "table", ".txt": "table", ".csv": "csv", ".json": "json"}
+
+_AS_OPTIONS: dict[type, str] = {
+    SumError: "--normalise",
+    ColumnError: "--column NAME=ROLE, or --ignore NAME for None",
+}
+"""The options that stand for the argument which an error advises."""
 
 
 class UsageError(co.CatopticsError):
@@ -68,6 +79,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         cause = str(fault)
         if isinstance(fault, OSError) and fault.filename:
             cause = f"{fault.filename}: {fault.strerror}"
+        if option := _AS_OPTIONS.get(type(fault)):
+            cause += f" (on the command line: {option})"
         print("catoptics: error:", *cause.splitlines(), file=sys.stderr)
         return 2 if isinstance(fault, UsageError) else 1
     return 0
@@ -117,6 +130,25 @@ def _parser() -> _Parser:
         help="by default, as FILE ends",
     )
     option("-o", "--output", type=Path, metavar="FILE", help="write there, not to the terminal")
+    option(
+        "--column",
+        action="append",
+        default=[],
+        metavar="NAME=ROLE",
+        help="what a column of a CSV file is, such as is_end=terminated; may be repeated",
+    )
+    option(
+        "--ignore",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="a column of a CSV file to leave unread; may be repeated",
+    )
+    option(
+        "--normalise",
+        action="store_true",
+        help="divide the probabilities of each state and action by their sum",
+    )
     option("--encoding", help="of a CSV file that is not Unicode, such as cp1252")
     return parser
 
@@ -133,7 +165,7 @@ def _examples(_: argparse.Namespace) -> None:
         print(f"{name:17}{story}\n{'':19}{' '.join(defaults)}")
 
 
-def _defaults(example: Callable[..., object]) -> dict[str, Any]:
+def _defaults(example: Callable[..., object]) -> dict[str, co.Scalar]:
     return {name: given.default for name, given in inspect.signature(example).parameters.items()}
 
 
@@ -173,15 +205,21 @@ def _solve(options: argparse.Namespace) -> None:
         print(summary)
 
 
-def _model(options: argparse.Namespace) -> tuple[SomeArrow, Any]:
+def _model(options: argparse.Namespace) -> tuple[AnyModel, co.Scalar]:
     """The model that the options name, and its discount."""
     name, settings = options.model, dict(map(_setting, options.set))
     if options.discount is not None and "discount" in settings:
         raise UsageError("the discount is given twice, by --discount and by --set")
     discount = settings.pop("discount", options.discount)
-    if (example := name.replace("-", "_")) in EXAMPLES:
-        return _example(example, settings | ({} if discount is None else {"discount": discount}))
+    columns = dict(map(_column, options.column)) | dict.fromkeys(options.ignore)
+    is_example = (example := name.replace("-", "_")) in EXAMPLES
     is_file = Path(name).exists() or not re.fullmatch(r"[\w.:/-]+-v\d+", name)
+    if (columns or options.encoding) and (is_example or not is_file):
+        raise UsageError(f"--column, --ignore and --encoding are for a file, and {name} is not one")
+    if is_example:
+        if options.normalise:
+            raise UsageError(f"--normalise is for a file or an environment, and {name} is neither")
+        return _example(example, settings | ({} if discount is None else {"discount": discount}))
     if is_file and not Path(name).exists():
         near = get_close_matches(name.lower(), EXAMPLES, 1)
         raise UsageError(
@@ -195,11 +233,16 @@ def _model(options: argparse.Namespace) -> tuple[SomeArrow, Any]:
     if is_file:
         if settings:
             raise UsageError("--set is for examples and environments, and a file has no parameters")
-        return co.read_csv(name, discount, encoding=options.encoding), discount
-    return _environment(name, settings, discount), discount
+        step = co.read_csv(
+            name, discount, columns=columns, normalise=options.normalise, encoding=options.encoding
+        )
+        return step, discount
+    return _environment(name, settings, discount, options.normalise), discount
 
 
-def _environment(name: str, settings: dict[str, str], discount: co.Scalar) -> SomeArrow:
+def _environment(
+    name: str, settings: dict[str, str], discount: co.Scalar, normalise: bool
+) -> AnyModel:
     values = {key: _literal(text) for key, text in settings.items()}
     with warnings.catch_warnings(record=True):  # Gymnasium warns of what it then raises.
         env = make(name, **values)
@@ -207,10 +250,10 @@ def _environment(name: str, settings: dict[str, str], discount: co.Scalar) -> So
         # Gymnasium would take any word for true, even "no".
         if isinstance(default, bool) and values.get(key, default) not in (True, False):
             raise UsageError(f"{key} is {settings[key]}, and must be true or false")
-    return co.from_gymnasium(env, discount)
+    return co.from_gymnasium(env, discount, normalise=normalise)
 
 
-def _example(name: str, settings: dict[str, str]) -> tuple[SomeArrow, Any]:
+def _example(name: str, settings: dict[str, str]) -> tuple[AnyModel, co.Scalar]:
     example, _ = EXAMPLES[name]
     values = _defaults(example)
     for key, text in settings.items():
@@ -227,6 +270,13 @@ def _setting(text: str) -> tuple[str, str]:
     if not equals:
         raise UsageError(f"--set takes NAME=VALUE, not {text!r}")
     return name.strip(), value.strip()
+
+
+def _column(text: str) -> tuple[str, str | None]:
+    name, equals, role = text.rpartition("=")
+    if not equals:
+        raise UsageError(f"--column takes NAME=ROLE, such as is_end=terminated, not {text!r}")
+    return name, role
 
 
 def _number(what: str, text: str) -> int | Fraction:

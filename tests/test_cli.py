@@ -28,7 +28,16 @@ def test_the_gridworld_needs_no_extra_and_loads_nothing_heavy():
     assert lines[-1].endswith("16 states, error bound 0 (exact)")
     loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "numpy" in loaded
-    assert not loaded & {"gymnasium", "numba", "scipy", "sympy", "matplotlib", "z3", "pandas"}
+    assert not loaded & {
+        "gymnasium",
+        "numba",
+        "scipy",
+        "sympy",
+        "matplotlib",
+        "z3",
+        "pandas",
+        "pyarrow",
+    }
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
@@ -50,6 +59,16 @@ def test_a_table_to_a_file_in_the_format_of_its_name(run, tmp_path):
     assert status == 0
     assert "least costs" in out
     assert (tmp_path / "best.csv").read_text("utf-8") == "state,value,action\nö,2.0,cheap\n"
+
+
+def test_the_advice_on_columns_and_sums_can_be_followed(run, tmp_path):
+    (tmp_path / "odd.csv").write_text("s,a,s2,p,r,goal\n0,0,0,1,1,yes\n0,0,0,1,1,no\n")
+    command = "solve odd.csv -d 1/2 -f json"
+    assert "--column NAME=ROLE, or --ignore NAME" in run(command)[2]
+    assert "--normalise" in run(f"{command} --ignore goal")[2]
+    for option, value in ("--ignore goal", "2"), ("--column goal=terminated", "4/3"):
+        result = json.loads(run(f"{command} {option} --normalise")[1])
+        assert result["states"][0]["exact_value"] == value
 
 
 def test_a_gymnasium_id_with_options(run):
@@ -95,6 +114,11 @@ def test_a_printed_bound_is_rounded_up(run):
         ("solve model.csv -d 0.9 -o model.csv", "would replace the model"),
         ("solve model.csv -d 0.9 -s a=1", "no parameters"),
         ("solve model.csv -d 0.9 --encoding nonsense", "not the name of an encoding"),
+        ("solve model.csv -d 0.9 --column cost", "NAME=ROLE"),
+        ("solve model.csv -d 0.9 --column cost=", "cannot be the ''"),
+        ("solve model.csv -d 0.9 --ignore note", "there is no column 'note'"),
+        ("solve robot --ignore note", "are for a file"),
+        ("solve robot --normalise", "for a file or an environment"),
         ("solve robot -o best.xlsx", "must end in .csv, .json or .txt"),
         ("solve robot -d 0.5 -s discount=0.9", "given twice"),
         ("solve robot --discount=", "not a number"),

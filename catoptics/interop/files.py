@@ -22,7 +22,7 @@ _STREAMS = "/dev/stdout", "/dev/stderr", "/dev/fd/"
 def opened(file: File, encoding: str | None) -> Iterator[TextIO]:
     """The text of a file, which is Unicode unless `encoding` says otherwise."""
     if not isinstance(file, str | os.PathLike):
-        yield _text_file(file, "readline")
+        yield _text_file(file, "read")
         return
     with open(file, "rb") as binary:
         try:

@@ -16,9 +16,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from catoptics.core.arrows import Arrow, Sense, SomeArrow
+from catoptics.core.arrows import Arrow, Sense
 from catoptics.core.errors import ModelError, WiringError
-from catoptics.core.objects import SomeOb
+from catoptics.core.objects import Ob
 from catoptics.core.scalars import Numbers, floats, is_rational
 from catoptics.interop.cells import label_cell, number_cell
 from catoptics.interop.files import File, replacing
@@ -53,7 +53,7 @@ def _results(result: Result) -> Iterator[Iterable[str]]:
     yield from zip(*cells, strict=True)
 
 
-def _transitions(step: SomeArrow) -> Iterator[Iterable[str]]:
+def _transitions(step: Model[X, A]) -> Iterator[Iterable[str]]:
     check_model(step)
     require_numbers(step, "a table")
     pairs, may_end = Pairs.of(step), any(leg.ends is not None for leg in legs(step))
@@ -73,7 +73,7 @@ def _transitions(step: SomeArrow) -> Iterator[Iterable[str]]:
         yield from zip(*(column.tolist() for column in columns), strict=True)
 
 
-def _cells(labels: SomeOb) -> Numbers:
+def _cells(labels: Ob[X]) -> Numbers:
     seen: dict[str, object] = {}
     for label in labels:
         if (twin := seen.setdefault(str(label), label)) is not label:

@@ -98,29 +98,34 @@ def from_outcomes(
     spelled: Callable[[tuple[X, A]], str] = pair_name,
 ) -> Model[X, A]:
     """A model from a row of outcomes for each pair, with a payoff and an ending for each entry."""
-    entries = moves.recolumned(moves.count, np.arange(moves.count))
+    entries = _by_entry(moves)
     is_barred = (payoffs == -(sense or Sense.REWARD).value * np.inf) & (moves.weights != 0)
     if is_barred.any():
         legal = np.flatnonzero(moves.row_sums(is_barred) == 0)
         pairs, entries = restricted(pairs, legal), entries.take(legal)
     states, place = Pairs(pairs).states, pair_places(pairs, spelled)
     draw = distributions(entries, place, normalise)
-    columns, payoffs = moves.columns[draw.columns], payoffs[draw.columns]
+    kept = draw.columns if draw.count < moves.count else slice(None)
+    columns, payoffs = moves.columns[kept], payoffs[kept]
     what = "cost" if sense is Sense.COST else "reward"
     require_finite(payoffs, what, lambda entry: place(row_of(draw.starts, entry)))
-    ends = ends[draw.columns] if ends is not None and ends[draw.columns].any() else None
+    ends = ends[kept].copy() if ends is not None and ends[kept].any() else None
 
     firsts = payoffs[draw.starts[:-1]]
     if ends is None and (payoffs == np.repeat(firsts, draw.lengths)).all():
         factors = factored(draw.recolumned(len(states), columns), place)
         return from_kernel(Mark.from_factors(pairs, states, factors, name), firsts, discount, sense)
     outcomes = Finite[int]("Outcome", range(draw.count))
-    drawn = Mark.generator(
-        pairs, outcomes, draw.recolumned(draw.count, np.arange(draw.count)), name
-    )
+    drawn = Mark.generator(pairs, outcomes, _by_entry(draw), name)
     land = Mark.generator(outcomes, states, Sparse(len(states), columns), "next")
     backward = Conv.from_affine(Affine(outcomes, payoffs, number(discount), ends), sense)
-    return _checked(optic(drawn >> Mark.graph(land), backward, name))
+    step: Model[X, A] = optic(drawn >> Mark.graph(land), backward, name)
+    return _checked(step) if step.symbols else step
+
+
+def _by_entry(matrix: Sparse) -> Sparse:
+    """The same rows, with a column for each entry."""
+    return matrix.recolumned(matrix.count, np.arange(matrix.count, dtype=np.int32))
 
 
 class Entries(NamedTuple):
@@ -170,7 +175,7 @@ def from_entries(
         order = np.argsort(columns[0], kind="stable")
         columns = [column[order] for column in columns]
     positions, results, weights, payoffs, ends = columns
-    firsts = np.flatnonzero(np.diff(positions, prepend=-1))
+    firsts = np.flatnonzero(np.append(True, positions[1:] != positions[:-1]))
     moves = Sparse(len(states), results, np.append(firsts, len(results)), weights)
     pairs = restricted(whole, positions[firsts])
     return from_outcomes(pairs, moves, payoffs, ends, discount, sense, name, normalise, spelled)

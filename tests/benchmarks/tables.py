@@ -5,6 +5,8 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from io import StringIO
+from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -41,7 +43,7 @@ def row(*cells):
     print("| " + " | ".join(f"{c:.3g}" if isinstance(c, float) else str(c) for c in cells) + " |")
 
 
-def write_garnet(path, n_rows):
+def write_garnet(path, n_rows, line="{},{},{},{},{}\n"):
     """Five actions for each state, and four next states for each of those."""
     rng = np.random.default_rng(0)
     with path.open("w") as file:
@@ -51,30 +53,49 @@ def write_garnet(path, n_rows):
             chances = rng.dirichlet(np.ones(4), len(pairs) // 4).ravel().round(9)
             targets = rng.integers(n_rows // 20, size=len(pairs))
             columns = *np.divmod(pairs, 5), targets, chances, rng.random(len(pairs)).round(4)
-            file.writelines(map("{},{},{},{},{}\n".format, *(c.tolist() for c in columns)))
+            file.writelines(map(line.format, *(c.tolist() for c in columns)))
+
+
+def peak():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def first_call(job):
+    """The result, the seconds, and the growth of the process's peak in MB."""
+    before, began = peak(), time.perf_counter()
+    return job(), time.perf_counter() - began, round(peak() - before)
 
 
 def read_and_solve(path):
-    """In a fresh process, so that the peak is this job's alone."""
-    import catoptics.interop  # noqa: F401
+    """The libraries load on a small table first, as pandas does before its clock starts."""
+    co.read_csv(StringIO("s,a,s2,p,r\n0,0,0,0.5,0\n0,0,0,0.5,1\n"), 0.95)
+    step, seconds, memory = first_call(lambda: co.read_csv(path, 0.95))
+    return seconds, memory, first_call(lambda: co.solve(step))[1], round(peak())
 
-    def peak():
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
-    before, began = peak(), time.perf_counter()
-    step = co.read_csv(path, 0.95)
-    read, used = time.perf_counter(), peak() - before
-    co.solve(step)
-    return read - began, round(used), time.perf_counter() - read, round(peak())
+def parse(path):
+    import pandas
+
+    return first_call(lambda: pandas.read_csv(path))[1:]
+
+
+def afresh(job, path):
+    """The best of three runs, each in a new process, so that the peak is this job's alone."""
+    with ProcessPoolExecutor(1, get_context("forkserver"), max_tasks_per_child=1) as pool:
+        return min(pool.map(job, [path] * 3))
 
 
 def reading():
-    heading("Rows", "`read_csv`, s", "Its memory, MB", "`solve`, cold, s", "Whole process, MB")
+    heading(
+        *("Rows", "Labels", "`read_csv`, s", "Its memory, MB", "pandas, s", "Its memory, MB"),
+        *("Times pandas", "`solve`, cold, s", "Whole process, MB"),
+    )
+    lines = {"integers": "{},{},{},{},{}\n", "quoted text": '"s{}","a{}","s{}",{},{}\n'}
     with tempfile.TemporaryDirectory() as folder:
-        for n_rows in 10**5, 10**6, 10**7:
-            write_garnet(path := Path(folder, "garnet.csv"), n_rows)
-            with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
-                row(f"{n_rows:,}", *pool.submit(read_and_solve, path).result())
+        for n_rows, labels in product((10**5, 10**6, 10**7), lines):
+            write_garnet(path := Path(folder, "garnet.csv"), n_rows, lines[labels])
+            ours, peer = afresh(read_and_solve, path), afresh(parse, path)
+            row(f"{n_rows:,}", labels, *ours[:2], *peer, ours[0] / peer[0], *ours[2:])
 
 
 def as_discrete_dp(table, discount):

@@ -1,20 +1,24 @@
 import csv
 import os
+import subprocess
+import sys
 import zipfile
 from decimal import Decimal
 from fractions import Fraction
 from io import BytesIO, StringIO
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import sympy
-from hypothesis import given
+from hypothesis import given, seed
 from hypothesis import strategies as st
 
 import catoptics as co
 from catoptics.examples.forest import forest
 from catoptics.examples.gridworld import windy_gridworld
 from catoptics.examples.robot import robot
+from catoptics.interop import columns, sheet
 from tests import strategies
 
 HEADER = "state,action,next_state,probability,reward\n"
@@ -36,8 +40,8 @@ ROWS = [
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 
 
-def read(text, discount=0.5):
-    return co.read_csv(StringIO(text, newline=""), discount)
+def read(text, discount=0.5, **options):
+    return co.read_csv(StringIO(text, newline=""), discount, **options)
 
 
 def written(table):
@@ -70,6 +74,7 @@ SPELLINGS = {
     "line breaks in the header": headed('state,action,"next\nstate",p,"reward\r\n(€)",done'),
     "a comma after some rows": CLEAN.replace("false\n", "false,\n", 1),
     "spaces": each_line(lambda line: f" {line.replace(',', ' , ')} "),
+    "spaces before quotes": each_line(lambda line: ' "' + line.replace(",", '", "') + '"'),
     "column order": each_line(lambda line: ",".join(line.split(",")[::-1])),
     "other columns": each_line(lambda line: f",note,{line},"),
     "craam2's names": headed("idstatefrom,idaction,idstateto,probability,reward,done"),
@@ -79,6 +84,12 @@ SPELLINGS = {
     "thousands": CLEAN.replace("1250.5", '"1,250.5"'),
     "thousands points": GERMAN.replace("1250,5", "1.250,5"),
     "thousands spaces": GERMAN.replace("1250,5", "1\u202f250,5"),
+    "accountants' negatives": CLEAN.replace("-2", "(2)"),
+    "a trailing minus": CLEAN.replace("-2", "2-"),
+    "dollars": CLEAN.replace("1250.5", '"$1,250.50"').replace("-2", "($2.00)"),
+    "euros": GERMAN.replace("1250,5", "1.250,50 €").replace("-2", "-2 €"),
+    "full-width digits": CLEAN.replace("0.75", "０．７５"),
+    "a Markdown fence": f"```csv\n{CLEAN}```\n",
     "minus sign": CLEAN.replace("-", "−"),
     "decomposed accent": CLEAN.replace("é", "e\u0301", 1),
     "flags": CLEAN.replace(",false", "", 2).replace("false", "0").replace("true", "TRUE"),
@@ -123,6 +134,10 @@ def test_each_spelling_gives_the_clean_model(spelling, tmp_path):
         ("a,s,s2,p,r\n# go,0,0,1,9\nstay,0,0,1,1\n", "line 2: a transition begins with '#'"),
         (HEADER + "low,a,low,1,0\n\ufefflow,b,low,1,9\n", "line 3: nothing leads to state"),
         ("s,a,s2,p,r,note\n0,0,0,1,1,250,\n0,1,0,1,3,\n", "line 2: .* If '1,250' is one number"),
+        (HEADER + '0,"a"b,0,1,0\n', "line 2: a quotation mark"),
+        (HEADER + "0,0,0,1,$1\n0,1,0,1,€1\n", r"line 3: '€1' is not in \$"),
+        (HEADER + "0,0,0,1,1€50\n", "line 2: the reward '1€50' is not a number"),
+        (HEADER + "0,0,0,1,(-1)\n", "line 2: the reward .* is not a number"),
         (HEADER + "0,0,0,1,nan\n", "line 2: the reward is NaN"),
         (HEADER + "0,0,0,1,inf\n", "line 2: the reward is infinite"),
         (HEADER + "0,0,0,2,0\n0,0,0,-1,0\n", "line 3: the probability is negative"),
@@ -142,6 +157,133 @@ def test_each_spelling_gives_the_clean_model(spelling, tmp_path):
 def test_a_fault_is_named_with_its_line(text, message):
     with pytest.raises(co.ModelError, match=message):
         read(text)
+
+
+def test_a_table_of_the_first_release_opens_whole():
+    path = Path(__file__).parents[1] / "data" / "stored" / "robot.csv"
+    rows = [
+        ("high", "search", "high", Fraction(4, 5), 2),
+        ("high", "search", "low", Fraction(1, 5), 2),
+        ("high", "wait", "high", 1, 1),
+        ("low", "search", "low", Fraction(3, 5), 2),
+        ("low", "search", "high", Fraction(2, 5), -3),
+        ("low", "wait", "low", 1, 1),
+        ("low", "recharge", "high", 1, 0),
+    ]
+    step = co.read_csv(path, Fraction(9, 10))
+    assert step == co.from_transitions(rows, Fraction(9, 10))
+    assert written(step) == path.read_text()
+    assert co.solve(step).values.tolist() == [Fraction(1000, 59), Fraction(900, 59)]
+
+
+def with_spare(name, *cells):
+    """A state for each cell, which holds its reward and then what the spare column has."""
+    return f"{HEADER[:-1]},{name}\n" + "".join(f"s{k},a,s{k},1,{c}\n" for k, c in enumerate(cells))
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("is_end", ["1,true"]),
+        ("is_end", ["1,1"]),
+        ("absorbing", ["1,x", "1,"]),
+        ("goal", ["1,0", "1,1"]),
+        ("", ["1,no", "1,yes"]),
+    ],
+)
+def test_a_column_that_looks_like_endings_is_named(name, cells):
+    text = with_spare(f"{name},last", *(f"{cell},-" for cell in cells))
+    with pytest.raises(co.ModelError, match=f"the column '{name}' looks like endings"):
+        read(text)
+    assert set(co.solve(read(text, columns={name: None})).values) == {2}
+    if name != "absorbing":
+        assert min(co.solve(read(text, columns={name: "terminated"})).values) == 1
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [["1,250", "7,cheap"], ["1,250", "7"], ["1,250.5", "7,"], ["1,250"], ["1,25", "7,cheap"]],
+)
+def test_a_column_that_may_hold_the_end_of_a_number_is_named(cells):
+    with pytest.raises(co.ModelError, match=f"line 2: the column 'note' .* If '{cells[0]}' is one"):
+        read(with_spare("note", *cells))
+    assert co.solve(read(with_spare("note", *cells), 0, columns={"note": None})).value("s0") == 1
+    quoted = with_spare("note", '"1,250.0"', *cells[1:])
+    assert co.solve(read(quoted, 0)).value("s0") == 1250
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("visits", ["1,250", "1,17"]),
+        ("weight", ["1,1", "1,1"]),
+        ("id", ["1,0", "1,1"]),
+        ("is_end", ["1,false", "1,false"]),
+        ("note", ["1,2024", "1,cheap"]),
+    ],
+)
+def test_other_columns_are_ignored(name, cells):
+    assert co.solve(read(with_spare(name, *cells))).values.tolist() == [2, 2]
+
+
+def test_columns_are_named_by_the_user_before_they_are_guessed():
+    text = "Von,Tat,Nach,Anteil,Lohn (alt),Lohn (neu),x,end\n0,0,0,1,3,5,9,true\n"
+    names = {"von": "state", "Tat": "action", "Nach": "next_state", "Anteil": "probability"}
+    step = read(text, columns=names | {"Lohn (neu)": "cost", "end": None})
+    assert step.isclose(co.from_transitions([(0, 0, 0, 1, 5)], 0.5, cost=True))
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"note": None}, "line 1: there is no column 'note' among 'state'"),
+        ({"reward": "pay"}, "cannot be the 'pay'. The name in the file comes first"),
+        ({"reward": None}, "no column for the reward"),
+        ({"state": "action", "action": "action"}, "no column for the state"),
+        (["state"], "maps names in the file"),
+    ],
+)
+def test_a_slip_in_naming_columns_is_named(given, message):
+    with pytest.raises(co.ModelError, match=message):
+        read(CLEAN, columns=given)
+
+
+def test_rounded_rows_are_read_and_counts_are_normalised_on_request():
+    thirds = HEADER + "".join(f"0,0,0,0.3333,{pay}\n" for pay in (0, 3, 6))
+    assert co.solve(read(thirds, 0)).value(0) == pytest.approx(3, rel=1e-14)
+    counts = HEADER + "0,0,0,2,0\n0,0,0,1,1\n"
+    with pytest.raises(co.ModelError, match=r"sum to 3, not 1.* normalise=True"):
+        read(counts)
+    assert co.solve(read(counts, 0, normalise=True)).value(0) == Fraction(1, 3)
+
+
+@seed(0)
+@given(st.data(), st.sampled_from(["\n", "\r\n", "\r"]), st.integers(1, 60))
+def test_where_the_blocks_end_does_not_matter(data, line_end, size):
+    labels = ["7", "07", "0", "3", 'a "b", c', 'a, "b"', '5" nail', f"two{line_end}lines"]
+    states = data.draw(st.lists(st.sampled_from(labels), min_size=1, unique=True))
+    rows = [(x, f"a{k}", x, 1, k) for k in range(20) for x in [*states, "z"]]
+    text = StringIO(newline="")
+    writer = csv.writer(text, lineterminator=line_end)
+    writer.writerow([*HEADER.split()[0].split(","), "note"])
+    extras = data.draw(st.lists(st.sampled_from([[], [""], ["n", "", ""]]), min_size=1))
+    for k, row in enumerate(rows):
+        writer.writerows([[*row, *extras[k % len(extras)][: 3 * (k % 2)]]] + [[]] * (k % 7 == 0))
+    last = text.getvalue().count(line_end) + 1
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("catoptics.interop.header._TITLE_LINES", 1)
+        patch.setattr(sheet, "_FIRST_BLOCK", size)
+        patch.setattr(sheet, "_LARGEST_BLOCK", 4 * size)
+        patch.setattr(columns, "_MOST_PENDING", size)
+        assert read(text.getvalue(), 0) == co.from_transitions(rows, 0)
+        with pytest.raises(co.ModelError, match=f"line {last}: the reward 'x'"):
+            read(text.getvalue() + "z,b,z,1,x")
+
+
+def test_reading_does_not_load_pandas(tmp_path):
+    (path := tmp_path / "t.csv").write_text(SPELLINGS["empty rows"], encoding="utf-8")
+    code = "import sys, catoptics as co; co.read_csv(sys.argv[1]); print('pandas' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code, path], text=True) == "False\n"
 
 
 def test_other_encodings_are_named_and_not_guessed(tmp_path):
