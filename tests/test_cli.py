@@ -125,7 +125,7 @@ def test_a_printed_bound_is_rounded_up(run):
         ("solve gridworld -s side=1000000", "the limit is"),
         ("solve mccall -s top_wage=1000000", "the limit is"),
         ("solve FrozenLake-v1 -d 0.9 -s is_slippery=no", "must be true or false"),
-        ("solve robot -d 2", "outside [0, 1]"),
+        ("solve robot -d 3", "outside [0, 2]"),
         ("solve robot -d nan", "not a number"),
         ("solve robot --tol -1", "not -1.0"),
         ("solve robot -s speed=1", "no parameter speed"),

@@ -53,7 +53,7 @@ def plain(given: object, what: str) -> Numbers:
     """An array whose axes have no labels to match, so that it may carry none, and no mask."""
     array, indexes = _parts(given, what)
     for index in indexes:
-        if len(index) > 1 and not _is_counting(index):
+        if len(index) > 1 and not is_counting(index):
             raise ModelError(
                 f"{what} has labels, such as {index.tolist()[0]!r}, and there are no elements to "
                 f"match them to. {_BY_POSITION}"
@@ -128,7 +128,7 @@ def _table(array: Numbers, indexes: Sequence[Index], what: str, obs: Sequence[Ax
     sizes = tuple(map(len, obs))
     if _is_swapped([index.name for index in indexes], obs):
         array, indexes = array.T, indexes[::-1]
-    if array.shape != sizes and all(map(_is_counting, indexes)):
+    if array.shape != sizes and all(map(is_counting, indexes)):
         return array
     if not all(map(_fits, indexes, obs)) and all(map(_fits, indexes[::-1], obs)):
         array, indexes = array.T, indexes[::-1]
@@ -146,7 +146,7 @@ def _table(array: Numbers, indexes: Sequence[Index], what: str, obs: Sequence[Ax
 def order(index: Index, what: str, ob: Axis) -> Positions:
     """For each element of `ob`, its place along an axis."""
     found = _found(index, ob)
-    if _is_counting(index):
+    if is_counting(index):
         if found is not None and len(found) == len(ob) and not _is_increasing(found):
             raise ModelError(
                 f"the index 0, 1, ... of {what} may mean positions or elements of {ob}, "
@@ -170,7 +170,7 @@ def order(index: Index, what: str, ob: Axis) -> Positions:
 
 
 def _fits(index: Index, ob: Axis) -> bool:
-    return len(index) == len(ob) and (_is_counting(index) or _found(index, ob) is not None)
+    return len(index) == len(ob) and (is_counting(index) or _found(index, ob) is not None)
 
 
 def _found(index: Index, ob: Axis) -> Positions | None:
@@ -207,7 +207,7 @@ def _positions(labels: Sequence[object], ob: Axis) -> Positions | None:
     return None
 
 
-def _is_counting(index: Index) -> bool:
+def is_counting(index: Index) -> bool:
     """Whether the labels are 0, 1, 2, ..., as numbers or as a file's header has them."""
     if index.dtype.kind in "iu":
         return np.array_equal(index, np.arange(len(index)))

@@ -102,7 +102,8 @@ def require_whole_numbers(header: Header, rows: Rows) -> None:
     if header.separator != "," or k + 1 == width or not is_long.any():
         return
     heads, tails = rows.columns[k : k + 2]
-    for row in np.flatnonzero(is_long & heads.matches(_WHOLE) & tails.matches(r"\d+(\.\d*)?")):
+    if (is_split := is_long & heads.matches(_WHOLE) & tails.matches(r"\d+(\.\d*)?")).any():
+        row = int(is_split.argmax())
         raise ModelError(
             f"line {rows.lines[row]}: there is a cell too many. "
             f"If '{heads[row]},{tails[row]}' is one number, put it in quotation marks"

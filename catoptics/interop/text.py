@@ -86,7 +86,7 @@ class Text:
         return np.from_dlpack(pc.count_substring_regex(self._cells, pattern))
 
     def is_filled(self) -> Positions:
-        return np.logical_not((self._lengths == 0) | _mask(pc.utf8_is_space(self._cells)))
+        return np.asarray((self._lengths > 0) & ~_mask(pc.utf8_is_space(self._cells)))
 
     def floats(self, mark: str) -> Numbers | None:
         """The numbers, if every cell is a plain one with this decimal mark."""

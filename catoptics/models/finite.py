@@ -251,7 +251,7 @@ def _by_row(
     if has_columns and array.ndim == 2:
         columns = Finite("State", range(array.shape[1]))
         array = array[:, alignment.order(given.axes[1], what, columns)]
-    if alignment.is_labelled(states) and own.equals(states.axes[0]):
+    if own.equals(states.axes[0]) if alignment.is_labelled(states) else alignment.is_counting(own):
         return array
     rows: Iterable[Hashable]
     if pairs and (own.nlevels == 2 or not alignment.is_labelled(states)):

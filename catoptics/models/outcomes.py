@@ -3,6 +3,7 @@
 The residual of such a model is the outcome that was drawn, so that the backward pass can read it.
 """
 
+import unicodedata
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar, cast
@@ -155,14 +156,16 @@ def from_entries(
     given = sources.astype(np.int64) * len(actions) + chosen
 
     def spelled(pair: tuple[X, A]) -> str:
-        return pair_name(pair) + origin(int((given == whole.index(pair)).argmax()))
+        where = origin(int((given == whole.index(pair)).argmax()))
+        return pair_name(pair) + where + _lookalike(states, pair[0]) + _lookalike(actions, pair[1])
 
     # A state with no rows is final if the process never goes on from it. It is then worth 0.
     is_final = np.bincount(sources, minlength=len(states)) == 0
     if (is_stuck := is_final[results] & ~ends & (weights != 0)).any():
         k = int(is_stuck.argmax())
+        stuck = states.label(results[k])
         raise ModelError(
-            f"state {states.label(results[k])!r} has no action, yet "
+            f"state {stuck!r}{_lookalike(states, stuck)} has no action, yet "
             f"{pair_name(whole.label(given[k]))}{origin(k)} leads to it. "
             "Give it rows, or mark the transitions into it as terminated"
         )
@@ -179,6 +182,18 @@ def from_entries(
     moves = Sparse(len(states), results, np.append(firsts, len(results)), weights)
     pairs = restricted(whole, positions[firsts])
     return from_outcomes(pairs, moves, payoffs, ends, discount, sense, name, normalise, spelled)
+
+
+def _lookalike(labels: Ob[X], label: X) -> str:
+    """For an error: another label that differs from this one only in case or punctuation."""
+
+    def letters(text: object) -> str:
+        return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", str(text)).casefold()))
+
+    if not isinstance(label, str) or not (own := letters(label)):
+        return ""
+    twins = (other for other in labels if other != label and letters(other) == own)
+    return next((f" ({label!r} and {twin!r} are two labels)" for twin in twins), "")
 
 
 def _checked(step: SomeArrow) -> Model[X, A]:

@@ -138,6 +138,8 @@ def test_each_spelling_gives_the_clean_model(spelling, tmp_path):
         (HEADER + "0,0,0,1,$1\n0,1,0,1,€1\n", r"line 3: '€1' is not in \$"),
         (HEADER + "0,0,0,1,1€50\n", "line 2: the reward '1€50' is not a number"),
         (HEADER + "0,0,0,1,(-1)\n", "line 2: the reward .* is not a number"),
+        (HEADER + "low,a,LOW.,1,0\n", "'LOW.' and 'low' are two labels"),
+        (HEADER + "0,go,0,0.5,0\n0,Go,0,0.5,0\n", "'go' and 'Go' are two labels.* sum to 0.5"),
         (HEADER + "0,0,0,1,nan\n", "line 2: the reward is NaN"),
         (HEADER + "0,0,0,1,inf\n", "line 2: the reward is infinite"),
         (HEADER + "0,0,0,2,0\n0,0,0,-1,0\n", "line 3: the probability is negative"),
