@@ -21,7 +21,14 @@ from catoptics.categories.euc.values import Quadratic, as_arrow
 from catoptics.categories.gauss import Gauss, Noisy
 from catoptics.categories.gauss.noisy import retagged
 from catoptics.core.arrows import Arrow, SomeArrow
-from catoptics.core.errors import ClaimError, ModelError, NoValueError, UndecidedError, WiringError
+from catoptics.core.errors import (
+    ClaimError,
+    LimitError,
+    ModelError,
+    NoValueError,
+    UndecidedError,
+    WiringError,
+)
 from catoptics.core.objects import R
 from catoptics.core.scalars import number
 from catoptics.models import policies
@@ -275,15 +282,15 @@ def _variance(value: SomeArrow) -> Expr:
 
 def _own_value(loop: SomeArrow) -> object:
     """A linear-quadratic loop's value for generic symbols, or `None` if its totals diverge."""
+    advice = "so its value cannot be found here. Give it, as in is_optimal(step, policy, value)"
     if plant(loop) is None:
-        raise ModelError(
-            f"{loop} is not linear-quadratic, so its value cannot be found here. "
-            "Give it, as in is_optimal(step, policy, value)"
-        )
+        raise ModelError(f"{loop} is not linear-quadratic, {advice}")
     try:
         return Quadratic(loop.dom.forward, total(plant_of(loop)))
     except NoValueError:
         return None
+    except LimitError:
+        raise LimitError(f"{loop} has too many coordinates, {advice}") from None
 
 
 def _discount(optic: SomeArrow) -> Expr | None:

@@ -309,6 +309,15 @@ def test_a_policy_whose_totals_diverge_is_refuted_unless_the_domain_may_avoid_th
     assert not co.is_optimal(step.subs(k, 1), 0 * x, given=sp.Eq(x, 0), state=x).refuted
 
 
+def test_a_loop_too_large_to_sum_asks_for_its_value():
+    X = co.Space("X", 11)
+    move = Euc.affine(X @ R, X, (sp.eye(11) / 2).tolist(), [0] * 11)
+    step = co.stage(move, cost=lambda w: w[0][0] ** 2 + w[1] ** 2, discount=HALF)
+    with pytest.raises(co.LimitError, match="Give it"):
+        co.is_optimal(step, lambda s: 0)
+    assert co.is_optimal(step, lambda s: 0, lambda s: 8 * s[0] ** 2 / 7)
+
+
 def test_a_discount_above_one_is_refused():
     growing = co.optic(Euc.graph(Euc.affine(R, R, 0)), Euc.affine(R @ R, R, 0, Fraction(3, 2)))
     with pytest.raises(co.ModelError, match=r"outside \[0, 1\]"):
