@@ -2,8 +2,6 @@
 
 import re
 
-import numpy as np
-
 from catoptics.core.errors import ModelError
 from catoptics.interop.cells import FLAGS
 from catoptics.interop.header import ColumnError, Header
