@@ -16,6 +16,7 @@ from catoptics.core.display import clipped, html_table, short
 from catoptics.core.errors import WiringError
 from catoptics.core.scalars import Numbers, Real, floats
 from catoptics.core.tables import Table
+from catoptics.models.discretisation import StateGrid
 from catoptics.models.pairs import Choice, Pairs
 from catoptics.numerics.groups import Groups
 from catoptics.optics.costates import K
@@ -84,7 +85,9 @@ class Evaluation(Generic[X]):
 
     @property
     def _accuracy(self) -> str:
-        return f"error bound {self.error_bound:.2g}" if self.error_bound else "exact"
+        accuracy = f"error bound {self.error_bound:.2g}" if self.error_bound else "exact"
+        is_discretised = isinstance(self.value, Table) and isinstance(self.value.dom, StateGrid)
+        return accuracy + " for the finite model, none for the continuous one" * is_discretised
 
     def _row(self, state: X) -> dict[str, str]:
         return {"state": clipped(str(state)), "value": short(self.value(state))}

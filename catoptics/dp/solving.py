@@ -3,8 +3,8 @@
 import math
 import numbers
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
-from itertools import count
+from dataclasses import dataclass, replace
+from itertools import count, islice
 from typing import Protocol, TypeVar
 
 from catoptics.core.errors import ConvergenceError, ModelError
@@ -69,14 +69,9 @@ class Run:
     def _estimates(self, goal: Criterion[V, P]) -> Iterator[Estimate[V, P]]:
         """Sweeps never reach the fixpoint, and at discount 1 they certify nothing. So once they
         make no more progress, policy iteration takes over."""
-        value, policy = starting(goal.model, self.start, self.policy)
-        if self.algorithm is None:
-            estimates = goal.quickest(value, policy, self.tol or 0)
-        else:
-            estimates = self.algorithm(goal, value, policy)
         met: set[Hashable] = set()
         narrowest, stalls = math.inf, 0
-        for estimate in estimates:
+        for estimate in self._begun(goal):
             yield estimate
             width = estimate.high - estimate.low
             narrows, narrowest = width < narrowest * (1 - 1e-5), min(narrowest, width)
@@ -90,6 +85,23 @@ class Run:
             if estimate.is_settled or stalls == algorithms.PATIENCE:
                 break
         yield from algorithms.policy_iteration(goal, estimate.value, estimate.policy)
+
+    def settled(self, goal: Criterion[V, P]) -> tuple[Estimate[V, P], int]:
+        """For a criterion with no bound: the first estimate that moves by no more than `tol`, which
+        is final, or else the last that is allowed. It comes with the number of iterations."""
+        estimates = islice(self._begun(goal), self.max_iterations)
+        with Progress("Solving") as progress:
+            for iteration, estimate in enumerate(estimates, 1):
+                progress.advance(change=estimate.change)
+                if estimate.is_settled if self.tol is None else estimate.change <= self.tol:
+                    return replace(estimate, is_final=True), iteration
+        return estimate, iteration
+
+    def _begun(self, goal: Criterion[V, P]) -> Iterator[Estimate[V, P]]:
+        value, policy = starting(goal.model, self.start, self.policy)
+        if self.algorithm is None:
+            return goal.quickest(value, policy, self.tol or 0)
+        return self.algorithm(goal, value, policy)
 
     def is_spent(self, failure: ConvergenceError) -> bool:
         """Whether it failed only for want of the iterations that it was allowed."""

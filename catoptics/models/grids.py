@@ -11,9 +11,9 @@ the box is then a distribution over the corners of its simplex, whose mean is th
 ([(0.0, 1.0), (0.0, 3.0), (1.0, 3.0)], [0.5, 0.25, 0.25])
 """
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from math import prod
-from typing import Any, TypeAlias, TypeVar
+from typing import TypeAlias, TypeGuard, TypeVar
 
 import numpy as np
 
@@ -21,10 +21,10 @@ from catoptics.categories.euc.arrays import read
 from catoptics.categories.euc.coordinates import dimension, elements, flattened
 from catoptics.core.alignment import is_labelled
 from catoptics.core.display import grouped
-from catoptics.core.errors import ModelError
+from catoptics.core.errors import ModelError, NoValueError
 from catoptics.core.finite import Listed
 from catoptics.core.objects import Ob
-from catoptics.core.scalars import Numbers, Positions, Scalar, floats
+from catoptics.core.scalars import Mask, Numbers, Positions, Scalar, floats
 from catoptics.core.tables import Array, is_constant
 
 X = TypeVar("X")
@@ -33,23 +33,26 @@ Axis: TypeAlias = Sequence[Scalar] | Array
 Axes: TypeAlias = Sequence[Axis] | Axis
 """The values of each coordinate, evenly spaced or not. A line needs no outer list."""
 
+_PROBES = 256
+"""The fewest points that are tried between samples."""
+
 
 class Grid(Listed[X]):
     """Every combination of the values of the axes, with the last varying fastest."""
 
     size: int
 
-    def __init__(self, space: Ob[X], axes: Axes) -> None:
+    def __init__(self, space: Ob[X], axes: Axes, what: str = "the grid") -> None:
         super().__init__(f"{grouped(space)} grid")
-        if is_constant(axes) or len(axes) == 0:
-            raise ModelError(f"a grid on {space} needs a list of values for each coordinate")
-        given: Any = [axes] if is_constant(next(iter(axes))) else axes
+        if not _is_list(axes):
+            raise ModelError(f"{what} needs a list of values for each coordinate of {space}")
+        given: Sequence[object] = list(axes) if _is_list(next(iter(axes))) else [axes]
         if len(given) != dimension(space):
             raise ModelError(
-                f"{space} has {dimension(space)} coordinates, and its grid has {len(given)} axes"
+                f"{space} has {dimension(space)} coordinates, and {what} has {len(given)} axes"
             )
         self.space = space
-        self.axes = [_axis(axis, f"axis {k} of the {self}") for k, axis in enumerate(given)]
+        self.axes = [_axis(axis, f"axis {k} of {what}") for k, axis in enumerate(given)]
         self.lengths = tuple(map(len, self.axes))
         self.size = prod(self.lengths)
 
@@ -61,20 +64,20 @@ class Grid(Listed[X]):
     def labels(self, positions: Positions) -> list[X]:
         return elements(self.space, self.points(positions))
 
-    def _index(self, label: Any) -> int:
+    def _index(self, label: object) -> int:
         try:
-            point = flattened(self.space, label)
-        except ModelError:
+            point = list(map(float, flattened(self.space, label)))
+        except (ModelError, TypeError, ValueError):
             raise KeyError(label) from None
         position = 0
-        for axis, coordinate in zip(self.axes, map(float, point), strict=True):
+        for axis, coordinate in zip(self.axes, point, strict=True):
             place = _near(axis, coordinate)
             if not abs(axis[place] - coordinate) <= _slack(axis):
                 raise KeyError(label)
             position = position * len(axis) + place
         return position
 
-    def covers(self, points: Numbers) -> Positions:
+    def covers(self, points: Numbers) -> Mask:
         """Which columns lie in the box, up to rounding."""
         is_inside = np.ones(points.shape[1], bool)
         for axis, row in zip(self.axes, points, strict=True):
@@ -93,14 +96,28 @@ class Grid(Listed[X]):
             shares[:, k] = ((row - axis[cell]) / (axis[cell + 1] - axis[cell])).clip(0, 1)
             first += cell * strides[k]
         order = np.argsort(-shares, axis=1)
-        weights = -np.diff(np.take_along_axis(shares, order, 1), prepend=1, append=0)
-        return np.column_stack([first, strides[order]]).cumsum(axis=1), weights + 0.0
+        shares, weights = np.sort(shares, axis=1)[:, ::-1], np.ones((len(first), len(strides) + 1))
+        weights[:, 1:] = shares
+        weights[:, :-1] -= shares
+        return np.column_stack([first, strides[order]]).cumsum(axis=1), weights
 
     def interpolated(self, values: Numbers, points: Numbers) -> Numbers:
-        """A function on the grid, at the columns of `points`."""
+        """A function on the grid, at the columns of `points`. A corner of no weight is not read."""
         corners, weights = self.barycentric(points)
-        found: Numbers = (values[corners] * weights).sum(axis=1)
+        with np.errstate(invalid="ignore"):
+            found: Numbers = np.where(weights > 0, values[corners] * weights, 0).sum(axis=1)
+        if (is_undefined := np.isnan(found)).any():
+            [state] = elements(self.space, points[:, [is_undefined.argmax()]])
+            raise NoValueError(f"state {state!r} lies between infinite values of both signs")
         return found
+
+    def probes(self) -> Numbers:
+        """Its points, and points within each of its cells, as columns."""
+        lows = Grid(self.space, [axis[: max(len(axis) - 1, 1)] for axis in self.axes])
+        highs = Grid(self.space, [axis[min(len(axis) - 1, 1) :] for axis in self.axes])
+        cells = np.arange(lows.size)
+        within = between(lows.points(cells), highs.points(cells), is_box=True)
+        return np.hstack([self.points(np.arange(self.size)), within])
 
     @property
     def box(self) -> str:
@@ -117,11 +134,23 @@ class Grid(Listed[X]):
         return hash((self.space, self.lengths))
 
 
-def _axis(given: Any, what: str) -> Numbers:
-    if is_constant(given) or len(given) == 0:
+def between(lows: Numbers, highs: Numbers, is_box: bool) -> Numbers:
+    """The middle of each segment or box, and other points in it, since errors can cancel there."""
+    size, count = lows.shape
+    each = np.resize(np.arange(count), max(count, _PROBES) if count else 0)
+    shares = np.random.default_rng(0).random((size if is_box else 1, len(each)))
+    return np.hstack([(lows + highs) / 2, lows[:, each] + shares * (highs - lows)[:, each]])
+
+
+def _is_list(given: object) -> TypeGuard[Sized]:
+    return isinstance(given, Sized) and not is_constant(given) and len(given) > 0
+
+
+def _axis(given: object, what: str) -> Numbers:
+    if not _is_list(given):
         raise ModelError(f"{what} is {given!r}, and needs a list of values")
-    given = given.to_numpy() if is_labelled(given) else given  # Its order does not matter.
-    return np.unique(floats(read(given, (len(given),), what)))
+    values = given.to_numpy() if is_labelled(given) else given  # Its order does not matter.
+    return np.unique(floats(read(values, (len(given),), what)))
 
 
 def _near(axis: Numbers, coordinate: float) -> int:

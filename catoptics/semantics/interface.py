@@ -10,6 +10,7 @@ from collections.abc import Callable, Hashable
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 from catoptics.core.arrows import SomeArrow
+from catoptics.core.errors import WiringError
 from catoptics.core.objects import Ob
 from catoptics.core.scalars import Real
 from catoptics.optics.operators import Operator
@@ -37,12 +38,12 @@ class Semantics(ABC, Generic[V, P]):
 
     @property
     @abstractmethod
-    def operator(self) -> Operator[V]:
+    def operator(self) -> Callable[[V], V]:
         """`K(step)`."""
 
-    @abstractmethod
     def following(self, policy: P) -> Operator[V]:
-        """`K(policy >> step)`."""
+        """`K(policy >> step)`. Value iteration needs neither this, `period` nor `read_policy`."""
+        raise WiringError(f"{type(self).__name__} cannot evaluate a policy of {self.step}")
 
     @abstractmethod
     def choose(self, q: V, keep: P | None) -> tuple[P, V]:
@@ -61,9 +62,9 @@ class Semantics(ABC, Generic[V, P]):
         """What tells a policy from the others, where they are finitely many; otherwise `None`."""
         return None
 
-    @abstractmethod
     def period(self, future: object, keep: object, future_error: float) -> Period:
         """One step back from a user's value, in the model's own arithmetic."""
+        raise WiringError(f"{type(self).__name__} cannot solve {self.step} for a finite horizon")
 
     # Between a user's functions and the forms in which they are held.
 
@@ -74,8 +75,8 @@ class Semantics(ABC, Generic[V, P]):
     @abstractmethod
     def write(self, value: V, dom: Ob[X]) -> Callable[[X], Real]: ...
 
-    @abstractmethod
-    def read_policy(self, given: object) -> P: ...
+    def read_policy(self, given: object) -> P:
+        raise WiringError(f"{type(self).__name__} cannot start from a policy of {self.step}")
 
     @abstractmethod
     def write_policy(self, policy: P) -> UserPolicy: ...

@@ -1,4 +1,7 @@
 import math
+import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -120,6 +123,114 @@ def test_the_example_of_tsitsiklis_and_van_roy_diverges(discount, cause):
         )
 
 
+def test_an_unsettled_fit_is_kept():
+    """After n steps from 0, the value of 1 for ever at a discount of a half is 2 - 2 / 2ⁿ."""
+    step = co.stage(SHIFT, 1, 0.5)
+    options = {"states": [0, 1], "actions": [0]}
+    with pytest.raises(co.ConvergenceError, match="not settled in 3 steps") as caught:
+        co.fitted_value_iteration(step, lambda w, x: w[0], [0], max_iterations=3, **options)
+    assert caught.value.best.parameters == pytest.approx((1.75,))
+    assert (
+        co.fitted_value_iteration(step, lambda w, x: w[0], [0], tol=0.3, **options).iterations == 3
+    )
+
+
+@given(seeds)
+def test_fitting_a_table_is_value_iteration(random):
+    """With one parameter for each state that can be reached, the projection is the identity."""
+    costs, start = random.normal(size=(2, 2)), random.normal(size=2)
+    goes = Euc.affine(R @ R, R, 0, 1)
+    cost = Euc.numeric(R @ R, R, lambda xa: costs[round(xa[0]), round(xa[1])])
+    step = co.stage(goes, cost=cost, discount=0.5)
+    fit = co.fitted_value_iteration(
+        step, lambda w, x: w[0] + w[1] * x, start, states=[0, 1], actions=[0, 1], tol=1e-12
+    )
+    values = np.zeros(2)
+    for _ in range(60):
+        values = (costs + values / 2).min(axis=1)
+    assert [fit.value(0), fit.value(1)] == pytest.approx(values, abs=1e-9)
+    assert fit.policy(1) == (costs + values / 2)[1].argmin()
+
+
+@pytest.mark.parametrize("where", [{"states": [0, 1]}, {"samples": [1, 0]}])
+def test_a_fit_that_is_exact_at_its_samples_has_a_residual_between_them(where):
+    step = co.stage(SHIFT, lambda xa: xa[0] ** 2, 0.5)
+    fit = co.fitted_value_iteration(step, lambda w, x: w[0] * x, [0], actions=[0], **where)
+    assert fit.residual == pytest.approx(1 / 4)  # The value 2x has the backup x² + x.
+    assert repr(fit) == "<Fit on R, residual 0.25, no error bound>"
+
+
+def test_a_grid_has_a_residual_between_its_points():
+    step = co.stage(SHIFT, cost=lambda xa: xa[0] ** 2, discount=0.5)
+    best = co.solve(co.discretise(step, [0, 1, 4], [0]))
+    assert extend(best).residual == pytest.approx(3**2 / 4)  # A chord's height above x².
+    assert "for the finite model, none for the continuous one" in repr(best)
+    assert repr(extend(best)) == "<Approximation on R, residual 2.2, no error bound>"
+
+
+def test_errors_that_cancel_in_the_middle_of_a_cell_are_seen():
+    stay = Euc.arrow(Plane @ R, Plane, lambda xa: xa[0])
+    step = co.stage(stay, lambda xa: xa[0][0] ** 2 - xa[0][1] ** 2, 0.5)
+    assert 0.2 < extend(co.solve(co.discretise(step, [[0, 1], [0, 1]], [0]))).residual <= 1 / 4
+
+
+def test_the_residual_is_infinite_where_no_action_is_legal():
+    finite = co.discretise(CLIMB, [0, 1], [0, -1], legal=lambda x, a: x + a == 0)
+    assert extend(co.solve(finite)).residual == math.inf
+
+
+def test_a_forbidden_end_is_avoided_between_grid_points():
+    finite = co.discretise(CLIMB, [0, 1, 2, 3], [0, 0.5, 1], edge="clamp")
+    [last] = map(extend, co.solve_horizon([finite], [0, 0, 0, -math.inf]))
+    assert [last.policy(x) for x in (0.75, 1.25, 1.5, 1.75)] == [1, 0.5, 0.5, 0]
+    assert (last.value(2), last.value(2.5)) == (0, -math.inf)
+
+
+def test_a_discount_above_1_is_right_or_refused():
+    step = co.stage(SHIFT, 1, 1.5)
+    ending = co.solve(co.discretise(step, [0, 1, 2], [1], edge="end"))
+    assert ending.values == pytest.approx([1 + 1.5 + 1.5**2, 1 + 1.5, 1])
+    assert co.solve_horizon([discretised(step)] * 2)[0].value(0) == pytest.approx(2.5)
+    with pytest.raises(co.NoValueError):
+        co.solve(discretised(step))
+    with pytest.raises(co.ModelError, match=r"1\.5 at state 0\.0.*discretise"):  # -2 is a fixpoint.
+        co.fitted_value_iteration(step, lambda w, x: w[0], [-2], states=[0], actions=[0])
+    step >>= co.stage(Euc.id(R), discount=0.5)
+    fit = co.fitted_value_iteration(step, lambda w, x: w[0], [0], states=[0], actions=[0])
+    assert fit.value(0) == pytest.approx(4)
+
+
+def test_without_a_discount_the_start_does_not_stay_in_the_fit():
+    step = co.stage(Euc.affine(R @ R, R, 0.5, 0), reward=lambda xa: xa[0])
+    fit = co.fitted_value_iteration(
+        step, lambda w, x: w[0] + w[1] * x, [5, 0], states=[1, 2], actions=[0]
+    )
+    assert fit.parameters == pytest.approx((0, 2), abs=1e-6)
+
+
+def test_a_discretised_model_takes_a_name():
+    assert str(co.discretise(CLIMB, [0], [0], name="ladder")) == "ladder"
+
+
+def test_an_approximation_can_be_pickled():
+    copy = pickle.loads(pickle.dumps(extend(solved("clamp"))))
+    assert (copy.value(0.5), copy.policy(0.5), copy.residual) == pytest.approx((2, 1, 0), abs=1e-9)
+
+
+def test_a_fit_does_not_wait_for_numba():
+    program = (
+        "import sys, catoptics as co;"
+        "step = co.stage(co.Euc.affine(co.R @ co.R, co.R, 1, 1), 1, 0);"
+        "co.fitted_value_iteration(step, lambda w, x: w[0], [0], states=[0], actions=[0]);"
+        "assert 'numba' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def halving():
+    return co.stage(co.Mark.id(discretised(CLIMB).cod.forward), discount=0.5)
+
+
 def solved(edge):
     return co.solve(co.discretise(CLIMB, [0, 1], [0, 1], edge=edge))
 
@@ -147,7 +258,12 @@ def discretised(step):
         (lambda: co.discretise(CLIMB, [0, 1], [1], legal=lambda x, a: False), "legal"),
         (lambda: co.discretise(CLIMB, np.arange(1e5), np.arange(1e5)), "the limit is"),
         (lambda: discretised(co.stage(SHIFT, lambda xa: sp.log(xa[0] - xa[1]))), "legal="),
-        (lambda: discretised(co.stage(SHIFT, discount=lambda xa: 2 * xa[0])), "outside"),
+        (lambda: discretised(co.stage(SHIFT, discount=lambda xa: 3 * xa[0])), "outside"),
+        (lambda: discretised(co.stage(SHIFT, cost=lambda xa: sp.log(xa[0]))), "the cost has no"),
+        (lambda: co.discretise(CLIMB, [0], []), "actions needs a list"),
+        (lambda: co.discretise(CLIMB, [0], [0], legal=lambda xa: True), "a state and an action"),
+        (lambda: solved("end").value(None), "not an element"),
+        (lambda: extend(co.solve(discretised(CLIMB) >> halving())), "composite"),
         (lambda: discretised(co.stage(SHIFT, sp.Symbol("u"))), "subs"),
         (lambda: discretised(co.stage(Gauss.embed(SHIFT))), "over Euc"),
         (
@@ -157,6 +273,13 @@ def discretised(step):
             "not affine",
         ),
         (lambda: fit(), "states="),
+        (lambda: fit(samples=3), "list of states"),
+        (lambda: fit(lambda x: x, states=[0]), "the parameters and a state"),
+        (lambda: fit(lambda w, x: w[1], states=[0]), "start has 1"),
+        (lambda: fit(lambda w, x: w[0] * sp.Symbol("k"), states=[0]), "free symbols"),
+        (lambda: fit(lambda w, x: sp.sqrt(w[0]), states=[0]), "no finite slope"),
+        (lambda: fit(states=[0], max_iterations=0), "max_iterations"),
+        (lambda: fit(lambda w, x: w[0] * sp.log(x), states=[2]).policy(-1), "at state -1.0"),
         (lambda: fit(start=0, states=[0]), "each parameter"),
         (lambda: fit(lambda w, x: w[0] + sp.log(x), states=[0, 1]), "at state 0.0"),
     ],

@@ -2,12 +2,16 @@
 
 from catoptics.categories.euc import Euc, Quadratic, euler, linearise, propagator
 from catoptics.categories.gauss import Gauss, Noisy, Normal
-from catoptics.dp.continuous.discretisation import discretise, extend, interpolate
-from catoptics.dp.continuous.fitted import Fit, fitted_value_iteration
+from catoptics.dp.continuous.approximations import (
+    Approximation,
+    Fit,
+    extend,
+    fitted_value_iteration,
+)
 from catoptics.dp.continuous.regulators import Regulator
 from catoptics.dp.continuous.returns import return_of
-from catoptics.dp.continuous.sampling import Approximation
 from catoptics.models.continuous import EucModel, GaussModel
+from catoptics.models.discretisation import discretise, interpolate
 from catoptics.semantics.quadratic.greedy import improve_within
 
 __all__ = [  # noqa: RUF022
