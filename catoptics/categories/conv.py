@@ -16,7 +16,7 @@ from one convex set to another are themselves a convex set.
 """
 
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -31,7 +31,7 @@ from catoptics.core.arrows import Arrow, Sense, SomeArrow
 from catoptics.core.categories import Closed, Functor
 from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.finite import I, Unit
-from catoptics.core.objects import Hom, Ob, Product, R, SomeOb, Space
+from catoptics.core.objects import Hom, Ob, Product, R, Space
 from catoptics.core.scalars import Numbers, Positions, Real, Scalar, in_common, numbers, substituted
 from catoptics.core.tables import Payoff, require_finite
 from catoptics.numerics import algebra
@@ -40,6 +40,7 @@ from catoptics.numerics.sparse import Matrix, Sparse
 
 A = TypeVar("A")
 B = TypeVar("B")
+P = TypeVar("P")
 
 
 class AffineMaps(Hom[A, B], Space[Callable[[A], B]]):
@@ -116,7 +117,7 @@ class ConvCat(Linear["ConvCat"], Closed["ConvCat"]):
             maps @ source, target, of_entries(shape, rows, columns, weights), "eval"
         )
 
-    def curried(self, arrow: SomeArrow, hom: Hom[A, B]) -> object:
+    def curried(self, arrow: Arrow["ConvCat", tuple[P, A], B], hom: Hom[A, B]) -> object:
         assert isinstance(hom, AffineMaps) and isinstance(arrow.dom, Product)
         cube = (
             self.matrix(arrow)
@@ -177,7 +178,7 @@ class ConvCat(Linear["ConvCat"], Closed["ConvCat"]):
         )
 
 
-def vertices(ob: SomeOb) -> Positions:
+def vertices(ob: Ob[A]) -> Positions:
     """`ob` mixes Euclidean spaces. For each coordinate, the one that is its space's probability."""
     limits.ELEMENTS.check(coordinates(ob), f"Listing the coordinates of {ob}")
     found = np.zeros(1, int)
@@ -187,27 +188,27 @@ def vertices(ob: SomeOb) -> Positions:
     return found
 
 
-def _is_vertex(ob: SomeOb) -> Positions:
+def _is_vertex(ob: Ob[A]) -> Positions:
     return np.asarray(vertices(ob) == np.arange(coordinates(ob)))
 
 
-def mass(ob: SomeOb) -> Numbers:
+def mass(ob: Ob[A]) -> Numbers:
     """The linear form that is 1 on every point of `ob`."""
     return _is_vertex(ob).astype(int).astype(object)
 
 
-def _is_polytope(ob: SomeOb) -> bool:
+def _is_polytope(ob: Ob[A]) -> bool:
     return any(isinstance(x, AffineMaps) and vertices(x.target).any() for x in ob.factors())
 
 
-def _refuse_polytopes(ob: SomeOb, user: str) -> None:
+def _refuse_polytopes(ob: Ob[A], user: str) -> None:
     if _is_polytope(ob):
         raise WiringError(
             f"{user} cannot take {ob}, which holds maps into a simplex. Use curry and uncurry"
         )
 
 
-def _check_affine(array: Numbers, dom: SomeOb, cod: SomeOb, name: str) -> None:
+def _check_affine(array: Numbers, dom: Ob[A], cod: Ob[B], name: str) -> None:
     """Refuse a matrix that takes some point of `dom` out of `cod`."""
     if _is_polytope(dom @ cod):
         return
@@ -223,16 +224,17 @@ def _check_affine(array: Numbers, dom: SomeOb, cod: SomeOb, name: str) -> None:
         )
 
 
-def point(ob: SomeOb, element: Any) -> Numbers:
+def point(ob: Ob[A], element: A) -> Numbers:
     """The homogeneous coordinates of an element."""
     if isinstance(ob, Product) and ob.size is None:
         if not isinstance(element, tuple) or len(element) != 2:
             raise ModelError(f"{element!r} is not an element of {ob}")
         return np.kron(*in_common(point(ob.left, element[0]), point(ob.right, element[1])))
     if isinstance(ob, Space):
-        if ob.dimension != 1 and np.shape(element) != (ob.dimension,):
+        given = np.array(element, object)
+        if given.shape != ((ob.dimension,) if ob.dimension != 1 else ()):
             raise ModelError(f"{element!r} is not an element of {ob!r}")
-        return numbers([1, element] if ob.dimension == 1 else [1, *element])
+        return numbers([1, *given.flat])
     return np.eye(1, len(ob), ob.index(element), dtype=object).ravel()
 
 

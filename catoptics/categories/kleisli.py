@@ -8,10 +8,10 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 
 from catoptics.core import terms
-from catoptics.core.arrows import Arrow, SomeArrow
+from catoptics.core.arrows import Arrow
 from catoptics.core.categories import Markov
 from catoptics.core.errors import ModelError, UndecidedError, WiringError
 from catoptics.core.scalars import Real
@@ -28,10 +28,10 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
-class Pure:
+class Pure(Generic[A, B]):
     """A generator with no effect."""
 
-    function: Callable[[Any], object]
+    function: Callable[[A], B]
 
 
 class Kleisli(Markov[C], Generic[C, T]):
@@ -81,18 +81,21 @@ class Kleisli(Markov[C], Generic[C, T]):
         return all(self.apply(f, element) == self.apply(g, element) for element in f.dom)
 
 
-_OUTERMOST: dict[Event, Callable[[Any], Any]] = {
+_Move: TypeAlias = Callable[[Any], object]
+"""A step of the stack machine. Its states are nested pairs, whose shape the types do not follow."""
+
+_OUTERMOST: dict[Event, _Move] = {
     Event.OPEN: lambda pair: (pair[0], (pair[1], None)),
     Event.CLOSE: lambda state: (state[1][0], state[0]),
 }
-_INNER: dict[Event, Callable[[Any], Any]] = {
+_INNER: dict[Event, _Move] = {
     Event.OPEN: lambda state: (state[0][0], (state[0][1], state[1])),
     Event.SWITCH: lambda state: (state[1][0], (state[0], state[1][1])),
     Event.CLOSE: lambda state: ((state[1][0], state[0]), state[1][1]),
 }
 
 
-def _moves(arrow: SomeArrow) -> list[Callable[[Any], Any]]:
+def _moves(arrow: Arrow[C, A, B]) -> list[Callable[[object], Any]]:
     """The arrow as a program for a stack machine.
 
     Inside a tensor, a state is the wire in hand and a stack of the wires that wait beside it.
@@ -101,13 +104,13 @@ def _moves(arrow: SomeArrow) -> list[Callable[[Any], Any]]:
     assert isinstance(monad, Kleisli)
     unit, bind = monad.unit, monad.bind
 
-    def beside(function: Callable[[Any], Any], state: Any) -> Any:
+    def beside(function: _Move, state: tuple[object, object]) -> object:
         return bind(function(state[0]), lambda wire: unit((wire, state[1])))
 
-    def pure(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    def pure(function: _Move) -> _Move:
         return lambda element: unit(function(element))
 
-    moves: list[Callable[[Any], Any]] = []
+    moves: list[_Move] = []
     depth = 0
     for event, part in terms.walk(arrow):
         if event is Event.GENERATOR:

@@ -3,7 +3,7 @@
 An unknown cannot refuse `isinstance`, nor a test on what SymPy has made of it, such as
 `Min(x, 10) == 10`. A branch of that kind shows at some scale, or near a number in the function.
 
->>> sorted(constants(lambda x, limit=250: 0.5 if x > limit else x))
+>>> sorted(Reach(lambda x, limit=250: 0.5 if x > limit else x).constants)
 [0.5, 250.0]
 """
 
@@ -40,25 +40,41 @@ def points(constants: Iterable[float], size: int) -> Numbers:
     return np.hstack([np.tile(line, (size, 1)), shuffled])
 
 
-def constants(function: object) -> list[float]:
-    """The numbers that it can reach, the nearest first."""
-    reals = (x for x in _reachable(function) if isinstance(x, Real))
-    found = (float(x) for x in reals if x != 0 and x < 1e300 and not x < -1e300)
-    return list(dict.fromkeys(found))[:_MOST_CONSTANTS]
+def agree(results: Numbers, expected: Numbers, rounding: Numbers) -> bool:
+    """Whether a function's results are as expected, up to rounding, wherever it has any."""
+    with np.errstate(all="ignore"):
+        is_near = abs(results - expected) <= 1e-9 * abs(results) + np.fmax(rounding, 1e-15)
+    return bool(((results == expected) | np.isnan(results) | is_near & np.isfinite(results)).all())
 
 
-def random_states(function: object) -> list[object]:
-    """The state of each generator of random numbers that it can reach."""
-    states: list[object] = []
-    for held in _reachable(function):
-        if held is random or (isinstance(held, random.Random) and type(held) is random.Random):
-            states.append(held.getstate())
-        elif isinstance(held, np.random.Generator):
-            states.append(repr(held.bit_generator.state))
-        elif held is np.random or isinstance(held, np.random.RandomState):
-            state = held.get_state(legacy=False)["state"]
-            states.append([np.asarray(part).tobytes() for part in state.values()])
-    return states
+class Reach:
+    """What a function can reach from its code: numbers, and generators of random ones."""
+
+    def __init__(self, function: object) -> None:
+        self._held = list(_reachable(function))
+        self._states = list(map(_state, self._held))
+
+    @property
+    def constants(self) -> list[float]:
+        """The nearest come first."""
+        reals = (x for x in self._held if isinstance(x, Real))
+        found = (float(x) for x in reals if x != 0 and x < 1e300 and not x < -1e300)
+        return list(dict.fromkeys(found))[:_MOST_CONSTANTS]
+
+    def has_drawn(self) -> bool:
+        """Whether any of those generators has moved on."""
+        return list(map(_state, self._held)) != self._states
+
+
+def _state(held: object) -> object:
+    if held is random or type(held) is random.Random:
+        return held.getstate()
+    if isinstance(held, np.random.Generator):
+        return repr(held.bit_generator.state)
+    if held is np.random or isinstance(held, np.random.RandomState):
+        state = held.get_state(legacy=False)["state"]
+        return [np.asarray(part).tobytes() for part in state.values()]
+    return None
 
 
 def _reachable(function: object) -> Iterator[object]:
@@ -80,7 +96,7 @@ def _held_by(held: object) -> Iterable[object]:
     if isinstance(held, CodeType):
         return held.co_consts
     if isinstance(held, partial):
-        return held.func, *held.args, *held.keywords.values()
+        return *held.args, *held.keywords.values(), held.func
     if isinstance(held, MethodType):
         return held.__func__, held.__self__
     if isinstance(held, np.ndarray):
@@ -90,7 +106,8 @@ def _held_by(held: object) -> Iterable[object]:
     owner = held if isinstance(held, type) else type(held)
     if _is_library(owner.__module__):
         return [getattr(held, "__self__", None)]
-    return [owner, *getattr(held, "__dict__", {}).values()]
+    attributes = getattr(held, "__dict__", None)
+    return [owner, *attributes.values()] if isinstance(attributes, Mapping) else [owner]
 
 
 def _named_by(function: FunctionType) -> Iterator[object]:

@@ -9,48 +9,52 @@ True
 True
 """
 
-import math
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import cycle, islice
-from typing import Any, TypeVar
+from functools import partial
+from itertools import cycle, islice, product
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 
-from catoptics.categories.exact import float_equality, is_zero
+from catoptics.categories.exact import are_close, float_equality, is_zero
 from catoptics.categories.kleisli import Kleisli
-from catoptics.categories.unknowns import elements, known, unknown
-from catoptics.core.arrows import Arrow, SomeArrow
+from catoptics.categories.tracing import Trace, trace
+from catoptics.categories.unknowns import Unknown, expression
+from catoptics.core.arrows import Arrow
 from catoptics.core.categories import Cartesian, Closed
 from catoptics.core.errors import ModelError, UndecidedError
 from catoptics.core.inputs import require_function
-from catoptics.core.objects import Hom, Ob, Product, SomeOb, Space
-from catoptics.core.scalars import Positions, Real, is_float, is_symbolic, number
+from catoptics.core.objects import Hom, Ob, Product, Space
+from catoptics.core.scalars import Positions, Real, is_float, number
 from catoptics.core.tables import Array
 
 A = TypeVar("A")
 B = TypeVar("B")
+D = TypeVar("D")
 
 _SAMPLES = tuple(map(Fraction, ("0", "1", "-1", "1/3", "7", "-22/5")))
 
 
 @dataclass(frozen=True, eq=False)
-class Lookup:
+class Lookup(Generic[A, B]):
     """A function given by the position of each result."""
 
-    dom: SomeOb
-    cod: SomeOb
+    dom: Ob[A]
+    cod: Ob[B]
     positions: Positions
 
-    def __call__(self, element: object) -> object:
+    def __call__(self, element: A) -> B:
         return self.cod.label(self.positions[self.dom.index(element)])
 
 
 class SetCat(Kleisli["SetCat", object], Cartesian["SetCat"], Closed["SetCat"]):
     def arrow(
         self, dom: Ob[A], cod: Ob[B], function: Callable[[A], B], name: str | None = None
-    ) -> Arrow["SetCat", A, B]:
+    ) -> Arrow[SetCat, A, B]:
         """A function as an arrow. On a product it takes one tuple."""
         self.check(dom)
         require_function(function, "an arrow of Set", "one element")
@@ -58,7 +62,7 @@ class SetCat(Kleisli["SetCat", object], Cartesian["SetCat"], Closed["SetCat"]):
 
     def from_positions(
         self, dom: Ob[A], cod: Ob[B], positions: Sequence[int] | Array, name: str = "f"
-    ) -> Arrow["SetCat", A, B]:
+    ) -> Arrow[SetCat, A, B]:
         """The function that sends the k-th element of `dom` to `cod`'s at `positions[k]`."""
         what = "the array of positions"
         table = dom.flat(positions, what)
@@ -70,7 +74,7 @@ class SetCat(Kleisli["SetCat", object], Cartesian["SetCat"], Closed["SetCat"]):
             raise ModelError(f"{cod} has no position {table[k]}, given for {dom.label(k)!r}")
         return self.generator(dom, cod, Lookup(dom, cod, table), name)
 
-    def table(self, arrow: Arrow["SetCat", A, B]) -> Positions:
+    def table(self, arrow: Arrow[SetCat, A, B]) -> Positions:
         """The position of each result, for an arrow between finite sets."""
         function = arrow.content if callable(arrow.content) else arrow
         if isinstance(function, Lookup):
@@ -90,10 +94,10 @@ class SetCat(Kleisli["SetCat", object], Cartesian["SetCat"], Closed["SetCat"]):
 
     def evaluation(
         self, source: Ob[A], target: Ob[B]
-    ) -> Arrow["SetCat", tuple[Callable[[A], B], A], B]:
+    ) -> Arrow[SetCat, tuple[Callable[[A], B], A], B]:
         return self.arrow(Hom(source, target) @ source, target, lambda w: w[0](w[1]), "eval")
 
-    def curried(self, arrow: SomeArrow, hom: Hom[A, B]) -> object:
+    def curried(self, arrow: Arrow[SetCat, tuple[D, A], B], hom: Hom[A, B]) -> object:
         return lambda first: lambda second: arrow((first, second))
 
     def unit(self, element: object) -> object:
@@ -102,15 +106,14 @@ class SetCat(Kleisli["SetCat", object], Cartesian["SetCat"], Closed["SetCat"]):
     def bind(self, outcomes: object, follow: Callable[[object], object]) -> object:
         return follow(outcomes)
 
-    def expect(self, payoffs: Any) -> Real:
-        certain: Real = payoffs
-        return certain
+    def expect(self, payoffs: object) -> Real:
+        return cast(Real, payoffs)
 
-    def embed(self, arrow: Arrow["SetCat", A, B]) -> Arrow["SetCat", A, B]:
+    def embed(self, arrow: Arrow[SetCat, A, B]) -> Arrow[SetCat, A, B]:
         self.require(arrow, "Set.embed")
         return arrow
 
-    def function(self, generator: Arrow["SetCat", A, B]) -> Callable[[A], object]:
+    def function(self, generator: Arrow[SetCat, A, B]) -> Callable[[A], object]:
         function, cod = super().function(generator), generator.cod
 
         def checked(element: A) -> object:
@@ -123,10 +126,12 @@ class SetCat(Kleisli["SetCat", object], Cartesian["SetCat"], Closed["SetCat"]):
 
         return checked
 
-    def equal(self, f: Arrow["SetCat", A, B], g: Arrow["SetCat", A, B]) -> bool:
+    def equal(self, f: Arrow[SetCat, A, B], g: Arrow[SetCat, A, B]) -> bool:
         """Finite sets are listed. On a real wire, the functions are run on an unknown number."""
+        if f.dom.size and f.cod.size:
+            return all(f(element) == g(element) for element in f.dom)
         try:
-            return all(_same(*pair) for pair in _results(f, g, elements(f.dom)))
+            return all(_same(*pair) for pair in _paired(formulas(f, g).expressions))
         except UndecidedError:
             if f.content is g.content:
                 return True
@@ -135,81 +140,97 @@ class SetCat(Kleisli["SetCat", object], Cartesian["SetCat"], Closed["SetCat"]):
             return False
 
     def close(
-        self, f: Arrow["SetCat", A, B], g: Arrow["SetCat", A, B], rtol: float, atol: float
+        self, f: Arrow[SetCat, A, B], g: Arrow[SetCat, A, B], rtol: float, atol: float
     ) -> bool:
         """On a real wire, sample points may tell them apart. Only formulas show them close."""
-
-        def agree(results: Iterator[tuple[bool, Any, Any]]) -> bool:
-            return all(
-                math.isclose(a, b, rel_tol=rtol, abs_tol=atol) if is_real else a == b
-                for is_real, ours, theirs in results
-                for a, b in (_coefficients(ours, theirs) if is_real else [(ours, theirs)])
-            )
-
-        if not agree(_sampled(f, g)):
-            return False
-        if f.content is g.content or (f.dom.size and f.cod.size):
+        if f.dom.size and f.cod.size:
+            return self.equal(f, g)
+        if f.content is g.content:
             return True
-        if not agree(_results(f, g, elements(f.dom))):
+        for ours, theirs in _sampled(f, g):
+            if not are_close([expression(ours)], [expression(theirs)], rtol, atol):
+                return False
+        both = formulas(f, g).expressions
+        if not are_close(both[::2], both[1::2], rtol, atol):
             raise UndecidedError(f"{f} and {g} agree at sample points, but their formulas differ")
         return True
 
 
-def _coefficients(ours: Any, theirs: Any) -> list[tuple[Any, Any]]:
-    """Two numbers, or else two formulas' coefficients, term by term over one denominator."""
-    if not is_symbolic(ours) and not is_symbolic(theirs):
-        return [(ours, theirs)]
-    import sympy
-
-    (a, b), (c, d) = ((sympy.S.One * side).as_numer_denom() for side in (ours, theirs))
-    one, two = (side.expand().as_coefficients_dict() for side in (a * d, c * b))
-    return [(one.get(term, 0), two.get(term, 0)) for term in {*one, *two}]
+def formulas(f: Arrow[SetCat, A, B], g: Arrow[SetCat, A, B]) -> Trace:
+    """The results of two parallel arrows, in turn, for each element and each wire."""
+    try:
+        return trace(partial(_all_results, f, g), Unknown)
+    except (TypeError, AttributeError) as fault:
+        raise UndecidedError(f"{f} or {g} cannot be run on an unknown number: {fault}") from fault
 
 
-def _sampled(f: SomeArrow, g: SomeArrow) -> Iterator[tuple[bool, Any, Any]]:
+def _all_results(
+    f: Arrow[SetCat, A, B], g: Arrow[SetCat, A, B], reals: Iterator[object]
+) -> list[object]:
+    return [x for a in _elements(f.dom, reals) for x in _results(f.cod, f(a), g(a), reals)]
+
+
+def _results(ob: Ob[B], ours: Any, theirs: Any, reals: Iterator[object]) -> Iterator[object]:
+    """The two numbers on each real wire. Any other wire gives 0, and then 1 if the two differ."""
+    if isinstance(ob, Product) and ob.size is None:
+        for half, *pair in zip((ob.left, ob.right), ours, theirs, strict=True):
+            yield from _results(half, pair[0], pair[1], reals)
+    elif isinstance(ob, Hom):
+        for element in _elements(ob.source, reals):
+            yield from _results(ob.target, ours(element), theirs(element), reals)
+    elif not isinstance(ob, Space):
+        yield from (0, int(ours != theirs))
+    elif ob.dimension == 1:
+        yield from (ours, theirs)
+    else:
+        yield from (x for pair in zip(ours, theirs, strict=True) for x in pair)
+
+
+def _elements(ob: Ob[A], reals: Iterator[object]) -> list[A]:
+    """Every element of `ob`, with the next of `reals` for each real coordinate."""
+    found: list[object]
+    if isinstance(ob, Space):
+        found = [next(reals) if ob.dimension == 1 else tuple(islice(reals, ob.dimension))]
+    elif isinstance(ob, Product) and ob.size is None:
+        found = list(product(_elements(ob.left, reals), _elements(ob.right, reals)))
+    elif ob.size is None:
+        raise UndecidedError(f"the elements of {ob} cannot be listed")
+    else:
+        found = list(ob)
+    return cast(list[A], found)
+
+
+def _paired(results: Sequence[object]) -> Iterator[tuple[object, object]]:
+    return zip(results[::2], results[1::2], strict=True)
+
+
+def _sampled(f: Arrow[SetCat, A, B], g: Arrow[SetCat, A, B]) -> Iterator[tuple[object, object]]:
     """The results at sample points. One where neither is defined, as for `log`, is passed over."""
     is_vacuous = True
-    for first in range(1 if f.dom.size and f.cod.size else len(_SAMPLES)):
-        real = islice(cycle(_SAMPLES), first, None).__next__
-        for element in elements(f.dom, real):
-            if f.dom.size or _is_defined(f, element) or _is_defined(g, element):
+    for first in range(len(_SAMPLES)):
+        reals = islice(cycle(_SAMPLES), first, None)
+        for element in _elements(f.dom, reals):
+            ours, theirs = _at(f, element), _at(g, element)
+            if ours and theirs:
                 is_vacuous = False
-                yield from _results(f, g, [element], real)
+                yield from _paired(list(_results(f.cod, ours[0], theirs[0], reals)))
+            elif ours or theirs:
+                yield 0, 1
     if is_vacuous:
         raise UndecidedError(f"neither {f} nor {g} is defined at any sample point")
 
 
-def _is_defined(f: SomeArrow, element: object) -> bool:
+def _at(f: Arrow[SetCat, A, B], element: A) -> list[B]:
+    """Its result, if it has one."""
     try:
-        f(element)
+        return [f(element)]
     except (ArithmeticError, ValueError):
-        return False
-    return True
+        return []
 
 
-def _results(
-    f: Any, g: Any, inputs: Any, real: Callable[[], object] = unknown
-) -> Iterator[tuple[bool, Any, Any]]:
-    """The two results on each wire, and whether that wire is real."""
-    for element in inputs:
-        pending = [(f.cod, f(element), g(element))]
-        while pending:
-            ob, ours, theirs = pending.pop()
-            if isinstance(ob, Product) and ob.size is None:
-                pending += zip((ob.left, ob.right), ours, theirs, strict=True)
-            elif isinstance(ob, Hom):
-                pending += ((ob.target, ours(x), theirs(x)) for x in elements(ob.source, real))
-            elif isinstance(ob, Space) and ob.dimension != 1:
-                yield from ((True, *pair) for pair in zip(ours, theirs, strict=True))
-            else:
-                yield isinstance(ob, Space), known(ours), known(theirs)
-
-
-def _same(is_real: bool, ours: Any, theirs: Any) -> bool:
-    if not is_real:
-        return bool(ours == theirs)
+def _same(ours: object, theirs: object) -> bool:
     try:
-        exact = [number(known(value)) for value in (ours, theirs)]
+        exact = [number(value) for value in (ours, theirs)]
     except ModelError:
         raise float_equality() from None
     if any(map(is_float, exact)):

@@ -16,22 +16,35 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, NoReturn
+from functools import partial
+from typing import TYPE_CHECKING, NoReturn, cast
 
 import numpy as np
 
 from catoptics.categories import probes
+from catoptics.categories.programs import Writer
 from catoptics.core.errors import UndecidedError
-from catoptics.core.objects import Product, SomeOb, Space
 from catoptics.core.scalars import Real, is_float, is_symbolic, number
 
 if TYPE_CHECKING:
     from sympy import Expr
 
-_LOOKS: ContextVar[list[str]] = ContextVar("looks")
 
-_ARITHMETIC = {
+@dataclass
+class Record:
+    """What a function has done with its unknowns."""
+
+    has_looked: bool = False
+    has_used_sympy: bool = False
+    """If so, it may have looked at what SymPy gave back, which nothing records."""
+
+
+_RECORD: ContextVar[Record] = ContextVar("record")
+_REFUSAL = "a function looks at a real number, so it is no formula"
+
+_ARITHMETIC: dict[str, Callable[..., Expr]] = {
     "add": operator.add,
     "subtract": operator.sub,
     "multiply": operator.mul,
@@ -40,20 +53,24 @@ _ARITHMETIC = {
 
 
 @contextmanager
-def unseen() -> Iterator[None]:
+def unseen() -> Iterator[Record]:
     """Raise `UndecidedError` if the code inside looks at an unknown, whatever it does next."""
-    outer, looks = _LOOKS.get([]), list[str]()
-    token = _LOOKS.set(looks)
+    token = _RECORD.set(record := Record())
     try:
-        yield
+        yield record
     except Exception:
-        if not looks:
+        if not record.has_looked:
             raise
     finally:
-        _LOOKS.reset(token)
-        outer += looks
-    if looks:
-        raise UndecidedError(looks[0])
+        _RECORD.reset(token)
+    if record.has_looked:
+        raise UndecidedError(_REFUSAL)
+
+
+def refuse(*_: object) -> NoReturn:
+    """Record a look at an unknown, and stop it."""
+    _RECORD.get(Record()).has_looked = True
+    raise UndecidedError(_REFUSAL)
 
 
 class StandIn:
@@ -61,96 +78,91 @@ class StandIn:
 
     __slots__ = ()
 
-    def _refuse(self, *_: object) -> NoReturn:
-        _LOOKS.get([]).append(reason := "a function looks at a real number, so it is no formula")
-        raise UndecidedError(reason)
-
     def __hash__(self) -> NoReturn:
         if sys._getframe(1).f_globals.get("__name__") == "sympy.core.cache":
             raise TypeError("unhashable type: an unknown")  # SymPy then skips its cache.
-        self._refuse()
+        refuse()
 
     def __getattr__(self, name: str) -> NoReturn:
         """NumPy applies `log` and its like to an object by calling the method of that name."""
         if name in vars(float) or isinstance(vars(np).get(name), np.ufunc):
-            self._refuse()
+            refuse()
         raise AttributeError(f"a real number has no attribute {name!r}")
 
-    __bool__ = __float__ = __int__ = __round__ = __trunc__ = _refuse
-    __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = __divmod__ = __rdivmod__ = _refuse
-    __eq__ = __ne__ = _refuse
+    __bool__ = __float__ = __int__ = __round__ = __trunc__ = refuse
+    __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = __divmod__ = __rdivmod__ = refuse
+    __eq__ = __ne__ = refuse
 
     def __lt__(self, other: object) -> object:
-        self._refuse()
+        refuse()
 
     __le__ = __gt__ = __ge__ = __lt__
 
 
-def _lifted(operation: Callable[[Any, Any], Any]) -> tuple[Callable[..., Any], Callable[..., Any]]:
-    return (
-        lambda self, other: Unknown(operation(self.expression, known(other))),
-        lambda self, other: Unknown(operation(known(other), self.expression)),
-    )
+def lifted(operation: Callable[..., Expr], is_reflected: bool = False) -> Callable[..., object]:
+    """An operation of SymPy's, as a method of unknowns."""
+
+    def method(self: Unknown, *others: object) -> object:
+        return self.applied(operation, *((*others, self) if is_reflected else (self, *others)))
+
+    return method
 
 
 class Unknown(StandIn):
-    """A SymPy expression that refuses to be compared.
+    """A SymPy expression that refuses to be compared. With a `writer`, it records each step.
 
     A bare symbol would answer `r == 0` with `False`, and one branch would pass for the function.
     """
 
     _op_priority = 10.0  # With this, `symbol * unknown` is left to `__rmul__` and stays unknown.
 
-    def __init__(self, expression: Expr) -> None:
-        self.expression = expression
+    def __init__(self, expression: Expr, writer: Writer | None = None) -> None:
+        self.expression, self.writer = expression, writer
 
-    __add__, __radd__ = _lifted(operator.add)
-    __sub__, __rsub__ = _lifted(operator.sub)
-    __mul__, __rmul__ = _lifted(operator.mul)
-    __truediv__, __rtruediv__ = _lifted(operator.truediv)
-    __pow__, __rpow__ = _lifted(operator.pow)
+    def applied(self, operation: Callable[..., Expr], *operands: object) -> object:
+        if any(hasattr(operand, "__len__") for operand in operands):
+            return NotImplemented
+        values = map(expression, operands)
+        result = self.writer.applied(operation, *values) if self.writer else operation(*values)
+        return type(self)(result, self.writer)
 
-    def __neg__(self) -> Unknown:
-        return Unknown(-self.expression)
-
-    def __pos__(self) -> Unknown:
-        return self
+    __add__, __radd__ = lifted(operator.add), lifted(operator.add, True)
+    __sub__, __rsub__ = lifted(operator.sub), lifted(operator.sub, True)
+    __mul__, __rmul__ = lifted(operator.mul), lifted(operator.mul, True)
+    __truediv__, __rtruediv__ = lifted(operator.truediv), lifted(operator.truediv, True)
+    __pow__, __rpow__ = lifted(operator.pow), lifted(operator.pow, True)
+    __neg__, __pos__, __abs__ = lifted(operator.neg), lifted(operator.pos), lifted(operator.abs)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: object) -> object:
-        """NumPy's numbers add and multiply by this route. Its other functions are no formulas."""
-        operation = _ARITHMETIC.get(ufunc.__name__)
-        if operation is None or any(isinstance(x, np.ndarray) for x in inputs):
-            self._refuse()
-        return operation(*(x.item() if isinstance(x, np.generic) else x for x in inputs))
+        """NumPy's numbers and arrays do their arithmetic by this route."""
+        if method != "__call__" or (operation := self.counterpart(ufunc.__name__)) is None:
+            refuse()
+        each = np.frompyfunc(partial(self.applied, operation), ufunc.nin, 1)
+        return each(*(np.asarray(known(operand), object) for operand in inputs))
 
-    def __abs__(self) -> Unknown:
-        return Unknown(abs(self.expression))
+    def counterpart(self, ufunc: str) -> Callable[..., Expr] | None:
+        """SymPy's operation for the NumPy function of this name, if that is a formula."""
+        return _ARITHMETIC.get(ufunc)
 
     def _sympy_(self) -> Expr:
+        _RECORD.get(Record()).has_used_sympy = True
         return self.expression
 
 
-def known(value: object) -> Any:
+def known(value: object) -> object:
     """The expression that an `Unknown` stands for; anything else as it is."""
     return value.expression if isinstance(value, Unknown) else value
 
 
-def unknown() -> Unknown:
+def expression(value: object) -> Expr:
+    """A number as SymPy's. A condition is 1 where it holds, and otherwise 0, as in Python."""
     import sympy
 
-    return Unknown(sympy.Dummy("r", real=True))
-
-
-def elements(ob: SomeOb, real: Callable[[], object] = unknown) -> list[Any]:
-    """Every element of `ob`, with `real()` for each real coordinate."""
-    if isinstance(ob, Space):
-        return [real() if ob.dimension == 1 else tuple(real() for _ in range(ob.dimension))]
-    if isinstance(ob, Product) and ob.size is None:
-        lefts, rights = elements(ob.left, real), elements(ob.right, real)
-        return [(left, right) for left in lefts for right in rights]
-    if ob.size is None:
-        raise UndecidedError(f"the elements of {ob} cannot be listed")
-    return list(ob)
+    if not isinstance(value := known(value), sympy.Expr):
+        if isinstance(value, sympy.logic.boolalg.Boolean):
+            return sympy.Piecewise((1, value), (0, True))
+        value = number(value)
+    return sympy.sympify(value, strict=True)
 
 
 def slope_and_intercept(function: Callable[[Real], object]) -> tuple[Real, Real] | None:
@@ -159,28 +171,24 @@ def slope_and_intercept(function: Callable[[Real], object]) -> tuple[Real, Real]
 
     r = sympy.Dummy("r", real=True)
     try:
-        with unseen():
-            written = sympy.sympify(known(function(Unknown(r))), strict=True)  # type: ignore[arg-type]
+        with unseen() as record:
+            written = expression(function(cast(Real, Unknown(r))))
         if not written.is_polynomial(r) or (rate := written.diff(r)).has(r):
             return None
         line = number(rate), number(function(Fraction(0)))
-        return line if _follows(function, *line) else None
+        samples: list[Real] = [Fraction(-7, 3)]
+        if record.has_used_sympy:
+            samples += map(Fraction, probes.points(probes.Reach(function).constants, 1).flat)
+        if not any(map(is_symbolic, line)):
+            samples += [0.37, -5.3e3, 7.1e7]  # It may treat floats in another way.
+        return line if all(_is_on(*line, x, number(function(x))) for x in samples) else None
     except (UndecidedError, ArithmeticError, TypeError, ValueError, AttributeError):
         return None
 
 
-def _follows(function: Callable[[Real], object], slope: Real, intercept: Real) -> bool:
-    """Whether the function is on this line at every probe."""
-    constants = probes.constants(function)
-    rounding = 1e-13 * max([1, *map(abs, constants)])
-    samples: list[Real] = [Fraction(r) for r in probes.points(constants, 1)[0]]
-    if not is_symbolic(slope) and not is_symbolic(intercept):
-        samples += [0.37, -2.6]  # It may treat floats in another way.
-    for r in samples:
-        gap = number(function(r)) - (slope * r + intercept)
-        if is_float(gap):
-            if not abs(gap) <= 1e-9 * (abs(slope * r) + abs(intercept)) + rounding:
-                return False
-        elif (gap.expand() if is_symbolic(gap) else gap) != 0:
-            return False
-    return True
+def _is_on(slope: Real, intercept: Real, x: Real, y: Expr) -> bool:
+    """Whether a point is on a line, up to rounding if it has floats in it."""
+    gap = y - (slope * x + intercept)
+    if is_float(gap):
+        return bool(abs(gap) <= 1e-7 * (abs(float(slope * x)) + abs(float(intercept))) + 1e-12)
+    return bool((gap.expand() if is_symbolic(gap) else gap) == 0)

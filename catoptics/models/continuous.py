@@ -8,7 +8,7 @@
 Fraction(19, 2)
 """
 
-from typing import Any, TypeAlias, TypeVar
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -17,10 +17,10 @@ from catoptics.categories.euc import Euc, EucCat
 from catoptics.categories.euc.arrays import read
 from catoptics.categories.euc.maps import Gaussian
 from catoptics.categories.euc.values import as_arrow
-from catoptics.categories.gauss import Gauss, GaussCat, Noisy
-from catoptics.core.arrows import Arrow, Sense, SomeArrow
+from catoptics.categories.gauss import Gauss, GaussCat, Noisy, NoisyCat
+from catoptics.core.arrows import Arrow, Sense
 from catoptics.core.errors import WiringError
-from catoptics.core.objects import R, SomeOb
+from catoptics.core.objects import Ob, R
 from catoptics.core.scalars import Numbers, Real, number
 from catoptics.core.tables import is_constant, is_function
 from catoptics.models.pairs import states_and_actions
@@ -49,13 +49,14 @@ class Discounting(Gaussian):
 
 @backward_pass.register(EucCat)
 def _in_euc(
-    category: object, residual: SomeOb, payoff: Any, discount: Any, sense: Sense | None
-) -> SomeArrow:
+    category: object, residual: Ob[X], payoff: object, discount: object, sense: Sense | None
+) -> Arrow[EucCat, tuple[X, Real], Real]:
     if not all(is_constant(given) or is_function(given) for given in (payoff, discount)):
         raise WiringError(f"on {residual}, a payoff or a discount is a number or a function")
     if payoff is None and type(discount) is int and discount == 1:
         return Euc.wire(residual @ R, R, lambda pair: pair[1])
-    paid = as_arrow(residual, R, 0 if payoff is None else payoff, "the payoff")
+    what = "the cost" if sense is Sense.COST else "the reward"
+    paid = as_arrow(residual, R, 0 if payoff is None else payoff, what)
     if not is_function(discount):
         check_discount(number(discount))
         weights = Discounting(read([1, discount], (1, 2), "the discount"), np.zeros(1, object))
@@ -68,11 +69,15 @@ def _in_euc(
 
 
 @backward_pass.register(GaussCat)
-def _(category: object, residual: SomeOb, payoff: Any, discount: Any, sense: Any) -> SomeArrow:
+def _(
+    category: object, residual: Ob[X], payoff: object, discount: object, sense: Sense | None
+) -> Arrow[NoisyCat, tuple[X, Real], Real]:
     return Noisy.embed(_in_euc(Euc, residual, payoff, discount, sense))
 
 
-def _rule(step: SomeArrow, choose: Any, name: str) -> SomeArrow:
+def _rule(
+    step: EucModel[X, A] | GaussModel[X, A], choose: object, name: str
+) -> Arrow[EucCat, X, A]:
     if not is_function(choose):
         raise WiringError(f"on Euclidean spaces a policy is a function or an arrow, not {choose!r}")
     pairs = states_and_actions(step)
@@ -80,11 +85,16 @@ def _rule(step: SomeArrow, choose: Any, name: str) -> SomeArrow:
 
 
 @section.register(EucCat)
-def _(category: EucCat, step: SomeArrow, choose: Any, name: str) -> SomeArrow:
+def _(
+    category: EucCat, step: EucModel[X, A], choose: object, name: str
+) -> Arrow[EucCat, X, tuple[X, A]]:
     return Euc.graph(_rule(step, choose, name))
 
 
 @section.register(GaussCat)
-def _(category: GaussCat, step: SomeArrow, choose: Any, name: str) -> SomeArrow:
-    is_native = isinstance(choose, Arrow) and choose.category == Gauss
-    return Gauss.graph(choose if is_native else Gauss.embed(_rule(step, choose, name)))
+def _(
+    category: GaussCat, step: GaussModel[X, A], choose: object, name: str
+) -> Arrow[GaussCat, X, tuple[X, A]]:
+    if isinstance(choose, Arrow) and choose.category == Gauss:
+        return Gauss.graph(choose)
+    return Gauss.graph(Gauss.embed(_rule(step, choose, name)))

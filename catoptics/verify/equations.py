@@ -14,26 +14,21 @@ True
 proved: they are equal on the whole domain
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import count
-from typing import Any, TypeVar
-
-import sympy
-from sympy.logic.boolalg import Boolean
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
 from catoptics.categories.conv import Conv
 from catoptics.categories.euc import Euc
-from catoptics.categories.euc.coordinates import flattened
 from catoptics.categories.euc.maps import Coefficients
 from catoptics.categories.euc.reading import is_noisy
+from catoptics.categories.exact import is_real
 from catoptics.categories.gauss import Gauss, Noisy
 from catoptics.categories.linear import Linear
 from catoptics.categories.mark import Mark
-from catoptics.categories.sets import Set
-from catoptics.categories.unknowns import Unknown, elements, known
+from catoptics.categories.sets import Set, SetCat, formulas
 from catoptics.core.arrows import Arrow, SomeArrow, difference
 from catoptics.core.errors import UndecidedError, WiringError
-from catoptics.core.objects import Hom, Ob, Product, Space
+from catoptics.core.objects import Ob
 from catoptics.numerics.sparse import Sparse
 from catoptics.optics.blocks import blocks, transfer
 from catoptics.optics.construction import Optics, SomeOptics, comb, optics_between, optics_of
@@ -119,13 +114,7 @@ def equations(f: SomeArrow, g: SomeArrow) -> Iterator[Obligation]:
         for pair in zip(results(f, point), results(g, point), strict=True):
             yield Obligation(equal(*pair), "their results differ")
     elif category == Set:
-        real = (Unknown(sympy.Dummy(f"r{k}", real=True)) for k in count()).__next__
-        for element in elements(f.dom, real):
-            failure = (
-                f"their results differ for {element!r}" if f.dom.size else "their results differ"
-            )
-            outputs = (Set.apply(h, element) for h in (f, g))
-            yield from (Obligation(same, failure) for same in _of_elements(f.cod, real, *outputs))
+        yield from _of_functions(f, g)
     else:
         yield from _by_category(f, g)
 
@@ -179,19 +168,10 @@ def _of_coefficients(ours: Coefficients, theirs: Coefficients, *whats: str) -> I
             yield Obligation(equal(*pair), f"their {what} differ")
 
 
-def _of_elements(
-    ob: Ob[A], real: Callable[[], object], ours: Any, theirs: Any
-) -> Iterator[Boolean]:
-    if isinstance(ob, Product):
-        yield from _of_elements(ob.left, real, ours[0], theirs[0])
-        yield from _of_elements(ob.right, real, ours[1], theirs[1])
-    elif isinstance(ob, Hom):
-        for element in elements(ob.source, real):
-            yield from _of_elements(ob.target, real, ours(element), theirs(element))
-    elif isinstance(ob, Space):
-        pairs = zip(flattened(ob, ours), flattened(ob, theirs), strict=True)
-        yield from (equal(known(one), known(two)) for one, two in pairs)
-    elif ob.size is None:
-        raise UndecidedError(f"the elements of {ob} cannot be written as formulas")
-    else:
-        yield bool(ours == theirs)
+def _of_functions(f: Arrow[SetCat, A, B], g: Arrow[SetCat, A, B]) -> Iterator[Obligation]:
+    variables, results, program = formulas(f, g)
+    for need in program.cancelled(variables, results):
+        yield Obligation(is_real(need), f"{f} or {g} is not defined")
+    for k in range(0, len(results), 2):
+        where = f" for {f.dom.label(k * f.dom.size // len(results))!r}" if f.dom.size else ""
+        yield Obligation(equal(results[k], results[k + 1]), f"their results differ{where}")

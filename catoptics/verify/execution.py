@@ -9,6 +9,7 @@ from catoptics.categories.euc.coordinates import placed, spliced
 from catoptics.categories.euc.formulas import Formula, column
 from catoptics.categories.euc.maps import Coefficients
 from catoptics.categories.euc.reading import arithmetic, run
+from catoptics.categories.exact import is_real
 from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import UndecidedError
 from catoptics.verify.domains import Obligation, defined, exact, replaced
@@ -47,5 +48,7 @@ def definedness(
             inputs = dict(zip(content.variables, map(exact, values[span, 0]), strict=True))
             outputs = (output for output in content.expressions if not output.is_polynomial())
             parts = [replaced(output, inputs) for output in outputs]
+            for need in content.cancelled:
+                yield Obligation(is_real(replaced(need, inputs)), f"{generator} is not defined")
         yield from (Obligation(defined(part), f"{generator} is not defined") for part in parts)
         values = spliced(values, span, run(generator, values[span], [] if noisy else None))

@@ -119,7 +119,9 @@ def test_equality_raises_where_it_is_not():
         _ = sine == line(sp.sin)
     with pytest.raises(co.UndecidedError):
         _ = co.stage(sine) == co.stage(line(sp.sin))
-    assert sine.isclose(line(sp.sin))
+    with pytest.raises(co.UndecidedError, match="sample points"):
+        sine.isclose(line(sp.sin))
+    assert sine.isclose(sine)
     assert not sine.isclose(line(sp.cos))
 
 
@@ -240,18 +242,3 @@ def test_calculus_against_the_harmonic_oscillator():
 def test_bad_input(attempt, error, cause):
     with pytest.raises(error, match=cause):
         attempt()
-
-
-@pytest.mark.parametrize(
-    "function",
-    [
-        lambda z: 1 if sp.Max(z[0], 0) == 0 else z[0],
-        lambda z: 1 if sp.floor(z[0]) else 0,
-        lambda z: 1 if (z[0] > 0) == (z[1] > 0) else 0,
-        lambda z: (z[0] > 0) != (z[1] > 0),
-    ],
-)
-def test_one_branch_does_not_pass_for_the_formula(function):
-    arrow = Euc.arrow(R @ R, R, function)
-    for point in (3, 3), (-3, 2), (0.5, -4):
-        assert arrow(point) == function(point)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -29,7 +29,7 @@ Floats: TypeAlias = np.ndarray[tuple[int, ...], np.dtype[np.float64]]
 """An array that the library returns. An exact model gives `Fraction`s or expressions in it."""
 
 
-def read(given: Any, shape: tuple[int, ...], what: str) -> Numbers:
+def read(given: object, shape: tuple[int, ...], what: str) -> Numbers:
     """A checked copy of a user's array. Axes of length 1 may be left out."""
     array = plain(given, what)
     is_squeezed = array.ndim != len(shape) and array.squeeze().shape == _squeezed(shape)
@@ -46,7 +46,7 @@ def _squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(length for length in shape if length != 1)
 
 
-def refuse_symbols(free: Iterable[Any]) -> None:
+def refuse_symbols(free: Iterable[object]) -> None:
     """Where floats are in use: raise, naming a parameter, if there is one."""
     floats(np.fromiter(free, object))
 
@@ -70,7 +70,7 @@ def vanishes(array: Numbers) -> bool:
 
 
 def symmetrised(matrix: Numbers) -> Numbers:
-    half: Any = 0.5 if is_float(matrix) else Fraction(1, 2)
+    half = 0.5 if is_float(matrix) else np.array(Fraction(1, 2))
     result: Numbers = (matrix + matrix.T) * half
     return result
 

@@ -19,7 +19,7 @@ from catoptics.categories.euc.category import Euc, EucCat, point_for
 from catoptics.categories.euc.coordinates import dimension, nested
 from catoptics.categories.euc.formulas import Formula, Numeric
 from catoptics.categories.euc.reading import formula, law, run
-from catoptics.core.arrows import Arrow, SomeArrow
+from catoptics.core.arrows import Arrow
 from catoptics.core.display import grouped
 from catoptics.core.errors import ConvergenceError, ModelError, WiringError
 from catoptics.core.objects import Ob, Product
@@ -94,12 +94,12 @@ def _states(field: Arrow[EucCat, tuple[X, A], X]) -> Ob[X]:
     return field.cod
 
 
-def _flow(field: SomeArrow, length: float, pairs: Numbers) -> Numbers:
+def _flow(field: Arrow[EucCat, tuple[X, A], X], length: float, pairs: Numbers) -> Numbers:
     batches = np.array_split(pairs, -(-pairs.shape[1] // _BATCH) or 1, axis=1)
     return np.hstack([_integrated(field, length, batch) for batch in batches])
 
 
-def _integrated(field: SomeArrow, length: float, pairs: Numbers) -> Numbers:
+def _integrated(field: Arrow[EucCat, tuple[X, A], X], length: float, pairs: Numbers) -> Numbers:
     from scipy.integrate import solve_ivp
 
     states, actions = np.split(pairs, [dimension(field.cod)])

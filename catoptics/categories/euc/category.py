@@ -1,10 +1,8 @@
 """Euc's constructors, and what it shares with the other categories of Euclidean spaces."""
 
-import inspect
 import math
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,25 +15,30 @@ from catoptics.categories.euc.arrays import (
     symmetrised,
 )
 from catoptics.categories.euc.coordinates import dimension, flattened, nested
-from catoptics.categories.euc.formulas import (
-    Numeric,
-    all_at_once,
-    column,
-    is_unknown,
-    one_by_one,
-)
+from catoptics.categories.euc.formulas import Numeric, column
 from catoptics.categories.euc.maps import Form, Gaussian, Map
-from catoptics.categories.euc.polynomials import coefficients
+from catoptics.categories.euc.numeric import OnFloats
 from catoptics.categories.euc.reading import arithmetic, formula, is_noisy, law, run
 from catoptics.categories.euc.tracing import traced
 from catoptics.categories.sets import name_of
-from catoptics.categories.unknowns import known
-from catoptics.core.arrows import Arrow, SomeArrow
+from catoptics.categories.unknowns import Unknown, expression, known
+from catoptics.core.arrows import Arrow
 from catoptics.core.categories import Cartesian, Markov
 from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.finite import I
+from catoptics.core.inputs import require_function
 from catoptics.core.objects import Ob, Product, R, SomeOb, Space
-from catoptics.core.scalars import Numbers, Real, Scalar, floats, in_common, is_float, number
+from catoptics.core.scalars import (
+    Numbers,
+    Real,
+    Scalar,
+    floats,
+    in_common,
+    is_float,
+    is_symbolic,
+    number,
+    symbols,
+)
 from catoptics.core.tables import is_function
 
 A = TypeVar("A")
@@ -93,8 +96,8 @@ class EucCat(Euclidean["EucCat"], Cartesian["EucCat"]):
         `max` and `math.log` do, has no formula, and is kept as a `numeric` arrow.
         """
         self._check_parts(dom, cod, function)
-        content = coefficients(dom, cod, function) or traced(dom, cod, function)
-        return self.of(dom, cod, content, name or name_of(function, "f"))
+        name = name or name_of(function, "f")
+        return self.of(dom, cod, traced(dom, cod, function, name), name)
 
     def numeric(
         self,
@@ -107,22 +110,16 @@ class EucCat(Euclidean["EucCat"], Cartesian["EucCat"]):
     ) -> Arrow["EucCat", A, B]:
         """A function that is only run on floats: if `vectorised`, on an array for each one."""
         self._check_parts(dom, cod, function)
-        on_columns = partial(all_at_once if vectorised else one_by_one, dom, cod, function)
-        content = Numeric(dimension(cod), on_columns)
-        return self.of(dom, cod, content, name or name_of(function, "f"))
+        name = name or name_of(function, "f")
+        on_floats = OnFloats(dom, cod, function, name, vectorised)
+        return self.of(dom, cod, Numeric(dimension(cod), on_floats), name)
 
-    def _check_parts(self, dom: SomeOb, cod: SomeOb, function: object) -> None:
+    def _check_parts(self, dom: Ob[A], cod: Ob[B], function: object) -> None:
         self.check(dom)
         self.check(cod)
         if not is_function(function):
             raise WiringError(f"an arrow {dom} -> {cod} needs a function, not {function!r}")
-        if inspect.isfunction(function):
-            try:
-                inspect.signature(function).bind(None)
-            except TypeError:
-                raise WiringError(
-                    f"a function on {dom} takes one argument: on a product, that is one tuple"
-                ) from None
+        require_function(function, f"an arrow {dom} -> {cod}", f"an element of {dom}")
 
     def affine(
         self,
@@ -171,7 +168,7 @@ class EucCat(Euclidean["EucCat"], Cartesian["EucCat"]):
         level = read(constant, (1,), f"the constant of {name}")
         return self.of(dom, R, Form(symmetrised(whole), slopes, level), name)
 
-    def _blocks(self, dom: SomeOb, matrices: Sequence[Entries]) -> list[tuple[SomeOb, Entries]]:
+    def _blocks(self, dom: Ob[A], matrices: Sequence[Entries]) -> list[tuple[SomeOb, Entries]]:
         self.check(dom)
         halves = [dom.left, dom.right] if isinstance(dom, Product) else [dom]
         for parts in [dom], halves, dom.factors():
@@ -181,6 +178,11 @@ class EucCat(Euclidean["EucCat"], Cartesian["EucCat"]):
 
     def apply(self, arrow: Arrow["EucCat", A, B], element: A) -> object:
         """Exact numbers give exact numbers, symbols give the formula, and floats give floats."""
+        coordinates = flattened(arrow.dom, element)
+        for x in coordinates:
+            if isinstance(x, Unknown) and x.writer:  # A function that is being traced calls it.
+                names = x.writer.inlined(arrow.view(formula).program, map(expression, coordinates))
+                return nested(arrow.cod, names)
         with np.errstate(invalid="ignore"):
             results = run(arrow, point_for(arrow, element))[:, 0].tolist()
         try:
@@ -204,13 +206,18 @@ def _vector(given: Entries | None, size: int, like: Numbers, what: str) -> Numbe
     return np.zeros(size, like.dtype) if given is None else read(given, (size,), what)
 
 
-def point_for(arrow: SomeArrow, element: Any) -> Numbers:
+def point_for(arrow: Arrow[C, A, B], element: A) -> Numbers:
     """An element as a column, in the arithmetic in which `arrow` will run on it."""
     given = map(known, flattened(arrow.dom, element))
     coordinates = [x if is_unknown(x) else number(x) for x in given]
     is_inexact = any(arithmetic(arrow)) or any(map(is_float, coordinates))
     point = column(coordinates)
     return floats(point) if is_inexact and not any(map(is_unknown, coordinates)) else point
+
+
+def is_unknown(value: object) -> bool:
+    """Whether a coordinate has symbols in it."""
+    return is_symbolic(value) and bool(symbols(value))
 
 
 Euc = EucCat()

@@ -10,26 +10,30 @@ An element of a space is a number in dimension 1, and otherwise a tuple of numbe
 
 from collections.abc import Iterable
 from itertools import islice, starmap
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from catoptics.core import terms
-from catoptics.core.arrows import SomeArrow
+from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import ModelError
-from catoptics.core.objects import Product, SomeOb, Space
+from catoptics.core.objects import Ob, Product, Space
 from catoptics.core.scalars import Numbers, Positions
 from catoptics.core.terms import Event, Tensor
 from catoptics.core.wiring import Wiring
 
+A = TypeVar("A")
+B = TypeVar("B")
+C = TypeVar("C")
 
-def dimension(ob: SomeOb) -> int:
+
+def dimension(ob: Ob[A]) -> int:
     if isinstance(ob, Space):
         return ob.dimension
     return sum(factor.dimension for factor in ob.factors() if isinstance(factor, Space))
 
 
-def flattened(ob: SomeOb, element: Any, is_batch: bool = False) -> list[Any]:
+def flattened(ob: Ob[A], element: Any, is_batch: bool = False) -> list[Any]:
     """The coordinates of an element. In a batch, each coordinate may be an array."""
     is_listed = hasattr(element, "__len__") and getattr(element, "ndim", 1) > 0
     size = 2 if isinstance(ob, Product) else dimension(ob)
@@ -44,23 +48,26 @@ def flattened(ob: SomeOb, element: Any, is_batch: bool = False) -> list[Any]:
     return list(element)
 
 
-def nested(ob: SomeOb, coordinates: Iterable[Any]) -> Any:
+def nested(ob: Ob[A], coordinates: Iterable[object]) -> A:
     """The element with these coordinates."""
     rest = iter(coordinates)
     if isinstance(ob, Product):
-        return nested(ob.left, rest), nested(ob.right, rest)
-    return next(rest) if dimension(ob) == 1 else tuple(islice(rest, dimension(ob)))
+        element: object = nested(ob.left, rest), nested(ob.right, rest)
+    else:
+        element = next(rest) if dimension(ob) == 1 else tuple(islice(rest, dimension(ob)))
+    return cast(A, element)
 
 
-def elements(ob: SomeOb, points: Numbers) -> list[Any]:
+def elements(ob: Ob[A], points: Numbers) -> list[A]:
     """The element of each column."""
     if isinstance(ob, Product):
         halves = zip((ob.left, ob.right), np.split(points, [dimension(ob.left)]), strict=True)
-        return list(zip(*starmap(elements, halves), strict=True))
-    return list(points[0].tolist() if len(points) == 1 else map(tuple, points.T.tolist()))
+        return cast(list[A], list(zip(*starmap(elements, halves), strict=True)))
+    found = points[0].tolist() if len(points) == 1 else [*map(tuple, points.T.tolist())]
+    return cast(list[A], found)
 
 
-def sources(wiring: SomeArrow) -> Positions:
+def sources(wiring: Arrow[C, A, B]) -> Positions:
     """The coordinate of its domain that each coordinate of a wiring's codomain repeats."""
 
     def split(ob: Any, whole: Positions) -> tuple[Positions, Positions]:
@@ -81,7 +88,7 @@ class Placed(NamedTuple):
     outputs: slice
 
 
-def placed(arrow: SomeArrow) -> list[Placed]:
+def placed(arrow: Arrow[C, A, B]) -> list[Placed]:
     """The generators of an arrow, in the order that they run."""
     found, starts = [], [0]
     for event, part in terms.walk(arrow):

@@ -1,47 +1,41 @@
 """What a generator holds when it is given by a function: its formula, or the function itself."""
 
-from collections.abc import Callable, Mapping, Sequence
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import count
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from catoptics.categories.euc.arrays import has_entries, refuse_symbols, symmetrised
-from catoptics.categories.euc.coordinates import dimension, elements, flattened, nested
 from catoptics.categories.euc.maps import Gaussian, Jet, Map
-from catoptics.categories.unknowns import known
-from catoptics.core.errors import ModelError
-from catoptics.core.objects import SomeOb, Space
-from catoptics.core.scalars import Numbers, floats, is_float, is_symbolic, number, numbers
+from catoptics.categories.programs import Program, Writer
+from catoptics.categories.tracing import samples
+from catoptics.categories.unknowns import expression as expression
+from catoptics.core.scalars import Numbers, Scalar, floats, is_float, numbers, symbols
+
+if TYPE_CHECKING:
+    from sympy import Expr, Symbol
 
 _serial = count()
 
 
-def unknowns(size: int) -> list[Any]:
+def unknowns(size: int) -> list[Symbol]:
     """Real symbols that clash with no others."""
     import sympy
 
     return [sympy.Dummy(f"x{next(_serial)}", real=True) for _ in range(size)]
 
 
-def column(entries: Sequence[Any]) -> Numbers:
+def column(entries: Sequence[object]) -> Numbers:
     """One exact or symbolic point."""
     return np.fromiter(entries, object, len(entries))[:, None]
 
 
-def expression(value: Any) -> Any:
-    """A number as SymPy's. A condition is 1 where it holds, and otherwise 0, as in Python."""
-    import sympy
-
-    if not isinstance(value := known(value), sympy.Expr):
-        if isinstance(value, sympy.logic.boolalg.Boolean):
-            return sympy.Piecewise((1, value), (0, True))
-        value = number(value)
-    return sympy.sympify(value, strict=True)
-
-
-def slope(formula: Any, variable: Any) -> Any:
+def slope(formula: Expr, variable: Symbol) -> Expr | None:
     """The derivative of a formula that is affine in `variable`, or `None`. It misses a jump."""
     import sympy
 
@@ -53,47 +47,71 @@ def slope(formula: Any, variable: Any) -> Any:
 
 
 class Formula(Map):
-    """One SymPy expression for each output."""
+    """One SymPy expression for each output, and the program in which they were written."""
 
-    def __init__(self, variables: Sequence[Any], expressions: Any) -> None:
+    def __init__(
+        self,
+        variables: Sequence[Symbol],
+        expressions: Iterable[object],
+        written: Program | None = None,
+    ) -> None:
         import sympy
 
+        self._written = written
         self.variables = tuple(variables)
         self.expressions = sympy.Tuple(*map(expression, expressions))
-        self._calls = self.expressions.atoms(sympy.core.function.AppliedUndef)
+        calls = self.expressions.atoms(sympy.core.function.AppliedUndef)
         self.is_float = bool(self.expressions.has(sympy.Float))
-        self.is_opaque = any(hasattr(call, "_imp_") for call in self._calls)
+        self.is_opaque = any(hasattr(call, "_imp_") for call in calls)
+
+    @staticmethod
+    def where(variables: list[Symbol], expressions: list[Expr], needs: list[Expr]) -> Formula:
+        """A formula that has a value only where each of `needs` is real."""
+        writer = Writer(variables)
+        results = expressions
+        for need in needs:
+            zero = writer.applied(operator.sub, need, need)
+            results = [writer.applied(operator.add, result, zero) for result in results]
+        return Formula(variables, expressions, writer.finished(results))
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Formula, (self.variables, self.expressions)
+        return Formula, (self.variables, self.expressions, self.program)
+
+    def written(self) -> Program:
+        return self._written or Program.of(self.variables, self.expressions)
+
+    @cached_property
+    def program(self) -> Program:
+        written = self.written()
+        return written.subs(samples(written.symbols - self.symbols))  # These have cancelled.
+
+    @cached_property
+    def conditions(self) -> list[Expr]:
+        """Expressions that are all real and finite just where it has a value."""
+        return list(self.program.conditions(self.variables))
+
+    @cached_property
+    def cancelled(self) -> list[Expr]:
+        """Those of its conditions that its expressions no longer show."""
+        return self.program.cancelled(self.variables, self.expressions)
+
+    @cached_property
+    def restrictions(self) -> list[Expr]:
+        """Those of its conditions that rule out more than poles."""
+        return list(self.program.conditions(self.variables, with_poles=False))
 
     def at(self, points: Numbers) -> Numbers:
         if is_float(points):
-            results = np.empty((len(self.expressions), points.shape[1]))
-            with np.errstate(all="ignore"):
-                for row, result in zip(results, self._compiled(*points), strict=True):
-                    is_complex = np.iscomplexobj(result)
-                    row[:] = (
-                        np.where(result.imag == 0, result.real, np.nan) if is_complex else result
-                    )
-            return results
+            refuse_symbols(self.symbols)
+            return self.program.run(points)
         bindings = dict(zip(self.variables, map(expression, points[:, 0]), strict=True))
         try:
-            return column(self.expressions.xreplace(bindings))
+            needs = [] if symbols(points) else self.conditions
+            if not any(_is_unreal(need.xreplace(bindings)) for need in needs):
+                return column(self.expressions.xreplace(bindings))
         except (TypeError, ValueError):  # SymPy compared a number that is not real.
-            return column([np.nan] * len(self.expressions))
-
-    @cached_property
-    def _compiled(self) -> Any:
-        import sympy
-
-        unread = {call.func for call in self._calls if not hasattr(call, "_imp_")}
-        if unread:
-            raise ModelError(f"the function {min(unread, key=str)} has no values to run on floats")
-        refuse_symbols(self.symbols)
-        # SymPy prints 15 digits of a float, which would change it.
-        in_full = {x: sympy.Float(x, 20) for x in self.expressions.atoms(sympy.Float)}
-        return sympy.lambdify(self.variables, list(self.expressions.xreplace(in_full)), cse=True)
+            pass
+        return column([np.nan] * len(self.expressions))
 
     @cached_property
     def jet(self) -> Jet | None:
@@ -107,6 +125,8 @@ class Formula(Map):
             for powers, coefficient in terms:
                 factors = [*np.repeat(np.arange(size), powers), size, size]
                 table[factors[0], factors[1]] = coefficient
+        if any(need.has(*self.variables) for need in self.restrictions):
+            return None
         tables = numbers(tables).reshape(tables.shape)
         squares = enumerate(tables[:, :size, :size])
         return Jet(
@@ -115,15 +135,22 @@ class Formula(Map):
         )
 
     @cached_property
-    def symbols(self) -> frozenset[Any]:
+    def symbols(self) -> frozenset[Symbol]:
         return frozenset(self.expressions.free_symbols) - set(self.variables)
 
-    def subs(self, bindings: Mapping[Any, Any]) -> "Formula":
+    def subs(self, bindings: Mapping[Scalar, Scalar]) -> Formula:
         fixed = {symbol: expression(value) for symbol, value in bindings.items()}
-        return Formula(self.variables, self.expressions.subs(fixed, simultaneous=True))
+        expressions = self.expressions.subs(fixed, simultaneous=True)
+        return Formula(self.variables, expressions, self.program.subs(fixed))
 
 
-def _terms(output: Any, variables: Sequence[Any]) -> list[tuple[Any, Any]] | None:
+def _is_unreal(value: Expr) -> bool:
+    import sympy
+
+    return value is sympy.nan or value.is_extended_real is False
+
+
+def _terms(output: Expr, variables: Sequence[Symbol]) -> list[tuple[tuple[int, ...], Expr]] | None:
     """The powers and coefficients of a polynomial of degree at most 2."""
     if not output.has(*variables):
         return [((0,) * len(variables), output)] if output.is_finite is not False else None
@@ -136,7 +163,7 @@ def _terms(output: Any, variables: Sequence[Any]) -> list[tuple[Any, Any]] | Non
 class Numeric(Map):
     """A function that is only ever run. In a formula, it stands as an uninterpreted function."""
 
-    is_opaque, jet, symbols = True, None, frozenset[Any]()
+    is_opaque, jet, symbols = True, None, frozenset()
 
     def __init__(self, size: int, on_columns: Callable[[Numbers], Numbers]) -> None:
         self.size, self.on_columns = size, on_columns
@@ -150,35 +177,16 @@ class Numeric(Map):
         return column([output(*map(expression, points[:, 0])) for output in self._outputs])
 
     @cached_property
-    def _outputs(self) -> list[Any]:
+    def _outputs(self) -> list[Callable[..., Expr]]:
         from sympy.utilities.lambdify import implemented_function
 
         names = (f"numeric{next(_serial)}" for _ in range(self.size))
         return [implemented_function(n, partial(self._output, k)) for k, n in enumerate(names)]
 
-    def _output(self, position: int, *coordinates: Any) -> Any:
+    def _output(self, position: int, *coordinates: Numbers) -> object:
         points = floats(np.broadcast_arrays(*coordinates))
         results = self.on_columns(points.reshape(len(points), -1))
         return results[position].reshape(points.shape[1:])[()]
 
-    def subs(self, bindings: Mapping[Any, Any]) -> "Numeric":
+    def subs(self, bindings: Mapping[Scalar, Scalar]) -> Numeric:
         return self
-
-
-def one_by_one(dom: SomeOb, cod: SomeOb, function: Any, points: Numbers) -> Numbers:
-    """Run a function of one element on each column."""
-    results = list(map(function, elements(dom, points)))
-    if not isinstance(cod, Space) or cod.dimension != 1:
-        results = [x for result in results for x in flattened(cod, result)]
-    return floats(numbers(results)).reshape(points.shape[1], dimension(cod)).T
-
-
-def all_at_once(dom: SomeOb, cod: SomeOb, function: Any, points: Numbers) -> Numbers:
-    """Run a function of an element whose coordinates are arrays."""
-    results = flattened(cod, function(nested(dom, points.copy())), is_batch=True)
-    return floats([np.broadcast_to(result, points.shape[1]) for result in results])
-
-
-def is_unknown(value: object) -> bool:
-    """Whether a coordinate has symbols in it."""
-    return is_symbolic(value) and bool(known(value).free_symbols)

@@ -8,13 +8,25 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
 from catoptics.categories.euc.arrays import has_entries, symmetrised, zeros
 from catoptics.categories.euc.coordinates import spliced
-from catoptics.core.scalars import Numbers, floats, in_common, is_float, substituted, symbols
+from catoptics.core.scalars import (
+    Numbers,
+    Real,
+    Scalar,
+    floats,
+    in_common,
+    is_float,
+    substituted,
+    symbols,
+)
+
+if TYPE_CHECKING:
+    from sympy import Expr, Symbol
 
 
 class Map(ABC):
@@ -36,10 +48,10 @@ class Map(ABC):
 
     @property
     @abstractmethod
-    def symbols(self) -> frozenset[Any]: ...
+    def symbols(self) -> frozenset[Symbol]: ...
 
     @abstractmethod
-    def subs(self, bindings: Mapping[Any, Any]) -> Map: ...
+    def subs(self, bindings: Mapping[Scalar, Scalar]) -> Map: ...
 
 
 class Coefficients(Map):
@@ -62,10 +74,10 @@ class Coefficients(Map):
         return self if self.is_float else self.map(floats)
 
     @property
-    def symbols(self) -> frozenset[Any]:
+    def symbols(self) -> frozenset[Symbol]:
         return frozenset().union(*map(symbols, self.arrays))
 
-    def subs(self, bindings: Mapping[Any, Any]) -> Self:
+    def subs(self, bindings: Mapping[Scalar, Scalar]) -> Self:
         return self.map(lambda array: substituted(array, bindings))
 
 
@@ -124,13 +136,13 @@ class Gaussian(Coefficients):
 class Form(Coefficients):
     """`x -> x @ matrix @ x + vector @ x + constant`, with a symmetric matrix."""
 
-    def __init__(self, matrix: Numbers, vector: Numbers, constant: Any) -> None:
+    def __init__(self, matrix: Numbers, vector: Numbers, constant: Real | Expr) -> None:
         kind = float if is_float(constant) else object
         super().__init__(matrix, vector, np.array(constant, kind).reshape(1))
         self.matrix, self.vector, self.constant = *self.arrays[:2], self.arrays[2].item()
 
     @staticmethod
-    def linear(vector: Numbers, constant: Any = 0) -> Form:
+    def linear(vector: Numbers, constant: Real | Expr = 0) -> Form:
         return Form(zeros((len(vector), len(vector)), vector), vector, constant)
 
     def at(self, points: Numbers) -> Numbers:
@@ -144,7 +156,7 @@ class Form(Coefficients):
         curvatures = {0: self.matrix} if has_entries(self.matrix) else {}
         return Jet(Gaussian(self.vector[None, :], self.arrays[2]), curvatures)
 
-    def plus(self, other: Form, times: Any = 1) -> Form:
+    def plus(self, other: Form, times: Real | Expr = 1) -> Form:
         """`self + times * other`."""
         one, two = self, other
         if self.is_float or other.is_float or is_float(times):

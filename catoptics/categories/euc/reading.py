@@ -4,7 +4,9 @@ Each is one pass over the generators. The last two work on matrices, and turn to
 the generators are not themselves affine or quadratic.
 """
 
-from typing import Any, NamedTuple
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -12,9 +14,18 @@ from catoptics.categories.euc.arrays import has_entries, identity, refuse_symbol
 from catoptics.categories.euc.coordinates import dimension, placed, sources, spliced
 from catoptics.categories.euc.formulas import Formula, column, unknowns
 from catoptics.categories.euc.maps import Form, Gaussian, Jet, Map
+from catoptics.categories.programs import Program, Writer
+from catoptics.categories.unknowns import expression
 from catoptics.core import terms
-from catoptics.core.arrows import SomeArrow
+from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.scalars import Numbers, floats
+
+if TYPE_CHECKING:
+    from sympy import Expr, Symbol
+
+A = TypeVar("A")
+B = TypeVar("B")
+C = TypeVar("C")
 
 
 class Arithmetic(NamedTuple):
@@ -30,19 +41,31 @@ def arithmetic(*arrows: SomeArrow) -> Arithmetic:
     return Arithmetic(is_float, any(content.is_opaque for content in maps))
 
 
-def maps_in(arrow: SomeArrow) -> list[Map]:
+def maps_in(arrow: Arrow[C, A, B]) -> list[Map]:
     return [part.content for part in terms.generators(arrow) if isinstance(part.content, Map)]
 
 
-def is_noisy(arrow: SomeArrow) -> bool:
+def is_noisy(arrow: Arrow[C, A, B]) -> bool:
     return any(isinstance(part, Gaussian) and part.is_noisy for part in arrow.view(maps_in))
 
 
-def run(arrow: SomeArrow, points: Numbers, noises: list[Any] | None = None) -> Numbers:
-    """The value at each column of `points`. Each noise becomes new unknowns, listed in `noises`."""
+def run(
+    arrow: Arrow[C, A, B],
+    points: Numbers,
+    noises: list[tuple[list[Symbol], Numbers]] | None = None,
+    needs: list[Expr] | None = None,
+) -> Numbers:
+    """The value at each column of `points`.
+
+    On symbols, each noise becomes new unknowns, listed in `noises`, and the generators'
+    `restrictions` are listed in `needs`.
+    """
     for generator, span, _ in arrow.view(placed):
         content, inputs = generator.content, points[span]
         outputs = content.at(inputs) if isinstance(content, Map) else inputs[sources(generator)]
+        if needs is not None and isinstance(content, Formula):
+            found = Formula(content.variables, content.restrictions).at(inputs)[:, 0]
+            needs += (need for need in map(expression, found) if not need.is_real)
         if noises is not None and isinstance(content, Gaussian) and content.is_noisy:
             noises.append((unknowns(len(outputs)), content.covariance))
             outputs = outputs + column(noises[-1][0])
@@ -50,24 +73,43 @@ def run(arrow: SomeArrow, points: Numbers, noises: list[Any] | None = None) -> N
     return points
 
 
-def formula(arrow: SomeArrow) -> Formula:
+def formula(arrow: Arrow[C, A, B]) -> Formula:
     """An arrow without noise, multiplied out."""
     arithmetic(arrow)
-    variables = unknowns(dimension(arrow.dom))
-    return Formula(variables, run(arrow, column(variables))[:, 0])
+    return _Composite(arrow)
 
 
-def _one(arrow: SomeArrow, in_floats: bool) -> Numbers:
+class _Composite(Formula):
+    """Its program is those of its generators, in turn. It is written only if it is needed."""
+
+    def __init__(self, arrow: Arrow[C, A, B]) -> None:
+        variables = unknowns(dimension(arrow.dom))
+        super().__init__(variables, run(arrow, column(variables))[:, 0])
+        self._generators = arrow.view(placed)
+
+    def written(self) -> Program:
+        writer, wires = Writer(self.variables), column(self.variables)
+        for generator, span, _ in self._generators:
+            if isinstance(content := generator.content, Formula):
+                names = writer.inlined(content.program, wires[span, 0])
+            else:
+                results = map(expression, run(generator, wires[span])[:, 0])
+                names = list(map(writer.named, results))
+            wires = spliced(wires, span, column(names))
+        return writer.finished(wires[:, 0])
+
+
+def _one(arrow: Arrow[C, A, B], in_floats: bool) -> Numbers:
     return np.ones(1, float if in_floats or arithmetic(arrow).is_float else object)
 
 
-def _whole_jet(arrow: SomeArrow) -> Jet | None:
+def _whole_jet(arrow: Arrow[C, A, B]) -> Jet | None:
     """Terms of higher degree may cancel in the composite, as in `log >> exp`."""
     is_worth_trying = arrow.length > 1 and not (arithmetic(arrow).is_opaque or is_noisy(arrow))
     return arrow.view(formula).jet if is_worth_trying else None
 
 
-def law(arrow: SomeArrow, in_floats: bool = False) -> Gaussian | None:
+def law(arrow: Arrow[C, A, B], in_floats: bool = False) -> Gaussian | None:
     """The matrix, mean and covariance of an arrow, or `None` unless it is affine."""
     one, size = _one(arrow, in_floats), dimension(arrow.dom)
     so_far = Gaussian(identity(size, one), zeros(size, one))
@@ -85,7 +127,7 @@ def law(arrow: SomeArrow, in_floats: bool = False) -> Gaussian | None:
     return so_far
 
 
-def form(arrow: SomeArrow, in_floats: bool = False) -> Form | None:
+def form(arrow: Arrow[C, A, B], in_floats: bool = False) -> Form | None:
     """The expected value of an arrow into a line, or `None` unless that is quadratic."""
     one = _one(arrow, in_floats)
     so_far: Form | None = Form.linear(one)
@@ -95,7 +137,7 @@ def form(arrow: SomeArrow, in_floats: bool = False) -> Form | None:
     return so_far or _through(Form.linear(one), _whole_jet(arrow), whole, slice(0, 1))
 
 
-def _jet(generator: SomeArrow, one: Numbers) -> Jet | None:
+def _jet(generator: Arrow[C, A, B], one: Numbers) -> Jet | None:
     if isinstance(generator.content, Map):
         return generator.content.jet
     rows = identity(dimension(generator.dom), one)[sources(generator)]

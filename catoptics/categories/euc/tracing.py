@@ -1,90 +1,39 @@
-"""Reading the formula of a function, by running it on unknowns.
+"""What a Python function becomes: matrices, a formula, or the function itself.
 
-A function that looks at its numbers, as `if`, `max` and `math.log` do, has none, and is run on
+One that looks at its numbers, as `if`, `max` and `math.log` do, has no formula, and is run on
 floats instead.
 """
 
+from __future__ import annotations
+
 import operator
-from collections.abc import Callable
-from contextlib import suppress
-from fractions import Fraction
+from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import cycle, islice
-from typing import Any
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from catoptics.categories.euc.coordinates import dimension, flattened, nested
-from catoptics.categories.euc.formulas import (
-    Formula,
-    Numeric,
-    column,
-    expression,
-    one_by_one,
-    unknowns,
-)
+from catoptics.categories.euc.formulas import Formula, Numeric
 from catoptics.categories.euc.maps import Map
-from catoptics.categories.unknowns import Unknown, known
+from catoptics.categories.euc.numeric import OnFloats
+from catoptics.categories.euc.polynomials import coefficients
+from catoptics.categories.tracing import trace
+from catoptics.categories.unknowns import Unknown, expression
 from catoptics.core.errors import CatopticsError, UndecidedError
-from catoptics.core.objects import SomeOb
+from catoptics.core.objects import Ob
 
-_PROBES = (0,), (1,), (Fraction(-7, 3), Fraction(2, 7)), (Fraction(2, 7), -1)
+if TYPE_CHECKING:
+    from sympy import Expr
 
+A = TypeVar("A")
+B = TypeVar("B")
 
-def traced(dom: SomeOb, cod: SomeOb, function: Any) -> Map:
-    """The formula of a function, if it has one."""
-    variables = unknowns(dimension(dom))
-    try:
-        result = function(nested(dom, map(Coordinate, variables)))
-    except (TypeError, ValueError, AttributeError, UndecidedError):
-        pass
-    else:
-        written = Formula(variables, flattened(cod, result))
-        if written.is_opaque or not _took_one_branch(written, dom, cod, function):
-            return written
-    return Numeric(dimension(cod), partial(one_by_one, dom, cod, function))
-
-
-def _took_one_branch(written: Formula, dom: SomeOb, cod: SomeOb, function: Any) -> bool:
-    """Whether it departs from its formula at a probe, as `1 if Max(x, 0) == 0 else x` does.
-
-    SymPy answers such a test by its spelling, and nothing can make it refuse.
-    """
-    for probe in _PROBES:
-        point = list(map(expression, islice(cycle(probe), len(written.variables))))
-        with suppress(TypeError, ValueError, AttributeError, ArithmeticError, CatopticsError):
-            results = map(expression, flattened(cod, function(nested(dom, map(Coordinate, point)))))
-            if any(map(_differ, results, written.at(column(point))[:, 0])):
-                return True
-    return False
-
-
-def _differ(one: Any, two: Any) -> bool:
-    if one == two:
-        return False
-    anywhere = dict.fromkeys((one - two).free_symbols, expression(Fraction(3, 7)))
-    gap, size = (abs(complex(e.xreplace(anywhere))) for e in (one - two, one))
-    return gap > 1e-9 * (1 + size)
-
-
-def _lifted(operation: Callable[..., Any]) -> Callable[..., Any]:
-    def method(*operands: Any) -> Any:
-        if any(hasattr(operand, "__len__") for operand in operands):
-            return NotImplemented
-        result = operation(*map(expression, operands))
-        return result if result.is_Relational or result.is_Boolean else Coordinate(result)
-
-    return method
-
-
-def _both_ways(operation: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
-    return _lifted(operation), _lifted(lambda right, left: operation(left, right))
-
+_ORDINARY = 0.37, 1.3
+"""Coordinates at which any function may be tried."""
 
 _UFUNCS = {
     **{name: name for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "exp", "log", "sqrt")},
-    "add": "Add",
-    "multiply": "Mul",
     "power": "Pow",
     "absolute": "Abs",
     "maximum": "Max",
@@ -93,24 +42,49 @@ _UFUNCS = {
 """SymPy's names for NumPy's functions."""
 
 
+def traced(dom: Ob[A], cod: Ob[B], function: Callable[[A], B], name: str) -> Map:
+    """The most telling form of a function that is known to be that function."""
+    run, size = partial(_on_coordinates, function, dom, cod), dimension(dom)
+    if matrices := coefficients(run, size):
+        return matrices
+    on_floats = OnFloats(dom, cod, function, name)
+    ordinary = np.tile(_ORDINARY, (size, 1))
+    try:
+        return Formula(*trace(run, Coordinate))
+    except (TypeError, ValueError, AttributeError, UndecidedError):
+        on_floats.try_out(ordinary)
+    except CatopticsError:
+        raise
+    except Exception:  # Code that is compiled for floats, or else a slip in the function.
+        if not on_floats.try_out(ordinary):
+            raise
+    return Numeric(dimension(cod), on_floats)
+
+
+def _on_coordinates(
+    function: Callable[[A], B], dom: Ob[A], cod: Ob[B], coordinates: Iterator[object]
+) -> list[object]:
+    return flattened(cod, function(nested(dom, coordinates)))
+
+
+def _ordering(relation: Callable[[Expr, Expr], Expr]) -> Callable[[Unknown, object], object]:
+    def method(self: Unknown, other: object) -> object:
+        from catoptics.categories.euc.conditions import condition
+
+        if hasattr(other, "__len__"):
+            return NotImplemented
+        return condition(relation(self.expression, expression(other)))
+
+    return method
+
+
 class Coordinate(Unknown):
     """An unknown that can be ordered, for `Piecewise`, and passed to `numpy.log` and its like."""
 
-    __add__, __radd__ = _both_ways(operator.add)
-    __sub__, __rsub__ = _both_ways(operator.sub)
-    __mul__, __rmul__ = _both_ways(operator.mul)
-    __truediv__, __rtruediv__ = _both_ways(operator.truediv)
-    __pow__, __rpow__ = _both_ways(operator.pow)
-    __lt__, __gt__ = _both_ways(operator.lt)
-    __le__, __ge__ = _both_ways(operator.le)
-    __neg__, __abs__ = _lifted(operator.neg), _lifted(operator.abs)
+    __lt__, __le__ = _ordering(operator.lt), _ordering(operator.le)
+    __gt__, __ge__ = _ordering(operator.gt), _ordering(operator.ge)
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: object) -> Any:
+    def counterpart(self, ufunc: str) -> Callable[..., Expr] | None:
         import sympy
 
-        name = ufunc.__name__
-        own = {"subtract": operator.sub, "divide": operator.truediv}.get(name)
-        if method != "__call__" or not (own or name in _UFUNCS):
-            self._refuse()
-        each = np.frompyfunc(_lifted(own or getattr(sympy, _UFUNCS[name])), ufunc.nin, 1)
-        return each(*(np.asarray(known(operand), object) for operand in inputs))
+        return getattr(sympy, _UFUNCS[ufunc]) if ufunc in _UFUNCS else super().counterpart(ufunc)

@@ -1,11 +1,11 @@
 """Value functions on Euclidean spaces, and the reading of whatever a user gives for one."""
 
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
 import numpy as np
 
-from catoptics.categories.euc.arrays import Floats
+from catoptics.categories.euc.arrays import Entries, Floats
 from catoptics.categories.euc.category import Euc, EucCat, Euclidean
 from catoptics.categories.euc.coordinates import dimension
 from catoptics.categories.euc.maps import Form
@@ -55,7 +55,7 @@ class Quadratic(Generic[A]):
         return f"<quadratic on {self.dom}: ({square}) x² + ({slope}) x + ({level})>"
 
 
-def as_arrow(dom: Ob[A], cod: Ob[B], given: Any, name: str) -> Arrow[EucCat, A, B]:
+def as_arrow(dom: Ob[A], cod: Ob[B], given: object, name: str) -> Arrow[EucCat, A, B]:
     """A Euc arrow, a function or a constant, as a Euc arrow."""
     if isinstance(given, Quadratic):
         given = given.arrow
@@ -68,4 +68,4 @@ def as_arrow(dom: Ob[A], cod: Ob[B], given: Any, name: str) -> Arrow[EucCat, A, 
     if is_function(given):
         return Euc.arrow(dom, cod, given, name_of(given, name))
     nothing = np.zeros((dimension(cod), dimension(dom)), object)
-    return Euc.affine(dom, cod, nothing, offset=given, name=name)
+    return Euc.affine(dom, cod, nothing, offset=cast(Entries, given), name=name)

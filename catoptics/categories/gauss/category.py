@@ -11,7 +11,7 @@ from catoptics.categories.euc.category import Euc, EucCat, Euclidean
 from catoptics.categories.euc.coordinates import dimension, flattened, nested
 from catoptics.categories.euc.maps import Gaussian
 from catoptics.categories.euc.reading import arithmetic, law
-from catoptics.core.arrows import Arrow, SomeArrow
+from catoptics.core.arrows import Arrow
 from catoptics.core.categories import Functor
 from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.finite import I, Unit
@@ -21,6 +21,7 @@ from catoptics.core.tables import is_constant
 
 A = TypeVar("A")
 B = TypeVar("B")
+C = TypeVar("C")
 
 
 class Normal(Generic[B]):
@@ -97,8 +98,12 @@ class GaussCat(Euclidean["GaussCat"]):
         return self.affine(I, cod, nothing, offset=mean, var=var, std=std, cov=cov, name=name)
 
     def _noised(
-        self, mean: SomeArrow, var: Entries | None, std: Entries | None, cov: Entries | None
-    ) -> SomeArrow:
+        self,
+        mean: Arrow[EucCat, A, B],
+        var: Entries | None,
+        std: Entries | None,
+        cov: Entries | None,
+    ) -> Arrow["GaussCat", A, B]:
         affine, name = _affine(mean), str(mean)
         if sum(spread is not None for spread in (var, std, cov)) > 1:
             raise WiringError(f"give {name} only one of var=, std= and cov=")
@@ -125,7 +130,7 @@ class GaussCat(Euclidean["GaussCat"]):
         except WiringError:
             return self._certain(arrow)
 
-    def _certain(self, arrow: SomeArrow) -> SomeArrow:
+    def _certain(self, arrow: Arrow[EucCat, A, B]) -> Arrow["GaussCat", A, B]:
         return self.generator(arrow.dom, arrow.cod, _affine(arrow), str(arrow), arrow.sense)
 
     def law(self, arrow: Arrow["GaussCat", A, B]) -> Gaussian:
@@ -151,7 +156,7 @@ class GaussCat(Euclidean["GaussCat"]):
         return equality.close_coefficients(self.law(f), self.law(g), rtol, atol)
 
 
-def _affine(arrow: SomeArrow) -> Gaussian:
+def _affine(arrow: Arrow[C, A, B]) -> Gaussian:
     if (whole := law(arrow)) is None:
         fault = "is a numeric function" if arithmetic(arrow).is_opaque else "is not affine"
         raise WiringError(f"Gauss holds affine maps with noise, and {arrow.signature} {fault}")

@@ -9,8 +9,10 @@ larger category, where a value is read by its expectation.
 Fraction(7, 1)
 """
 
+from __future__ import annotations
+
 from itertools import count
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -23,15 +25,19 @@ from catoptics.categories.exact import in_time
 from catoptics.categories.gauss.category import Gauss, GaussCat
 from catoptics.core import terms
 from catoptics.core.actegories import TensorAction
-from catoptics.core.arrows import Arrow, SomeArrow
+from catoptics.core.arrows import Arrow
 from catoptics.core.errors import ModelError, UndecidedError, WiringError
 from catoptics.core.scalars import Numbers
 
+if TYPE_CHECKING:
+    from sympy import Expr, Symbol
+
 A = TypeVar("A")
 B = TypeVar("B")
+D = TypeVar("D")
 
 
-def retagged(arrow: SomeArrow, category: Euclidean[Any]) -> SomeArrow:
+def retagged(arrow: Arrow[Any, A, B], category: Euclidean[D]) -> Arrow[D, A, B]:
     """The same generators, in another category that holds them."""
     return terms.rebuilt(
         arrow, lambda f: category.generator(f.dom, f.cod, f.content, str(f), f.sense)
@@ -39,12 +45,12 @@ def retagged(arrow: SomeArrow, category: Euclidean[Any]) -> SomeArrow:
 
 
 class NoisyCat(Euclidean["NoisyCat"]):
-    def embed(self, arrow: Arrow[EucCat, A, B] | Arrow[GaussCat, A, B]) -> Arrow["NoisyCat", A, B]:
+    def embed(self, arrow: Arrow[EucCat, A, B] | Arrow[GaussCat, A, B]) -> Arrow[NoisyCat, A, B]:
         if not isinstance(arrow, Arrow) or not isinstance(arrow.category, Euclidean):
             raise WiringError(f"Noisy.embed needs an arrow of Euc or of Gauss, not {arrow!r}")
         return retagged(arrow, self)
 
-    def mean(self, arrow: Arrow["NoisyCat", A, B]) -> Arrow[EucCat, A, B]:
+    def mean(self, arrow: Arrow[NoisyCat, A, B]) -> Arrow[EucCat, A, B]:
         """The expected value, which is known wherever the arrow is a polynomial in its noise."""
         self.require(arrow, "Noisy.mean")
         if not is_noisy(arrow):
@@ -53,19 +59,23 @@ class NoisyCat(Euclidean["NoisyCat"]):
             return Euc.generator(arrow.dom, arrow.cod, quadratic, f"E {arrow}")
         arithmetic(arrow)
         point = unknowns(dimension(arrow.dom))
-        noises: list[Any] = []
-        outputs = [expression(output) for output in run(arrow, column(point), noises)[:, 0]]
+        noises: list[tuple[list[Symbol], Numbers]] = []
+        needs: list[Expr] = []
+        outputs = list(map(expression, run(arrow, column(point), noises, needs)[:, 0]))
         for noise, covariance in noises:
-            if not all(output.is_polynomial(*noise) for output in outputs):
+            is_polynomial = all(output.is_polynomial(*noise) for output in outputs)
+            if not is_polynomial or any(need.has(*noise) for need in needs):
                 raise ModelError(
                     f"the expectation of {arrow} over normal noise has no closed form: "
                     "values and payoffs must be polynomials in whatever is random"
                 )
             outputs = [_expected(output, noise, covariance) for output in outputs]
-        return Euc.generator(arrow.dom, arrow.cod, Formula(point, outputs), f"E {arrow}")
+        return Euc.generator(
+            arrow.dom, arrow.cod, Formula.where(point, outputs, needs), f"E {arrow}"
+        )
 
     @in_time
-    def equal(self, f: Arrow["NoisyCat", A, B], g: Arrow["NoisyCat", A, B]) -> bool:
+    def equal(self, f: Arrow[NoisyCat, A, B], g: Arrow[NoisyCat, A, B]) -> bool:
         """Equality in distribution."""
         equality.require_exact(f, g)
         if (one := law(f)) and (two := law(g)):
@@ -73,20 +83,20 @@ class NoisyCat(Euclidean["NoisyCat"]):
         return self.mean(f) == self.mean(g) and _means_suffice(f, g)
 
     def close(
-        self, f: Arrow["NoisyCat", A, B], g: Arrow["NoisyCat", A, B], rtol: float, atol: float
+        self, f: Arrow[NoisyCat, A, B], g: Arrow[NoisyCat, A, B], rtol: float, atol: float
     ) -> bool:
         if (one := law(f)) and (two := law(g)):
             return equality.close_coefficients(one, two, rtol, atol)
         return self.mean(f).isclose(self.mean(g), rtol=rtol, atol=atol) and _means_suffice(f, g)
 
 
-def _means_suffice(f: SomeArrow, g: SomeArrow) -> bool:
+def _means_suffice(f: Arrow[NoisyCat, A, B], g: Arrow[NoisyCat, A, B]) -> bool:
     if f is not g and (is_noisy(f) or is_noisy(g)):
         raise UndecidedError(f"{f} and {g} have the same mean, but their laws are not known")
     return True
 
 
-def _expected(polynomial: Any, noise: list[Any], covariance: Numbers) -> Any:
+def _expected(polynomial: Expr, noise: list[Symbol], covariance: Numbers) -> Expr:
     """Isserlis's theorem: the expectation is `exp(½ ∂ᵀ Σ ∂)` of the polynomial, at zero."""
     pairs = [(noise[i], noise[j], covariance[i, j]) for i, j in np.argwhere(covariance != 0)]
     total = term = polynomial
