@@ -151,37 +151,46 @@ def from_entries(
     origin: Callable[[int], str] = "".format,
 ) -> Model[X, A]:
     """A model from a table. `origin` says where the k-th entry came from, for an error."""
-    sources, chosen, results, weights, payoffs, ends = entries
+    sources, chosen, results, weights, _, ends = entries
     whole = states @ actions
-    given = sources.astype(np.int64) * len(actions) + chosen
 
     def spelled(pair: tuple[X, A]) -> str:
-        where = origin(int((given == whole.index(pair)).argmax()))
+        is_its = (sources == states.index(pair[0])) & (chosen == actions.index(pair[1]))
+        where = origin(int(is_its.argmax()))
         return pair_name(pair) + where + _lookalike(states, pair[0]) + _lookalike(actions, pair[1])
 
     # A state with no rows is final if the process never goes on from it. It is then worth 0.
     is_final = np.bincount(sources, minlength=len(states)) == 0
     if (is_stuck := is_final[results] & ~ends & (weights != 0)).any():
         k = int(is_stuck.argmax())
-        stuck = states.label(results[k])
+        stuck, pair = states.label(results[k]), (states.label(sources[k]), actions.label(chosen[k]))
         raise ModelError(
             f"state {stuck!r}{_lookalike(states, stuck)} has no action, yet "
-            f"{pair_name(whole.label(given[k]))}{origin(k)} leads to it. "
+            f"{pair_name(pair)}{origin(k)} leads to it. "
             "Give it rows, or mark the transitions into it as terminated"
         )
-    columns = [given, results, weights, payoffs, ends]
-    if len(final := np.flatnonzero(is_final)):
+    pairs, moves, payoffs, ends = _by_pair(whole, entries, np.flatnonzero(is_final))
+    return from_outcomes(pairs, moves, payoffs, ends, discount, sense, name, normalise, spelled)
+
+
+def _by_pair(
+    whole: Ob[tuple[X, A]], entries: Entries, final: Positions
+) -> tuple[Ob[tuple[X, A]], Sparse, Numbers, Positions]:
+    """The pairs that have entries, and those entries in order. Each final state gets an ending."""
+    sources, chosen, results, weights, payoffs, ends = entries
+    n_states, n_actions = map(len, whole.sides())
+    columns = [sources.astype(np.int64) * n_actions + chosen, results, weights, payoffs, ends]
+    if len(final):
         ones = np.ones(len(final), weights.dtype)
-        rows = final * len(actions), final, ones, np.zeros(len(final), payoffs.dtype), ones == 1
+        rows = final * n_actions, final, ones, np.zeros(len(final), payoffs.dtype), ones == 1
         columns = list(map(np.append, columns, rows))
     if (columns[0][1:] < columns[0][:-1]).any():
         order = np.argsort(columns[0], kind="stable")
         columns = [column[order] for column in columns]
     positions, results, weights, payoffs, ends = columns
     firsts = np.flatnonzero(np.append(True, positions[1:] != positions[:-1]))
-    moves = Sparse(len(states), results, np.append(firsts, len(results)), weights)
-    pairs = restricted(whole, positions[firsts])
-    return from_outcomes(pairs, moves, payoffs, ends, discount, sense, name, normalise, spelled)
+    moves = Sparse(n_states, results, np.append(firsts, len(results)), weights)
+    return restricted(whole, positions[firsts]), moves, payoffs, ends
 
 
 def _lookalike(labels: Ob[X], label: X) -> str:
