@@ -8,7 +8,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from catoptics.core import limits
+from catoptics.core import alignment, limits
 from catoptics.core.display import clipped
 from catoptics.core.errors import ModelError
 from catoptics.core.objects import Listed, Product, SomeOb, Sub, restricted
@@ -103,7 +103,8 @@ class Finite(Listed[Label]):
 def _plain(labels: Iterable[object]) -> tuple[object, ...]:
     """The labels, with Python's numbers and text for NumPy's, and a tuple for an array's row."""
     if isinstance(labels, np.ndarray) and labels.dtype.kind not in "mM":  # Times would become ints.
-        labels = map(tuple, labels.tolist()) if labels.ndim == 2 else labels.tolist()
+        rows = alignment.plain(labels, "the labels").tolist()
+        labels = map(tuple, rows) if labels.ndim == 2 else rows
     listed: tuple[Any, ...] = tuple(islice(labels, limits.ELEMENTS.most + 1))
     kinds = {k for k in set(map(type, listed)) if issubclass(k, np.generic)}
     if not (kinds := kinds - {np.datetime64, np.timedelta64}):

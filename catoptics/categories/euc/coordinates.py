@@ -15,6 +15,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 import numpy as np
 
 from catoptics.core import terms
+from catoptics.core.alignment import plain
 from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import ModelError
 from catoptics.core.objects import Ob, Product, Space
@@ -39,6 +40,8 @@ def flattened(ob: Ob[A], element: Any, is_batch: bool = False) -> list[Any]:
     size = 2 if isinstance(ob, Product) else dimension(ob)
     if size == 1 and (is_batch or not is_listed):
         return [element]
+    if hasattr(element, "keys") or isinstance(element, set):
+        element = plain(element, f"an element of {ob}")
     if not is_listed or len(element) != size or isinstance(element, str):
         count = "one number" if size == 1 else f"{size} coordinates"
         needed = "a pair" if isinstance(ob, Product) else count
