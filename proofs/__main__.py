@@ -1,26 +1,38 @@
-"""`python -m proofs [NAME ...]`: one line for each theorem. It exits 0 if all are as expected."""
+"""`python -m proofs [NAME ...]`: checks each theorem and near miss, and exits 0 if all is well."""
 
 import argparse
 import sys
+from collections.abc import Callable
 from importlib import import_module
+from textwrap import shorten
 
-from catoptics import CatopticsError
+from catoptics import Verdict
 from proofs import NAMES, expected
+
+
+def report(name: str, title: str, claim: Callable[[], Verdict], wanted: str) -> bool:
+    """Prints one line, and returns whether the claim has the wanted status."""
+    try:
+        verdict = claim()
+    except Exception as error:  # A broken library may raise anything, and the rest must still run.
+        status, remark = "error", f"{type(error).__name__}: {error}"
+    else:
+        status, remark = verdict.status, "" if verdict.proved else verdict.explanation
+    remark = f" [{shorten(remark, 100) if status == wanted else remark}]" if remark else ""
+    surprise = "" if status == wanted else f" EXPECTED {wanted}."
+    print(f"{status:9} {name:{max(map(len, NAMES))}}  {title}{remark}{surprise}", flush=True)
+    return not surprise
 
 
 def check(name: str) -> bool:
     theorem = import_module(f"proofs.{name}")
-    remark = str(theorem.__doc__).splitlines()[0]
-    try:
-        verdict = theorem.verdict()
-    except CatopticsError as error:
-        status, remark = "error", str(error)
-    else:
-        status = verdict.status
-        remark += "" if verdict.proved else f" [{verdict.explanation}]"
-    surprise = "" if status == expected(name) else f" EXPECTED {expected(name)}."
-    print(f"{status:9} {name:{max(map(len, NAMES))}}  {remark}{surprise}", flush=True)
-    return not surprise
+    title = str(theorem.__doc__).splitlines()[0]
+    if hasattr(theorem, "SCOPE"):
+        title += f" ({theorem.SCOPE})"
+    holds = report(name, title, theorem.verdict, expected(name))
+    if not hasattr(theorem, "near_miss"):
+        return holds
+    return report("  near miss", theorem.near_miss.__doc__, theorem.near_miss, "refuted") and holds
 
 
 def main(arguments: list[str]) -> int:

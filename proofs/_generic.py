@@ -21,6 +21,9 @@ A, M, N = (Finite[int](name, range(2)) for name in "AMN")
 beta = sp.Symbol("beta", positive=True)
 x, a = sp.symbols("x a", real=True)
 
+OFF = sp.Rational(1001, 1000)
+"""A factor that turns a theorem into a near miss."""
+
 
 def numbers(name: str, dom: SomeOb) -> Callable[[Any], Any]:
     """Any real function on a finite set."""

@@ -16,9 +16,11 @@ import catoptics as co
 from catoptics import K
 from catoptics.core.arrows import SomeArrow
 from catoptics.verify import where_valid
-from proofs._generic import A, X, all_of, beta, kernel, numbers
+from proofs._generic import OFF, A, X, all_of, beta, kernel, numbers
 
-RATE = beta
+SCOPE = "3 states, 2 actions"
+
+step = co.stage(kernel("f", X @ A, X), numbers("U", X @ A), beta)
 
 
 def stretches_at_most(f: SomeArrow, rate: Any) -> co.Verdict:
@@ -31,7 +33,10 @@ def stretches_at_most(f: SomeArrow, rate: Any) -> co.Verdict:
 
 
 def verdict() -> co.Verdict:
-    step = co.stage(kernel("f", X @ A, X), numbers("U", X @ A), beta)
-    return all_of(
-        stretches_at_most(step, RATE), stretches_at_most(co.policy(step, kernel("pi", X, A)), 1)
-    )
+    policy = co.policy(step, kernel("pi", X, A))
+    return all_of(stretches_at_most(step, beta), stretches_at_most(policy, 1))
+
+
+def near_miss() -> co.Verdict:
+    """K contracts by a thousandth more than the discount."""
+    return stretches_at_most(step, beta / OFF)
