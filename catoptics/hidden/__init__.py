@@ -1,0 +1,1 @@
+"""Hidden state: models whose state is known only through observations."""
