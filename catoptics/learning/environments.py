@@ -82,7 +82,7 @@ class Interface(Generic[X, S, A]):
             require_function(abstraction, "an abstraction", "one observation")
         self.abstraction, self.space = abstraction, space
         self.codes = range(int(choices.start), int(choices.start) + int(choices.n))
-        self.pairs = Pairs.of(simulator.model) if simulator else None
+        self.pairs: Pairs[object, Any] | None = Pairs.of(simulator.model) if simulator else None
         self.actions: tuple[Any, ...] = tuple(simulator.actions if simulator else self.codes)
         self.sign = simulator.model.sign if simulator else 1
         self.shows_mask = isinstance(space, Dict) and "action_mask" in space.spaces

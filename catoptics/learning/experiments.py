@@ -18,7 +18,7 @@ from __future__ import annotations
 import math
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, nullcontext
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -236,10 +236,11 @@ def _judge(
         raise LearningError(f"{cause} where episodes begin. Give start=")
     check_model(model)
     pairs = Pairs.of(model)
-    for kind, ours, theirs in [
+    sets: list[tuple[str, Iterable[object], Container[object]]] = [
         ("state", pairs.states, simulator.states if simulator else env.observation_space),
         ("action", pairs.actions, simulator.actions if simulator else env.action_space),
-    ]:
+    ]
+    for kind, ours, theirs in sets:
         if strangers := [label for label in ours if label not in theirs]:
             raise LearningError(f"the model's {kind} {strangers[0]!r} is not one that {env} has")
     return Judge(model, begin)

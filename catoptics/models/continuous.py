@@ -23,13 +23,14 @@ from catoptics.core.errors import WiringError
 from catoptics.core.objects import Ob, R
 from catoptics.core.scalars import Numbers, Real, number
 from catoptics.core.tables import is_constant, is_function
-from catoptics.models.pairs import states_and_actions
+from catoptics.models.pairs import Acting, states_and_actions
 from catoptics.models.policies import section
 from catoptics.models.stages import backward_pass
 from catoptics.optics.construction import Optic
 from catoptics.optics.continuous import Expected, Smooth
 
 A = TypeVar("A")
+O = TypeVar("O")
 X = TypeVar("X")
 
 EucModel: TypeAlias = Optic[Smooth, tuple[X, A], Real, X, Real]
@@ -75,9 +76,7 @@ def _(
     return Noisy.embed(_in_euc(Euc, residual, payoff, discount, sense))
 
 
-def _rule(
-    step: EucModel[X, A] | GaussModel[X, A], choose: object, name: str
-) -> Arrow[EucCat, X, A]:
+def _rule(step: Acting[O, X, A, X], choose: object, name: str) -> Arrow[EucCat, X, A]:
     if not is_function(choose):
         raise WiringError(f"on Euclidean spaces a policy is a function or an arrow, not {choose!r}")
     pairs = states_and_actions(step)

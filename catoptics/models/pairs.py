@@ -1,23 +1,28 @@
 """The legal pairs of a model with finitely many states and actions, and its policies' sections."""
 
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeAlias, TypeVar
 
 import numpy as np
 
-from catoptics.core.arrows import SomeArrow, difference
+from catoptics.core.arrows import difference
 from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.finite import Sub, as_product
 from catoptics.core.objects import Ob, Product
-from catoptics.core.scalars import Positions
+from catoptics.core.scalars import Positions, Real
 from catoptics.core.tables import preview
-from catoptics.optics.construction import optics_of
+from catoptics.optics.construction import Optic, optics_of
 from catoptics.optics.stages import require_one_payoff
 
 A = TypeVar("A")
+O = TypeVar("O")
 X = TypeVar("X")
+Y = TypeVar("Y")
+
+Acting: TypeAlias = Optic[O, tuple[X, A], Real, Y, Real]
+"""An optic that takes an action. The next states need not be the same set."""
 
 
-def states_and_actions(step: SomeArrow) -> Product[Any, Any]:
+def states_and_actions(step: Acting[O, X, A, Y]) -> Product[X, A]:
     """The product `X @ A` that a model's domain is, or is part of."""
     optics_of(step)
     product = as_product(step.dom.forward)
@@ -29,7 +34,7 @@ def states_and_actions(step: SomeArrow) -> Product[Any, Any]:
     return product
 
 
-def check_model(step: SomeArrow) -> None:
+def check_model(step: Acting[O, X, A, Y]) -> None:
     """Refuse an optic that is not `(X @ A, R) -> (X, R)`."""
     optics_of(step)
     require_one_payoff(step)
@@ -57,7 +62,7 @@ class Pairs(Generic[X, A]):
                 raise ModelError(f"{self.state(int(is_stuck.argmax()))} has no legal action")
 
     @staticmethod
-    def of(step: SomeArrow) -> "Pairs[Any, Any]":
+    def of(step: Acting[O, X, A, Y]) -> "Pairs[X, A]":
         return step.view(_pairs)
 
     @property
@@ -99,7 +104,7 @@ class Pairs(Generic[X, A]):
         return f"state {self.states.label(position)!r}"
 
 
-def _pairs(step: SomeArrow) -> Pairs[Any, Any]:
+def _pairs(step: Acting[O, X, A, Y]) -> Pairs[X, A]:
     states_and_actions(step)
     return Pairs(step.dom.forward)
 

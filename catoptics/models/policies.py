@@ -4,7 +4,7 @@ import reprlib
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from functools import singledispatch
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -12,15 +12,15 @@ from catoptics.categories.affine import may_lie_within
 from catoptics.categories.kleisli import Kleisli
 from catoptics.categories.mark import Mark, MarkCat
 from catoptics.categories.sets import Lookup, Set, SetCat, name_of
-from catoptics.core.arrows import Arrow, SomeArrow, difference
+from catoptics.core.arrows import Arrow, difference
 from catoptics.core.display import clipped
 from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.finite import I, Sub
 from catoptics.core.inputs import require_function
-from catoptics.core.objects import SomeOb
+from catoptics.core.objects import Ob
 from catoptics.core.scalars import Real, Scalar, brief, numbers
 from catoptics.core.tables import Array, constant, is_constant, lookup
-from catoptics.models.pairs import Choice, Pairs, states_and_actions
+from catoptics.models.pairs import Acting, Choice, Pairs, states_and_actions
 from catoptics.models.stages import Model, backward_pass, forward_pass
 from catoptics.numerics.algebra import add, product
 from catoptics.numerics.sparse import Sparse
@@ -29,6 +29,7 @@ from catoptics.optics.construction import Optic, Optics, optics_of
 A = TypeVar("A")
 C = TypeVar("C")
 D = TypeVar("D")
+O = TypeVar("O")
 X = TypeVar("X")
 Y = TypeVar("Y")
 
@@ -64,29 +65,35 @@ def policy(
 
 
 @singledispatch
-def section(category: object, step: SomeArrow, choose: Any, name: str) -> SomeArrow:
+def section(
+    category: object, step: Acting[O, X, A, Y], choose: object, name: str
+) -> Arrow[Any, X, tuple[X, A]]:
     """The arrow `x -> (x, choose(x))` into the legal pairs, in the forward category."""
     raise WiringError(f"{choose!r} is no policy in {category}")
 
 
 @section.register(Kleisli)
-def _(category: Any, step: SomeArrow, choose: Any, name: str) -> SomeArrow:
+def _(
+    category: Kleisli[C, D], step: Acting[O, X, A, Y], choose: object, name: str
+) -> Arrow[C, X, tuple[X, A]]:
     whole, legal = states_and_actions(step), step.dom.forward
     if isinstance(choose, Arrow) and choose.category == category:
         graph = category.graph(choose)
     elif whole.size is None:
-        graph = category.graph(category.embed(Set.arrow(whole.left, whole.right, choose, name)))
+        rule = cast("Callable[[X], A]", choose)  # Set.arrow checks it.
+        graph = category.graph(category.embed(Set.arrow(whole.left, whole.right, rule, name)))
     else:
         picks = Lookup(whole.left, legal, choice(step, choose).rows)
         graph = category.embed(Set.generator(whole.left, legal, picks, name))
     if isinstance(legal, Sub) and graph.cod != legal:
         graph >>= category.embed(Set.arrow(whole, legal, lambda pair: pair, name))
-    result: SomeArrow = graph
-    return result
+    return graph
 
 
 @section.register(MarkCat)
-def _(category: MarkCat, step: SomeArrow, choose: Any, name: str) -> SomeArrow:
+def _(
+    category: MarkCat, step: Acting[O, X, A, Y], choose: object, name: str
+) -> Arrow[MarkCat, X, tuple[X, A]]:
     pairs = Pairs.of(step)
     if isinstance(choose, Arrow) and choose.category == Mark:
         chances = Mark.matrix(choose)
@@ -96,7 +103,7 @@ def _(category: MarkCat, step: SomeArrow, choose: Any, name: str) -> SomeArrow:
     return Mark.generator(pairs.states, pairs.legal, picks, name)
 
 
-def choice(step: SomeArrow, choose: Any) -> Choice[Any, Any]:
+def choice(step: Acting[O, X, A, Y], choose: object) -> Choice[X, A]:
     """A deterministic policy of a finite model, read once and checked."""
     pairs = Pairs.of(step)
     if isinstance(choose, Choice) and choose.pairs.legal == pairs.legal:
@@ -112,7 +119,7 @@ def choice(step: SomeArrow, choose: Any) -> Choice[Any, Any]:
     return Choice(pairs, pairs.rows(np.arange(len(chosen)), actions))
 
 
-def _chosen(states: SomeOb, choose: Any) -> list[Any]:
+def _chosen(states: Ob[X], choose: object) -> list[Any]:
     if isinstance(choose, Mapping):
         choose = lookup(choose, "the policy")
     if is_constant(choose) or (isinstance(choose, Arrow) and choose.category != Set):

@@ -16,9 +16,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from catoptics.categories.mark import Mark
+from catoptics.categories.mark import Mark, MarkCat
 from catoptics.core import limits
-from catoptics.core.arrows import SomeArrow
+from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.display import infix
 from catoptics.core.errors import ModelError
 from catoptics.core.finite import Sub, restricted
@@ -74,7 +74,9 @@ def _discounted(step: Model[X, A]) -> tuple[Model[X, A], Real]:
     return step, discount
 
 
-def _arranged(first: Model[X, A], second: Model[Y, B]) -> SomeArrow:
+def _arranged(
+    first: Model[X, A], second: Model[Y, B]
+) -> Arrow[MarkCat, tuple[tuple[X, Y], tuple[A, B]], tuple[tuple[X, A], tuple[Y, B]]]:
     """`((x, y), (a, b)) -> ((x, a), (y, b))` on the legal pairs."""
     one, two = states_and_actions(first), states_and_actions(second)
     whole = (one.left @ two.left) @ (one.right @ two.right)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, overload
 import numpy as np
 
 from catoptics.categories.affine import Affine, payoff_and_sense
-from catoptics.categories.conv import Conv
+from catoptics.categories.conv import Conv, ConvCat
 from catoptics.categories.kleisli import Kleisli
 from catoptics.categories.mark import Mark, MarkCat
 from catoptics.categories.sets import Lookup, Set, SetCat
@@ -21,7 +21,7 @@ from catoptics.core.arrows import Arrow, Sense, SomeArrow
 from catoptics.core.categories import Markov
 from catoptics.core.errors import WiringError
 from catoptics.core.finite import Finite, I, restricted
-from catoptics.core.objects import R, SomeOb
+from catoptics.core.objects import Ob, R
 from catoptics.core.scalars import Numbers, Positions, Real
 from catoptics.core.tables import Payoff, Table, is_constant, tabulate
 from catoptics.core.wiring import ADD_UNIT, Wiring
@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 
 A = TypeVar("A")
 C = TypeVar("C")
+T = TypeVar("T")
 X = TypeVar("X")
 Y = TypeVar("Y")
 
@@ -76,10 +77,10 @@ def stage(
 ) -> Optic[Optics[C, C, C], X, Real, Y, Real]: ...
 def stage(
     arrow: SomeArrow,
-    reward: Payoff[Any] = 0,
-    discount: Payoff[Any] = 1,
+    reward: Payoff[X] = 0,
+    discount: Payoff[X] = 1,
     *,
-    cost: Payoff[Any] | None = None,
+    cost: Payoff[X] | None = None,
     risk: Risk | None = None,
     name: str | None = None,
 ) -> SomeArrow:
@@ -93,29 +94,31 @@ def stage(
     if not isinstance(arrow, Arrow) or not isinstance(arrow.category, Markov):
         raise WiringError(f"a stage is made from an arrow such as Set's or Mark's, not {arrow!r}")
     payoff, sense = payoff_and_sense(reward, cost)
-    if sense and arrow.dom.size and isinstance(arrow.category, Kleisli):
+    if sense and payoff is not None and arrow.dom.size and isinstance(arrow.category, Kleisli):
         arrow, payoff, discount = _legal_part(arrow, payoff, discount, sense)
     if arrow.category == Set:
         arrow = Mark.embed(arrow)
     if risk is not None:
         return _at_risk(arrow, payoff, discount, sense, risk).named(name or str(arrow))
     remembers = payoff is not None or not is_constant(discount)
-    backward = backward_pass(arrow.category, arrow.dom if remembers else I, payoff, discount, sense)
+    residual: Ob[Any] = arrow.dom if remembers else I
+    backward = backward_pass(arrow.category, residual, payoff, discount, sense)
     return optic(forward_pass(arrow, remembers), backward, name or str(arrow))
 
 
 def _at_risk(
-    kernel: SomeArrow,
+    kernel: Arrow[MarkCat, X, Y],
     payoff: Payoff[X] | None,
     discount: Payoff[X],
     sense: Sense | None,
     risk: Risk,
-) -> SomeArrow:
+) -> Stage[X, Y]:
     """`ρ[u + βr]` is `u + ρ[βr]`: pay, draw, and only then discount."""
     if kernel.category != Mark or not isinstance(risk, Risk):
         raise WiringError(f"risk= takes a Risk and an arrow of Mark, not {risk!r} and {kernel!r}")
     dom, cod, chances = kernel.dom, kernel.cod, Mark.matrix(kernel)
-    paid, land = Affine.of(dom, payoff, discount), Mark.id(cod)
+    paid = Affine.of(dom, payoff, discount)
+    land: Arrow[MarkCat, Any, Y] = Mark.id(cod)
     later = Affine(I, None, paid.discount)
     if not paid.is_uniform:  # Each outcome must remember the discount of where it came from.
         outcomes = Finite[int]("Outcome", range(chances.count))
@@ -127,7 +130,7 @@ def _at_risk(
     return first >> optic(forward_pass(land, not paid.is_uniform), Conv.from_affine(later, None))
 
 
-def forward_pass(arrow: SomeArrow, remembers: bool) -> SomeArrow:
+def forward_pass(arrow: Arrow[C, X, Y], remembers: bool) -> Arrow[C, X, tuple[Any, Y]]:
     """`arrow`, with its input as the residual or with none."""
     category = arrow.category
     assert isinstance(category, Markov)
@@ -138,24 +141,39 @@ def forward_pass(arrow: SomeArrow, remembers: bool) -> SomeArrow:
 
 @singledispatch
 def backward_pass(
-    category: object, residual: SomeOb, payoff: Any, discount: Any, sense: Sense | None
+    category: object,
+    residual: Ob[X],
+    payoff: Payoff[X] | None,
+    discount: Payoff[X],
+    sense: Sense | None,
 ) -> SomeArrow:
     """`(m, r) -> payoff(m) + discount(m) * r`, where `category` takes its expectations."""
     raise WiringError(f"{category} has no expectation, so its arrows make no stages")
 
 
 @backward_pass.register(MarkCat)
-def _(category: MarkCat, residual: SomeOb, payoff: Any, discount: Any, sense: Any) -> SomeArrow:
+def _(
+    category: MarkCat,
+    residual: Ob[X],
+    payoff: Payoff[X] | None,
+    discount: Payoff[X],
+    sense: Sense | None,
+) -> Arrow[ConvCat, tuple[X, Real], Real]:
     return Conv.from_affine(Affine.of(residual, payoff, discount), sense)
 
 
 @backward_pass.register(Kleisli)
-def _(category: Any, residual: SomeOb, payoff: Any, discount: Any, sense: Any) -> SomeArrow:
+def _(
+    category: Kleisli[C, T],
+    residual: Ob[X],
+    payoff: Payoff[X] | None,
+    discount: Payoff[X],
+    sense: Sense | None,
+) -> Arrow[C, tuple[X, Real], Real]:
     function = Set.generator(
         residual @ R, R, Affine.of(residual, payoff, discount), "u + βr", sense
     )
-    embedded: SomeArrow = category.embed(function)
-    return embedded
+    return category.embed(function)
 
 
 def legal_positions(payoffs: Numbers, sense: Sense) -> Positions:
@@ -163,7 +181,9 @@ def legal_positions(payoffs: Numbers, sense: Sense) -> Positions:
     return np.flatnonzero(payoffs != -sense.value * np.inf)
 
 
-def _legal_part(arrow: SomeArrow, payoff: Any, discount: Any, sense: Sense) -> tuple[Any, Any, Any]:
+def _legal_part(
+    arrow: SomeArrow, payoff: Payoff[X], discount: Payoff[X], sense: Sense
+) -> tuple[SomeArrow, Payoff[X], Payoff[X]]:
     dom = arrow.dom
     payoffs = tabulate(dom, payoff, f"the {sense.name.lower()}")
     legal = legal_positions(payoffs, sense)

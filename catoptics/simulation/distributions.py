@@ -12,7 +12,7 @@ import numpy as np
 from catoptics.categories.mark import MarkCat
 from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import ModelError, NoValueError
-from catoptics.core.objects import SomeOb
+from catoptics.core.objects import Ob
 from catoptics.core.progress import Progress
 from catoptics.core.scalars import (
     Numbers,
@@ -49,8 +49,8 @@ def distribution_after(
     step: Model[X, A], policy: Policy[MarkCat, X, A], /, *, start: Start[X], steps: int
 ) -> Mass[X]: ...
 def distribution_after(
-    optic: SomeArrow, policy: object = None, /, *, start: Any, steps: int
-) -> Mass[Any]:
+    optic: SomeArrow, policy: object = None, /, *, start: Start[X], steps: int
+) -> Mass[X]:
     """Where the process is after some steps. One that has ended stays where it landed."""
     loop, steps = closed(optic, policy), require_count(steps, "steps")
     states = loop.dom.forward
@@ -110,7 +110,7 @@ def occupancy(loop: Loop[X], /, *, start: Start[X]) -> Mass[X]: ...
 def occupancy(
     step: Model[X, A], policy: Policy[MarkCat, X, A], /, *, start: Start[X]
 ) -> Mass[X]: ...
-def occupancy(optic: SomeArrow, policy: object = None, /, *, start: Any) -> Mass[Any]:
+def occupancy(optic: SomeArrow, policy: object = None, /, *, start: Start[X]) -> Mass[X]:
     """The expected number of steps taken from each state, each counted at its discount.
 
     At discount 1 it is infinite in each class of states that is reached and never left.
@@ -130,7 +130,7 @@ def occupancy(optic: SomeArrow, policy: object = None, /, *, start: Any) -> Mass
     return _folded(states, counts)
 
 
-def _first(loop: SomeArrow, start: Any) -> tuple[Sparse, bool]:
+def _first(loop: Stage[X, X], start: Start[X]) -> tuple[Sparse, bool]:
     """The start in the arithmetic of the whole job, and whether that is floats."""
     first = starting(loop.dom.forward, start)
     is_inexact = is_float(first.entries) or any(leg.is_float for leg in legs(loop))
@@ -167,7 +167,7 @@ def _expanded(mass: Numbers) -> Numbers:
     return mass if is_float(mass) else numbers(x.expand() if is_symbolic(x) else x for x in mass)
 
 
-def _folded(states: SomeOb, mass: Numbers) -> Mass[Any]:
+def _folded(states: Ob[X], mass: Numbers) -> Mass[X]:
     """Running or ended alike, and with integers as fractions, so that dividing one stays exact."""
     both = mass.reshape(-1, len(states)).sum(axis=0)
     if symbols(both):

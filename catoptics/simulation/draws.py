@@ -3,16 +3,21 @@
 from collections.abc import Callable
 from functools import cache, partial, reduce
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
 from catoptics.core import limits
-from catoptics.core.arrows import SomeArrow
 from catoptics.core.scalars import Numbers, Positions, floats
+from catoptics.models.stages import Stage
 from catoptics.numerics.sparse import Sparse, starts_of
 from catoptics.simulation.legs import Leg, legs
 from catoptics.simulation.paths import Paths
+
+X = TypeVar("X")
+
+Walked: TypeAlias = tuple[int, float, float, bool]
+"""The steps taken, the total, the discount so far, and whether the process ended."""
 
 _LONGEST_BATCH = 2**14
 
@@ -51,7 +56,7 @@ class Walker:
     A step takes one edge for each leg that is left to chance. The states are the first nodes.
     """
 
-    def __init__(self, loop: SomeArrow) -> None:
+    def __init__(self, loop: Stage[X, X]) -> None:
         stretches, fields = _stretches(legs(loop)), []
         rows, n_nodes = np.arange(len(loop.dom.forward)), 0
         for stretch in stretches:
@@ -73,7 +78,7 @@ class Walker:
         self._first, self._n_draws = legs(loop)[0], len(stretches)
 
     @staticmethod
-    def size(loop: SomeArrow) -> float:
+    def size(loop: Stage[X, X]) -> float:
         """About how many edges the graph would have."""
         reached, edges = float(len(loop.dom.forward)), 0.0
         for leg in legs(loop):
@@ -126,14 +131,14 @@ def _stretches(parts: list[Leg]) -> list[list[Leg]]:
 
 
 def _walk(
-    graph: Any,
+    graph: tuple[Numbers, ...],
     edge: int,
     count: int,
     total: float,
     worth: float,
     uniforms: Numbers,
     edges: Positions,
-) -> tuple[int, float, float, bool]:
+) -> Walked:
     onward, sums, rewards, discounts, ends = graph
     for step in range(len(edges)):
         ended = False
@@ -153,14 +158,15 @@ def _walk(
     return len(edges), total, worth, False
 
 
-def _interpreted(graph: Any, *rest: Any) -> tuple[int, float, float, bool]:
+def _interpreted(graph: tuple[Numbers, ...], *rest: Numbers | float) -> Walked:
     """Python indexes a `memoryview` far faster than an array."""
-    views: list[Any] = [x.data if isinstance(x, np.ndarray) else x for x in rest]
-    return _walk([array.data for array in graph], *views)
+    views: list[Any] = [[array.data for array in graph]]
+    views += [x.data if isinstance(x, np.ndarray) else x for x in rest]
+    return _walk(*views)
 
 
 @cache
-def _compiled() -> Callable[..., Any]:
+def _compiled() -> Callable[..., Walked]:
     from catoptics.numerics.compiled import kernel
 
     return kernel(_walk)

@@ -4,24 +4,29 @@ K reads the same stages backwards. The two agree, in that the expected payoff of
 legs is K of the optic.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from catoptics.categories.affine import Affine
-from catoptics.categories.mark import Mark
+from catoptics.categories.mark import Mark, MarkCat
 from catoptics.categories.sets import Set
 from catoptics.core.arrows import Arrow, SomeArrow, difference
 from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.finite import Sub
-from catoptics.core.scalars import Numbers, Positions, is_float, numbers
+from catoptics.core.scalars import Numbers, Positions, Real, is_float, numbers
 from catoptics.models.lifting import over_mark
-from catoptics.models.policies import policy
+from catoptics.models.policies import Policy, policy
 from catoptics.models.stages import stage
 from catoptics.numerics.aggregators import Aggregator
 from catoptics.numerics.layers import Layer, Layers
 from catoptics.numerics.sparse import Matrix
+from catoptics.optics.construction import Optic
 from catoptics.optics.stages import stages
+
+O = TypeVar("O")
+X = TypeVar("X")
+Y = TypeVar("Y")
 
 
 class Leg(NamedTuple):
@@ -40,7 +45,7 @@ class Leg(NamedTuple):
 def closed(optic: SomeArrow, choose: object) -> SomeArrow:
     """The loop that a model makes with a policy. A kernel `X -> X` is a loop that pays nothing."""
     if choose is not None:
-        chosen: Any = choose
+        chosen = cast("Policy[MarkCat, object, object]", choose)  # `policy` checks it.
         optic = policy(over_mark(optic), chosen) >> over_mark(optic)
     elif isinstance(optic, Arrow) and optic.category in (Mark, Set):
         optic = optic.view(stage)
@@ -52,11 +57,11 @@ def closed(optic: SomeArrow, choose: object) -> SomeArrow:
     return over_mark(optic)
 
 
-def legs(optic: SomeArrow) -> list[Leg]:
+def legs(optic: Optic[O, X, Real, Y, Real]) -> list[Leg]:
     return optic.view(_legs)
 
 
-def _legs(optic: SomeArrow) -> list[Leg]:
+def _legs(optic: Optic[O, X, Real, Y, Real]) -> list[Leg]:
     found: list[Leg] = []
     for kernel, payoff in stages(over_mark(optic)):
         first, *rest = kernel.view(_matrices)
@@ -64,7 +69,7 @@ def _legs(optic: SomeArrow) -> list[Leg]:
     return found
 
 
-def _matrices(kernel: SomeArrow) -> list[Matrix]:
+def _matrices(kernel: Arrow[MarkCat, X, Y]) -> list[Matrix]:
     """Its factors, multiplied out only as far as K finds worthwhile."""
     factors = [m.nominal if isinstance(m, Aggregator) else m for m in Mark.factors(kernel)]
     if len(factors) == 1:
@@ -88,13 +93,13 @@ def _endings(payoff: Affine) -> Positions | None:
     return ends if ends.any() else None
 
 
-def pair_positions(step: SomeArrow) -> Positions:
+def pair_positions(step: Optic[O, X, Real, Y, Real]) -> Positions:
     """Where each of a model's legal pairs stands in `X @ A`."""
     legal = step.dom.forward
     return legal.kept if isinstance(legal, Sub) else np.arange(len(legal))
 
 
-def require_numbers(optic: SomeArrow, job: str) -> None:
+def require_numbers(optic: Arrow[O, X, Y], job: str) -> None:
     if free := optic.symbols:
         raise ModelError(
             f"{job} needs numbers, and {optic} has free symbols "

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from functools import reduce
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from catoptics.core import limits
-from catoptics.core.arrows import SomeArrow
 from catoptics.core.scalars import Numbers, Positions, in_common
+from catoptics.models.stages import Stage
 from catoptics.simulation.legs import Leg, legs
+
+X = TypeVar("X")
+Y = TypeVar("Y")
 
 _BATCH = 50_000
 
@@ -46,7 +49,7 @@ class Paths(NamedTuple):
         return Paths(rows[k], moves.columns, chances, rewards[k], discounts[k], ends[k])
 
 
-def paths(optic: SomeArrow) -> Iterator[Paths]:
+def paths(optic: Stage[X, Y]) -> Iterator[Paths]:
     """The paths in the order of their beginnings, a batch at a time."""
     size, branching = len(optic.dom.forward), 1.0
     for leg in legs(optic):

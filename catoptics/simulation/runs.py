@@ -126,11 +126,11 @@ def simulate(
     policy: object = None,
     /,
     *,
-    start: Any,
+    start: Start[X],
     steps: int,
     episodes: int | None = None,
     seed: Seed = None,
-) -> Trajectory[Any, Any] | list[Trajectory[Any, Any]]:
+) -> Trajectory[X, A] | list[Trajectory[X, A]]:
     """Run for `steps` steps, or until an ending. With `episodes`, a list of that many runs."""
     loop, steps = closed(optic, policy), require_count(steps, "steps")
     count = 1 if episodes is None else require_count(episodes, "episodes")
@@ -148,7 +148,7 @@ def simulate(
         run: Callable[..., Run] = partial(loop.view(Walker).run, is_compiled=is_compiled)
     else:
         run = partial(_stepped, loop.view(Stepper))
-    runs: list[Trajectory[Any, Any]] = []
+    runs: list[Trajectory[X, A]] = []
     sums, source = thresholds(first), loop if policy is None else optic
     with Progress("Simulating", count) as progress:
         for _ in range(count):

@@ -4,20 +4,24 @@ from bisect import bisect_right
 from collections.abc import Callable
 from functools import lru_cache, partial
 from itertools import accumulate
+from typing import TypeVar
 
 import numpy as np
 
-from catoptics.core.arrows import SomeArrow
 from catoptics.core.scalars import floats
+from catoptics.models.stages import Stage
 from catoptics.numerics.sparse import Sparse
 from catoptics.simulation.legs import Leg, legs
+
+X = TypeVar("X")
+Y = TypeVar("Y")
 
 _REMEMBERED = 1_000_000
 """Entries of each leg that are kept ready."""
 
 
 class Stepper:
-    def __init__(self, optic: SomeArrow) -> None:
+    def __init__(self, optic: Stage[X, Y]) -> None:
         self._legs = []
         for leg in legs(optic):
             remember = lru_cache(_REMEMBERED // (leg.matrix.width + 3) + 1)
