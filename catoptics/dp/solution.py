@@ -86,7 +86,8 @@ class Evaluation(Generic[X]):
     @property
     def _accuracy(self) -> str:
         accuracy = f"error bound {self.error_bound:.2g}" if self.error_bound else "exact"
-        is_discretised = isinstance(self.value, Table) and isinstance(self.value.dom, StateGrid)
+        factors = self.value.dom.factors() if isinstance(self.value, Table) else ()
+        is_discretised = any(isinstance(factor, StateGrid) for factor in factors)
         return accuracy + " for the finite model, none for the continuous one" * is_discretised
 
     def _row(self, state: X) -> dict[str, str]:

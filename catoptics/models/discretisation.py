@@ -53,7 +53,7 @@ class Confined(Sampler[X, A]):
         edge: Edge | None,
     ) -> None:
         super().__init__(step, actions, legal)
-        if edge is not None and edge not in get_args(Edge):
+        if edge is not None and str(edge) not in get_args(Edge):
             raise ModelError(f"edge is {edge!r}, and must be one of {get_args(Edge)}")
         self.states, self.edge = StateGrid[X](self.pairs.left, states, "states"), edge
         self.states.source = self
@@ -70,8 +70,7 @@ class Confined(Sampler[X, A]):
                 f"the grid {self.states.box}. Widen it, or give edge= one of {get_args(Edge)}"
             )
         if self.edge == "illegal":
-            positions, results, payoffs, discounts = where(is_inside, *batch)
-            return positions, results, payoffs, discounts
+            return where(is_inside, *batch)
         return positions, results, payoffs, discounts * is_inside
 
 
@@ -126,7 +125,10 @@ def on_grid(value: Callable[[X], Real]) -> tuple[StateGrid[X], Numbers]:
 
 
 def _within(grid: StateGrid[X], values: Numbers, points: Numbers) -> Numbers:
-    if grid.source.edge != "clamp" and not (is_inside := grid.covers(points)).all():
+    is_inside = (
+        ~np.isnan(points).any(axis=0) if grid.source.edge == "clamp" else grid.covers(points)
+    )
+    if not is_inside.all():
         state = grid.source.state(points, int(is_inside.argmin()))
         raise ModelError(f"{state} is outside the grid {grid.box}")
     return grid.interpolated(values, points)[None]

@@ -105,7 +105,7 @@ class Grid(Listed[X]):
         """A function on the grid, at the columns of `points`. A corner of no weight is not read."""
         corners, weights = self.barycentric(points)
         with np.errstate(invalid="ignore"):
-            found: Numbers = np.where(weights > 0, values[corners] * weights, 0).sum(axis=1)
+            found: Numbers = np.where(weights != 0, values[corners] * weights, 0).sum(axis=1)
         if (is_undefined := np.isnan(found)).any():
             [state] = elements(self.space, points[:, [is_undefined.argmax()]])
             raise NoValueError(f"state {state!r} lies between infinite values of both signs")

@@ -41,7 +41,7 @@ X = TypeVar("X")
 
 Legal: TypeAlias = Callable[[X, A], bool]
 
-Batch: TypeAlias = tuple[Positions, Numbers, Numbers, Numbers]
+Batch: TypeAlias = tuple[Numbers, ...]
 """The positions, results, payoffs and discounts of some pairs, with a column for each."""
 
 BATCH = 2**15
@@ -108,6 +108,7 @@ class Sampler(Generic[X, A]):
         if self._legal:
             positions, results = where(run(self._legal, results)[0] != 0, positions, results)
         payoffs, discounts = np.zeros(len(positions)), np.ones(len(positions))
+        illegal = -self.step.sign * np.inf
         for stage, (forward, backward, discount) in enumerate(self._passes):
             emitted, size = run(forward, results), dimension(backward.dom) - 1
             unpaid = np.concatenate([emitted[:size], np.zeros((1, len(positions)))])
@@ -115,9 +116,7 @@ class Sampler(Generic[X, A]):
             results, discounts = emitted[size:], discounts * discount.at(unpaid)[0]
             if stage == 0:
                 batch = positions, results, payoffs, discounts
-                positions, results, payoffs, discounts = where(
-                    payoffs != -self.step.sign * np.inf, *batch
-                )
+                positions, results, payoffs, discounts = where(payoffs != illegal, *batch)
         place = partial(self.pair, states, positions)
         paid = "reward" if self.step.sign > 0 else "cost"
         for what, array in (paid, payoffs[None]), ("next state", results):
@@ -142,7 +141,7 @@ class Sampler(Generic[X, A]):
         return pair_name(nested(self.pairs, self._points(states, positions[[row]])[:, 0].tolist()))
 
 
-def where(is_kept: Numbers, *arrays: Numbers) -> tuple[Numbers, ...]:
+def where(is_kept: Numbers, *arrays: Numbers) -> Batch:
     """The marked columns of each array."""
     return arrays if is_kept.all() else tuple(x.compress(is_kept, axis=-1) for x in arrays)
 

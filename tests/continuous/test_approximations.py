@@ -164,7 +164,9 @@ def test_a_grid_has_a_residual_between_its_points():
     step = co.stage(SHIFT, cost=lambda xa: xa[0] ** 2, discount=0.5)
     best = co.solve(co.discretise(step, [0, 1, 4], [0]))
     assert extend(best).residual == pytest.approx(3**2 / 4)  # A chord's height above x².
-    assert "for the finite model, none for the continuous one" in repr(best)
+    both = co.solve(co.product(discretised(CLIMB), discretised(CLIMB)))
+    for shown in repr(best), best._repr_html_(), repr(both):
+        assert "for the finite model, none for the continuous one" in shown
     assert repr(extend(best)) == "<Approximation on R, residual 2.2, no error bound>"
 
 
@@ -262,6 +264,7 @@ def discretised(step):
         (lambda: discretised(co.stage(SHIFT, cost=lambda xa: sp.log(xa[0]))), "the cost has no"),
         (lambda: co.discretise(CLIMB, [0], []), "actions needs a list"),
         (lambda: co.discretise(CLIMB, [0], [0], legal=lambda xa: True), "a state and an action"),
+        (lambda: extend(solved("clamp")).value(math.nan), "nan is outside"),
         (lambda: solved("end").value(None), "not an element"),
         (lambda: extend(co.solve(discretised(CLIMB) >> halving())), "composite"),
         (lambda: discretised(co.stage(SHIFT, sp.Symbol("u"))), "subs"),
