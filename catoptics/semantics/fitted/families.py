@@ -44,7 +44,7 @@ class Family(Generic[X]):
             state = nested(self.states, points[:, is_finite.argmin()].tolist())
             raise ModelError(
                 f"the family has no finite value at state {state!r}, with the parameters "
-                f"{parameters.tolist()}. Change start, or avoid that state by the samples and legal="
+                f"{parameters.tolist()}. Change start, or avoid it by the samples and legal="
             )
         return values
 
