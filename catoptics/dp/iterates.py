@@ -18,10 +18,11 @@ from catoptics.core.scalars import Real, Scalar, require_count
 from catoptics.core.tables import Payoff
 from catoptics.dp import algorithms
 from catoptics.dp.criteria.interface import Estimate
-from catoptics.dp.problems import posed
+from catoptics.dp.problems import posed, prepared
 from catoptics.dp.solution import Evaluation
 from catoptics.dp.solving import Algorithm, starting, value_of
 from catoptics.models import policies
+from catoptics.models.pairs import check_model
 from catoptics.models.policies import Policy, Rule, Step
 from catoptics.optics.costates import K
 from catoptics.semantics.tables.choice import BEST, ChoiceRule
@@ -123,7 +124,8 @@ def q_value_iteration(
     choice: ChoiceRule = BEST,
 ) -> Iterator[tuple[Callable[[X], A], Callable[[tuple[X, A]], Real]]]:
     """Each greedy policy, with the state-action values `step >> policy >> q`."""
-    model = posed(step, choice, is_to_the_end=False).model
+    check_model(step)
+    model = prepared(step, choice)
     (zero, first), pairs = starting(model, None, policy), model.step.dom.forward
     initial = model.operator(zero) if start is None else model.read(start, pairs)
     return (

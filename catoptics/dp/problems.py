@@ -5,7 +5,7 @@ from typing import Any
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.errors import WiringError
 from catoptics.dp import finite
-from catoptics.dp.continuous.regulators import LeastCost
+from catoptics.dp.continuous.regulators import least_cost
 from catoptics.dp.criteria.interface import Criterion
 from catoptics.dp.solution import Result
 from catoptics.dp.solving import Run
@@ -42,7 +42,7 @@ def posed(step: SomeArrow, choice: ChoiceRule, is_to_the_end: bool) -> Criterion
     if isinstance(model := prepared(step, choice), Tables):
         return finite.well_posed(model) if is_to_the_end else finite.criterion(model)
     assert isinstance(model, Quadratics)
-    return LeastCost(model)
+    return least_cost(model, None if is_to_the_end else False)
 
 
 def solved(
@@ -55,7 +55,7 @@ def solved(
 ) -> Result:
     check_model(step)
     if isinstance(model := prepared(step, choice), Quadratics):
-        return run(LeastCost(model, stable))
+        return run(least_cost(model, stable))
     assert isinstance(model, Tables)
     if stable is not None:
         raise WiringError(f"stable= is for linear-quadratic models, and {step} is finite")

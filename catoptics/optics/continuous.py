@@ -27,7 +27,12 @@ from catoptics.core.objects import Space
 from catoptics.core.wiring import Wiring
 from catoptics.optics.construction import Optic, Optics, register, representative
 from catoptics.optics.equivalence import by_combs, same_action
-from catoptics.optics.plants import arithmetic_of, constant_form, plant, plant_normal_form
+from catoptics.optics.linear_quadratic import (
+    arithmetic_of,
+    constant_form,
+    linear_quadratic,
+    matrix_normal_form,
+)
 from catoptics.optics.slides import agree, certificate, factorise, halves
 
 A = TypeVar("A")
@@ -70,7 +75,9 @@ class EuclideanOptics(Optics[C, C, D]):
     def pull(self, optic: Arrow[Optics[C, C, D], A, B], value: object) -> object:
         some: SomeArrow = optic
         future = as_arrow(some.cod.forward, some.cod.backward, value, "the value")
-        if isinstance(future.content, Form) and (whole := plant(some, future.content.is_float)):
+        if isinstance(future.content, Form) and (
+            whole := linear_quadratic(some, future.content.is_float)
+        ):
             return Quadratic(some.dom.forward, whole(future.content))
         for step in reversed(terms.steps(some)):
             triple = representative(step)
@@ -95,14 +102,14 @@ class ExpectedOptics(EuclideanOptics[GaussCat, NoisyCat]):
     def equal(self, f: Arrow[Expected, A, B], g: Arrow[Expected, A, B]) -> bool:
         if arithmetic_of(f).is_float or arithmetic_of(g).is_float:
             raise float_equality()
-        if (one := plant_normal_form(f)) and (two := plant_normal_form(g)):
+        if (one := matrix_normal_form(f)) and (two := matrix_normal_form(g)):
             return all(map(equality.same_coefficients, one, two))
         return _same_given_both_ends(f, g, lambda one, two: one == two)
 
     def close(
         self, f: Arrow[Expected, A, B], g: Arrow[Expected, A, B], rtol: float, atol: float
     ) -> bool:
-        if (one := plant_normal_form(f)) and (two := plant_normal_form(g)):
+        if (one := matrix_normal_form(f)) and (two := matrix_normal_form(g)):
             pairs = zip(one, two, strict=True)
             return all(equality.close_coefficients(*pair, rtol, atol) for pair in pairs)
         return _same_given_both_ends(f, g, lambda one, two: one.isclose(two, rtol=rtol, atol=atol))
@@ -136,7 +143,7 @@ def _(category: GaussCat, f: SomeArrow, g: SomeArrow, tol: float | None) -> bool
 @same_action.register(NoisyCat)
 def _(category: NoisyCat, f: SomeArrow, g: SomeArrow, tol: float | None) -> bool:
     """Quadratic values reveal the kernel, unless the discount is zero."""
-    if not (one := plant(f)) or not (two := plant(g)):
+    if not (one := linear_quadratic(f)) or not (two := linear_quadratic(g)):
         if agree(f, g, tol):
             return True
         raise UndecidedError(f"{f} and {g} differ, and are not both linear-quadratic")

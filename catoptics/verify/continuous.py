@@ -35,10 +35,10 @@ from catoptics.models import policies
 from catoptics.models.pairs import states_and_actions
 from catoptics.optics.construction import optics_of, representative
 from catoptics.optics.costates import K
-from catoptics.optics.plants import plant
+from catoptics.optics.linear_quadratic import linear_quadratic
 from catoptics.optics.stages import pieces
 from catoptics.prover import Verdict
-from catoptics.semantics.quadratic.forms import plant_of
+from catoptics.semantics.quadratic.forms import require_linear_quadratic
 from catoptics.semantics.quadratic.totals import total
 from catoptics.verify import variables
 from catoptics.verify.deviations import no_better_action, no_ponzi_scheme
@@ -206,7 +206,7 @@ class ContinuousQuestion:
         """Where the generic formula fails, the totals may still have a limit. Sum them there."""
         loop = self._loop.subs({symbol: verdict.witness[symbol] for symbol in self._loop.symbols})
         try:
-            total(plant_of(loop))
+            total(require_linear_quadratic(loop))
         except NoValueError as fault:
             if not self._confines:  # Otherwise the totals may diverge only outside the domain.
                 point = {s: x for s, x in verdict.witness.items() if s not in self._state}
@@ -283,10 +283,10 @@ def _variance(value: SomeArrow) -> Expr:
 def _own_value(loop: SomeArrow) -> object:
     """A linear-quadratic loop's value for generic symbols, or `None` if its totals diverge."""
     advice = "so its value cannot be found here. Give it, as in is_optimal(step, policy, value)"
-    if plant(loop) is None:
+    if linear_quadratic(loop) is None:
         raise ModelError(f"{loop} is not linear-quadratic, {advice}")
     try:
-        return Quadratic(loop.dom.forward, total(plant_of(loop)))
+        return Quadratic(loop.dom.forward, total(require_linear_quadratic(loop)))
     except NoValueError:
         return None
     except LimitError:

@@ -34,7 +34,7 @@ from catoptics.optics.blocks import blocks, transfer
 from catoptics.optics.construction import Optics, SomeOptics, comb, optics_between, optics_of
 from catoptics.optics.continuous import GaussNoisyOptics
 from catoptics.optics.costates import costate, function_of
-from catoptics.optics.plants import plant_normal_form
+from catoptics.optics.linear_quadratic import matrix_normal_form
 from catoptics.optics.stages import pays_reals
 from catoptics.prover import Verdict
 from catoptics.verify.domains import Obligation, decided, equal, first_failure
@@ -127,8 +127,8 @@ def _of_optics(optics: SomeOptics, f: SomeArrow, g: SomeArrow) -> Iterator[Oblig
             yield from _of_matrices(ours, theirs, what, f.dom.forward)
     elif (
         optics == GaussNoisyOptics
-        and (one := plant_normal_form(f))
-        and (two := plant_normal_form(g))
+        and (one := matrix_normal_form(f))
+        and (two := matrix_normal_form(g))
     ):
         whats = "transitions", "payoffs", "payoffs", "discounts"
         for left, right, what in zip(one, two, whats, strict=True):

@@ -11,7 +11,7 @@ from scipy.linalg import solve_discrete_are
 
 import catoptics as co
 from catoptics import Euc, Gauss, K, R
-from catoptics.dp.continuous import improve_within
+from catoptics.dp.continuous import improve_within, return_of
 
 HALF = Fraction(1, 2)
 Plane = co.Space("Plane", 2)
@@ -153,11 +153,18 @@ def test_ties_keep_the_current_action():
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("angle", [0, 0.3])
-def test_growth_that_costs_nothing_is_left_alone(method, angle):
+def test_growth_that_costs_nothing_has_two_answers(method, angle):
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     A, Q = (turn @ np.diag(d) @ turn.T for d in ([1, 1.6], [1, 0]))
-    best = method(model(A, turn @ [1, 1], Q, 1, 0.5))
-    assert best.value.matrix == pytest.approx(2**0.5 * Q, abs=1e-9)
+    step = model(A, turn @ [1, 1], Q, 1, 0.5)
+    assert method(step, stable=False).value.matrix == pytest.approx(2**0.5 * Q, abs=1e-9)
+    P = solve_discrete_are(0.5**0.5 * A, 0.5**0.5 * turn @ [[1], [1]], Q, 1)
+    assert method(step, stable=True).value.matrix == pytest.approx(P)
+    direction = r"\(-0.309, 1\)" if angle else r"\(0, 1\)"
+    with pytest.raises(
+        co.ModelError, match=f"X grow along {direction} by a factor of 1.6 .*stable"
+    ):
+        method(step)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -215,10 +222,12 @@ def test_a_formula_that_is_nowhere_the_value_is_refused():
 def test_a_free_action_may_hide_growth_from_the_cost(method):
     """It can keep `x/2 + y - z` at 0 from the second period on, while the state explodes."""
     A, seen = [[-0.5, 0, -0.5], [1, 0.5, 0.5], [-1, 0, 0]], np.array([0.5, 1, -1])
-    best = method(model(A, [0.5, 1, 2], np.outer(seen, seen), 0, 0.75))
+    best = method(model(A, [0.5, 1, 2], np.outer(seen, seen), 0, 0.75), stable=False)
     assert best.value.matrix == pytest.approx(np.outer(seen, seen))
     A, seen = [[-1, 2, 0], [-0.5, 0, 0], [0.5, 0.5, 0]], np.array([-0.5, 0, 1])
-    best = method(model(A, [0.5, -0.5, -0.5], np.outer(seen, seen), 0, 0.75, offset=[-1, 0, 0]))
+    best = method(
+        model(A, [0.5, -0.5, -0.5], np.outer(seen, seen), 0, 0.75, offset=[-1, 0, 0]), stable=False
+    )
     assert best.value((1, 2, 3)) == pytest.approx(2.5**2)
 
 
@@ -312,13 +321,12 @@ def test_a_model_with_no_value(method, step, cause):
         method(step)
 
 
-@pytest.mark.parametrize("method", METHODS[1:])
-def test_a_fixpoint_that_is_not_the_value(method):
+@pytest.mark.parametrize("method", METHODS)
+def test_the_start_does_not_choose_among_fixpoints(method):
     """Doing nothing is free, yet 3x² also solves the Riccati equation."""
     step = model(2, 1, 0, 1, 1)
-    assert co.solve(step, start=lambda x: x**2).value(1) == 0
-    with pytest.raises(co.NoValueError, match="not the value"):
-        method(step, start=lambda x: x**2)
+    assert method(step, start=lambda x: x**2, stable=False).value(1) == 0
+    assert method(step, stable=True).value(1) == pytest.approx(3)
 
 
 def test_limits_on_the_work():
@@ -377,6 +385,118 @@ def test_undiscounted_tracking_is_the_regulator_about_its_target(random, n):
     assert best.value(start) == pytest.approx((start - target) @ P @ (start - target))
 
 
-def test_a_run_that_goes_astray_does_not_deny_the_optimum():
-    with pytest.raises(co.ConvergenceError, match="has an optimum"):
-        co.value_iteration(model(1, 1, 1, 1, HALF), start=lambda x: -9 * x**2)
+@pytest.mark.parametrize("method", METHODS[1:])
+def test_a_run_that_goes_astray_recovers(method):
+    step = model(1, 1, 1, 1, HALF)
+    assert method(step, start=lambda x: -9 * x**2).value(1) == pytest.approx(2**0.5)
+    assert method(step, policy=lambda x: 50 * x).value(1) == pytest.approx(2**0.5)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("growth", [10, 1000])
+def test_a_violently_unstable_plant(method, growth):
+    A, B = np.array([[growth, 1], [0, 1]]), np.array([[0], [1]])
+    P = solve_discrete_are(0.95**0.5 * A, 0.95**0.5 * B, np.eye(2), 1)
+    assert method(model(A, B, np.eye(2), 1, 0.95)).value.matrix == pytest.approx(P, rel=1e-4)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_noise_under_a_discount_near_one(method):
+    beta = 1 - 1e-7
+    P = solve_discrete_are(beta**0.5, beta**0.5, 1, 1).item()
+    best = method(model(1, 1, 1, 1, beta, cov=1))
+    assert best.value(0) == pytest.approx(beta * P / (1 - beta))
+    assert best.iterations < 100
+
+
+@pytest.mark.parametrize(
+    ("move", "cost", "error"),
+    [
+        (Euc.affine(R @ R, R, 1, 1), lambda w: (w[0] - 10**20) ** 2 + 1, co.NoValueError),
+        (Euc.affine(R @ R, R, 1, 1), lambda w: (w[0] - 1e6) ** 2 + 1, co.NoValueError),
+        (Gauss.affine(R @ R, R, 1, 1, std=1e-9), lambda w: (w[0] - 300) ** 2, co.NoValueError),
+        (Euc.affine(R @ R, R, 1, 1), lambda w: (w[0] - 1e9) ** 2 + 1, co.ConvergenceError),
+    ],
+)
+def test_a_distant_target_hides_no_infinite_total(move, cost, error):
+    with pytest.raises(error):
+        co.solve(co.stage(move, cost=lambda w: cost(w) + w[1] ** 2))
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(("target", "beta"), [(1e8, 0.95), (10**12, 1), (300.1, 1), (7, 2)])
+def test_a_distant_target_costs_no_digits(method, target, beta):
+    best = method(model(1, 1, 1, 1, beta, vector=[-2 * target, 0], constant=target**2))
+    P = solve_discrete_are(beta**0.5, beta**0.5, 1, 1).item()
+    assert [best.value(target + gap) for gap in (0, 2)] == pytest.approx([0, 4 * P], abs=1e-9)
+
+
+@pytest.mark.parametrize("tiny", [Fraction(1, 10**30), 1e-14])
+def test_growth_that_is_barely_seen_is_not_ignored(tiny):
+    grow = Euc.affine(Plane, Plane, np.array([[7, -5], [-5, 7]]) * Fraction(1, 4))
+    cost = Euc.quadratic(Plane, [[1 + tiny, 1 - tiny], [1 - tiny, 1 + tiny]])
+    with pytest.raises(co.ConvergenceError if type(tiny) is float else co.NoValueError):
+        co.evaluate(co.stage(grow, cost=cost))
+
+
+def test_a_rational_loop_is_summed_just_where_it_converges():
+    slow = Euc.affine(R, R, 1 - Fraction(1, 10**30))
+    assert co.evaluate(co.stage(slow, lambda x: x)).value(1) == 10**30
+    apart = Euc.affine(Plane, Plane, [[3, 0], [0, Fraction(1, 6)]])
+    assert co.evaluate(co.stage(apart, lambda z: z[0] * z[1])).value((1, 1)) == 2
+    with pytest.raises(co.NoValueError):
+        co.evaluate(co.stage(Euc.affine(R, R, -1), lambda x: x))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_saver_whose_debt_is_not_priced(method):
+    """Borrowing for ever costs nothing. Keeping the debt in hand costs `(debt + 5)² / 20`."""
+    move = Euc.affine(R @ R, R, 1.25, 1.25)
+    step = co.stage(move, cost=lambda w: (w[1] - 1) ** 2 / 4, discount=0.8)
+    with pytest.raises(co.ModelError, match=r"factor of 1\.25.*stable=True.*stable=False"):
+        method(step)
+    assert method(step, stable=False).value(3) == pytest.approx(0, abs=1e-12)
+    assert method(step, stable=True).value(3) == pytest.approx(64 / 20)
+
+
+def test_growth_with_one_answer_is_no_error():
+    beyond_reach = model(np.diag([1, 3]), [1, 0], np.diag([1, 0]), 1, HALF)
+    assert co.solve(beyond_reach).value((1, 1)) == pytest.approx(2**0.5)
+    with pytest.raises(co.NoValueError, match="no policy is stable"):
+        co.solve(beyond_reach, stable=True)
+    free_to_hold = co.solve(model(3, 1, 0, 0, 1))
+    assert free_to_hold.value(1) == 0
+    assert abs(3 + free_to_hold.policy(1)) < 1
+    turn = np.linalg.qr(np.random.default_rng(0).normal(size=(3, 3)))[0]
+    integrators = turn @ (np.eye(3) + np.eye(3, k=1)) @ turn.T
+    assert co.solve(model(integrators, turn[:, 2], np.zeros((3, 3)), 1, 1)).value((1, 2, 3)) == 0
+
+
+@pytest.mark.parametrize(
+    ("step", "value"),
+    [
+        (model(0, 1, 1, 0, HALF, vector=[0, -1]), 1 - 1),
+        (model(2, 1, -0.01, 1, 1), (2.99 + (2.99**2 - 0.04) ** 0.5) / 2),
+    ],
+)
+def test_only_the_stable_policies_may_have_a_best(step, value):
+    with pytest.raises(co.NoValueError, match="stable=True"):
+        co.solve(step)
+    assert co.solve(step, stable=True).value(1) == pytest.approx(value, abs=1e-12)
+
+
+@pytest.mark.parametrize("number", [Fraction, float])
+def test_a_discount_above_one(number):
+    """The gap from 1 shrinks by 3/5: quickly enough for its square, and too slowly for itself."""
+    move = Euc.affine(R, R, Fraction(3, 5), offset=Fraction(2, 5))
+    found = co.evaluate(co.stage(move, lambda x: (x - 1) ** 2, number(2)))
+    assert found.value(3) == pytest.approx(4 / (1 - 2 * 0.36))
+    assert co.evaluate(co.stage(move, lambda x: x - 1, number(1.5))).value(3) == pytest.approx(20)
+    for payoff in (lambda x: x - 1), (lambda x: x**2):
+        with pytest.raises(co.NoValueError):
+            co.evaluate(co.stage(move, payoff, number(2)))
+    with pytest.raises(co.NoValueError, match="infinite"):
+        co.solve(model(HALF, 1, 1, 1, number(2), cov=1))
+    assert co.solve_horizon([model(1, 1, 1, 1, number(2))] * 2)[0].value(1) == pytest.approx(5 / 3)
+    with pytest.raises(co.NoValueError):
+        return_of(co.stage(Gauss.affine(R @ R, R, 0, 0, var=1), lambda w: w[0], 2), lambda x: 0)

@@ -40,7 +40,8 @@ def test_the_reference_controller(method):
 def test_policy_iteration_first_takes_steps_of_value_iteration():
     with pytest.raises(co.NoValueError, match="not the value"):
         co.evaluate(linear_pendulum(), lambda state: 0)
-    assert 25 < co.policy_iteration(linear_pendulum()).iterations < 50
+    best = co.policy_iteration(linear_pendulum(), policy=lambda state: 0)
+    assert np.abs(best.gain - GAIN).max() <= 1e-9
 
 
 def test_the_linearisation_is_the_papers():

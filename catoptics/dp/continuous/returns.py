@@ -12,17 +12,17 @@ from catoptics.categories.euc.arrays import has_entries, tidied
 from catoptics.categories.euc.maps import Gaussian
 from catoptics.categories.euc.reading import law
 from catoptics.categories.gauss import Gauss, GaussCat
-from catoptics.core.arrows import Arrow, SomeArrow
+from catoptics.core.arrows import Arrow
 from catoptics.core.errors import ModelError, NoValueError, WiringError
 from catoptics.core.objects import R
-from catoptics.core.scalars import Real
+from catoptics.core.scalars import Real, brief, symbols
 from catoptics.models import policies
 from catoptics.models.pairs import check_model
 from catoptics.models.policies import Policy, Step
 from catoptics.optics.construction import optics_of
 from catoptics.optics.costates import K
 from catoptics.semantics.quadratic.convergence import where_it_sums
-from catoptics.semantics.quadratic.forms import plant_of
+from catoptics.semantics.quadratic.forms import require_linear_quadratic
 from catoptics.semantics.quadratic.totals import total
 
 A = TypeVar("A")
@@ -41,8 +41,8 @@ def return_of(
     action = optics_of(step).expectation
     if action.acting != Gauss:
         raise WiringError(f"{step!r} is no model over Gauss")
-    loop: SomeArrow = policies.policy(step, policy) >> step
-    whole, states = plant_of(loop), step.cod.forward
+    loop = policies.policy(step, policy) >> step
+    whole, states = require_linear_quadratic(loop), step.cod.forward
     value = total(whole)
     line = value.jet.affine
     mean = Gauss.generator(states, R, line, "E return")
@@ -50,9 +50,12 @@ def return_of(
     if once is None or has_entries(value.matrix):
         raise ModelError(f"the payoff of {step} is not affine, so its return is not normal")
     variance = once.covariance
-    if whole.discount != 1:
+    if symbols(whole.discount) or whole.discount < 1:
         variance = tidied(variance / (Fraction(1) - whole.discount**2))
     elif whole.kernel.is_noisy or once.is_noisy:
-        raise NoValueError("at discount 1 the noise never dies away, so the return has no limit")
+        raise NoValueError(
+            f"at discount {brief(whole.discount)} the noise never dies away, so the return has no "
+            "limit. Use a discount below 1"
+        )
     found = where_it_sums(Gaussian(line.matrix, line.mean, variance), whole)
     return Gauss.generator(states, R, found, "return")

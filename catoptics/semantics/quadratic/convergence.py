@@ -10,7 +10,7 @@ and `β|λ| < 1` where its vector does. Elsewhere a fixpoint must not pass for t
 Piecewise((-2/(k - 2), (k > -2) & (k < 2)))
 """
 
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -18,24 +18,31 @@ from catoptics.categories.euc.arrays import solve_exactly, tidied, vanishes
 from catoptics.categories.euc.formulas import expression
 from catoptics.categories.euc.maps import Coefficients
 from catoptics.core.errors import NoValueError
-from catoptics.core.scalars import Numbers, symbols
-from catoptics.optics.plants import Plant
+from catoptics.core.scalars import Numbers, is_float, is_rational, symbols
+from catoptics.optics.linear_quadratic import LinearQuadratic
+
+if TYPE_CHECKING:
+    from sympy import Expr
+    from sympy.logic.boolalg import Boolean
 
 F = TypeVar("F", bound=Coefficients)
 
 
-def where_it_sums(fixpoint: F, loop: Plant) -> F:
+def where_it_sums(fixpoint: F, loop: LinearQuadratic) -> F:
     """Each coefficient as a `Piecewise`, which has no value unless the payoffs sum."""
     motion, discount = loop.kernel.matrix, loop.discount
-    if not symbols(motion) and not symbols(discount):
-        return fixpoint  # Whoever summed it has looked at the roots.
+    if is_float(motion) or (is_rational(motion) and is_rational(discount)):
+        return fixpoint  # `total` has decided it already.
     import sympy
 
     from catoptics.prover.proving import always
 
     valid = [discount >= 0, discount < 1] if symbols(discount) else []
     conditions = []
-    for seen, sides in (loop.payoff.matrix, 2), (loop.payoff.vector, 1):
+    series = [(loop.payoff.matrix, 2), (loop.payoff.vector, 1)]
+    if not symbols(discount) and discount > 1 and not vanishes(loop.kernel.mean):
+        series.append((loop.payoff.matrix, 1))  # The drift gives the matrix a linear term too.
+    for seen, sides in series:
         if not vanishes(seen):
             tests = sympy.And.make_args(is_stable(_growths(loop, seen, sides)))
             fades = sympy.And(*(test for test in tests if not always(test, valid)))
@@ -48,7 +55,7 @@ def where_it_sums(fixpoint: F, loop: Plant) -> F:
     return fixpoint if condition == sympy.true else fixpoint.map(guarded)
 
 
-def _growths(loop: Plant, seen: Numbers, sides: int) -> list[Any]:
+def _growths(loop: LinearQuadratic, seen: Numbers, sides: int) -> list["Expr"]:
     """A polynomial whose roots are `β λ^sides`, for the roots λ that `seen` shows."""
     terms, weights = [seen], None
     while weights is None:
@@ -61,11 +68,11 @@ def _growths(loop: Plant, seen: Numbers, sides: int) -> list[Any]:
     return [expression(c * loop.discount**k).factor() for k, c in enumerate(least)]
 
 
-def is_stable(coefficients: list[Any]) -> Any:
+def is_stable(coefficients: list["Expr"]) -> "Boolean":
     """Schur and Cohn's test that all roots lie inside the unit circle, from the leading 1."""
     import sympy
 
-    tests: list[Any] = []
+    tests: list[Boolean] = []
     while len(coefficients) > 1:
         first, last = coefficients[0], coefficients[-1]
         tests += sympy.Lt(last, first), sympy.Gt(last, -first)

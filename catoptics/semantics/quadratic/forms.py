@@ -14,21 +14,31 @@ from catoptics.categories.euc.maps import Form, Gaussian
 from catoptics.categories.euc.reading import law
 from catoptics.categories.euc.values import as_arrow
 from catoptics.categories.gauss import Gauss
-from catoptics.core.arrows import Arrow, SomeArrow
+from catoptics.core.arrows import Arrow
 from catoptics.core.objects import Ob
+from catoptics.core.scalars import floats
 from catoptics.models import policies
 from catoptics.models.pairs import states_and_actions
-from catoptics.optics.plants import Plant, arithmetic_of, plant
+from catoptics.optics.linear_quadratic import (
+    LinearQuadratic,
+    along,
+    arithmetic_of,
+    linear_quadratic,
+)
 from catoptics.semantics.interface import Period, Semantics
-from catoptics.semantics.quadratic import bounds, riccati, totals
+from catoptics.semantics.quadratic import bounds, totals
 from catoptics.semantics.quadratic.convergence import where_it_sums
-from catoptics.semantics.quadratic.greedy import minimiser, not_quadratic, quadratic
+from catoptics.semantics.quadratic.greedy import is_definite, minimiser, not_quadratic, quadratic
+from catoptics.semantics.quadratic.subspaces import denoised
 
+A = TypeVar("A")
+B = TypeVar("B")
+C = TypeVar("C")
 X = TypeVar("X")
 
 
-def plant_of(optic: SomeArrow, in_floats: bool = False) -> Plant:
-    if (found := plant(optic, in_floats)) is None:
+def require_linear_quadratic(optic: Arrow[C, A, B], in_floats: bool = False) -> LinearQuadratic:
+    if (found := linear_quadratic(optic, in_floats)) is None:
         fault = "is not linear-quadratic, with one discount"
         if arithmetic_of(optic).is_opaque:
             fault = "holds a function with no formula, such as one that uses if, max or math"
@@ -41,34 +51,42 @@ def plant_of(optic: SomeArrow, in_floats: bool = False) -> Plant:
 class OnForms:
     """K of a linear-quadratic optic, which is affine in the form."""
 
-    plant: Plant
+    model: LinearQuadratic
 
     def __call__(self, value: Form, /) -> Form:
-        return self.plant(value)
+        """Where an action is free, rounding must not pass for its effect."""
+        q, size = self.model(value), self.model.size
+        effort = self.model.payoff.matrix[size:, size:]
+        if not q.is_float or is_definite(floats(effort * np.sign(effort.trace()))):
+            return q
+        with np.errstate(over="ignore", invalid="ignore"):
+            return Form(*map(denoised, q.arrays, self.model.absolute(value.map(abs)).arrays))
 
     def linearised(self, at: Form, /) -> Self:
         return self
 
     def fixpoint(self, start: Form, /) -> Form:
-        return where_it_sums(totals.total(self.plant), self.plant)
+        return where_it_sums(totals.total(self.model), self.model)
 
 
 class Quadratics(Semantics[Form, Gaussian]):
     """Optimal values are irrational, so only single steps and a policy's total can be exact."""
 
-    def __init__(self, step: SomeArrow) -> None:
+    def __init__(self, step: Arrow[C, A, B]) -> None:
         self.step, self.pairs = step, states_and_actions(step)
         self.size, self.has_choice = dimension(self.pairs.left), dimension(self.pairs.right) > 0
 
     @cached_property
     def operator(self) -> OnForms:
-        return OnForms(plant_of(self.step, in_floats=not self.step.symbols))
+        return OnForms(require_linear_quadratic(self.step, in_floats=not self.step.symbols))
 
     def following(self, policy: Gaussian) -> OnForms:
         category = Gauss if policy.is_noisy else Euc
         rule = category.generator(self.pairs.left, self.pairs.right, policy, "π")
         loop = policies.policy(self.step, rule) >> self.step
-        return OnForms(plant_of(loop, in_floats=self.has_choice and not loop.symbols))
+        return OnForms(
+            require_linear_quadratic(loop, in_floats=self.has_choice and not loop.symbols)
+        )
 
     def cost(self, payoff: Form) -> Form:
         """A payoff as a cost, or back again."""
@@ -76,23 +94,18 @@ class Quadratics(Semantics[Form, Gaussian]):
 
     def choose(self, q: Form, keep: Gaussian | None) -> tuple[Gaussian, Form]:
         rule = minimiser(self.cost(q), self.size, keep)
-        return rule, riccati.following(q, rule)
-
-    def improve(self, value: Form, keep: Gaussian | None) -> tuple[Gaussian, Form]:
-        whole = self.operator.plant
-        q = whole(value := value.in_floats)
-        rule = minimiser(self.cost(riccati.without_crumbs(q, whole, value)), self.size, keep)
-        return rule, riccati.following(q, rule)
+        return rule, along(q, rule)
 
     def period(self, future: object, keep: object, future_error: float) -> Period:
         ahead = self.read(future, self.step.cod.forward)
-        whole = plant_of(self.step, ahead.is_float)
-        rule, _ = self.choose(whole(ahead), None if keep is None else self.read_policy(keep))
-        loop = riccati.closed(whole, rule)
-        value, bound = Quadratic(self.pairs.left, loop(ahead).map(tidied)), 0.0
+        whole = require_linear_quadratic(self.step, ahead.is_float)
+        kept = None if keep is None else self.read_policy(keep)
+        rule = minimiser(self.cost(OnForms(whole)(ahead)), self.size, kept)
+        value, bound = Quadratic(self.pairs.left, whole.under(rule)(ahead).map(tidied)), 0.0
         if value.form.is_float:
-            earlier = future.rounding if isinstance(future, Quadratic) else None
-            value.rounding, bound = bounds.carried(whole, rule, loop, ahead.in_floats, earlier)
+            later = future.rounding if isinstance(future, Quadratic) else None
+            value.rounding = bounds.carried(whole, rule, ahead.in_floats, later)
+            bound = bounds.norm(value.rounding)
         return Period(self.write_policy(rule), value, bound)
 
     def read(self, given: object, dom: Ob[X]) -> Form:

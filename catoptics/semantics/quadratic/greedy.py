@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from catoptics.categories.euc.reading import form
 from catoptics.categories.euc.values import as_arrow
 from catoptics.core.arrows import Arrow
 from catoptics.core.errors import ModelError, NoValueError, UndecidedError, WiringError
-from catoptics.core.objects import R, SomeOb
+from catoptics.core.objects import Ob, R
 from catoptics.core.scalars import EPSILON, Numbers, Real, Scalar, is_float
 from catoptics.models.pairs import states_and_actions
 from catoptics.models.policies import Step
@@ -34,7 +34,7 @@ D = TypeVar("D")
 X = TypeVar("X")
 
 
-def quadratic(ob: SomeOb, function: object, what: str) -> Form:
+def quadratic(ob: Ob[X], function: object, what: str) -> Form:
     """The coefficients of a function that must be quadratic."""
     if (found := form(as_arrow(ob, R, function, what))) is None:
         raise not_quadratic(f"{what} on {ob} is not quadratic")
@@ -50,7 +50,7 @@ def not_quadratic(fault: str) -> ModelError:
 
 def no_optimum(why: str) -> NoValueError:
     return NoValueError(
-        f"the optimum does not exist: {why}. Bound the action, with improve_within or discretise"
+        f"the optimum does not exist: {why}. To bound the action, use improve_within or discretise"
     )
 
 
@@ -59,7 +59,7 @@ def minimiser(cost: Form, size: int, keep: Gaussian | None = None) -> Gaussian:
 
     Along directions that make no difference, it follows `keep`.
     """
-    half: Any = 0.5 if cost.is_float else Fraction(1, 2)
+    half = 0.5 if cost.is_float else Fraction(1, 2)
     curvature = cost.matrix[size:, size:]
     pull = -np.column_stack([cost.matrix[size:, :size], cost.vector[size:] * half])
     best = divided(curvature, pull)
@@ -146,7 +146,7 @@ def improve_within(
         )
     price = Euc.of(pairs, R, cost, "q")
 
-    def better_end(x: Any) -> Any:
+    def better_end(x: X) -> sympy.Expr:
         is_low_better = expression(price((x, least(x)))) < expression(price((x, most(x))))
         return sympy.Piecewise((least(x), is_low_better), (most(x), True))
 

@@ -1,204 +1,130 @@
-"""The least total cost of a linear-quadratic plant, by doubling.
+"""The discrete algebraic Riccati equation, in floats, by doubling.
 
-Each step turns the best of n periods into the best of 2n, so this is value iteration from zero,
-read at the powers of two. It therefore finds the value, and no other solution of the Riccati
-equation, and grows without bound if there is none.
+    P = min over F of [I; F]ᵀ (M + Kᵀ P K) [I; F],    K = √β [A B]
+
+Each step of doubling turns the best of n periods into the best of 2n. So this is value iteration
+from a terminal cost, read at the powers of two.
+
+>>> golden = Riccati(np.array([[1.0, 1.0]]), np.eye(2))
+>>> round(golden.doubled(golden.convex_start(), is_convex=True).item(), 12)
+1.61803398875
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from catoptics.categories.euc.arrays import block_diagonal, is_semidefinite, largest, symmetrised
-from catoptics.categories.euc.maps import Form, Gaussian
-from catoptics.core.errors import ConvergenceError, NoValueError
+from catoptics.categories.euc.arrays import largest, symmetrised
+from catoptics.core.errors import ConvergenceError
 from catoptics.core.scalars import EPSILON, Numbers
-from catoptics.optics.plants import Plant
-from catoptics.semantics.quadratic.greedy import (
-    divided,
-    inverse,
-    is_definite,
-    minimiser,
-    no_optimum,
-)
-from catoptics.semantics.quadratic.series import DOUBLINGS, HUGE, cleaned, projection, squares
-from catoptics.semantics.quadratic.totals import level, slopes
+from catoptics.semantics.quadratic.greedy import divided, inverse, is_definite, no_optimum
+from catoptics.semantics.quadratic.series import DOUBLINGS, HUGE, lyapunov_sum, squares
+from catoptics.semantics.quadratic.subspaces import denoised
 
-_CHEAP = 1e5
-"""How many times its own cost an action may save, before doubling loses too many digits."""
-
-_UNBOUNDED = "over enough periods, larger actions are ever better"
+UNBOUNDED = "over enough periods, larger actions are ever better"
 
 
-def closed(plant: Plant, policy: Gaussian) -> Plant:
-    """The plant of `policy >> step`, for a policy without noise."""
-    kernel, rule = plant.kernel.like(policy.matrix), policy.like(plant.kernel.matrix)
-    motion, control = np.hsplit(kernel.matrix, [rule.matrix.shape[1]])
-    noise = kernel.covariance if kernel.is_noisy else None
-    moved = Gaussian(motion + control @ rule.matrix, kernel.mean + control @ rule.mean, noise)
-    return Plant(moved, following(plant.payoff, policy), plant.discount)
+class Backup(NamedTuple):
+    """One step of value iteration."""
+
+    value: Numbers
+    graph: Numbers
+    """`[I; F]`, for the best policy `a = F x`."""
+    compliance: Numbers
+    """The inverse of the q-function's curvature in the action."""
 
 
-def following(q: Form, policy: Gaussian) -> Form:
-    """`x -> q(x, policy(x))`: a pull along the policy's graph, without multiplying by its ones."""
-    q, rule = q.like(policy.matrix), policy.like(q.matrix)
-    size = rule.matrix.shape[1]
+class Riccati(NamedTuple):
+    kernel: Numbers
+    cost: Numbers
 
-    def moved(rows: Numbers) -> Numbers:
-        return np.asarray(rows[:size] + rule.matrix.T @ rows[size:])
+    def backup(self, value: Numbers) -> Backup:
+        size, q = len(value), self.cost + self.kernel.T @ value @ self.kernel
+        graph, compliance = np.eye(len(q), size), inverse(q[size:, size:])
+        graph[size:] = -compliance @ q[size:, :size]
+        return Backup(symmetrised(graph.T @ q @ graph), graph, compliance)
 
-    shift = q.matrix[:, size:] @ rule.mean
-    constant = q.constant + (q.vector + shift)[size:] @ rule.mean
-    return Form(symmetrised(moved(moved(q.matrix).T)), moved(q.vector + 2 * shift), constant)
+    def convex_start(self) -> Numbers:
+        """A definite terminal cost in the model's own units, so that no action is free.
+
+        A convex reduced model has one semidefinite solution, which any such start finds.
+        """
+        size = len(self.kernel)
+        weights = self.cost.diagonal()[:size]
+        while not weights.all():  # A coordinate with no cost takes that of those which it moves.
+            later = np.where(weights > 0, weights, weights @ self.kernel[:, :size] ** 2)
+            weights = later if (later != weights).any() else np.where(weights > 0, weights, 1)
+        return np.diag(weights)
+
+    def zero_start(self) -> Numbers:
+        """Value iteration from zero, until the action has a curvature for doubling to divide by."""
+        size, spread = len(self.kernel), np.abs(self.kernel)
+        value = np.zeros((size, size))
+        for _ in range(size + 1):
+            q = self.cost + self.kernel.T @ value @ self.kernel
+            q = denoised(q, np.abs(self.cost) + spread.T @ np.abs(value) @ spread)
+            if is_definite(q[size:, size:]):
+                break
+            saved = symmetrised(q[:size, size:] @ divided(q[size:, size:], q[size:, :size]))
+            value = denoised(q[:size, :size] - saved, np.abs(saved))
+        return value
+
+    def stable_start(self) -> Numbers:
+        """The cost of a stabilising policy. Value iteration falls from it to the best of them."""
+        graph = np.vstack([np.eye(len(self.kernel)), stabilising_gain(self.kernel)])
+        if (powers := squares(self.kernel @ graph)) is None:
+            raise ill_conditioned()
+        return lyapunov_sum(powers, graph.T @ self.cost @ graph)
+
+    def doubled(self, start: Numbers, is_convex: bool) -> Numbers | None:
+        """The limit of value iteration from `start`, or `None` unless its policy stabilises.
+
+        This is the structure-preserving doubling algorithm, on what is to be added to `start`.
+        """
+        size, first = len(start), self.backup(start)
+        control, same = self.kernel[:, size:], np.eye(size)
+        if not is_convex and np.linalg.eigvalsh(first.compliance).min(initial=0) < 0:
+            raise no_optimum(UNBOUNDED)
+        motion, cost = self.kernel @ first.graph, first.value - start
+        reach = control @ first.compliance @ control.T
+        for _ in range(DOUBLINGS):
+            coupling = same + reach @ cost
+            if not is_convex and not largest(coupling) < HUGE:
+                return None
+            if not is_convex and np.linalg.eigvals(coupling).real.min(initial=1) <= 0:
+                raise no_optimum(UNBOUNDED)
+            try:
+                ahead = motion @ (damping := np.linalg.inv(coupling))
+            except np.linalg.LinAlgError:
+                return None
+            cost = symmetrised(cost + motion.T @ (cost @ damping) @ motion)
+            if not (left := largest(onward := ahead @ motion)) < HUGE:
+                return None
+            if left <= EPSILON**0.5 and _is_spent(onward, start + cost):
+                return start + cost
+            motion, reach = onward, symmetrised(reach + ahead @ reach @ motion.T)
+        return None
 
 
-def without_crumbs(q: Form, plant: Plant, value: Form) -> Form:
-    """`q = plant(value)` in floats, in which rounding does not pass for a free action's effect."""
-    size = len(value.vector)
-    effort = plant.payoff.matrix[size:, size:]
-    if is_definite(effort * np.sign(effort.trace())):
-        return q
-    gross = plant.absolute(value.map(abs))
-    return Form(*map(cleaned, q.arrays, gross.arrays))
+def _is_spent(motion: Numbers, value: Numbers) -> bool:
+    """Whether `motionᵀ value motion` is lost in the rounding of `value`, whatever the units."""
+    units = np.sqrt(np.abs(value.diagonal()))
+    return bool((units @ np.abs(motion) <= EPSILON**0.5 * units).all())
 
 
-def _cleanly_following(q: Form, policy: Gaussian) -> Form:
-    gross = following(q.map(abs), policy.map(abs))
-    return Form(*map(cleaned, following(q, policy).arrays, gross.arrays))
-
-
-def _best(plant: Plant, value: Form) -> Gaussian:
-    return minimiser(without_crumbs(plant(value), plant, value), len(value.vector))
-
-
-def least_cost(plant: Plant, near: Form | None = None) -> Form:
-    """The optimal value of a float plant whose payoff is a cost. It refines an earlier `near`."""
-    size = len(plant.kernel.mean)
-    matrix, nothing = _matrix(plant, None if near is None else near.matrix), np.zeros(size)
-    if not (plant.kernel.mean.any() or plant.payoff.vector.any()):
-        # The policy has no offset, so the constant does not depend on it.
-        return Form(matrix, nothing, level(plant, matrix, nothing))
-    _require_best_last_actions(plant)
-    # The vector depends only on the policy's matrix, and the policy's offset on that vector.
-    bare = _best(_homogeneous(plant), Form(matrix, nothing, 0))
-    payoff = _cleanly_following(plant.payoff, bare)
-    vector = slopes(closed(plant, bare)._replace(payoff=payoff), matrix)
-    loop = closed(plant, _best(plant, Form(matrix, vector, 0)))
-    return Form(matrix, vector, level(loop, matrix, vector))
-
-
-def _require_best_last_actions(plant: Plant) -> None:
-    """An action that pays now and costs only later can be raised for ever, like a debt."""
-    size = len(plant.kernel.mean)
-    q = plant.payoff
-    for _ in range(size + 1):
-        if is_definite(q.matrix[size:, size:]):
-            return
-        value = _cleanly_following(q, minimiser(q, size))
-        q = without_crumbs(plant(value), plant, value)
-
-
-def _homogeneous(plant: Plant) -> Plant:
-    kernel = Gaussian(plant.kernel.matrix, 0 * plant.kernel.mean)
-    return Plant(kernel, Form(plant.payoff.matrix, 0 * plant.payoff.vector, 0), plant.discount)
-
-
-def _matrix(plant: Plant, near: Numbers | None) -> Numbers:
-    size, cost = len(plant.kernel.mean), plant.payoff.matrix
-    motion, control = np.hsplit(plant.kernel.matrix * plant.discount**0.5, [size])
-    # Measure the action from the one that is best for a single period, so that no cross term is
-    # left. What the remaining cost never sees is dropped: it may grow as it likes.
-    seen, gain = _eliminated(cost, size)
-    motion, is_convex = motion - control @ gain, is_definite(seen)
-    if not is_convex and (onto := projection(motion, seen)) is not None:
-        motion, control = onto @ motion @ onto, onto @ control
-    is_convex = is_convex or bool(is_semidefinite(cost))
+def stabilising_gain(kernel: Numbers) -> Numbers:
+    """An `F` that makes `A + B F` stable: the regulator for the cost `|x|² + |B a|²`."""
+    size = len(kernel)
+    effort = (kernel[:, size:] ** 2).sum(axis=0)
+    plain = Riccati(kernel, np.diag([*np.ones(size), *np.where(effort > 0, effort, 1)]))
     with np.errstate(all="ignore"):
-        start = _shifted(motion, control, seen, cost[size:, size:], near)
-        found = _doubled(*start, is_convex or near is not None)
-    if found is None or largest(found) > 1e8 * largest(cost):
-        _require_stabilisable(motion, control)  # Rounding can give an action a hold that it lacks.
-    if found is None and not is_convex:
-        raise no_optimum(_UNBOUNDED)
-    if found is None:
-        raise ConvergenceError("the Riccati equation is too ill-conditioned for floats")
-    return found
+        if (value := plain.doubled(np.eye(size), is_convex=True)) is None:
+            raise ill_conditioned()
+    return plain.backup(value).graph[size:]
 
 
-def _eliminated(q: Numbers, size: int) -> tuple[Numbers, Numbers]:
-    """The matrix of the minimum over the action, without rounding's crumbs, and the gain."""
-    gain = divided(q[size:, size:], q[size:, :size])
-    if not gain.any():
-        return q[:size, :size], gain
-    least = symmetrised(q[:size, :size] - q[:size, size:] @ gain)
-    gross = np.abs(q[:size, :size]) + np.abs(q[:size, size:]) @ np.abs(gain)
-    return np.where(np.abs(least) > 4 * EPSILON * (gross + gross.T), least, 0), gain
-
-
-def _shifted(
-    motion: Numbers, control: Numbers, seen: Numbers, effort: Numbers, near: Numbers | None
-) -> tuple[Numbers, Numbers, Numbers, Numbers]:
-    """The problem of what is still to be added to a value: a base, and one period beyond it.
-
-    Doubling divides by the cost of the action. While that is nothing or nearly so, the base takes
-    plain steps of value iteration, which add the cost of what the action does.
-    """
-    size, base = len(motion), 0 * seen if near is None else near
-    both, cost = np.hstack([motion, control]), block_diagonal([seen, effort])
-    is_free = not is_definite(effort)
-    for left in range(size, -1, -1):
-        q = cost + both.T @ base @ both if base.any() else cost
-        if is_free:
-            q = cleaned(q, gross := np.abs(cost) + np.abs(both).T @ np.abs(base) @ np.abs(both))
-        (after, gain), curvature = _eliminated(q, size), q[size:, size:]
-        reach = control @ inverse(curvature) @ control.T
-        if not left or not largest(after) < HUGE:
-            break
-        if is_definite(curvature) and abs((reach * (after - base)).sum()) < _CHEAP:
-            break
-        base = after
-    motion, rest = motion - control @ gain, after - base
-    if near is None and base.any() and is_free:
-        # A free action can hide part of the state from the cost. Rounding must not reveal it.
-        graph = np.vstack([np.eye(size), np.abs(gain)])
-        rest = cleaned(rest, graph.T @ gross @ graph)
-        if (onto := projection(motion, rest)) is not None:
-            motion, reach = onto @ motion @ onto, onto @ reach @ onto
-    return base, motion, reach, rest
-
-
-def _doubled(
-    base: Numbers, motion: Numbers, reach: Numbers, cost: Numbers, is_convex: bool
-) -> Numbers | None:
-    """The structure-preserving doubling algorithm."""
-    same = np.eye(len(motion))
-    for _ in range(DOUBLINGS):
-        coupling = same + reach @ cost
-        if not largest(coupling) < HUGE:
-            return None
-        if not is_convex and np.linalg.eigvals(coupling).real.min(initial=1) <= 0:
-            raise no_optimum(_UNBOUNDED)
-        try:
-            ahead = motion @ (damping := np.linalg.inv(coupling))
-        except np.linalg.LinAlgError:
-            return None
-        later = motion.T @ (cost @ damping) @ motion
-        cost, onward = symmetrised(cost + later), ahead @ motion
-        whole: Numbers = base + cost
-        if not largest(whole) < HUGE:
-            return None
-        units = np.sqrt(np.abs(whole.diagonal()))
-        is_spent = (units @ np.abs(onward) <= EPSILON**0.5 * units).all() and units.all()
-        if is_spent or (np.abs(later) <= EPSILON * (units * units[:, None] + np.abs(whole))).all():
-            return whole
-        motion, reach = onward, symmetrised(reach + ahead @ reach @ motion.T)
-    return None
-
-
-def _require_stabilisable(motion: Numbers, control: Numbers) -> None:
-    if (reached := projection(motion.T, control)) is None:
-        return
-    rest = np.eye(len(motion)) - reached
-    if squares(rest @ motion @ rest, np.eye(len(motion))) is None:
-        raise NoValueError(
-            "the discounted total is infinite under every policy: part of the state that the "
-            "payoff sees grows too fast for the discount, and no action can hold it"
-        )
+def ill_conditioned() -> ConvergenceError:
+    return ConvergenceError(
+        "the Riccati equation is too ill-conditioned for floats to bound the error of its "
+        "solution. solve_horizon takes any number of periods, and is exact in Fractions"
+    )

@@ -1,86 +1,145 @@
-"""Geometric series of matrices, summed by repeated squaring.
+"""Geometric series of matrices: whether they converge, and their sums.
 
-Such a series converges if the powers die away on the part of the state that the payoff can see.
-A fixpoint may exist when they do not, and is then not the sum (erratum 19).
+A series converges if the powers die away on the part of the state that its first term sees. A
+fixpoint may exist when they do not, and is then not the sum (erratum 19).
 
->>> import numpy as np
 >>> grow = np.diag([0.5, 3.0])
->>> left_sum(squares(grow, seen=np.array([1.0, 0.0])), np.array([1.0, 0.0])).tolist()
+>>> left_sum(grow, np.array([1.0, 0.0]))[0].tolist()
 [2.0, 0.0]
->>> squares(grow, seen=np.array([1.0, 1e-30])) is None
-True
+>>> left_sum(grow, np.array([1.0, 1e-30]))
+Traceback (most recent call last):
+catoptics.core.errors.NoValueError: the discounted payoffs do not sum: each is up to 3 times ...
 """
 
-from collections import deque
+from fractions import Fraction
+from itertools import accumulate
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from catoptics.categories.euc.arrays import largest
-from catoptics.core.scalars import EPSILON, Numbers
+from catoptics.core.errors import NoValueError
+from catoptics.core.scalars import EPSILON, Numbers, Real, floats, is_float, numbers
+from catoptics.semantics.quadratic.subspaces import denoised, span
 
-DOUBLINGS = 48
+if TYPE_CHECKING:
+    from flint import fmpq_mat, fmpq_poly
+
+DOUBLINGS = 52
 """With more, rounding alone could make the powers of a rotation die away."""
 
 HUGE = 1e150
-
-_NOISE = 1e-13
-
-
-def cleaned(array: Numbers, gross: Numbers) -> Numbers:
-    """Zero where it is lost in the rounding of terms whose sizes sum to `gross`."""
-    return np.where(np.abs(array) > _NOISE * gross, array, 0)
+"""Past this, one more product could overflow."""
 
 
-def squares(matrix: Numbers, seen: Numbers) -> list[Numbers] | None:
-    """`A, A², A⁴, ...` until negligible, as the columns of `seen` see them; `None` if never."""
-    if not seen.any():
-        return []
-    if (found := _squares(matrix)) is not None:
-        return found
-    onto = projection(matrix, seen)
-    return None if onto is None else _squares(onto @ matrix @ onto)
-
-
-def _squares(power: Numbers) -> list[Numbers] | None:
+def squares(power: Numbers) -> list[Numbers] | None:
+    """`A, A², A⁴, ...` until they are negligible, or `None` if they never are."""
     found: list[Numbers] = []
-    while (size := largest(power)) > EPSILON:
-        if len(found) == DOUBLINGS or size > HUGE:
+    while not (size := largest(power)) <= EPSILON:
+        if len(found) == DOUBLINGS or not size < HUGE:
             return None
         found.append(power)
         power = power @ power
     return found
 
 
-def left_sum(powers: list[Numbers], first: Numbers) -> Numbers:
-    """The sum of `(Aᵀ)ᵏ first`."""
-    for power in powers:
-        first = first + power.T @ first
-    return first
-
-
-def both_sum(powers: list[Numbers], first: Numbers) -> Numbers:
-    """The sum of `(Aᵀ)ᵏ first Aᵏ`."""
+def lyapunov_sum(powers: list[Numbers], first: Numbers) -> Numbers:
+    """The sum of `(Aᵀ)ᵏ first Aᵏ`, given the `squares` of `A`."""
     for power in powers:
         first = first + power.T @ first @ power
     return first
 
 
-def projection(matrix: Numbers, seen: Numbers) -> Numbers | None:
-    """Onto the span of all `(Aᵀ)ᵏ seen`, or `None` if that is everything.
+def left_sum(matrix: Numbers, first: Numbers) -> tuple[Numbers, float]:
+    """The sum of the rows `first @ Aᵏ`, and its condition number."""
+    seen = span(first[None], matrix)
+    step, same = seen.restricted(matrix), np.eye(len(seen.pivots), dtype=matrix.dtype)
+    if not is_float(matrix):
+        terms = accumulate(same, lambda term, _: term @ step, initial=first[seen.pivots])
+        return exact_sum(np.array(list(terms))) @ seen.rows, 1
+    if not is_stable(step):
+        raise divergence(np.linalg.eigvals(step))
+    inverse = np.linalg.inv(same - step)
+    return first[seen.pivots] @ inverse @ seen.rows, largest(np.abs(inverse) @ (same + abs(step)))
 
-    An entry counts as zero only if it is lost in the rounding of its own terms, whatever its size.
+
+def exact_sum(terms: Numbers) -> Numbers:
+    """The sum of a series `t, L t, L² t, ...` in rationals, for any linear `L`.
+
+    The rows are its first terms, enough for one to depend on those before. That dependence is the
+    minimal polynomial `p`. The series converges just if the roots of `p` are inside the unit
+    circle, and then to `Σⱼ (pⱼ₊₁ + pⱼ₊₂ + ...) Lʲ t / p(1)`.
     """
-    size = len(matrix)
-    basis, rank, spread = np.empty((size, size)), 0, np.abs(matrix)
-    pending = deque((vector, np.abs(vector)) for vector in seen.reshape(size, -1).T)
-    while pending and rank < size:
-        (vector, gross), known = pending.popleft(), basis[:rank]
-        gross = gross + (np.abs(known) @ gross) @ np.abs(known)
-        for _ in range(2):
-            vector = vector - (known @ vector) @ known
-        if cleaned(vector, gross).any():
-            vector = vector / largest(vector)
-            basis[rank] = vector = vector / np.linalg.norm(vector)
-            pending.append((vector @ matrix, np.abs(vector) @ spread))
-            rank += 1
-    return None if rank == size else basis[:rank].T @ basis[:rank]
+    from flint import fmpq, fmpq_poly
+
+    echelon, rank = _in_flint(terms.T).rref()
+    minimal = [-echelon[row, rank] for row in range(rank)] + [1]
+    if not _has_roots_inside(polynomial := fmpq_poly(minimal)):
+        raise divergence(np.roots([float(fmpq(each)) for each in reversed(minimal)]))
+    shares = (sum(minimal[j + 1 :]) / polynomial(1) for j in range(rank))
+    total: Numbers = numbers(Fraction(int(s.p), int(s.q)) for s in shares) @ terms[:rank]
+    return total
+
+
+def divergence(roots: Numbers) -> NoValueError:
+    return NoValueError(
+        f"the discounted payoffs do not sum: each is up to {largest(roots):.6g} times "
+        "the last. A Bellman fixpoint may exist, but it is not the value"
+    )
+
+
+def is_stable(matrix: Numbers, discount: Real = 1) -> bool:
+    """Whether `β|λ|² < 1` for every eigenvalue: exactly, or in floats by more than rounding."""
+    if not is_float(matrix):
+        return _has_roots_inside(_in_flint(discount * matrix @ matrix).charpoly())
+    matrix = matrix * float(discount) ** 0.5
+    roots = np.linalg.eigvals(matrix)
+    return all(abs(root) < 1 and not _is_marginal(matrix, root) for root in roots)
+
+
+def growing(matrix: Numbers, discount: Real) -> Numbers:
+    """Rows that span the left eigenspaces on which `β|λ|² > 1`, by more than rounding."""
+    matrix = floats(matrix) * float(discount) ** 0.5
+    if largest(np.linalg.eigvals(matrix)) <= 1:
+        return matrix[:0]
+    from scipy.linalg import schur
+
+    def grows(real: float, imaginary: float) -> bool:
+        return abs(root := complex(real, imaginary)) > 1 and not _is_marginal(matrix, root)
+
+    _, vectors, count = schur(matrix.T, sort=grows)
+    return denoised(vectors.T[:count], np.ones(1), 64 * EPSILON)
+
+
+def _is_marginal(matrix: Numbers, root: complex) -> bool:
+    """Whether rounding could have moved this eigenvalue off the unit circle.
+
+    A k-fold one moves by ε^(1/k), so the test is that the way back lies in the pseudospectrum.
+    """
+    if not 0.99 < abs(root) < 1.01:
+        return False
+    from scipy.linalg import matrix_balance
+
+    balanced, nearest = matrix_balance(matrix, permute=False)[0], root / abs(root)
+    shifts = (balanced - z * np.eye(len(matrix)) for z in (nearest, (root + nearest) / 2))
+    slack = 4 * len(matrix) * EPSILON * np.linalg.norm(balanced)
+    return all(np.linalg.norm(shifted, -2) <= slack for shifted in shifts)
+
+
+def _has_roots_inside(polynomial: "fmpq_poly") -> bool:
+    """The Schur-Cohn test that all roots lie inside the unit circle."""
+    from flint import fmpq_poly
+
+    while (degree := polynomial.degree()) > 0:
+        if abs(reflection := polynomial[0] / polynomial[degree]) >= 1:
+            return False
+        mirrored = fmpq_poly(polynomial.coeffs()[::-1])
+        polynomial = (polynomial - reflection * mirrored).right_shift(1) / polynomial[degree]
+    return True
+
+
+def _in_flint(matrix: Numbers) -> "fmpq_mat":
+    from flint import fmpq, fmpq_mat
+
+    rows, columns = matrix.shape
+    return fmpq_mat(rows, columns, [fmpq(x.numerator, x.denominator) for x in matrix.flat])
