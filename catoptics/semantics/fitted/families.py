@@ -15,7 +15,7 @@ from catoptics.core.arrows import Arrow
 from catoptics.core.errors import ConvergenceError, ModelError
 from catoptics.core.inputs import require_function
 from catoptics.core.objects import Ob, R, Space
-from catoptics.core.scalars import Numbers, Real, Scalar
+from catoptics.core.scalars import EPSILON, Numbers, Real, Scalar
 
 X = TypeVar("X")
 
@@ -35,7 +35,7 @@ class Family(Generic[X]):
         self._features = _features(self.arrow.content, size)
 
     def at(self, parameters: Numbers, points: Numbers) -> Numbers:
-        each = np.broadcast_to(parameters[:, None], (self.size, points.shape[1]))
+        each = parameters[:, None].repeat(points.shape[1], axis=1)
         return np.asarray(run(self.arrow, np.concatenate([each, points]))[0])
 
     @np.errstate(all="ignore")
@@ -71,8 +71,14 @@ class Family(Generic[X]):
         def errors(parameters: Numbers) -> Numbers:
             return np.asarray(self.at(parameters, points) - targets)
 
+        def slopes(w: Numbers) -> Numbers:
+            """Central differences. SciPy's own cost more than the family does."""
+            steps = EPSILON ** (1 / 3) * np.maximum(abs(w), 1)
+            rises = [self.at(w + h, points) - self.at(w - h, points) for h in np.diag(steps)]
+            return np.asarray(np.transpose(rises) / (2 * steps))
+
         try:
-            return least_squares(errors, guess, "3-point", ftol=None, xtol=1e-14, gtol=1e-15).x
+            return least_squares(errors, guess, slopes, ftol=None, xtol=1e-14, gtol=1e-15).x
         except ValueError as failure:
             raise ConvergenceError(
                 f"the family has no finite slope near the parameters {guess.tolist()}. Give "
