@@ -6,6 +6,7 @@ A decision process is an optic `(X @ A, R) -> (X, R)`, and its Bellman operator 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from catoptics import risk
 from catoptics.categories.conv import Conv
 from catoptics.categories.mark import Distribution, Mark
 from catoptics.categories.sets import Set, wire
@@ -43,8 +44,8 @@ from catoptics.models.outcomes import Outcome
 from catoptics.models.policies import epsilon_greedy, policy
 from catoptics.models.product import product
 from catoptics.models.stages import Model, Stage, stage
-from catoptics.numerics.aggregators import Risk
 from catoptics.numerics.groups import Groups
+from catoptics.numerics.risks import Risk
 from catoptics.optics.construction import Optic, optic
 from catoptics.optics.costates import K
 from catoptics.optics.equivalence import acts_like
@@ -90,7 +91,8 @@ __all__ = [  # noqa: RUF022
     "improve_value", "improve_policy", "iterates",
     "value_iteration", "policy_iteration", "modified_policy_iteration", "q_value_iteration",
     "fitted_value_iteration",
-    "ChoiceRule", "Best", "Logit", "Minimax", "MixedSolution", "MixedPlan", "Risk", "Groups",
+    "ChoiceRule", "Best", "Logit", "Minimax", "MixedSolution", "MixedPlan",
+    "risk", "Risk", "Groups",
     # Running a policy
     "simulate", "distribution_after", "occupancy", "stationary", "simulator",
     # Verifying

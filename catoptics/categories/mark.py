@@ -32,6 +32,8 @@ from catoptics.core.inputs import require_function
 from catoptics.core.objects import Ob
 from catoptics.core.scalars import Numbers, Positions, Real, Scalar, numbers, substituted
 from catoptics.core.tables import Array, places
+from catoptics.numerics.algebra import product
+from catoptics.numerics.risks import Risky, nominal
 from catoptics.numerics.sparse import Matrix, Sparse, row_of
 
 A = TypeVar("A")
@@ -103,13 +105,13 @@ class MarkCat(Linear["MarkCat"], Kleisli["MarkCat", Distribution[object]]):
     def from_factors(
         self, dom: Ob[A], cod: Ob[B], factors: Sequence[Matrix], name: str
     ) -> Arrow["MarkCat", A, B]:
-        """The product of one or two stochastic matrices that are already checked."""
-        if len(factors) == 1:
-            return self.generator(dom, cod, factors[0], name)
-        choice, distinct = factors
-        rows = Finite[int](f"rows of {name}", range(distinct.shape[0]))
-        choose = self.generator(dom, rows, choice, "row")
-        return (choose >> self.generator(rows, cod, distinct, "draw")).named(name)
+        """The product of some stochastic matrices that are already checked."""
+        *earlier, last = factors
+        if not earlier:
+            return self.generator(dom, cod, last, name)
+        rows = Finite[int](f"rows of {name}", range(last.shape[0]))
+        choose = self.from_factors(dom, rows, earlier, "row")
+        return (choose >> self.generator(rows, cod, last, "draw")).named(name)
 
     @property
     def embedding(self) -> Functor[SetCat, "MarkCat"]:
@@ -146,7 +148,8 @@ class MarkCat(Linear["MarkCat"], Kleisli["MarkCat", Distribution[object]]):
 
     def function(self, generator: Arrow["MarkCat", A, B]) -> Callable[[A], Distribution[object]]:
         def at(element: A) -> Distribution[object]:
-            row = self.matrix_of(generator).take(np.array([generator.dom.index(element)])).sparse()
+            start = Sparse(generator.dom.size or 0, np.array([generator.dom.index(element)]))
+            row = product([start, *nominal([self.matrix_of(generator)])])
             total = Distribution[object]()
             for y, chance in zip(
                 generator.cod.labels(row.columns), row.weights.tolist(), strict=True
@@ -161,9 +164,16 @@ class MarkCat(Linear["MarkCat"], Kleisli["MarkCat", Distribution[object]]):
     ) -> Arrow["MarkCat", A, B]:
         if not self.symbols(generator):
             return generator
-        matrix = self.matrix_of(generator).sparse().map(lambda old: substituted(old, bindings))
-        checked = distributions(matrix, places(generator.dom))
-        return self.generator(generator.dom, generator.cod, checked, str(generator))
+        matrix = self.matrix_of(generator).map(lambda old: substituted(old, bindings))
+        if isinstance(matrix, Risky):
+            for factor in matrix.factors:
+                is_first = factor is matrix.factors[0]
+                distributions(
+                    factor.sparse(), places(generator.dom) if is_first else "row {}".format
+                )
+        else:
+            matrix = distributions(matrix.sparse(), places(generator.dom))
+        return self.generator(generator.dom, generator.cod, matrix, str(generator))
 
 
 def listed(rows: Iterable[Chances[B]], place: Place) -> tuple[Positions, list[B], Numbers]:

@@ -51,8 +51,8 @@ def modified_policy_iteration(
 def policy_iteration(goal: Criterion[V, P], value: V, policy: P | None) -> Iterator[Estimate[V, P]]:
     """Value improvement to its fixpoint for each policy, until no policy is better.
 
-    This is Newton's method. It can cycle if the choice is not convex, as in a game, and value
-    iteration then halves the least residual so far.
+    This is Newton's method. It can cycle if the choice is not convex, and value iteration
+    then halves the least residual so far.
     """
     model, policy = goal.model, goal.opening(value, policy)
     met: set[Hashable] = set()
@@ -64,7 +64,8 @@ def policy_iteration(goal: Criterion[V, P], value: V, policy: P | None) -> Itera
         own = replace(better, policy=policy, value=value, low=low, high=high, is_settled=False)
         least, stalls = min(least, better.change), 0 if better.change < least else stalls + 1
         met.add(ours := model.fingerprint(policy))
-        if (theirs := model.fingerprint(better.policy)) is None:
+        policy = model.next_policy(policy, better.policy)
+        if (theirs := model.fingerprint(policy)) is None:
             is_stuck = better.is_settled or stalls == PATIENCE
         else:
             is_stuck = theirs in met
@@ -76,10 +77,9 @@ def policy_iteration(goal: Criterion[V, P], value: V, policy: P | None) -> Itera
             return
         yield own
         if is_cycle:
-            steps = value_iteration(goal, value, policy)
+            steps = value_iteration(goal, value, own.policy)
             better = next(step for step in steps if step.change <= least / 2 or step.is_settled)
-            met, stalls = set(), 0
-        policy = better.policy
+            met, stalls, policy = set(), 0, better.policy
 
 
 def q_values(model: Semantics[V, P], q: V, policy: P | None) -> Iterator[tuple[P, V, V]]:

@@ -22,7 +22,7 @@ from catoptics.core.scalars import Numbers, Scalar, floats
 from catoptics.core.tables import constant
 from catoptics.numerics.groups import Groups
 from catoptics.numerics.layers import Layer
-from catoptics.semantics.tables.choice import BEST, Best, ChoiceRule
+from catoptics.semantics.tables.choice import BEST, Best, ChoiceRule, picking, rows_of
 
 X = TypeVar("X")
 Y = TypeVar("Y")
@@ -34,7 +34,7 @@ class Logit(ChoiceRule):
     That is the best choice once each action has a Gumbel shock of this scale and of mean 0.
     """
 
-    is_convex = True
+    is_convex = is_lawful = True
 
     def __init__(self, scale: Scalar = 1) -> None:
         self.scale = float(floats(constant(scale, "the scale of Logit")))
@@ -67,7 +67,7 @@ class Logit(ChoiceRule):
 class Minimax(ChoiceRule, Generic[X]):
     """A zero-sum game in turns. Where `is_opponent(x)`, the opponent takes our worst action."""
 
-    is_exact = is_pure = True
+    is_exact = is_lawful = is_pure = True
 
     _signs: Numbers
 
@@ -91,8 +91,19 @@ class Minimax(ChoiceRule, Generic[X]):
     def choose(
         self, q: Numbers, states: Groups, keep: Layer | None, margin: float
     ) -> tuple[Layer, Numbers]:
-        policy, values = BEST.choose(self.merits(q, states), states, keep, margin)
+        merits = self.merits(q, states)
+        policy, values = BEST.choose(merits, states, keep, margin)
+        if (is_won := values == np.inf).any():  # No margin can be measured at infinity.
+            rows = np.where(is_won, states.argmax(merits), rows_of(policy))
+            policy = picking(rows, len(q))
         return policy, values * self._signs
+
+    def next_policy(self, present: Layer, greedy: Layer) -> Layer:
+        """We move only once the opponent has its best reply, or policy iteration could cycle. That
+        is the method of Hoffman and Karp."""
+        replies = np.where(self._signs < 0, rows_of(greedy), rows_of(present))
+        is_settled = np.array_equal(replies, rows_of(present))
+        return greedy if is_settled else picking(replies, greedy.matrix.shape[1])
 
     def __repr__(self) -> str:
         return f"Minimax({getattr(self.is_opponent, '__name__', self.is_opponent)})"

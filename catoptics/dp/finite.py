@@ -15,9 +15,11 @@ import numpy as np
 
 from catoptics.core import limits
 from catoptics.core.errors import ConvergenceError, ModelError
-from catoptics.core.scalars import EPSILON, floats, fractions
+from catoptics.core.scalars import EPSILON, Mask, floats, fractions
 from catoptics.core.tables import Table
 from catoptics.dp import algorithms
+from catoptics.dp.choices import Logit
+from catoptics.dp.criteria.bracketed import Bracketed
 from catoptics.dp.criteria.discounted import Compensated, Discounted, Weighted, rounded_up
 from catoptics.dp.criteria.infinities import without_infinities
 from catoptics.dp.criteria.total import Total
@@ -27,6 +29,7 @@ from catoptics.numerics import graphs
 from catoptics.numerics.layers import size
 from catoptics.optics.backup import in_fractions
 from catoptics.optics.sums import summands
+from catoptics.semantics.tables.choice import Best
 from catoptics.semantics.tables.tables import Tables, finite_part, unsolved_symbols
 
 Pose: TypeAlias = Callable[[Tables], Discounted]
@@ -46,9 +49,11 @@ def criterion(model: Tables) -> Discounted:
     backup = model.backup
     # In floats, a chance of ending that is lost in the rounding of its row gives no bound.
     margin = backup.rounding if backup.is_float and not backup.is_uniform else 0
-    if not backup.is_linear or backup.discounts[1] < 1 - margin:
+    if backup.fault or backup.discounts[1] < 1 - margin:
         return Discounted(model)
-    return Total(model) if model.is_standard and not backup.grows else Weighted(model)
+    if backup.is_linear and backup.grows:
+        return Weighted(model)
+    return Total(model) if model.is_standard else Bracketed(model)
 
 
 def well_posed(model: Tables, may_gain: bool = False) -> Discounted:
@@ -56,21 +61,26 @@ def well_posed(model: Tables, may_gain: bool = False) -> Discounted:
     goal = criterion(model)
     if isinstance(goal, Total):
         return without_infinities(goal, may_gain)
-    if isinstance(goal, Weighted) and model.is_standard:
-        backup, states = model.backup, model.states
-        is_over = (
-            graphs.distances(backup.moves, states.owners, states.max(backup.payments != 0))
-            == np.inf
-        )
-        return Weighted(model.restricted(~states.spread(is_over), is_over))
+    if isinstance(goal, Weighted | Bracketed) and (is_over := _is_over(model)).any():
+        return type(goal)(model.restricted(~model.states.spread(is_over), is_over))
     return goal
+
+
+def _is_over(model: Tables) -> Mask:
+    """The states from which nothing more is paid. A choice at random has a bonus of its own."""
+    backup, states = model.backup, model.states
+    paid = backup.payments if backup.is_linear else backup.gross(backup.zeros())
+    pays = states.max(paid != 0) | (not model.choice.is_pure and states.sizes > 1)
+    possible = backup.with_aggregators(lambda rows: rows.nominal.map(np.ones_like))
+    return np.asarray(graphs.distances(possible.moves, states.owners, pays) == np.inf)
 
 
 def solve_tables(model: Tables, run: Run, may_gain: bool = False) -> Result:
     pose, backup = partial(well_posed, may_gain=may_gain), model.backup
     if not (backup.is_float or backup.is_rational) and (free := model.step.symbols):
         raise unsolved_symbols(free)
-    if run.start is None and run.algorithm is None and (parts := summands(model.step)):
+    adds_up = type(model.choice) in (Best, Logit)  # The value of a product is then a sum.
+    if adds_up and run.start is None and not run.algorithm and (parts := summands(model.step)):
         with suppress(ConvergenceError, ModelError):  # Only a start. The joint model is judged.
             one, two = (solve_tables(Tables.of(part, model.choice), Run()).values for part in parts)
             run = replace(run, start=np.add.outer(floats(one), floats(two)).ravel())
@@ -116,6 +126,10 @@ def _in_floats(model: Tables, run: Run, pose: Pose) -> Result:
         refined, _ = _attempt(again, lambda: again(Compensated(model)))
         if refined and doubt(refined) < 1:
             return _within(run.tol, refined)
+    if best and not model.is_standard and backup.is_uniform and backup.discounts[1] < 1:
+        levelled, _ = _attempt(Run(), partial(_levelled, model, best))
+        if levelled and levelled._relative and doubt(levelled) < 1:
+            return _within(run.tol, levelled)
     is_small = backup.shape[1] <= _RESCUED[0] and backup.cost <= _RESCUED[1]
     if model.is_standard and is_small and doubt(best) > _POOR:
         return _within(run.tol, _rescued(model, pose))
@@ -125,6 +139,25 @@ def _in_floats(model: Tables, run: Run, pose: Pose) -> Result:
     if doubt(best) >= 1:
         raise short_of(None, "floats", best)
     return best
+
+
+def _levelled(model: Tables, best: Result) -> Result:
+    """Near discount 1, solve for the values less a constant, in which their differences drown.
+
+    Adding `c` to the values adds `βc` to their image, so `v - c` is the value of the same model
+    with `(1 - β)c` taken from each reward.
+    """
+    backup, sign, found = model.backup, model.step.sign, best
+    leak, level, last = 1 - float(backup.discounts[1]), 0.0, math.inf
+    while abs(shift := sign * found.values.mean()) < last / 2:
+        level, last = level + shift, abs(shift)
+        found = Run()(Discounted(replace(model, backup=backup.adding(-leak * level))))
+    # Each discount is itself rounded, and that now makes most of the bound.
+    bound = found.error_bound + (backup.factors + 2) * EPSILON * abs(level) / leak
+    if bound >= best.error_bound:
+        return best
+    value = Table(model.pairs.states, found.values + sign * level)
+    return replace(found, value=value, error_bound=bound, _relative=found.value)
 
 
 def _within(tol: float | None, best: Result) -> Result:

@@ -24,7 +24,6 @@ from catoptics.dp.iterates import Start
 from catoptics.dp.problems import prepared
 from catoptics.dp.solution import MixedSolution, Optimum, Result, Solution, result
 from catoptics.dp.solving import value_of
-from catoptics.models import policies
 from catoptics.models.pairs import states_and_actions
 from catoptics.models.policies import Step
 from catoptics.optics.construction import Optic, Optics
@@ -53,9 +52,7 @@ class Periods(Sequence[S], Generic[O, X, S]):
     def optic(self) -> Optic[O, X, Real, X, Real]:
         """The whole plan. K of it takes the terminal value to the first period's."""
         periods = zip(self._steps, self._periods, strict=True)
-        return reduce(
-            rshift, (policies.policy(step, best.policy) >> step for step, best in periods)
-        )
+        return reduce(rshift, (best.closing(step) >> step for step, best in periods))
 
     @property
     def error_bound(self) -> float:
@@ -117,7 +114,7 @@ def solve_horizon(
     with Progress("Solving", len(periods)) as progress:
         for step, later in zip(periods[::-1], [None, *periods[:0:-1]], strict=True):
             model = models[id(step)]
-            keep = policy if later is not None and later.dom == step.dom else None
+            keep = policy if choice.is_pure and later and later.dom == step.dom else None
             policy, value, bound = period = model.period(future, keep, bound)
             pure = Regulator if isinstance(value, Quadratic) else Solution
             solved.append(result(model, period, 1, future, pure))
@@ -130,8 +127,10 @@ def solve_horizon(
 def _terminal(model: Semantics[V, P], given: object) -> Callable[[X], Real]:
     """Read once, so that the last period does not hold a function that the user may change."""
     states = model.step.cod.forward
-    if isinstance(model, Tables) and given is not None:
-        return Table(states, read_value(states, given, "the terminal value"))
+    if isinstance(model, Tables):
+        return Table(
+            states, read_value(states, 0 if given is None else given, "the terminal value")
+        )
     return model.write(model.read(given, states), states)
 
 

@@ -18,6 +18,7 @@ from catoptics.semantics.interface import Semantics
 from catoptics.semantics.quadratic.forms import Quadratics
 from catoptics.semantics.tables.choice import BEST, Best, ChoiceRule
 from catoptics.semantics.tables.tables import Tables
+from catoptics.semantics.tables.utilities import in_logs
 
 
 def prepared(step: SomeArrow, choice: ChoiceRule = BEST) -> Semantics[Any, Any]:
@@ -25,7 +26,7 @@ def prepared(step: SomeArrow, choice: ChoiceRule = BEST) -> Semantics[Any, Any]:
     states_and_actions(step)
     require_one_payoff(step)
     if is_tabular(step):
-        return Tables.of(step, choice)
+        return in_logs(Tables.of(step, choice))
     if not isinstance(optics_of(step), EuclideanOptics):
         raise WiringError(
             f"{step.signature} is neither finite nor Euclidean, so there is no way to choose its "

@@ -16,14 +16,19 @@ from catoptics.core.display import clipped, html_table, short
 from catoptics.core.errors import WiringError
 from catoptics.core.scalars import Numbers, Real, floats
 from catoptics.core.tables import Table
+from catoptics.models import policies
 from catoptics.models.discretisation import StateGrid
+from catoptics.models.lifting import over_mark
 from catoptics.models.pairs import Choice, Pairs
+from catoptics.models.stages import stage
 from catoptics.numerics.groups import Groups
-from catoptics.optics.costates import K
+from catoptics.optics.backup import worst_factors
+from catoptics.optics.construction import Optic
+from catoptics.optics.costates import K, read_value
 from catoptics.semantics.interface import Period, Semantics, UserPolicy
 from catoptics.semantics.tables.advantages import shortfalls
 from catoptics.semantics.tables.choice import BEST, ChoiceRule
-from catoptics.semantics.tables.tables import Tables
+from catoptics.semantics.tables.tables import Tables, finite_part
 
 if TYPE_CHECKING:
     from typing import Protocol
@@ -35,9 +40,11 @@ if TYPE_CHECKING:
 
 
 A = TypeVar("A")
+O = TypeVar("O")
 P = TypeVar("P")
 V = TypeVar("V")
 X = TypeVar("X")
+Y = TypeVar("Y")
 
 _SHOWN = 20
 
@@ -112,6 +119,8 @@ class Optimum(Evaluation[X], Generic[X, A, P]):
     _future: Callable[[X], Real] | None = None
     """The value after the step, where that is another period's."""
     _choice: ChoiceRule = BEST
+    _relative: Callable[[X], Real] | None = None
+    """The value less a constant, where only that has the digits in which actions differ."""
 
     def q(self, state: X, action: A) -> Real:
         """The value of taking `action` once, and following the policy from then on."""
@@ -125,8 +134,24 @@ class Optimum(Evaluation[X], Generic[X, A, P]):
     def _merits(self) -> Numbers:
         """The q-value of each legal pair of a finite model, as whoever chooses there sees it."""
         states = Groups(Pairs.of(self._step).starts)
-        assert isinstance(self._q, Table)
-        return self._choice.merits(self._q.array * self._step.sign, states)
+        q = K(self._step)(self._relative) if self._relative else self._q
+        assert isinstance(q, Table)
+        return self._choice.merits(q.array * self._step.sign, states)
+
+    @cached_property
+    def worst_kernel(self) -> Arrow[MarkCat, tuple[X, A], X]:
+        """The chances that nature picks against these values: with no risk, the model's own."""
+        step = over_mark(self._step)
+        values = read_value(step.cod.forward, self._relative or self._future or self.value, "")
+        factors = worst_factors(step, _clipped(values))
+        return Mark.from_factors(step.dom.forward, step.cod.forward, factors, "worst")
+
+    def closing(
+        self, step: Optic[O, tuple[X, A], Real, Y, Real]
+    ) -> Optic[O, X, Real, tuple[X, A], Real]:
+        """The policy as an optic, so that K of `closing(step) >> step` gives the value."""
+        closing: SomeArrow = policies.policy(cast(SomeArrow, step), cast(UserPolicy, self.policy))
+        return closing
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -198,9 +223,32 @@ class MixedSolution(Optimum[X, A, Arrow[MarkCat, X, A]]):
         return float(self._logs[rows].max(initial=-np.inf))
 
     @cached_property
+    def bonus(self) -> Callable[[X], Real]:
+        """What a state is worth beyond the mean of its q-values. For `Logit` that is the mean shock
+        of the action taken: the scale times the entropy, negated in a model of costs."""
+        pairs, sign = Pairs.of(self._step), self._step.sign
+        tangent, _ = self._choice.choose(self._scores, Groups(pairs.starts), None, 0)
+        assert tangent.reward is not None
+        return Table(
+            pairs.states, sign * np.where(tangent.reward == tangent.reward, tangent.reward, 0)
+        )
+
+    def closing(
+        self, step: Optic[O, tuple[X, A], Real, Y, Real]
+    ) -> Optic[O, X, Real, tuple[X, A], Real]:
+        stay = Mark.id(self.policy.dom)
+        paid: SomeArrow = (
+            stage(stay, self.bonus) if self._step.sign > 0 else stage(stay, cost=self.bonus)
+        )
+        return paid >> super().closing(step)
+
+    @property
+    def _scores(self) -> Numbers:
+        return self._merits if self._choice.is_exact else floats(self._merits)
+
+    @cached_property
     def _logs(self) -> Numbers:
-        q = self._merits if self._choice.is_exact else floats(self._merits)
-        return self._choice.log_chances(q, Groups(Pairs.of(self._step).starts))
+        return self._choice.log_chances(self._scores, Groups(Pairs.of(self._step).starts))
 
     def _row(self, state: X) -> dict[str, str]:
         chances = self.policy(state)
@@ -215,6 +263,13 @@ class MixedSolution(Optimum[X, A, Arrow[MarkCat, X, A]]):
             "action": pairs.actions_at(rows),
             "chance": self.chances[owners, pairs.action_positions(rows)].tolist(),
         }
+
+
+def _clipped(values: Numbers) -> Numbers:
+    """With each infinity moved to just beyond the finite values."""
+    finite = finite_part(values)
+    edge = 2 * abs(finite).max() + 1
+    return np.where(values == np.inf, edge, np.where(values == -np.inf, -edge, finite))
 
 
 Result: TypeAlias = Optimum[object, object, UserPolicy]

@@ -80,7 +80,8 @@ class Run:
             elif (fingerprint := goal.model.fingerprint(estimate.policy)) is None:
                 stalls = 0 if narrows else stalls + 1
             else:
-                stalls = stalls + 1 if fingerprint in met else 0
+                is_lost = fingerprint in met or not (narrows or goal.model.is_convex)
+                stalls = stalls + 1 if is_lost else 0
                 met.add(fingerprint)
             if estimate.is_settled or stalls == algorithms.PATIENCE:
                 break

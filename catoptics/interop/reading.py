@@ -19,6 +19,7 @@ from catoptics.interop.cells import Label
 from catoptics.interop.files import File, opened
 from catoptics.interop.header import Header, roles_given
 from catoptics.models.stages import Model
+from catoptics.numerics.risks import Risk
 
 
 def read_csv(
@@ -26,6 +27,7 @@ def read_csv(
     discount: Scalar = 1,
     *,
     columns: Mapping[str, str | None] | None = None,
+    risk: Risk | None = None,
     normalise: bool = False,
     encoding: str | None = None,
     name: str | None = None,
@@ -50,7 +52,7 @@ def read_csv(
             header, ahead = Header.find(text, given)
             batches = transitions.listed(header, sheet.rows_below(header, ahead, text))
             name = name or (path.stem if path else "step")
-            return transitions.model(header, batches, discount, normalise, name)
+            return transitions.model(header, batches, discount, normalise, name, risk)
     except UnicodeError as fault:
         advice = "Save it as CSV UTF-8, or name its encoding, such as cp1252"
         raise ModelError(f"{title}{_undecoded(fault)}. {advice}") from None

@@ -23,6 +23,7 @@ from catoptics.interop.sheet import Rows
 from catoptics.interop.text import Text
 from catoptics.models.outcomes import Entries, from_entries
 from catoptics.models.stages import Model
+from catoptics.numerics.risks import Risk
 
 
 class Transitions(NamedTuple):
@@ -45,7 +46,12 @@ def listed(header: Header, sheet: Iterable[Rows]) -> Iterator[Transitions]:
 
 
 def model(
-    header: Header, batches: Iterable[Transitions], discount: Scalar, normalise: bool, name: str
+    header: Header,
+    batches: Iterable[Transitions],
+    discount: Scalar,
+    normalise: bool,
+    name: str,
+    risk: Risk | None,
 ) -> Model[Label, Label]:
     sense = Sense[header.payoff.upper()]
     states, actions = {"state": Labels(), "next state": Labels()}, {"action": Labels()}
@@ -56,7 +62,15 @@ def model(
     faults.require_sound(entries, lines, sense)
     faults.require_one_case(labels, entries, lines)
     return from_entries(
-        labels, choices, entries, discount, sense, name, normalise, lambda k: f" (line {lines[k]})"
+        labels,
+        choices,
+        entries,
+        discount,
+        sense,
+        name,
+        normalise,
+        lambda k: f" (line {lines[k]})",
+        risk,
     )
 
 

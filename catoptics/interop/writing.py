@@ -25,6 +25,7 @@ from catoptics.interop.files import File, replacing
 from catoptics.interop.results import Result, result_columns
 from catoptics.models.pairs import Pairs, check_model
 from catoptics.models.stages import Model
+from catoptics.optics.boundaries import require_mean
 from catoptics.simulation.legs import legs, pair_positions, require_numbers
 from catoptics.simulation.paths import paths
 
@@ -56,6 +57,7 @@ def _results(result: Result) -> Iterator[Iterable[str]]:
 def _transitions(step: Model[X, A]) -> Iterator[Iterable[str]]:
     check_model(step)
     require_numbers(step, "a table")
+    require_mean(step, "A table, which has no column for a risk,")
     pairs, may_end = Pairs.of(step), any(leg.ends is not None for leg in legs(step))
     states, actions = _cells(pairs.states), _cells(pairs.actions)
     payoff = "cost" if step.sense is Sense.COST else "reward"

@@ -7,6 +7,7 @@
 """
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Sized
+from functools import partial
 from itertools import starmap
 from operator import itemgetter
 from typing import Any, TypeAlias, TypeVar
@@ -25,6 +26,7 @@ from catoptics.core.objects import Ob
 from catoptics.core.scalars import Numbers, Positions, Scalar, in_common, numbers
 from catoptics.core.tables import Array, constant, is_function, tabulate
 from catoptics.models.fields import role_of
+from catoptics.models.limits import as_matrix
 from catoptics.models.outcomes import (
     Entries,
     Outcome,
@@ -37,6 +39,7 @@ from catoptics.models.outcomes import (
 )
 from catoptics.models.pairs import Pairs, pair_name
 from catoptics.models.stages import Model, legal_positions
+from catoptics.numerics.risks import Risk
 from catoptics.numerics.sparse import Sparse, row_of
 
 A = TypeVar("A")
@@ -62,6 +65,7 @@ def mdp(
     *,
     legal: Callable[[X, A], bool] | None = None,
     cost: PairPayoff[X, A] | None = None,
+    risk: Risk | None = None,
     normalise: bool = False,
     name: str = "step",
 ) -> Model[X, A]:
@@ -96,7 +100,7 @@ def mdp(
     each = np.repeat(payoffs, moves.lengths)
     each = each if extra is None else np.add(*in_common(each, extra))
     with hinting_at_equal_keys():
-        return from_outcomes(pairs, moves, each, ends, discount, sense, name, normalise)
+        return from_outcomes(pairs, moves, each, ends, discount, sense, name, normalise, risk=risk)
 
 
 def from_transitions(
@@ -104,6 +108,7 @@ def from_transitions(
     discount: Scalar = 1,
     *,
     cost: bool = False,
+    risk: Risk | None = None,
     normalise: bool = False,
     name: str = "step",
 ) -> Model[State, Action]:
@@ -146,7 +151,14 @@ def from_transitions(
         np.broadcast_to(endings(ends, place), len(table)),
     )
     return from_entries(
-        labels, choices, entries, discount, Sense.COST if cost else Sense.REWARD, name, normalise
+        labels,
+        choices,
+        entries,
+        discount,
+        Sense.COST if cost else Sense.REWARD,
+        name,
+        normalise,
+        risk=risk,
     )
 
 
@@ -187,6 +199,7 @@ def from_pairs(
     discount: Scalar = 1,
     *,
     cost: Sequence[Scalar] | Array | None = None,
+    risk: Risk | None = None,
     normalise: bool = False,
     name: str = "step",
 ) -> Model[int, int]:
@@ -238,7 +251,9 @@ def from_pairs(
     factors = stored(
         matrix, matrix.shape, pair_places(pairs), normalise, None if is_as_given else rows
     )
-    return from_kernel(Mark.from_factors(pairs, labels, factors, name), payoffs, discount, sense)
+    kernel = Mark.from_factors(pairs, labels, factors, name)
+    read = partial(as_matrix, pairs, labels, rows=(len(sources), rows), takes_pairs=True)
+    return from_kernel(kernel, payoffs, discount, sense, risk, read)
 
 
 def _by_row(

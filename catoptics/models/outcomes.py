@@ -20,11 +20,15 @@ from catoptics.core.finite import Finite, restricted
 from catoptics.core.objects import Ob
 from catoptics.core.scalars import Numbers, Positions, Scalar, number, numbers
 from catoptics.core.tables import require_finite
+from catoptics.models.limits import Listed, Reader
 from catoptics.models.pairs import Pairs, pair_name
+from catoptics.models.risks import at_risk, distinct, landing
 from catoptics.models.stages import Model
+from catoptics.numerics.risks import Risk
 from catoptics.numerics.sparse import Sparse, row_of
 from catoptics.optics.backup import backup
 from catoptics.optics.construction import optic
+from catoptics.risk import EpsteinZin, Intervals
 
 A = TypeVar("A")
 X = TypeVar("X")
@@ -79,11 +83,18 @@ def pair_places(
 
 
 def from_kernel(
-    kernel: Arrow[MarkCat, tuple[X, A], X], payoffs: Numbers, discount: Scalar, sense: Sense | None
+    kernel: Arrow[MarkCat, tuple[X, A], X],
+    payoffs: Numbers,
+    discount: Scalar,
+    sense: Sense | None,
+    risk: Risk | None = None,
+    read: Reader | None = None,
 ) -> Model[X, A]:
     """The paper's λ: the residual is the pair, and the payoff depends on nothing else."""
     require_finite(payoffs, "cost" if sense is Sense.COST else "reward", pair_places(kernel.dom))
     payoff = Affine(kernel.dom, payoffs, number(discount))
+    if risk is not None:
+        return _checked(at_risk(kernel, payoff, sense, risk, pair_places(kernel.dom), read))
     return _checked(optic(Mark.graph(kernel), Conv.from_affine(payoff, sense), kernel.name))
 
 
@@ -97,8 +108,13 @@ def from_outcomes(
     name: str,
     normalise: bool,
     spelled: Callable[[tuple[X, A]], str] = pair_name,
+    risk: Risk | None = None,
+    lines: Positions | None = None,
 ) -> Model[X, A]:
-    """A model from a row of outcomes for each pair, with a payoff and an ending for each entry."""
+    """A model from a row of outcomes for each pair, with a payoff and an ending for each entry.
+
+    For a table, `lines` has the row that each entry came from, counted from 1, or else 0.
+    """
     entries = _by_entry(moves)
     is_barred = (payoffs == -(sense or Sense.REWARD).value * np.inf) & (moves.weights != 0)
     if is_barred.any():
@@ -106,16 +122,39 @@ def from_outcomes(
         pairs, entries = restricted(pairs, legal), entries.take(legal)
     states, place = Pairs(pairs).states, pair_places(pairs, spelled)
     draw = distributions(entries, place, normalise)
-    kept = draw.columns if draw.count < moves.count else slice(None)
+    # Within limits, nature may pick an outcome that has no chance of its own.
+    listing = entries if isinstance(risk, Intervals) and risk.limits else draw
+    kept = listing.columns if listing.count < moves.count else slice(None)
     columns, payoffs = moves.columns[kept], payoffs[kept]
     what = "cost" if sense is Sense.COST else "reward"
-    require_finite(payoffs, what, lambda entry: place(row_of(draw.starts, entry)))
+    require_finite(payoffs, what, lambda entry: place(row_of(listing.starts, entry)))
     ends = ends[kept].copy() if ends is not None and ends[kept].any() else None
 
-    firsts = payoffs[draw.starts[:-1]]
-    if ends is None and (payoffs == np.repeat(firsts, draw.lengths)).all():
-        factors = factored(draw.recolumned(len(states), columns), place)
-        return from_kernel(Mark.from_factors(pairs, states, factors, name), firsts, discount, sense)
+    firsts = payoffs[listing.starts[:-1]]
+    if ends is None and (payoffs == np.repeat(firsts, listing.lengths)).all():
+        chances = draw.recolumned(
+            len(states), columns if listing is draw else moves.columns[draw.columns]
+        )
+        kernel = Mark.from_factors(pairs, states, factored(chances, place), name)
+        read = Listed(pairs, states, listing, columns, lines, place)
+        return from_kernel(kernel, firsts, discount, sense, risk, read)
+    if isinstance(risk, EpsteinZin):
+        is_odd = payoffs != np.repeat(firsts, listing.lengths) if ends is None else ends
+        raise ModelError(
+            "EpsteinZin needs one reward for each pair, and no endings, unlike "
+            f"{place(row_of(listing.starts, int(is_odd.argmax())))}"
+        )
+    if risk is not None:
+        numbering, first = distinct(columns, payoffs, *([] if ends is None else [ends]))
+        kinds, results = Finite[int]("Outcome", range(len(first))), columns[first]
+        chances = draw.recolumned(len(first), numbering[listing.columns.searchsorted(draw.columns)])
+        read = Listed(pairs, states, listing, numbering, lines, place, results)
+        drawn = Mark.generator(pairs, kinds, chances.canonical(), name)
+        now = at_risk(drawn, Affine(pairs), sense, risk, place, read)
+        paid = Affine(
+            Finite[int]("Outcome", range(listing.count)), payoffs, number(discount), ends
+        ).at(kinds, first)
+        return _checked((now >> landing(paid, states, results, sense)).named(name))
     outcomes = Finite[int]("Outcome", range(draw.count))
     drawn = Mark.generator(pairs, outcomes, _by_entry(draw), name)
     land = Mark.generator(outcomes, states, Sparse(len(states), columns), "next")
@@ -149,6 +188,7 @@ def from_entries(
     name: str,
     normalise: bool,
     origin: Callable[[int], str] = "".format,
+    risk: Risk | None = None,
 ) -> Model[X, A]:
     """A model from a table. `origin` says where the k-th entry came from, for an error."""
     sources, chosen, results, weights, _, ends = entries
@@ -169,8 +209,15 @@ def from_entries(
             f"{pair_name(pair)}{origin(k)} leads to it. "
             "Give it rows, or mark the transitions into it as terminated"
         )
-    pairs, moves, payoffs, ends = _by_pair(whole, entries, np.flatnonzero(is_final))
-    return from_outcomes(pairs, moves, payoffs, ends, discount, sense, name, normalise, spelled)
+    pairs, moves, payoffs, ends = _by_pair(whole, entries, final := np.flatnonzero(is_final))
+    lines = None
+    if isinstance(risk, Intervals) and risk.limits:
+        lines = _by_pair(
+            whole, entries._replace(payoffs=np.arange(len(ends) - len(final)) + 1), final
+        )[2]
+    return from_outcomes(
+        pairs, moves, payoffs, ends, discount, sense, name, normalise, spelled, risk, lines
+    )
 
 
 def _by_pair(

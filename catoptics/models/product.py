@@ -28,6 +28,7 @@ from catoptics.models.pairs import check_model, states_and_actions
 from catoptics.models.stages import Model, forward_pass
 from catoptics.numerics.sparse import Sparse
 from catoptics.optics.backup import backup
+from catoptics.optics.boundaries import require_mean
 from catoptics.optics.construction import optic
 from catoptics.optics.representatives import interchange
 from catoptics.optics.slides import normal_form
@@ -64,7 +65,7 @@ def product(
 def _discounted(step: Model[X, A]) -> tuple[Model[X, A], Real]:
     """The model in a form that shows its one discount, and that discount."""
     check_model(step)
-    step = over_mark(step)
+    require_mean(step := over_mark(step), "A product, whose values are sums,")
     if any(move.payoff.ends is not None and move.payoff.ends.any() for move in stages(step)):
         raise ModelError(f"{step} can end, and the other model would then run on alone. {_ADVICE}")
     if discount_of(stages(step)) is None:

@@ -20,13 +20,13 @@ from catoptics.categories.sets import Lookup, Set, SetCat
 from catoptics.core.arrows import Arrow, Sense, SomeArrow
 from catoptics.core.categories import Markov
 from catoptics.core.errors import WiringError
-from catoptics.core.finite import Finite, I, restricted
+from catoptics.core.finite import I, restricted
 from catoptics.core.objects import Ob, R
 from catoptics.core.scalars import Numbers, Positions, Real
 from catoptics.core.tables import Payoff, Table, is_constant, tabulate
 from catoptics.core.wiring import ADD_UNIT, Wiring
-from catoptics.numerics.aggregators import AtRisk, Risk
-from catoptics.numerics.sparse import Sparse
+from catoptics.models.risks import at_risk
+from catoptics.numerics.risks import Risk
 from catoptics.optics.construction import Optic, Optics, optic
 from catoptics.optics.finite import Finitary
 
@@ -99,35 +99,14 @@ def stage(
     if arrow.category == Set:
         arrow = Mark.embed(arrow)
     if risk is not None:
-        return _at_risk(arrow, payoff, discount, sense, risk).named(name or str(arrow))
+        if arrow.category != Mark:
+            raise WiringError(f"risk= needs a finite arrow of Set or Mark, not {arrow!r}")
+        paid = Affine.of(arrow.dom, payoff, discount)
+        return at_risk(arrow.named(name or str(arrow)), paid, sense, risk)
     remembers = payoff is not None or not is_constant(discount)
     residual: Ob[Any] = arrow.dom if remembers else I
     backward = backward_pass(arrow.category, residual, payoff, discount, sense)
     return optic(forward_pass(arrow, remembers), backward, name or str(arrow))
-
-
-def _at_risk(
-    kernel: Arrow[MarkCat, X, Y],
-    payoff: Payoff[X] | None,
-    discount: Payoff[X],
-    sense: Sense | None,
-    risk: Risk,
-) -> Stage[X, Y]:
-    """`ρ[u + βr]` is `u + ρ[βr]`: pay, draw, and only then discount."""
-    if kernel.category != Mark or not isinstance(risk, Risk):
-        raise WiringError(f"risk= takes a Risk and an arrow of Mark, not {risk!r} and {kernel!r}")
-    dom, cod, chances = kernel.dom, kernel.cod, Mark.matrix(kernel)
-    paid = Affine.of(dom, payoff, discount)
-    land: Arrow[MarkCat, Any, Y] = Mark.id(cod)
-    later = Affine(I, None, paid.discount)
-    if not paid.is_uniform:  # Each outcome must remember the discount of where it came from.
-        outcomes = Finite[int]("Outcome", range(chances.count))
-        land = Mark.generator(outcomes, cod, Sparse(len(cod), chances.columns), "next")
-        later = Affine(outcomes, None, paid.discounts[chances.rows])
-        chances = chances.recolumned(chances.count, np.arange(chances.count))
-    draw = Mark.generator(dom, land.dom, AtRisk(chances, risk), str(kernel))
-    first = optic(Mark.graph(draw), Conv.from_affine(Affine(dom, paid.reward), sense))
-    return first >> optic(forward_pass(land, not paid.is_uniform), Conv.from_affine(later, None))
 
 
 def forward_pass(arrow: Arrow[C, X, Y], remembers: bool) -> Arrow[C, X, tuple[Any, Y]]:

@@ -7,32 +7,16 @@ constant, so its derivative is a stochastic matrix too: the chances that it acts
 from __future__ import annotations
 
 import copy
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 
-from catoptics.core.errors import WiringError
+from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.scalars import Numbers, Positions, Real, floats, is_float
 from catoptics.numerics.groups import Groups
 from catoptics.numerics.sparse import Matrix, Sparse, scaled_and_shifted
-
-
-class Risk(ABC):
-    """How the outcomes of a lottery are weighed. More is better: costs arrive negated."""
-
-    is_exact = False
-    """Whether `weigh` takes fractions to fractions, and is piecewise linear."""
-
-    @abstractmethod
-    def weigh(
-        self, payoffs: Numbers, chances: Numbers, lotteries: Groups
-    ) -> tuple[Numbers, Numbers]:
-        """The worth of each lottery, and its derivative in each payoff.
-
-        The worth must be monotone in the payoffs, and commute with adding a constant to them.
-        """
 
 
 class Aggregator(Matrix):
@@ -42,6 +26,9 @@ class Aggregator(Matrix):
 
     sign = 1
     """It is -1 in the dual, `v -> -self(-v)`."""
+
+    is_lawful = False
+    """Whether its premises are known to hold."""
 
     fault: str | None = None
     """What to tell a user who wants a bound, if it has been seen to break the premises."""
@@ -61,15 +48,15 @@ class Aggregator(Matrix):
         return self.weigh(payoffs)[0]
 
     def affine(self, vector: Numbers, offset: Numbers | None = None, scale: Real = 1) -> Numbers:
-        return scaled_and_shifted(self.worth(self._payoffs(vector)), scale * self.sign, offset)
+        return scaled_and_shifted(self.worth(self.payoffs(vector)), scale * self.sign, offset)
 
     def tangent(self, vector: Numbers) -> tuple[Sparse, Numbers]:
         """The matrix and the constant of the affine map that touches this one at `vector`."""
-        worth, weights = self.weigh(payoffs := self._payoffs(vector))
+        worth, weights = self.weigh(payoffs := self.payoffs(vector))
         constant = self.sign * (worth - self.groups.sum(weights * payoffs))
         return self.nominal.reweighted(weights), constant
 
-    def _payoffs(self, vector: Numbers) -> Numbers:
+    def payoffs(self, vector: Numbers) -> Numbers:
         return (vector if self.sign > 0 else -vector)[self.nominal.columns]
 
     def dual(self) -> Self:
@@ -107,18 +94,6 @@ class Aggregator(Matrix):
         )
 
 
-class AtRisk(Aggregator):
-    """The rows of a stochastic matrix, each valued by a `Risk`."""
-
-    def __init__(self, nominal: Sparse, risk: Risk) -> None:
-        weights = nominal.weights if risk.is_exact else floats(nominal.weights)
-        super().__init__(nominal.reweighted(weights))
-        self.risk = risk
-
-    def weigh(self, payoffs: Numbers) -> tuple[Numbers, Numbers]:
-        return self.risk.weigh(payoffs, self.nominal.weights, self.groups)
-
-
 class Greatest(Aggregator):
     """The greatest possible outcome of each row, which no other aggregator exceeds."""
 
@@ -129,3 +104,37 @@ class Greatest(Aggregator):
         weights = np.zeros(self.count, float if is_float(payoffs) else object)
         weights[best := self.groups.argmax(payoffs)] = 1
         return payoffs[best], weights
+
+
+class Rule(Protocol):
+    """A risk or a choice."""
+
+    is_lawful: bool
+
+
+def require_weights(
+    found: tuple[Numbers, Numbers], payoffs: Numbers, groups: Groups, rule: Rule
+) -> tuple[Numbers, Numbers]:
+    """What a user's `weigh` gave, in the arithmetic of its payoffs."""
+    if rule.is_lawful:
+        return found
+    shapes = (len(groups),), payoffs.shape
+    if not isinstance(found, tuple) or tuple(map(np.shape, found)) != shapes:
+        raise WiringError(
+            f"the weigh of {rule!r} must give two arrays: a worth for each group, and a derivative "
+            "for each entry"
+        )
+    worth, weights = map(floats if is_float(payoffs) else np.asarray, found)
+    if not is_float(payoffs) and any(is_float(x) and np.isfinite(x) for x in worth.tolist()):
+        raise ModelError(f"{rule!r} says that it is_exact, and takes fractions to floats")
+    slack = 1e-7 if is_float(payoffs) else 0
+    if not (weights.min() >= -slack and abs(groups.sum(weights) - 1).max() <= slack):
+        raise unlawful(rule)
+    return worth, weights
+
+
+def unlawful(rule: object) -> ModelError:
+    return ModelError(
+        f"{rule} is not monotone, or does not commute with adding a constant, so nothing bounds "
+        "the error of the values. laws.check gives a witness"
+    )

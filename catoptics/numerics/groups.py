@@ -7,10 +7,11 @@
 """
 
 from functools import cached_property
+from itertools import pairwise, starmap
 
 import numpy as np
 
-from catoptics.core.scalars import Mask, Numbers, Positions
+from catoptics.core.scalars import Mask, Numbers, Positions, is_float
 
 
 class Groups:
@@ -51,3 +52,24 @@ class Groups:
     def argmax(self, values: Numbers) -> Positions:
         """Each group's first entry that attains its maximum."""
         return self.first(values == self.spread(self.max(values)))
+
+    def argsort(self, values: Numbers) -> Positions:
+        """The entries, with those of each group from its least value up. Ties keep their order."""
+        if not is_float(values):
+            runs = starmap(range, pairwise(self.starts.tolist()))
+            return np.array([k for run in runs for k in sorted(run, key=values.item)])
+        from catoptics.numerics import compiled, lotteries  # Here, since they load Numba.
+
+        order = np.empty(len(values), np.int64)
+        compiled.in_parallel(lotteries.argsort, self.starts, len(order), self.starts, values, order)
+        return order
+
+    def sum_before(self, values: Numbers) -> Numbers:
+        """For each entry, the sum of the earlier ones in its group."""
+        if not is_float(values):
+            sums = np.cumsum(values) - values
+            return np.asarray(sums - self.spread(sums[self.starts[:-1]]))
+        from catoptics.numerics import lotteries
+
+        lotteries.sum_before(0, len(self), self.starts, values, sums := np.empty(len(values)))
+        return sums

@@ -91,9 +91,9 @@ class Layer(NamedTuple):
         if not isinstance(self.matrix, Aggregator):
             return self
         matrix, constant = self.matrix.tangent(at)
-        return Layer(
-            matrix, scaled_and_shifted(constant, self.discount, self.reward), self.discount
-        )
+        reward = scaled_and_shifted(constant, self.discount, self.reward)
+        leak = 1 - matrix.row_sums(matrix.weights) if self.matrix.fault else None
+        return Layer(matrix, reward, self.discount, leak)
 
     def shaped(self, base: Numbers, image: Numbers) -> Layer:
         """`h -> self(base + h) - image`, in floats. Only differences are summed, never values."""

@@ -14,7 +14,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Self, TypeVar
 
@@ -38,8 +40,9 @@ from catoptics.core.scalars import (
     symbols,
 )
 from catoptics.numerics import graphs
-from catoptics.numerics.aggregators import Aggregator, AtRisk
+from catoptics.numerics.aggregators import Aggregator
 from catoptics.numerics.layers import Layer, Layers, size
+from catoptics.numerics.risks import AtRisk, applied
 from catoptics.numerics.solvers import chains
 from catoptics.numerics.sparse import Matrix, Sparse
 from catoptics.optics import expectations
@@ -142,7 +145,7 @@ class Backup(Layers):
     def fixpoint(self, start: Numbers) -> Numbers:
         """The value of running a loop for ever, in the loop's own arithmetic."""
         if not self.is_linear:
-            return self._by_newton(floats(start) if self.is_float else fractions(start))
+            return self._at_risk(floats(start) if self.is_float else fractions(start))
         if self.is_endless.any():
             if (is_paid := self.is_endless & (self.payments != 0)).any():
                 raise NoValueError(
@@ -195,10 +198,32 @@ class Backup(Layers):
             )
         return self
 
+    @property
+    def damped(self) -> Self:
+        """At a discount just below 1, where every policy has a value."""
+        wait = Layer(Sparse.identity(self.shape[1]), None, 1 - Fraction(1, 2**30))
+        return replace(self, layers=[*self.layers, wait.in_floats() if self.is_float else wait])
+
+    def adding(self, bonus: Real) -> Self:
+        """With this much more paid in every row."""
+        first, *rest = self.layers
+        paid = np.zeros(self.shape[0], self.zeros().dtype) if first.reward is None else first.reward
+        gross = None if first.gross is None else first.gross + abs(bonus)
+        return replace(self, layers=[first._replace(reward=paid + bonus, gross=gross), *rest])
+
+    def _at_risk(self, start: Numbers) -> Numbers:
+        """At discount 1 a tangent may have no value though the loop has, so start from below 1."""
+        require_bounded(self)
+        with suppress(NoValueError):
+            return self._by_newton(start)
+        try:
+            return self._by_newton(self.damped._by_newton(start))
+        except NoValueError as fault:
+            raise NoValueError(f"as its outcomes are weighed, {fault}") from None
+
     def _by_newton(self, value: Numbers) -> Numbers:
         """Newton's method converges if the operator is convex or concave. Otherwise it may cycle,
         and plain steps then halve the least residual so far."""
-        require_contraction(self)
         best, least, last, stalls = value, math.inf, math.inf, 0
         while True:
             if stalls < _PATIENCE:
@@ -207,21 +232,25 @@ class Backup(Layers):
                 value, best = best, self(best)
             noise = 4 * self.rounding * size(self.gross(value)) if self.is_float else 0
             residual = abs(self(value) - value).max()
-            if residual <= noise or (stalls > _PATIENCE and residual >= last):  # Only rounding.
+            if residual <= noise:
                 return value
+            if stalls > _PATIENCE and self.discounts[1] < 1 and residual >= last:  # Only rounding.
+                return value
+            if stalls > 100 * _PATIENCE and self.discounts[1] >= 1:
+                raise ConvergenceError("at discount 1, the values of this model do not settle")
             last, stalls = residual, stalls + 1
             if residual <= least / 2:
                 best, least, stalls = value, residual, 0
 
 
-def require_contraction(operator: Backup) -> None:
-    """An aggregator has no theory of total reward here, so each step must discount."""
+def require_bounded(operator: Backup) -> None:
+    """Only the mean has a theory of discounts above 1 here."""
     if operator.fault:
         raise ConvergenceError(operator.fault)
-    if operator.discounts[1] >= 1:
+    if operator.discounts[1] > 1 + (operator.rounding if operator.is_float else 0):
         raise ConvergenceError(
-            "a model that weighs its outcomes otherwise than by the mean needs a discount below 1, "
-            "or nothing bounds the error of its values. For a total, use solve_horizon"
+            "a model that weighs its outcomes otherwise than by the mean needs discounts of at "
+            "most 1, or nothing bounds the error of its values. Use solve_horizon"
         )
 
 
@@ -266,9 +295,29 @@ def _layers(piece: Arrow[O, Pair[X, Real], Pair[Y, Real]]) -> list[Layer]:
         return expectations.layers(piece)
     found = []
     for kernel, payoff in piece.view(stages_of_piece):
-        first, *rest = Mark.factors(kernel)
-        found += [*discounting(payoff, first), *map(Layer, rest)]
+        first, *rest = applied(Mark.factors(kernel))
+        is_paid = isinstance(first, AtRisk) and first.risk.is_recursive
+        found += [*([Layer(first)] if is_paid else discounting(payoff, first)), *map(Layer, rest)]
     return found
+
+
+def worst_factors(optic: Arrow[O, Pair[X, Real], Pair[Y, Real]], values: Numbers) -> list[Matrix]:
+    """The factors of the optic's kernel, with the chances that each risk acts on at `values`."""
+    whole, found = backup(optic), []
+    values = floats(values) if whole.is_float else values
+    for layer in reversed([layer for piece in pieces(optic) for layer in _layers(piece)]):
+        layer = layer.in_floats() if is_float(values) else layer
+        if isinstance(matrix := layer.matrix, Aggregator):
+            matrix = matrix.dual() if isinstance(matrix, AtRisk) and optic.sign < 0 else matrix
+            layer, chances = layer._replace(matrix=matrix), matrix.tangent(values)[0]
+            if matrix.fault:  # The derivative is then only in proportion to the chances.
+                sums = chances.row_sums(chances.weights)
+                chances = chances.reweighted(chances.weights / sums[chances.rows])
+            found.append(chances.canonical())
+        elif layer.leak is None:
+            found.append(matrix)
+        values = layer(values)
+    return found[::-1]
 
 
 def in_fractions(optic: Arrow[O, Pair[X, Real], Pair[Y, Real]]) -> Backup:

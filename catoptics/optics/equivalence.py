@@ -13,22 +13,25 @@ according to where it lands:
 (False, True)
 """
 
-from functools import singledispatch
-from typing import TypeVar
+from fractions import Fraction
+from functools import partial, singledispatch
+from typing import TypeVar, cast
 
 import numpy as np
 
 from catoptics.categories.conv import mass
 from catoptics.categories.linear import Linear, is_same, of_entries
 from catoptics.categories.sets import Set, SetCat
-from catoptics.core.arrows import Arrow
+from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.categories import Markov
 from catoptics.core.errors import ModelError, UndecidedError
 from catoptics.core.objects import Ob
 from catoptics.core.scalars import is_float, numbers, require_tolerance
 from catoptics.numerics import algebra
 from catoptics.numerics.sparse import Sparse
+from catoptics.optics.backup import backup
 from catoptics.optics.blocks import blocks, transfer
+from catoptics.optics.boundaries import has_risk, piecewise
 from catoptics.optics.construction import Optic, comb, optics_of
 from catoptics.optics.slides import Slide, agree, certificate, factorise, normal_form, slide
 from catoptics.optics.stages import pays_reals
@@ -120,12 +123,32 @@ def _(
     category: Linear[O], f: Optic[O, X, Xb, Y, Yb], g: Optic[O, X, Xb, Y, Yb], tol: float | None
 ) -> bool:
     """K is affine in the value function, so it is two matrices: a constant and a linear part."""
+    if pays_reals(f) and has_risk(f, g):
+        return _same_at_risk(f, g, tol)
     pairs = list(zip(_affine_parts(f), _affine_parts(g), strict=True))
     if tol is not None:
         return all(algebra.close(*pair, tol, tol) for pair in pairs)
     if any(is_float(matrix.entries) for pair in pairs for matrix in pair):
         raise ModelError("acts_like is exact, and these optics hold floats. Give it a tol")
     return all(is_same(*pair) for pair in pairs)
+
+
+def _same_at_risk(f: Optic[O, X, Xb, Y, Yb], g: Optic[O, X, Xb, Y, Yb], tol: float | None) -> bool:
+    """K goes stage by stage, so like pieces prove it. A value on which they differ refutes it."""
+    operators = [backup(cast(SomeArrow, optic)) for optic in (f, g)]
+    if tol is None and any(operator.is_float for operator in operators):
+        raise ModelError("acts_like is exact, and these optics need floats. Give it a tol")
+    same = is_same if tol is None else partial(algebra.close, rtol=tol, atol=tol)
+    if piecewise(f, g, partial(acts_like, tol=tol), same):
+        return True
+    for trial in range(0 if f.symbols or g.symbols else 12):
+        draws = np.random.default_rng(trial).integers(1, 1000, operators[0].shape[1])
+        values = numbers(draws) * Fraction(10) ** (trial % 4 - 3)
+        if not same(*(Sparse.diagonal(operator(values)) for operator in operators)):
+            return False
+    raise UndecidedError(
+        f"{f} and {g} differ in their risks, yet no value was found that tells them apart"
+    )
 
 
 def _affine_parts(optic: Optic[O, X, Xb, Y, Yb]) -> tuple[Sparse, Sparse]:

@@ -1,5 +1,7 @@
 """The optics of Set, of Mark, and of Mark acting on Conv, in which every finite model lives."""
 
+from functools import partial
+from operator import eq
 from typing import TypeAlias, TypeVar
 
 from catoptics.categories.conv import Conv, ConvCat, MarkOnConv
@@ -13,6 +15,7 @@ from catoptics.core.scalars import is_float
 from catoptics.numerics import algebra
 from catoptics.numerics.sparse import Sparse
 from catoptics.optics.blocks import blocks, transfer
+from catoptics.optics.boundaries import has_risk, piecewise
 from catoptics.optics.construction import Optics, register
 from catoptics.optics.stages import pays_reals, stages
 from catoptics.optics.sums import Move
@@ -32,6 +35,8 @@ class LinearOptics(Optics[C, C, D]):
     def equal(self, f: SomeArrow, g: SomeArrow) -> bool:
         if not pays_reals(f):
             return is_same(transfer(f), transfer(g))
+        if has_risk(f, g):
+            return piecewise(f, g, eq, is_same)
         ours, theirs = stages(f), stages(g)
         if any(map(_holds_floats, ours + theirs)):
             raise float_equality()
@@ -44,6 +49,9 @@ class LinearOptics(Optics[C, C, D]):
         return is_built_alike or all(map(is_same, blocks(f), blocks(g)))
 
     def close(self, f: SomeArrow, g: SomeArrow, rtol: float, atol: float) -> bool:
+        if pays_reals(f) and has_risk(f, g):
+            near = partial(algebra.close, rtol=rtol, atol=atol)
+            return piecewise(f, g, lambda one, two: one.isclose(two, rtol=rtol, atol=atol), near)
         pairs = zip(_matrices(f), _matrices(g), strict=True)
         return all(algebra.close(*pair, rtol, atol) for pair in pairs)
 

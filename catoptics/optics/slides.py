@@ -37,6 +37,7 @@ from catoptics.core.scalars import (
     require_tolerance,
 )
 from catoptics.numerics.sparse import Sparse, starts_of
+from catoptics.optics.boundaries import require_mean
 from catoptics.optics.construction import Optic, Optics, optics_between, optics_of, representative
 
 A = TypeVar("A")
@@ -63,6 +64,8 @@ class Slide(Generic[M, C, D, X, Xb, Y, Yb]):
 
     def __post_init__(self) -> None:
         self.optics.forward.acting.require(self.along, "A slide")
+        require_mean(self.forward, "A slide")
+        require_mean(self.along, "A slide")
         for arrow, residual, end in (
             (self.forward, halves(self.forward.cod, self.forward)[0], self.along.dom),
             (self.backward, halves(self.backward.dom, self.backward)[0], self.along.cod),
@@ -110,6 +113,7 @@ def slide(
 def certificate(optic: Optic[Optics[C, C, D], X, Xb, Y, Yb]) -> Slide[C, C, D, X, Xb, Y, Yb]:
     """The slide that starts at `optic` and ends in its normal form."""
     optics, triple = optics_of(optic), optic.view(representative)
+    require_mean(optic, "A normal form")
     forward, along = factorise(optics.expectation.acting, triple.forward)
     return Slide(optics, forward, along, triple.backward)
 

@@ -58,6 +58,10 @@ class Semantics(ABC, Generic[V, P]):
         """Whether the choice is convex in the q-values, so that policy iteration cannot cycle."""
         return True
 
+    def next_policy(self, present: P, greedy: P) -> P:
+        """The one that policy iteration evaluates next."""
+        return greedy
+
     def fingerprint(self, policy: P) -> Hashable:
         """What tells a policy from the others, where they are finitely many; otherwise `None`."""
         return None

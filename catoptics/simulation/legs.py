@@ -18,8 +18,8 @@ from catoptics.core.scalars import Numbers, Positions, Real, is_float, numbers
 from catoptics.models.lifting import over_mark
 from catoptics.models.policies import Policy, policy
 from catoptics.models.stages import stage
-from catoptics.numerics.aggregators import Aggregator
 from catoptics.numerics.layers import Layer, Layers
+from catoptics.numerics.risks import nominal
 from catoptics.numerics.sparse import Matrix
 from catoptics.optics.construction import Optic
 from catoptics.optics.stages import stages
@@ -71,7 +71,7 @@ def _legs(optic: Optic[O, X, Real, Y, Real]) -> list[Leg]:
 
 def _matrices(kernel: Arrow[MarkCat, X, Y]) -> list[Matrix]:
     """Its factors, multiplied out only as far as K finds worthwhile."""
-    factors = [m.nominal if isinstance(m, Aggregator) else m for m in Mark.factors(kernel)]
+    factors = nominal(Mark.factors(kernel))
     if len(factors) == 1:
         return factors
     return [layer.matrix for layer in Layers.of(map(Layer, factors)).layers]

@@ -21,9 +21,10 @@ from catoptics.dp import algorithms
 from catoptics.dp.criteria.interface import Criterion, Estimate
 from catoptics.dp.solution import Result
 from catoptics.numerics.layers import Layer, size
-from catoptics.optics.backup import require_contraction
+from catoptics.optics.backup import require_bounded
 from catoptics.semantics.tables.advantages import advantages
 from catoptics.semantics.tables.choice import BEST, picking, rows_of
+from catoptics.semantics.tables.premises import require_premises
 from catoptics.semantics.tables.tables import Tables
 
 Iterate: TypeAlias = Estimate[Numbers, Layer]
@@ -74,7 +75,7 @@ class Discounted(Criterion[Numbers, Layer]):
 
     def opening(self, value: Numbers, policy: Layer | None) -> Layer:
         if not self.model.backup.is_linear:
-            require_contraction(self.model.backup)
+            require_bounded(self.model.backup)
         return super().opening(value, policy if self.model.choice.is_exact else None)
 
     def centred(self, estimate: Iterate) -> Iterate:
@@ -106,9 +107,8 @@ class Discounted(Criterion[Numbers, Layer]):
         if not self.model.choice.is_pure:
             # Values settle with the square of the error in the chances, so those lag a step behind.
             estimate = replace(estimate, policy=self.model.improve(estimate.value, None)[0])
-        if not (self.model.backup.is_linear or self.model.backup.fault):
-            # Linearising raises if a user's expectation breaks its premises at these values.
-            self.model.following(estimate.policy).linearised(estimate.value)
+        if not self.model.backup.fault:
+            require_premises(self.model, estimate.value)
         return super().solution(estimate, iterations)
 
 

@@ -25,6 +25,7 @@ from catoptics.core.finite import I, as_product
 from catoptics.core.objects import Boundary, Ob, SomeOb
 from catoptics.core.terms import Sequence, Tensor
 from catoptics.core.wiring import Wiring
+from catoptics.optics.boundaries import risky_kernels
 from catoptics.optics.representatives import Representative
 from catoptics.pictures.style import label
 
@@ -57,7 +58,9 @@ class Part:
 
     @property
     def label(self) -> str:
-        return label(self.arrow)
+        """A box that hides a risk says so, since nothing may slide across it."""
+        risks = () if self.parts else (repr(kernel.risk) for kernel in risky_kernels(self.arrow))
+        return label(self.arrow) + "".join(f" [{label(risk)}]" for risk in dict.fromkeys(risks))
 
 
 def outline(arrow: Arrow[C, A, B], longest: int, passes: bool) -> Part:

@@ -11,6 +11,7 @@ import numpy as np
 
 from catoptics.core.objects import Ob
 from catoptics.core.scalars import Numbers, Positions, floats, is_float
+from catoptics.numerics.aggregators import require_weights
 from catoptics.numerics.groups import Groups
 from catoptics.numerics.layers import Layer
 from catoptics.numerics.sparse import Sparse
@@ -27,6 +28,9 @@ class ChoiceRule(ABC):
     is_convex = False
     """Whether the value is known to be convex in the q-values."""
 
+    is_lawful = False
+    """Whether the premises of `weigh` are known to hold. If not, each solution tries them."""
+
     is_pure = False
     """Whether `choose` takes one action in each state."""
 
@@ -41,11 +45,15 @@ class ChoiceRule(ABC):
         self, q: Numbers, states: Groups, keep: Layer | None, margin: float
     ) -> tuple[Layer, Numbers]:
         """The tangent at `q`, and the values. A gain of less than `margin` need not move `keep`."""
-        values, chances = self.weigh(q, states)
+        values, chances = require_weights(self.weigh(q, states), q, states, self)
         policy = Sparse(len(q), np.arange(len(q)), states.starts, chances)
         with np.errstate(invalid="ignore"):  # A forbidden action has chance 0 and a q of -inf.
             bonuses = np.where(chances == 0, 0, chances * (states.spread(values) - q))
         return Layer(policy, states.sum(bonuses)), values
+
+    def next_policy(self, present: Layer, greedy: Layer) -> Layer:
+        """The one that policy iteration evaluates next."""
+        return greedy
 
     def on(self, states: Ob[X]) -> Self:
         """The rule for a model with these states, if it depends on which they are."""
@@ -63,11 +71,14 @@ class ChoiceRule(ABC):
         """How far from a state's value lie the q-values that make it. That sets its rounding."""
         return 0 if self.is_pure else math.inf
 
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}()"
+
 
 class Best(ChoiceRule):
     """The greatest q-value. Ties keep the present action, or else go to the first."""
 
-    is_exact = is_convex = is_pure = True
+    is_exact = is_convex = is_lawful = is_pure = True
 
     def weigh(self, q: Numbers, states: Groups) -> tuple[Numbers, Numbers]:
         chances = np.zeros_like(q)
@@ -86,9 +97,6 @@ class Best(ChoiceRule):
             values = q[rows := states.argmax(q)]
             rows = rows if kept is None else np.where(values > q[kept], rows, kept)
         return picking(rows, len(q)), values
-
-    def __repr__(self) -> str:
-        return "Best()"
 
 
 BEST = Best()

@@ -125,6 +125,9 @@ class Tables(Semantics[Numbers, Layer]):
         policy, improved = self.choose(backup.scaled(scale)(whole), keep)
         return policy, divided(improved, scale)
 
+    def next_policy(self, present: Layer, greedy: Layer) -> Layer:
+        return self.choice.next_policy(present, greedy)
+
     def fingerprint(self, policy: Layer) -> Hashable:
         return hash(rows_of(policy).tobytes()) if policy.matrix.is_function else None
 
@@ -146,10 +149,14 @@ class Tables(Semantics[Numbers, Layer]):
         terms = 0 if self.choice.is_pure else int(self.states.sizes.max()) + 32
         return self.backup.rounding * (1 + terms / self.backup.terms)
 
+    def distance(self, one: Numbers, two: Numbers) -> float:
+        """Between two value functions, as a user sees them."""
+        return size(one - two)
+
     def period(self, future: object, keep: object, future_error: float) -> Period:
         later = self._signed(future, self.step.cod.forward)
         kept = None if keep is None else self.read_policy(keep)
-        if (later == -np.inf).any():
+        if (abs(later) == np.inf).any():
             policy, values = self.choose(self.backup.extended(later), kept)
         else:
             policy, values = self.improve(later, kept)
@@ -180,7 +187,8 @@ class Tables(Semantics[Numbers, Layer]):
             return np.zeros(len(dom), float if self.backup.is_float else object)
         values = read_value(dom, given, "the value")
         values = values if self.step.sign > 0 else -values
-        if (is_gain := values == np.inf).any():
+        is_game = self.choice.is_pure and not self.choice.is_convex  # The opponent shuns gains.
+        if not is_game and (is_gain := values == np.inf).any():
             raise ModelError(
                 f"the value at {places(dom)(int(is_gain.argmax()))} is {self.step.sign * np.inf}. "
                 f"Only {-self.step.sign * np.inf} has a meaning: it forbids a state"

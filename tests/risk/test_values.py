@@ -1,0 +1,202 @@
+"""Every choice with every risk, against stored cases and plain iteration in high precision."""
+
+import json
+from fractions import Fraction as F
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import catoptics as co
+from catoptics import risk
+from tests.dp.test_right_or_loud import METHODS
+from tests.risk import plain
+from tests.risk.plain import CHOICES, RISKS, distance, iterated, mp, real, table
+
+CASES = json.loads((Path(__file__).parents[1] / "data" / "risk.json").read_text())
+KINDS = {
+    "entropic": (risk.Entropic, "aversion"),
+    "cvar": (risk.CVaR, "level"),
+    "l1": (risk.L1Ball, "radius"),
+    "epstein_zin": (risk.EpsteinZin, "risk_aversion", "eis"),
+}
+
+
+def posed(case, number):
+    options, choice = {}, co.Best()
+    if case["kind"] in KINDS:
+        kind, *names = KINDS[case["kind"]]
+        options["risk"] = kind(*(number(F(case[name])) for name in names))
+    elif case["kind"] == "interval":
+        limits = {side: [number(F(x)) for x in case[side]] for side in ("lower", "upper")}
+        options["risk"] = risk.Intervals(**limits)
+    elif case["kind"] == "logit":
+        choice = co.Logit(F(case["scale"]))
+    else:
+        choice = co.Minimax(case["minimisers"].__contains__)
+    rows = [(*row[:3], number(F(row[3])), number(F(row[4]))) for row in case["rows"]]
+    return co.from_transitions(rows, number(F(case["discount"])), **options), choice
+
+
+@pytest.mark.parametrize("number", [F, float])
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
+def test_stored_cases(case, number):
+    step, choice = posed(case, number)
+    expected = case["expected"]
+    is_exact = number is F and case["kind"] in ("cvar", "l1", "interval", "game")
+    for method in METHODS:
+        best = method(step, choice=choice)
+        error = max(abs(F(x) - F(y)) for x, y in zip(best.values, expected["values"], strict=True))
+        assert error <= best.error_bound <= (0 if is_exact else 1e-11 * abs(best.values).max())
+        if "actions" in expected:
+            assert list(map(best.actions, best.states)) == expected["actions"]
+        for x, chances in enumerate(expected.get("probabilities", ())):
+            accuracy = min(1e-6, best.error_bound / choice.scale)
+            for action, chance in chances.items():
+                assert best.policy(x)[action] == pytest.approx(float(chance), abs=accuracy)
+
+
+@pytest.mark.parametrize("kind", RISKS)
+@pytest.mark.parametrize("rule", CHOICES)
+@settings(max_examples=4)
+@given(st.integers(0, 10**6), st.sampled_from([F, float]), st.booleans(), st.sampled_from([1, -1]))
+def test_random_models_agree_with_plain_iteration(kind, rule, seed, number, drawn, sign):
+    (ours, weigh), (choice, choose) = RISKS[kind], CHOICES[rule]
+    rows = table(seed, drawn=drawn, ending=seed % 2)
+    improved = plain.backup(rows, F(1, 2), weigh, choose)
+    signed = [(x, a, y, number(p), number(sign * r), ends) for x, a, y, p, r, ends in rows]
+    step = co.from_transitions(signed, number(F(1, 2)), cost=sign < 0, risk=ours)
+    third = iterated(improved, [0] * 4, 3)
+    true = iterated(improved, third, 70)
+    for tol in None, 1e-3:
+        best = METHODS[seed % len(METHODS)](step, choice=choice, tol=tol)
+        assert distance(sign * best.values, true) <= best.error_bound + 1e-19
+        assert best.error_bound <= (tol or 1e-10)
+    plan = co.solve_horizon([step] * 3, choice=choice)
+    assert distance(sign * plan[0].values, third) <= plan.error_bound + 1e-30
+    assert distance(sign * co.K(plan.optic)(0).array, third) <= 1e-12
+    if number is F and choice.is_exact and (ours is None or ours.is_exact):
+        assert co.solve(step, choice=choice).error_bound == plan.error_bound == 0
+
+
+@pytest.mark.parametrize("kind", ["mean", "entropic", "l1", "intervals"])
+@pytest.mark.parametrize("rule", CHOICES)
+@pytest.mark.parametrize("number", [F, float])
+def test_totals_at_discount_one(kind, rule, number):
+    (ours, weigh), (choice, choose) = RISKS[kind], CHOICES[rule]
+    rows = [(*row[:4], row[4] / 16, row[5]) for row in table(5, ending=8)]
+    true = iterated(plain.backup(rows, 1, weigh, choose), [0] * 4, 110)
+    step = co.from_transitions(
+        [(*r[:3], number(r[3]), number(r[4]), r[5]) for r in rows], risk=ours
+    )
+    for method in co.solve, co.value_iteration:
+        best = method(step, choice=choice)
+        assert distance(best.values, true) <= best.error_bound + 1e-19 < 1e-10
+
+
+def corridor(length, slip=F(1, 5), **options):
+    """Each step costs 1. The far end is absorbing and free, and going left never arrives."""
+    rows = [(length, "rest", length, 1, 0)]
+    for x in range(length):
+        rows += [(x, "left", max(x - 1, 0), 1, 1), (x, "right", x + 1, 1 - slip, 1)]
+        rows += [(x, "right", x, slip, 1)]
+    return co.from_transitions(rows, cost=True, **options)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_shortest_path_under_risk(method):
+    best = method(corridor(30, risk=risk.CVaR(F(1, 2))))
+    assert (best.value(0), best.error_bound) == (30 / (1 - F(2, 5)), 0)
+    best = method(corridor(30, 0.2, risk=risk.Entropic(0.5)))
+    each = 2 * np.log(0.8 * np.exp(0.5) / (1 - 0.2 * np.exp(0.5)))
+    assert abs(best.value(0) - 30 * each) <= best.error_bound < 1e-8
+
+
+@pytest.mark.parametrize("slip", [F(1, 5), 0.2])
+@pytest.mark.parametrize("averse", [risk.CVaR(F(1, 10)), risk.Entropic(2)], ids=repr)
+def test_a_total_that_nature_makes_infinite_is_refused(slip, averse):
+    with pytest.raises((co.NoValueError, co.ConvergenceError), match="discount 1"):
+        co.solve(corridor(3, slip, risk=averse))
+
+
+@pytest.mark.parametrize("number", [F, float])
+def test_a_game_with_many_fixpoints_at_discount_one_is_refused(number):
+    rows = [(0, "pass", 1, 1, 0), (1, "pass", 0, 1, 0)]
+    rows += [(0, "quit", 0, 1, number(-1), True), (1, "quit", 1, 1, number(1), True)]
+    with pytest.raises(co.ConvergenceError, match="for ever at no loss"):
+        co.solve(co.from_transitions(rows), choice=co.Minimax(lambda x: x == 1))
+
+
+@pytest.mark.parametrize("leak", [2.0**-20, 2.0**-34, 2.0**-42])
+@pytest.mark.parametrize("kind", ["mean", "cvar"])
+def test_logit_chances_keep_their_digits_near_discount_one(leak, kind):
+    rows = [(*row[:3], F(row[3]), F(row[4]), False) for row in CASES[0]["rows"]]
+    ours, weigh = RISKS[kind]
+    improved = plain.backup(rows, 1 - leak, weigh, CHOICES["logit"][1])
+    relative = iterated(lambda v: [x - w[0] for w in [improved(v)] for x in w], [0] * 4, 150)
+    level = improved(relative)[0] / real(leak)
+    soft = co.solve(co.from_transitions(rows, 1 - leak, risk=ours), choice=co.Logit(0.5))
+    assert (
+        distance(soft.values, [level + x for x in relative]) <= soft.error_bound < abs(level) / 100
+    )
+    logs = [float(2 * (-3 - real(leak) * level - x)) for x in relative]
+    assert soft.log_chances[:, 1] == pytest.approx(logs, abs=1e-8)
+    assert np.log(soft.chances[:, 1]) == pytest.approx(logs, abs=1e-8)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_games_near_discount_one_end(seed):
+    rows, (choice, _) = table(seed, size=12), CHOICES["game"]
+    exact = co.solve(co.from_transitions(rows, 1 - F(1, 2**27)), choice=choice)
+    best = co.solve(co.from_transitions(rows, 1 - 2.0**-27), choice=choice)
+    assert abs(best.values - exact.values).max() <= best.error_bound
+    assert all(exact.q(x, exact.policy(x)) == exact.value(x) for x in exact.states)
+
+
+def power_mean(exponent, lottery):
+    if not exponent:
+        return mp.exp(sum(p * mp.log(x) for p, x in lottery))
+    return sum(p * x ** real(exponent) for p, x in lottery) ** (1 / real(exponent))
+
+
+@pytest.mark.parametrize("aversion", [0, 1, 10, 300])
+@pytest.mark.parametrize("eis", [F(1, 10), 1, F(3, 2)])
+@pytest.mark.parametrize("unit", [1e-9, 1e6])
+def test_epstein_zin(aversion, eis, unit):
+    rows = [(*row[:4], unit * 1.5 ** row[4], False) for row in table(aversion, drawn=False)]
+
+    def improved(values):
+        q = {}
+        for x, a, *_, reward, _ in rows:
+            lottery = [(real(row[3]), values[row[2]]) for row in rows if row[:2] == (x, a)]
+            both = [(0.5, real(reward)), (0.5, power_mean(1 - aversion, lottery))]
+            q[x, a] = power_mean(1 - 1 / F(eis), both)
+        return [max(q[pair] for pair in q if pair[0] == x) for x in range(4)]
+
+    step = co.from_transitions(rows, 0.5, risk=risk.EpsteinZin(aversion, eis))
+    best, plan = co.solve(step), co.solve_horizon([step] * 20, terminal=unit)
+    values = list(map(real, best.values))
+    assert distance(plan[0].values, iterated(improved, [real(unit)] * 4, 20)) <= plan.error_bound
+    assert max(plan.error_bound, best.error_bound) < 1e-8 * unit
+    # The true values lie between any that some steps raise and any that they lower.
+    share = real(best.error_bound) / max(values)
+    for side in 1, -1:
+        moved = [value * (1 + side * share) for value in values]
+        assert all(
+            side * (x - y) > 0 for x, y in zip(moved, iterated(improved, moved, 8), strict=True)
+        )
+    assert co.evaluate(step, best.policy).values == pytest.approx(best.values)
+    assert [best.q(x, best.policy(x)) for x in range(4)] == pytest.approx(best.values)
+    assert sum(best.worst_kernel((0, 0)).values()) == pytest.approx(1)
+
+
+def test_nothing_overflows():
+    step = co.from_transitions(table(3, number=float), 0.9, risk=risk.Entropic(1e5))
+    worst = co.solve(co.from_transitions(table(3), F(9, 10), risk=risk.CVaR(F(1, 12))))
+    soft = co.solve(step, choice=co.Logit(1e-9))
+    assert soft.values == pytest.approx(worst.values.astype(float), abs=1e-3)
+    assert (
+        -np.inf < soft.log_chance(*min(step.dom.forward, key=lambda p: soft.log_chance(*p))) < -1e6
+    )
