@@ -101,13 +101,13 @@ def test_a_smooth_choice_gives_a_policy_that_the_forward_pass_takes():
     assert shares @ np.einsum("xa,xay->xy", chances, moves) == pytest.approx(shares)
 
 
-def test_the_forward_pass_takes_the_nominal_chances_and_equality_refuses():
+def test_the_forward_pass_takes_the_nominal_chances_and_equality_sees_the_risk():
     (plain, *_), (averse, *_) = random_model(2), random_model(2, risk=Entropic())
     for question in co.stationary, co.occupancy:
         ours, theirs = (question(step, lambda _: 0, start=0).values for step in (plain, averse))
         assert ours == pytest.approx(theirs)
-    with pytest.raises(co.CatopticsError):
-        averse.isclose(plain)
+    assert not averse.isclose(plain)
+    assert averse.isclose(random_model(2, risk=Entropic())[0])
 
 
 def test_the_linearisation_touches_k_and_has_its_derivative():
