@@ -73,7 +73,8 @@ class Quadratics(Semantics[Form, Gaussian]):
     """Optimal values are irrational, so only single steps and a policy's total can be exact."""
 
     def __init__(self, step: Arrow[C, A, B]) -> None:
-        self.step, self.pairs = step, states_and_actions(step)
+        self.step = step
+        self.pairs = states_and_actions(self.step)
         self.size, self.has_choice = dimension(self.pairs.left), dimension(self.pairs.right) > 0
 
     @cached_property
