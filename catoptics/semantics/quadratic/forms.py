@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -15,10 +15,10 @@ from catoptics.categories.euc.reading import law
 from catoptics.categories.euc.values import as_arrow
 from catoptics.categories.gauss import Gauss
 from catoptics.core.arrows import Arrow
-from catoptics.core.objects import Ob
+from catoptics.core.objects import Ob, Product
 from catoptics.core.scalars import floats
 from catoptics.models import policies
-from catoptics.models.pairs import states_and_actions
+from catoptics.models.pairs import Acting, states_and_actions
 from catoptics.optics.linear_quadratic import (
     LinearQuadratic,
     along,
@@ -72,9 +72,9 @@ class OnForms:
 class Quadratics(Semantics[Form, Gaussian]):
     """Optimal values are irrational, so only single steps and a policy's total can be exact."""
 
-    def __init__(self, step: Arrow[C, A, B]) -> None:
+    def __init__(self, step: Acting[C, X, A, B]) -> None:
         self.step = step
-        self.pairs = states_and_actions(self.step)
+        self.pairs: Product[Any, Any] = states_and_actions(step)
         self.size, self.has_choice = dimension(self.pairs.left), dimension(self.pairs.right) > 0
 
     @cached_property
