@@ -14,6 +14,7 @@ from catoptics.core.arrows import SomeArrow, difference
 from catoptics.core.errors import WiringError
 from catoptics.core.finite import I
 from catoptics.core.scalars import Real, require_count
+from catoptics.core.tables import Table
 from catoptics.core.wiring import KEEP_LEFT
 from catoptics.dp import algorithms
 from catoptics.dp.choices import Pure
@@ -24,6 +25,7 @@ from catoptics.dp.solving import Run
 from catoptics.models import policies
 from catoptics.models.policies import Policy, Rule, Step
 from catoptics.models.stages import backward_pass, forward_pass
+from catoptics.optics.boundaries import has_risk
 from catoptics.optics.construction import Optic, Optics, optics_of
 from catoptics.semantics.tables.choice import BEST, ChoiceRule
 
@@ -119,6 +121,10 @@ def evaluate(
     category, states = optics.forward.category, loop.dom.forward
     no_choice = forward_pass(category.generator(states @ I, states, KEEP_LEFT, "wire"), False)
     step = optics.optic(no_choice, backward_pass(category, I, None, 1, None)) >> loop
+    if loop.symbols and has_risk(loop):
+        from catoptics.dp.branches import formulas  # Here, since it loads SymPy.
+
+        return Evaluation(Table(states, formulas(loop)), 0.0)
     if loop.symbols:
         model = prepared(step)
         zero, only = model.read(None, states), model.read_policy(lambda _: ())

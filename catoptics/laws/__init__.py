@@ -16,6 +16,7 @@ with needs_extra("laws"):
     from catoptics.laws.continuous import gaussians, polynomial_maps, spaces
     from catoptics.laws.strategies import affine_maps, convex_sets, finite_sets, functions, kernels
     from catoptics.laws.suites import check, check_action, check_functor, check_optics
+    from catoptics.laws.weighing import check_choice, check_risk
 
 __all__ = [
     "Examples",
@@ -25,9 +26,11 @@ __all__ = [
     "affine_maps",
     "check",
     "check_action",
+    "check_choice",
     "check_functor",
     "check_law",
     "check_optics",
+    "check_risk",
     "convex_sets",
     "finite_sets",
     "functions",

@@ -136,5 +136,5 @@ def require_weights(
 def unlawful(rule: object) -> ModelError:
     return ModelError(
         f"{rule} is not monotone, or does not commute with adding a constant, so nothing bounds "
-        "the error of the values. laws.check gives a witness"
+        "the error of the values. laws.check_risk or check_choice gives a witness"
     )

@@ -25,6 +25,7 @@ from catoptics.models import policies
 from catoptics.models.lifting import over_mark
 from catoptics.models.pairs import check_model
 from catoptics.models.policies import Step
+from catoptics.optics.boundaries import require_mean
 from catoptics.prover.algebraic import Algebraic
 from catoptics.prover.ratios import univariate
 from catoptics.verify.finite import FOR_CONTINUOUS
@@ -50,6 +51,7 @@ def solve_parametric(
     """
     check_model(step)
     model = over_mark(step, FOR_CONTINUOUS)
+    require_mean(model, "solve_parametric, unlike optimal_when,")
     symbol = _only_symbol(model, parameter)
     domain = domain_of([model], given)
     if others := domain.symbols - {symbol}:

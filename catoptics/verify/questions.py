@@ -20,16 +20,20 @@ from catoptics.core.arrows import Arrow, SomeArrow, difference
 from catoptics.core.errors import WiringError
 from catoptics.core.scalars import Real, Scalar
 from catoptics.core.tables import Payoff
+from catoptics.dp.choices import Minimax, Pure
 from catoptics.dp.solution import Evaluation
 from catoptics.models.lifting import over_mark
 from catoptics.models.pairs import check_model
 from catoptics.models.policies import Policy, Step
+from catoptics.optics.boundaries import has_risk
 from catoptics.optics.construction import Optic, Optics, optics_of
 from catoptics.optics.stages import require_one_payoff
 from catoptics.prover import Verdict
+from catoptics.semantics.tables.choice import BEST, Best, ChoiceRule
 from catoptics.verify.continuous import ContinuousQuestion, Keywords
 from catoptics.verify.domains import decided, first_failure, in_turn, time_limited
 from catoptics.verify.finite import FOR_CONTINUOUS, FiniteQuestion
+from catoptics.verify.robust import RobustQuestion
 
 A = TypeVar("A")
 C = TypeVar("C")
@@ -150,6 +154,7 @@ def is_optimal(
     state: object = None,
     action: object = None,
     bound: Payoff[X] | None = None,
+    choice: Pure[X] = BEST,
     time_limit: float = 30.0,
 ) -> Verdict:
     """Is the policy optimal from every state, on the whole domain, and worth `value` if given?
@@ -161,7 +166,13 @@ def is_optimal(
 
     def answer() -> Verdict:
         question = _question(
-            step, policy, value, given, Keywords(state, action, bound), any_action=True
+            step,
+            policy,
+            value,
+            given,
+            Keywords(state, action, bound),
+            any_action=True,
+            choice=choice,
         )
         checks = [] if value is None else [question.fixpoint, question.convergence]
         if value is None and isinstance(question, ContinuousQuestion):
@@ -177,6 +188,7 @@ def optimal_when(
     policy: Policy[C, X, A],
     *,
     given: object = None,
+    choice: Pure[X] = BEST,
     time_limit: float = 30.0,
 ) -> Condition:
     """The condition on a finite model's symbols under which the policy is optimal.
@@ -186,8 +198,8 @@ def optimal_when(
     check_model(step)
 
     def answer() -> Condition:
-        condition: Condition = FiniteQuestion(
-            over_mark(step, FOR_CONTINUOUS), policy, None, given
+        condition: Condition = _finite(
+            over_mark(step, FOR_CONTINUOUS), policy, None, given, choice
         ).condition()
         return condition
 
@@ -207,6 +219,7 @@ def _question(
     given: object,
     keywords: Keywords,
     any_action: bool = False,
+    choice: ChoiceRule = BEST,
 ) -> FiniteQuestion | ContinuousQuestion:
     optics = optics_of(step)
     require_one_payoff(step)
@@ -219,10 +232,24 @@ def _question(
             f"{step.signature} is no loop: {difference(step.dom, step.cod)}. Give a policy as well"
         )
     value = value.value if isinstance(value, Evaluation) else value
-    if isinstance(optics.forward.category, Euclidean):
+    if isinstance(optics.forward.category, Euclidean) and type(choice) is Best:
         return ContinuousQuestion(step, policy, value, given, keywords, any_action)
     if used := [name for name, setting in keywords._asdict().items() if setting is not None]:
         raise WiringError(
             f"{used[0]}= is for Euclidean spaces, and {step} is checked state by state"
         )
-    return FiniteQuestion(step, policy, value, given)
+    return _finite(step, policy, value, given, choice)
+
+
+def _finite(
+    step: SomeArrow, policy: object, value: object, given: object, choice: ChoiceRule
+) -> FiniteQuestion:
+    if not isinstance(choice, Best | Minimax):
+        raise WiringError(
+            f"only under Best or Minimax is a policy optimal or not, unlike {choice!r}"
+        )
+    if type(choice) is Best and not has_risk(step):
+        return FiniteQuestion(step, policy, value, given)
+    question = RobustQuestion(over_mark(step), policy, value, given)
+    question.choice = choice
+    return question

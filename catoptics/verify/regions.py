@@ -40,6 +40,11 @@ class Region(ABC):
 
     @property
     @abstractmethod
+    def sample(self) -> dict[object, Expr]:
+        """One of its points."""
+
+    @property
+    @abstractmethod
     def point(self) -> list[fmpq] | None:
         """One of its points, if it is known to be connected."""
 
@@ -79,6 +84,10 @@ class Segment(Region):
     def __init__(self, field: Field, interval: Interval) -> None:
         self.field, self.interval = field, interval
 
+    @property
+    def sample(self) -> dict[object, Expr]:
+        return {self.field.atoms[0]: self.interval.sample.to_sympy()}
+
     @cached_property
     def point(self) -> list[fmpq] | None:
         sample = self.interval.sample.rational
@@ -93,8 +102,7 @@ class Segment(Region):
     def judge(self, requirements: Sequence[Requirement]) -> Verdict:
         for formula, failure in dict(requirements).items():
             if parts := self.where(negation(formula)):
-                witness = {self.field.atoms[0]: parts[0].interval.sample.to_sympy()}
-                return Verdict("refuted", failure, witness)
+                return Verdict("refuted", failure, parts[0].sample)
         return Verdict("proved", "it holds on the whole interval")
 
 
@@ -105,12 +113,12 @@ class SemialgebraicSet(Region):
         self._signs: dict[str, Signs] = {}
 
     @cached_property
-    def _sample(self) -> dict[object, Expr]:
+    def sample(self) -> dict[object, Expr]:
         return dict(self.domain.prove(False).witness)
 
     @cached_property
     def point(self) -> list[fmpq] | None:
-        numbers = [self._sample.get(x) if x.is_Symbol else None for x in self.field.atoms]
+        numbers = [self.sample.get(x) if x.is_Symbol else None for x in self.field.atoms]
         is_convex = all(map(is_linear, self.domain.facts)) and all(map(is_plain, self.field.atoms))
         if (
             not numbers
@@ -157,7 +165,7 @@ class SemialgebraicSet(Region):
     def _signs_of(self, factor: fmpq_mpoly) -> Signs:
         if (key := str(factor)) not in self._signs:
             expression = self.field.polynomial(factor)
-            seen = expression.xreplace(self._sample)
+            seen = expression.xreplace(self.sample)
             self._signs[key] = ANY_SIGN
             for side in (1,) if seen.is_positive else (-1,) if seen.is_negative else (1, -1):
                 if self.domain.shows(sympy.Ge(side * expression, 0, evaluate=False)):

@@ -19,6 +19,8 @@ from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import ClaimError, WiringError
 from catoptics.core.objects import Ob
 from catoptics.core.scalars import Positions, is_float, is_symbolic
+from catoptics.core.tables import places
+from catoptics.numerics.risks import Risky
 from catoptics.numerics.sparse import Matrix
 from catoptics.optics.representatives import Representative
 from catoptics.verify.domains import Domain, Obligation, defined
@@ -35,6 +37,8 @@ class _Entry(NamedTuple):
 
     @property
     def range(self) -> Obligation:
+        if self.kind == "condition":  # A risk states its own, and what it means to break it.
+            return Obligation(self.number, self.place)
         name = f"the {self.kind} {self.number}{self.place}"
         low, high = (
             sympy.Ge(self.number, 0, evaluate=False),
@@ -85,6 +89,13 @@ def _entries(arrow: Arrow[C, A, B]) -> Iterator[_Entry]:
         elif isinstance(content, Affine):
             yield from _symbolic("payoff", content.reward, content.residual)
             yield from _symbolic("discount", content.discount, content.residual)
+        elif isinstance(content, Risky):
+            for factor in content.factors:
+                yield from _symbolic("probability", factor.entries)
+            if is_float(content.risk.parameters):
+                raise float_in(repr(content.risk))
+            for condition, fault in content.risk.conditions(places(part.dom)):
+                yield from [_Entry("condition", condition, fault)] * is_symbolic(condition)
         elif isinstance(content, Matrix) and not content.is_function:
             moves = content.sparse()
             if part.category == Mark or (part.dom.size and part.cod.size):
