@@ -23,6 +23,7 @@ import numpy as np
 from catoptics.categories.affine import Affine, payoff_and_sense
 from catoptics.categories.linear import Linear, of_entries
 from catoptics.categories.mark import Distribution, Mark, MarkCat, Rows
+from catoptics.categories.sets import coordinates_in
 from catoptics.categories.stochastic import distributions
 from catoptics.core import limits
 from catoptics.core.actegories import TensorAction
@@ -134,6 +135,7 @@ class ConvCat(Linear["ConvCat"], Closed["ConvCat"]):
 
     def discard(self, ob: Ob[A]) -> Arrow["ConvCat", A, Unit]:
         """The one arrow to the point."""
+        self.check(ob)
         return self.generator(ob, I, Sparse.of_array(mass(ob)[:, None]), "discard")
 
     @property
@@ -231,10 +233,7 @@ def point(ob: Ob[A], element: A) -> Numbers:
             raise ModelError(f"{element!r} is not an element of {ob}")
         return np.kron(*in_common(point(ob.left, element[0]), point(ob.right, element[1])))
     if isinstance(ob, Space):
-        given = np.array(element, object)
-        if given.shape != ((ob.dimension,) if ob.dimension != 1 else ()):
-            raise ModelError(f"{element!r} is not an element of {ob!r}")
-        return numbers([1, *given.flat])
+        return numbers([1, *coordinates_in(ob, element)])
     return np.eye(1, len(ob), ob.index(element), dtype=object).ravel()
 
 

@@ -54,6 +54,7 @@ def is_real(value: Expr) -> Expr:
     return sympy.Le(value, sympy.Abs(value, evaluate=False), evaluate=False)
 
 
+@in_time
 def are_close(ours: Sequence[Expr], theirs: Sequence[Expr], rtol: float, atol: float) -> bool:
     """Whether each pair of formulas is seen to be one formula, up to rounding in its numbers."""
     import sympy

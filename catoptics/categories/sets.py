@@ -12,11 +12,11 @@ True
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
-from itertools import cycle, islice, product
-from typing import Any, Generic, TypeVar, cast
+from itertools import chain, cycle, islice, product
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 import numpy as np
 
@@ -29,8 +29,11 @@ from catoptics.core.categories import Cartesian, Closed
 from catoptics.core.errors import ModelError, UndecidedError
 from catoptics.core.inputs import require_function
 from catoptics.core.objects import Hom, Ob, Product, Space
-from catoptics.core.scalars import Positions, Real, is_float, number
+from catoptics.core.scalars import Positions, Real
 from catoptics.core.tables import Array
+
+if TYPE_CHECKING:
+    from sympy import Expr
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -131,11 +134,11 @@ class SetCat(Kleisli["SetCat", object], Cartesian["SetCat"], Closed["SetCat"]):
         if f.dom.size and f.cod.size:
             return all(f(element) == g(element) for element in f.dom)
         try:
-            return all(_same(*pair) for pair in _paired(formulas(f, g).expressions))
+            return all(_same(*pair) for pair in _paired(_on_one_domain(f, g)))
         except UndecidedError:
             if f.content is g.content:
                 return True
-            if all(_same(*pair) for pair in _sampled(f, g)):
+            if all(_same(*pair) for pair in _sampled(f, g, _SAMPLES)):
                 raise
             return False
 
@@ -147,10 +150,10 @@ class SetCat(Kleisli["SetCat", object], Cartesian["SetCat"], Closed["SetCat"]):
             return self.equal(f, g)
         if f.content is g.content:
             return True
-        for ours, theirs in _sampled(f, g):
+        for ours, theirs in _sampled(f, g, list(map(float, _SAMPLES))):
             if not are_close([expression(ours)], [expression(theirs)], rtol, atol):
                 return False
-        both = formulas(f, g).expressions
+        both = _on_one_domain(f, g)
         if not are_close(both[::2], both[1::2], rtol, atol):
             raise UndecidedError(f"{f} and {g} agree at sample points, but their formulas differ")
         return True
@@ -162,6 +165,16 @@ def formulas(f: Arrow[SetCat, A, B], g: Arrow[SetCat, A, B]) -> Trace:
         return trace(partial(_all_results, f, g), Unknown)
     except (TypeError, AttributeError) as fault:
         raise UndecidedError(f"{f} or {g} cannot be run on an unknown number: {fault}") from fault
+
+
+def _on_one_domain(f: Arrow[SetCat, A, B], g: Arrow[SetCat, A, B]) -> list[Expr]:
+    """Their formulas, unless one has lost a condition, other than a pole, that the other lacks."""
+    variables, results, program = formulas(f, g)
+    sides = (replace(program, outputs=program.outputs[k::2]) for k in (0, 1))
+    ours, theirs = (side.conditions(variables, with_poles=False).keys() for side in sides)
+    if (ours ^ theirs) & {*program.cancelled(variables, results)}:
+        raise UndecidedError(f"{f} and {g} may not be defined at the same numbers")
+    return results
 
 
 def _all_results(
@@ -180,10 +193,15 @@ def _results(ob: Ob[B], ours: Any, theirs: Any, reals: Iterator[object]) -> Iter
             yield from _results(ob.target, ours(element), theirs(element), reals)
     elif not isinstance(ob, Space):
         yield from (0, int(ours != theirs))
-    elif ob.dimension == 1:
-        yield from (ours, theirs)
     else:
-        yield from (x for pair in zip(ours, theirs, strict=True) for x in pair)
+        yield from chain(*zip(coordinates_in(ob, ours), coordinates_in(ob, theirs), strict=True))
+
+
+def coordinates_in(space: Space[B], element: B) -> list[object]:
+    array = np.array(element, object)
+    if array.shape != (() if space.dimension == 1 else (space.dimension,)):
+        raise ModelError(f"{element!r} is not an element of {space!r}")
+    return list(array.flat)
 
 
 def _elements(ob: Ob[A], reals: Iterator[object]) -> list[A]:
@@ -204,11 +222,13 @@ def _paired(results: Sequence[object]) -> Iterator[tuple[object, object]]:
     return zip(results[::2], results[1::2], strict=True)
 
 
-def _sampled(f: Arrow[SetCat, A, B], g: Arrow[SetCat, A, B]) -> Iterator[tuple[object, object]]:
+def _sampled(
+    f: Arrow[SetCat, A, B], g: Arrow[SetCat, A, B], samples: Sequence[Real]
+) -> Iterator[tuple[object, object]]:
     """The results at sample points. One where neither is defined, as for `log`, is passed over."""
     is_vacuous = True
-    for first in range(len(_SAMPLES)):
-        reals = islice(cycle(_SAMPLES), first, None)
+    for first in range(len(samples)):
+        reals = islice(cycle(samples), first, None)
         for element in _elements(f.dom, reals):
             ours, theirs = _at(f, element), _at(g, element)
             if ours and theirs:
@@ -223,19 +243,22 @@ def _sampled(f: Arrow[SetCat, A, B], g: Arrow[SetCat, A, B]) -> Iterator[tuple[o
 def _at(f: Arrow[SetCat, A, B], element: A) -> list[B]:
     """Its result, if it has one."""
     try:
-        return [f(element)]
+        with np.errstate(all="raise", under="ignore"):
+            result = f(element)
     except (ArithmeticError, ValueError):
         return []
+    except TypeError as fault:
+        raise UndecidedError(f"{f} cannot be run at {element!r}") from fault
+    return [] if isinstance(result, complex) else [result]
 
 
 def _same(ours: object, theirs: object) -> bool:
-    try:
-        exact = [number(value) for value in (ours, theirs)]
-    except ModelError:
-        raise float_equality() from None
-    if any(map(is_float, exact)):
+    import sympy
+
+    one, two = expression(ours), expression(theirs)
+    if sympy.Tuple(one, two).has(sympy.Float, sympy.nan, sympy.zoo, sympy.oo, -sympy.oo):
         raise float_equality()
-    return is_zero(exact[0] - exact[1])
+    return is_zero(one - two)
 
 
 def name_of(function: object, default: str) -> str:

@@ -49,6 +49,8 @@ _ARITHMETIC: dict[str, Callable[..., Expr]] = {
     "subtract": operator.sub,
     "multiply": operator.mul,
     "divide": operator.truediv,
+    "negative": operator.neg,
+    "square": lambda x: x**2,
 }
 
 
@@ -119,6 +121,9 @@ class Unknown(StandIn):
     def __init__(self, expression: Expr, writer: Writer | None = None) -> None:
         self.expression, self.writer = expression, writer
 
+    def __repr__(self) -> str:
+        return "<number>"
+
     def applied(self, operation: Callable[..., Expr], *operands: object) -> object:
         if any(hasattr(operand, "__len__") for operand in operands):
             return NotImplemented
@@ -158,6 +163,8 @@ def expression(value: object) -> Expr:
     """A number as SymPy's. A condition is 1 where it holds, and otherwise 0, as in Python."""
     import sympy
 
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value.item()
     if not isinstance(value := known(value), sympy.Expr):
         if isinstance(value, sympy.logic.boolalg.Boolean):
             return sympy.Piecewise((1, value), (0, True))

@@ -21,8 +21,8 @@ from catoptics.categories.gauss import Gauss, GaussCat, Noisy, NoisyCat
 from catoptics.core.arrows import Arrow, Sense
 from catoptics.core.errors import WiringError
 from catoptics.core.objects import Ob, R
-from catoptics.core.scalars import Numbers, Real, number
-from catoptics.core.tables import is_constant, is_function
+from catoptics.core.scalars import Numbers, Real
+from catoptics.core.tables import constant, is_constant, is_function
 from catoptics.models.pairs import Acting, states_and_actions
 from catoptics.models.policies import section
 from catoptics.models.stages import backward_pass
@@ -59,7 +59,7 @@ def _in_euc(
     what = "the cost" if sense is Sense.COST else "the reward"
     paid = as_arrow(residual, R, 0 if payoff is None else payoff, what)
     if not is_function(discount):
-        check_discount(number(discount))
+        check_discount(constant(discount, "the discount"))
         weights = Discounting(read([1, discount], (1, 2), "the discount"), np.zeros(1, object))
         total = paid @ Euc.id(R) >> Euc.generator(R @ R, R, weights, "+", sense)
         return total.named("u + βr")

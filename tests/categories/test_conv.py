@@ -108,8 +108,8 @@ def test_a_backward_pass_is_checked_also_when_its_symbols_are_fixed():
     pay = Conv.affine(Bit, reward=lambda bit: 3 * bit, discount=b)
     assert pay.subs(b=HALF)((1, 4)) == 5
     assert Conv.curry(pay).subs(b=HALF)(1) == (3, HALF)
-    with pytest.raises(ModelError, match=r"the discount 2 is outside \[0, 1\]"):
-        pay.subs(b=2)
+    with pytest.raises(ModelError, match=r"the discount 3 is outside \[0, 2\]"):
+        pay.subs(b=3)
     with pytest.raises(ModelError, match="NaN reward at 1 in Bit"):
         Conv.affine(Bit, reward=[0, float("nan")])
     with pytest.raises(WiringError, match="a reward or a cost"):

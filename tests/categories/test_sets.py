@@ -107,3 +107,22 @@ def test_curried_functions_are_compared_at_every_argument():
         Set.curry(Set.id(Bit))
     with pytest.raises(WiringError, match=r"uncurry needs an arrow P -> \[A, B\]"):
         Set.uncurry(Set.id(Bit))
+
+
+def test_a_cancelled_root_does_not_pass_for_the_identity():
+    def square_of_root(r):
+        return (r ** Fraction(1, 2)) ** 2
+
+    assert real(square_of_root) == real(lambda r: square_of_root(r))
+    assert not real(square_of_root).isclose(Set.id(R))
+    with pytest.raises(ModelError, match="isclose"):  # Python takes a fraction's root in floats.
+        real(square_of_root) == Set.id(R)  # noqa: B015
+
+
+def test_comparing_names_a_function_that_cannot_be_run_or_gives_no_element():
+    with pytest.raises(UndecidedError, match="sqrt cannot be run at"):
+        real(np.sqrt) == Set.id(R)  # noqa: B015
+    assert not real(np.sqrt).isclose(Set.id(R))
+    plane = Space("Plane", 2)
+    with pytest.raises(ModelError, match="not an element of <space Plane"):
+        Set.arrow(R, plane, lambda r: r) == Set.arrow(R, plane, lambda r: (r, r))  # noqa: B015

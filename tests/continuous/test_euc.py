@@ -184,7 +184,7 @@ def test_subs_is_checked_like_a_new_arrow():
     assert fixed.sense is step.sense
     assert step.subs(k=0.5, t=3).isclose(fixed)
     with pytest.raises(co.ModelError, match="outside"):
-        step.subs(k=2)
+        step.subs(k=3)
     with pytest.raises(co.ModelError, match="float stands beside"):
         step.subs(k=0.5)
 
@@ -217,6 +217,15 @@ def test_calculus_against_the_harmonic_oscillator():
         (lambda: line(lambda x: k * x)(0.5), co.ModelError, "float stands beside"),
         (lambda: co.stage(line(lambda x: k * x), discount=0.5), co.ModelError, "float stands"),
         (lambda: co.stage(Euc.id(R @ R), lambda x, a: x), co.WiringError, "one tuple"),
+        (lambda: co.stage(Euc.id(R), cost=lambda x: (x, x)), co.ModelError, r"in the cost, \(<num"),
+        (lambda: K(co.stage(Euc.id(R)))(None), co.ModelError, "given as the value"),
+        (lambda: co.stage(Euc.id(R), discount="1"), co.ModelError, "given as the discount"),
+        (lambda: Euc.id(Plane)({0: 5, 1: 6}), co.ModelError, "2 coordinates"),
+        (lambda: linearise(line(sp.sqrt), at=0), co.ModelError, "no derivative at 0"),
+        (lambda: linearise(line(sp.log), at=-1), co.ModelError, "no real value at -1"),
+        (lambda: propagator(Euc.affine(R @ R, R, 1, 1), t), co.ModelError, "fix t with subs"),
+        (lambda: Gauss.normal(Plane, var=np.eye(2)), co.ModelError, "as cov="),
+        (lambda: Gauss.normal(R, std=1e200), co.ModelError, "inf entry .* variance of N"),
         (lambda: line(3), co.WiringError, "needs a function"),
         (lambda: Euc.id(Plane)((1, 2, 3)), co.ModelError, "2 coordinates"),
         (lambda: Euc.id(co.Finite("Bit", [0, 1])), co.WiringError, "Bit is not one"),
@@ -224,8 +233,8 @@ def test_calculus_against_the_harmonic_oscillator():
         (lambda: Euc.affine(Plane, R, [1, math.nan]), co.ModelError, "NaN"),
         (lambda: Euc.affine(Plane, R, 1, 2), co.WiringError, "one for each factor"),
         (lambda: Euc.id(Plane) >> Euc.id(co.Space("Plane", 3)), co.WiringError, "dimension 3"),
-        (lambda: co.stage(Euc.id(R)) >> co.stage(Gauss.id(R)), co.WiringError, "Gauss.embed"),
-        (lambda: co.stage(Euc.id(R), discount=1.5), co.ModelError, "outside"),
+        (lambda: co.stage(Euc.id(R)) >> co.stage(Gauss.id(R)), co.WiringError, "same categories"),
+        (lambda: co.stage(Euc.id(R), discount=2.5), co.ModelError, "outside"),
         (lambda: co.stage(Euc.id(R), reward=[1, 2]), co.WiringError, "number or a function"),
         (lambda: co.stage(Euc.id(I), reward=Euc.id(R)), co.WiringError, "I -> R"),
         (lambda: linearise(line(abs), at=0), co.ModelError, "no derivative"),

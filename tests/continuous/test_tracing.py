@@ -125,6 +125,7 @@ def test_set_proves_nothing_of_a_hidden_branch(function):
         lambda x: sp.S.Half ** sp.floor(x),
         lambda x: sp.Piecewise((1, x <= Fraction(3, 10)), (sp.log(x), True)),
         lambda x: sp.sqrt(x) ** 2,
+        lambda x: np.array(np.square(x) + np.negative(x)),
         lambda x: sp.sqrt(k**2) * x ** (1 - t) / (1 - t),
         lambda x: sp.diff(sp.log(x) + x**2, x),
         lambda x: sp.integrate(x * t, (t, 0, 1)),

@@ -37,7 +37,8 @@ def read(given: object, shape: tuple[int, ...], what: str) -> Numbers:
         raise ModelError(f"{what} has shape {array.shape}, and needs shape {shape}")
 
     def place(position: int) -> str:
-        return f"{list(map(int, np.unravel_index(position, shape)))} of {what}"
+        index = list(map(int, np.unravel_index(position, shape)))
+        return f"{index} of {what}" if index else what
 
     return require_finite(numbers(array, place), "entry", place).reshape(shape)
 

@@ -14,7 +14,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from catoptics.categories.euc.arrays import read, refuse_symbols
+from catoptics.categories.euc.arrays import read
 from catoptics.categories.euc.category import Euc, EucCat, point_for
 from catoptics.categories.euc.coordinates import dimension, nested
 from catoptics.categories.euc.formulas import Formula, Numeric
@@ -23,7 +23,7 @@ from catoptics.core.arrows import Arrow
 from catoptics.core.display import grouped
 from catoptics.core.errors import ConvergenceError, ModelError, WiringError
 from catoptics.core.objects import Ob, Product
-from catoptics.core.scalars import Numbers, Scalar, floats, in_common, number
+from catoptics.core.scalars import Numbers, Scalar, floats, in_common, symbols
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -44,13 +44,16 @@ def linearise(arrow: Arrow[EucCat, A, B], at: A) -> Arrow[EucCat, A, B]:
     if written.is_opaque:
         raise ModelError(f"{arrow} is a numeric function, and has no formula to differentiate")
     point, size = point_for(arrow, at), dimension(arrow.cod)
+    arrow(at)  # Raises where it has no value.
     _require_smooth(written, point, f"{arrow} has no derivative at {at!r}")
     jacobian = sympy.Matrix(written.expressions).jacobian(written.variables)
     slopes = Formula(written.variables, jacobian).at(point).reshape(size, -1)
+    try:
+        matrix = read(slopes, slopes.shape, "the derivative")
+    except ModelError:
+        raise ModelError(f"{arrow} has no derivative at {at!r} that SymPy can find") from None
     matrix, value, point = in_common(
-        read(slopes, slopes.shape, f"the derivative of {arrow} at {at!r}"),
-        read(written.at(point), (size, 1), f"the value of {arrow} at {at!r}"),
-        point,
+        matrix, read(written.at(point), (size, 1), f"the value of {arrow} at {at!r}"), point
     )
     return Euc.affine(
         arrow.dom, arrow.cod, matrix, offset=value - matrix @ point, name=f"D{grouped(arrow)}"
@@ -81,8 +84,12 @@ def euler(field: Arrow[EucCat, tuple[X, A], X], dt: Scalar) -> Arrow[EucCat, tup
 
 def propagator(field: Arrow[EucCat, tuple[X, A], X], dt: Scalar) -> Arrow[EucCat, tuple[X, A], X]:
     """The state after a time `dt`, with the action held. It is a numeric arrow."""
-    size, length = dimension(_states(field)), floats(read(number(dt), (), "dt")).item()
-    refuse_symbols(field.symbols)
+    size, duration = dimension(_states(field)), read(dt, (), "dt")
+    if free := field.symbols | symbols(duration):
+        raise ModelError(
+            f"a propagator runs on floats, so fix {min(map(str, free))} with subs, or use euler"
+        )
+    length = floats(duration).item()
     content = Numeric(size, partial(_flow, field, length))
     return Euc.generator(field.dom, field.cod, content, f"flow({field})")
 

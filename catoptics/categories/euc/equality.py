@@ -100,7 +100,6 @@ def _holds(claim: Expr, given: list[Expr], may_be_opaque: bool) -> bool:
         raise UndecidedError(str(fault)) from None
 
 
-@in_time
 def close(f: Arrow[C, A, B], g: Arrow[C, A, B], rtol: float, atol: float) -> bool:
     """By their coefficients, or their formulas' numbers. Sample points can only tell them apart."""
     if both := _coefficients(f, g):

@@ -77,6 +77,7 @@ class OnFloats(Generic[A, B]):
             raise ModelError(f"{self.name} has no real value at {element!r}: {fault}") from fault
         if not isinstance(self.cod, Space) or self.cod.dimension != 1:
             results = [x for result in results for x in flattened(self.cod, result)]
+        results = [bool(x) if getattr(x, "is_Boolean", False) else x for x in results]
         size = dimension(self.cod)
         found = numbers(results, lambda k: f"{given[k // size]!r} in {self.name}")
         return floats(found).reshape(len(given), size).T

@@ -20,7 +20,7 @@ from catoptics.categories.euc.numeric import OnFloats
 from catoptics.categories.euc.polynomials import coefficients
 from catoptics.categories.tracing import trace
 from catoptics.categories.unknowns import Unknown, expression
-from catoptics.core.errors import CatopticsError, UndecidedError
+from catoptics.core.errors import CatopticsError, ModelError, UndecidedError
 from catoptics.core.objects import Ob
 
 if TYPE_CHECKING:
@@ -53,6 +53,9 @@ def traced(dom: Ob[A], cod: Ob[B], function: Callable[[A], B], name: str) -> Map
         return Formula(*trace(run, Coordinate))
     except (TypeError, ValueError, AttributeError, UndecidedError):
         on_floats.try_out(ordinary)
+    except ModelError as fault:
+        fault.args = (f"in {name}, {fault}",)
+        raise
     except CatopticsError:
         raise
     except Exception:  # Code that is compiled for floats, or else a slip in the function.

@@ -1,11 +1,11 @@
 """Value functions on Euclidean spaces, and the reading of whatever a user gives for one."""
 
 from functools import cached_property
-from typing import Generic, TypeVar, cast
+from typing import Generic, TypeVar
 
 import numpy as np
 
-from catoptics.categories.euc.arrays import Entries, Floats
+from catoptics.categories.euc.arrays import Floats, read
 from catoptics.categories.euc.category import Euc, EucCat, Euclidean
 from catoptics.categories.euc.coordinates import dimension
 from catoptics.categories.euc.maps import Form
@@ -14,7 +14,7 @@ from catoptics.core.arrows import Arrow
 from catoptics.core.errors import WiringError
 from catoptics.core.objects import Ob, R
 from catoptics.core.scalars import Real
-from catoptics.core.tables import is_function
+from catoptics.core.tables import constant, is_constant, is_function
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -68,4 +68,5 @@ def as_arrow(dom: Ob[A], cod: Ob[B], given: object, name: str) -> Arrow[EucCat, 
     if is_function(given):
         return Euc.arrow(dom, cod, given, name_of(given, name))
     nothing = np.zeros((dimension(cod), dimension(dom)), object)
-    return Euc.affine(dom, cod, nothing, offset=cast(Entries, given), name=name)
+    level = constant(given, name) if dimension(cod) == 1 and is_constant(given) else given
+    return Euc.affine(dom, cod, nothing, offset=read(level, (dimension(cod),), name), name=name)

@@ -37,9 +37,12 @@ class Normal(Generic[B]):
             raise WiringError(f"{self.space} is not a line, so it has a covariance matrix: use cov")
         return self.cov.item()
 
-    def sample(self, random: np.random.Generator) -> B:
+    def sample(self, random: np.random.Generator | int) -> B:
+        """One draw, from a generator or a seed."""
         mean = floats(np.array(flattened(self.space, self.mean), object))
-        drawn = random.multivariate_normal(mean, floats(self.cov), check_valid="ignore")
+        drawn = np.random.default_rng(random).multivariate_normal(
+            mean, floats(self.cov), check_valid="ignore"
+        )
         element: B = nested(self.space, drawn.tolist())
         return element
 
@@ -114,7 +117,9 @@ class GaussCat(Euclidean["GaussCat"]):
         elif var is not None:
             covariance = np.diag(_spreads(var, size, f"the variance of {name}"))
         elif std is not None:
-            covariance = np.diag(_spreads(std, size, f"the standard deviation of {name}") ** 2)
+            with np.errstate(over="ignore"):
+                squares = _spreads(std, size, f"the standard deviation of {name}") ** 2
+            covariance = np.diag(read(squares, (size,), f"the variance of {name}"))
         return self.of(mean.dom, mean.cod, Gaussian(affine.matrix, affine.mean, covariance), name)
 
     @property
@@ -140,6 +145,7 @@ class GaussCat(Euclidean["GaussCat"]):
 
     def mean(self, arrow: Arrow["GaussCat", A, B]) -> Arrow[EucCat, A, B]:
         """The arrow without its noise."""
+        self.require(arrow, "Gauss.mean")
         whole = self.law(arrow)
         return Euc.generator(arrow.dom, arrow.cod, Gaussian(whole.matrix, whole.mean), f"E {arrow}")
 
@@ -158,12 +164,16 @@ class GaussCat(Euclidean["GaussCat"]):
 
 def _affine(arrow: Arrow[C, A, B]) -> Gaussian:
     if (whole := law(arrow)) is None:
-        fault = "is a numeric function" if arithmetic(arrow).is_opaque else "is not affine"
+        fault = "is not affine. Keep it in Euc, or linearise it"
+        if arithmetic(arrow).is_opaque:
+            fault = "is a numeric function. Write it with arithmetic alone, or keep it in Euc"
         raise WiringError(f"Gauss holds affine maps with noise, and {arrow.signature} {fault}")
     return whole
 
 
 def _spreads(given: Entries, size: int, what: str) -> Numbers:
+    if np.shape(np.array(given, object)) == (size, size) != (1, 1):
+        raise ModelError(f"{what} is one number, or one for each coordinate. Give a matrix as cov=")
     each = (
         read(given, (1,), what).repeat(size) if is_constant(given) else read(given, (size,), what)
     )
