@@ -35,7 +35,7 @@ Run: TypeAlias = Callable[[Iterator[object]], Sequence[object]]
 """A function that takes as many real numbers as it needs, and gives a list of them."""
 
 _JITTER = 1e-13
-_LARGEST_FOR_NUMERIC = 50
+_LARGEST_FOR_NUMERIC, _LARGEST_FOR_COMPLEX = 50, 1e4
 _SAMPLES = tuple(map(Fraction, ("3/7", "-3/7", "3", "-3", "2", "-2", "0")))
 
 
@@ -115,14 +115,15 @@ def _require_agreement(run: Run, found: Trace, points: Numbers) -> None:
 
     def in_floats(values: Iterable[object]) -> Numbers:
         exact = (fixed(expression(x)) if is_symbolic(x) else x for x in values)
-        return np.fromiter(exact, float)
+        return np.fromiter((np.nan if isinstance(x, complex) else x for x in exact), float)
 
     for k in np.flatnonzero(~is_extreme):
         point = points[:, k].tolist()
         try:
             with np.errstate(all="ignore"):
                 results = in_floats(run(iter(point)))
-                if np.isnan(expected[:, k]).any():  # SymPy goes on through complex numbers.
+                if (np.isnan(expected[:, k]) & ~np.isnan(results)).any():
+                    # SymPy's functions go on through complex numbers, and may come back.
                     at = dict(zip(found.variables, map(expression, point), strict=True))
                     values = (fixed(x.xreplace(at)) for x in found.expressions)
                     expected[:, k] = [x if x.is_extended_real else np.nan for x in values]
@@ -164,4 +165,5 @@ def _estimated(program: Program, points: Numbers) -> tuple[Numbers, Numbers, Num
     runs = program.run(np.tile(points, 5), watch).reshape(-1, 5, size)
     with np.errstate(invalid="ignore"):
         rounding = np.nan_to_num(abs(runs - runs[:, :1]), nan=0).max(axis=1)
-    return runs[:, 0], rounding, is_extreme[:size]
+    is_far = (abs(points) > _LARGEST_FOR_COMPLEX).any(axis=0)
+    return runs[:, 0], rounding, is_extreme[:size] | is_far & np.isnan(runs[:, 0]).any(axis=0)

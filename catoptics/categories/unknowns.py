@@ -143,7 +143,8 @@ class Unknown(StandIn):
         if method != "__call__" or (operation := self.counterpart(ufunc.__name__)) is None:
             refuse()
         each = np.frompyfunc(partial(self.applied, operation), ufunc.nin, 1)
-        return each(*(np.asarray(known(operand), object) for operand in inputs))
+        with np.errstate(all="ignore"):  # SymPy's work may set the processor's flags.
+            return each(*(np.asarray(known(operand), object) for operand in inputs))
 
     def counterpart(self, ufunc: str) -> Callable[..., Expr] | None:
         """SymPy's operation for the NumPy function of this name, if that is a formula."""

@@ -220,7 +220,6 @@ def test_calculus_against_the_harmonic_oscillator():
         (lambda: co.stage(Euc.id(R), cost=lambda x: (x, x)), co.ModelError, r"in the cost, \(<num"),
         (lambda: K(co.stage(Euc.id(R)))(None), co.ModelError, "given as the value"),
         (lambda: co.stage(Euc.id(R), discount="1"), co.ModelError, "given as the discount"),
-        (lambda: Euc.id(Plane)({0: 5, 1: 6}), co.ModelError, "2 coordinates"),
         (lambda: linearise(line(sp.sqrt), at=0), co.ModelError, "no derivative at 0"),
         (lambda: linearise(line(sp.log), at=-1), co.ModelError, "no real value at -1"),
         (lambda: propagator(Euc.affine(R @ R, R, 1, 1), t), co.ModelError, "fix t with subs"),

@@ -104,7 +104,7 @@ def test_a_branch_beside_a_parameter_or_a_numeric_arrow_is_seen():
     [
         forgiving(lambda r: 0 if r == math.pi**7 else r, lambda r: r),
         lambda r: 0 if sp.Min(r, 1000) == 1000 else r,
-        lambda r: 0 if isinstance(r, float) else r,
+        lambda r: 0 if isinstance(r, float) and r > 50 else r,
     ],
 )
 def test_set_proves_nothing_of_a_hidden_branch(function):
@@ -125,6 +125,8 @@ def test_set_proves_nothing_of_a_hidden_branch(function):
         lambda x: sp.S.Half ** sp.floor(x),
         lambda x: sp.Piecewise((1, x <= Fraction(3, 10)), (sp.log(x), True)),
         lambda x: sp.sqrt(x) ** 2,
+        lambda x: np.exp(-(x**2) - x**0.5),
+        lambda x: np.exp(np.sin(x**0.5)),
         lambda x: np.array(np.square(x) + np.negative(x)),
         lambda x: sp.sqrt(k**2) * x ** (1 - t) / (1 - t),
         lambda x: sp.diff(sp.log(x) + x**2, x),

@@ -8,7 +8,7 @@ An element of a space is a number in dimension 1, and otherwise a tuple of numbe
 ([1, 2, 3], ((1, 2), 3))
 """
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable
 from itertools import islice, starmap
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -42,7 +42,7 @@ def flattened(ob: Ob[A], element: Any, is_batch: bool = False) -> list[Any]:
         return [element]
     if hasattr(element, "keys") or isinstance(element, set):
         element = plain(element, f"an element of {ob}")
-    if not is_listed or len(element) != size or isinstance(element, str | Mapping | Set):
+    if not is_listed or len(element) != size or isinstance(element, str):
         count = "one number" if size == 1 else f"{size} coordinates"
         needed = "a pair" if isinstance(ob, Product) else count
         raise ModelError(f"{element!r} is not an element of {ob}, which needs {needed}")

@@ -111,7 +111,7 @@ class Formula(Map):
                 return column(self.expressions.xreplace(bindings))
         except (TypeError, ValueError):  # SymPy compared a number that is not real.
             pass
-        return column([np.nan] * len(self.expressions))
+        return column([expression(np.nan)] * len(self.expressions))
 
     @cached_property
     def jet(self) -> Jet | None:
