@@ -19,7 +19,7 @@ from catoptics.categories.euc.coordinates import dimension
 from catoptics.categories.euc.maps import Coefficients, Form, Gaussian
 from catoptics.categories.euc.reading import Arithmetic, arithmetic, form, law
 from catoptics.core import terms
-from catoptics.core.arrows import Arrow
+from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.objects import R
 from catoptics.core.scalars import Numbers, Real, is_float, is_rational
 from catoptics.optics.construction import representative
@@ -94,7 +94,8 @@ def along(q: Form, policy: Gaussian) -> Form:
 
 def linear_quadratic(optic: Arrow[C, A, B], in_floats: bool = False) -> LinearQuadratic | None:
     """The matrices of an optic, or `None` unless it is linear-quadratic."""
-    if optic.dom.backward != R or optic.cod.backward != R:
+    whole: SomeArrow = optic  # Its two ends are pairs, which the type does not say.
+    if whole.dom.backward != R or whole.cod.backward != R:
         return None
     return optic.view(_in_floats if in_floats or arithmetic_of(optic).is_float else _exactly)
 

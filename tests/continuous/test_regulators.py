@@ -500,3 +500,27 @@ def test_a_discount_above_one(number):
     assert co.solve_horizon([model(1, 1, 1, 1, number(2))] * 2)[0].value(1) == pytest.approx(5 / 3)
     with pytest.raises(co.NoValueError):
         return_of(co.stage(Gauss.affine(R @ R, R, 0, 0, var=1), lambda w: w[0], 2), lambda x: 0)
+
+
+def test_growth_that_rounding_hides_is_not_silently_held():
+    """Ten growing modes are unseen, in coordinates that mix them with twenty others."""
+    random = np.random.default_rng(0)
+    A, seen = random.normal(size=(30, 30)) / 30**0.5, random.normal(size=(2, 30))
+    A[:, 20:], seen[:, 20:] = 0, 0
+    A[20:, 20:] = 2 * np.linalg.qr(random.normal(size=(10, 10)))[0]
+    turn, B = np.linalg.qr(random.normal(size=(30, 30)))[0], random.normal(size=(30, 4))
+    A, Q = turn @ A @ turn.T, turn @ seen.T @ seen @ turn.T
+    step = model(A, B, Q, np.eye(4), 1)
+    with pytest.raises(co.ConvergenceError, match="stable=True"):
+        co.solve(step)
+    P = solve_discrete_are(A, B, Q, np.eye(4))
+    assert abs(co.solve(step, stable=True).value.matrix - P).max() < 1e-7 * P.max()
+
+
+def test_an_exact_model_with_a_target_and_unseen_growth():
+    root = np.array([[3, 2, 2, 1], [3, 3, 3, -2]]) @ np.delete(np.eye(5, dtype=int), 2, 0)
+    X, U, target = co.Space("X", 3), co.Space("U", 2), np.array([-1, 3])
+    move = Euc.affine(X @ U, X, [[0, 3, 3, -2, 0], [2, 0, 3, 1, -1], [-2, 0, 0, 2, 3]])
+    cost = Euc.quadratic(X @ U, root.T @ root, vector=2 * target @ root, constant=10)
+    exact, rough = (co.solve(co.stage(move, cost=cost, discount=d), stable=True) for d in (2, 2.0))
+    assert exact.value((1, 2, 3)) == pytest.approx(rough.value((1, 2, 3)))

@@ -68,18 +68,18 @@ class Regulator(Solution[X, A]):
 def least_cost(model: Quadratics, stable: bool | None = None) -> Criterion[Form, Gaussian]:
     """The criterion for a linear-quadratic model. It raises unless there is exactly one answer."""
     step = model.step
-    if stable not in (None, True, False):
+    if not isinstance(stable, bool | np.bool_ | None):
         raise ModelError(f"stable must be True or False, not {stable!r}")
-    if free := step.symbols:
+    whole = require_linear_quadratic(step)
+    if not whole.kernel.is_float and (free := step.symbols):
         raise ModelError(
             f"{step} has the free symbols {sorted(map(str, free))}. Fix them with subs, "
             "or check a formula of your own with is_value and is_optimal"
         )
-    whole = require_linear_quadratic(step)
     is_loop = not model.has_choice and not stable
     if is_loop and not whole.kernel.is_float and model.size <= totals.EXACT_STATES.most:
         nothing = Gaussian(whole.kernel.matrix[:0], whole.kernel.mean[:0])
-        return _Known(model, Estimate(nothing, totals.total(whole), 0.0, 0.0, 0.0, True, True))
+        return _Known(model, Estimate(nothing, totals.total(whole), -0.0, 0.0, 0.0, True, True))
     if not whole.kernel.is_float and not (model.size <= EXACT_STRUCTURE and whole.is_rational):
         whole = whole.in_floats
     costs = whole._replace(payoff=model.cost(whole.payoff))

@@ -22,7 +22,7 @@ from catoptics.core.scalars import EPSILON, Numbers, Real, floats, in_common, is
 from catoptics.optics.linear_quadratic import LinearQuadratic
 from catoptics.semantics.quadratic import steady
 from catoptics.semantics.quadratic.bounds import rounding_share
-from catoptics.semantics.quadratic.greedy import is_definite, no_optimum
+from catoptics.semantics.quadratic.greedy import inverse, is_definite, no_optimum
 from catoptics.semantics.quadratic.riccati import stabilising_gain
 from catoptics.semantics.quadratic.series import growing, is_stable, left_sum
 from catoptics.semantics.quadratic.subspaces import Basis, denoised, product, span
@@ -96,10 +96,12 @@ def reduced(model: LinearQuadratic, stable: bool) -> Reduction:
     if model.discount == 0:
         model = model._replace(kernel=model.kernel.map(np.zeros_like))
     cost, discount = model.payoff.matrix, model.discount
-    if is_convex := is_definite(floats(cost)):
+    is_convex, is_singular = True, not is_definite(floats(cost))
+    if not is_singular:
         seen = Basis(identity(width, cost), list(range(width)))
     else:
         seen, is_convex = _seen(model, cost, stable), bool(is_semidefinite(cost))
+        model, cost = model.like(seen.rows), model.payoff.like(seen.rows).matrix
     centre, prices, condition, rounding = zeros(width, cost), zeros(size, cost), 0.0, 0.0
     is_affine = model.kernel.mean.any() or model.payoff.vector.any()
     if is_affine:
@@ -117,6 +119,8 @@ def reduced(model: LinearQuadratic, stable: bool) -> Reduction:
         model = _priced(model, prices)
     if unseen:
         model = _quotient(model, seen)
+    if is_singular and is_convex and not stable and model.kernel.is_float:
+        _require_growth_seen(model)
     return Reduction(model, seen, unseen, centre, prices, is_convex, condition * EPSILON, rounding)
 
 
@@ -136,16 +140,37 @@ def _seen(model: LinearQuadratic, rows: Numbers, stable: bool) -> Basis:
 
 def _require_clear_rank(model: LinearQuadratic, unseen: ZeroDynamics) -> None:
     """Refuse to drop a cost that is more than one rounding from 0, on a motion that never fades."""
-    motions, cost = unseen.motions.rows, model.payoff.matrix
-    left = (motions @ cost * motions).sum(axis=1)
-    magnitude = (abs(motions) @ abs(cost) * abs(motions)).sum(axis=1)
-    if denoised(left, magnitude, rounding_share(len(cost))).any():
+    if _costs(model, unseen.motions.rows).any():
         motion = unseen.kernel @ unseen.feedback(model.discount)
         if not is_stable(motion, model.discount):
-            raise ConvergenceError(
-                "floats cannot tell whether the payoff sees a part of the state that never dies "
-                "away. Write the model's numbers as integers or Fractions"
-            )
+            raise _unclear_rank(model)
+
+
+def _require_growth_seen(model: LinearQuadratic) -> None:
+    """The Hautus test, since rounding can build up along a long chain and hide an unseen mode."""
+    size, cost = model.size, model.payoff.matrix
+    graph = np.vstack([np.eye(size), -inverse(cost[size:, size:]) @ cost[size:, :size]])
+    roots, modes = np.linalg.eig(model.kernel.matrix @ graph)
+    if not _costs(model, (graph @ modes).T[model.discount * abs(roots) ** 2 > 1]).all():
+        raise _unclear_rank(model)
+
+
+def _costs(model: LinearQuadratic, motions: Numbers) -> Numbers:
+    """The quadratic cost of each row, as 0 if it is within one rounding of that."""
+    cost = model.payoff.matrix
+    magnitudes = (abs(motions) @ abs(cost) * abs(motions)).sum(axis=1)
+    found = (motions.conj() @ cost * motions).sum(axis=1).real
+    return denoised(found, magnitudes, rounding_share(len(cost)))
+
+
+def _unclear_rank(model: LinearQuadratic) -> ConvergenceError:
+    has_choice = len(model.payoff.vector) > model.size
+    return ConvergenceError(
+        "floats cannot tell whether the payoff sees a part of the state that never dies away. "
+        "Leave that part out of the model, or write its numbers as integers or Fractions"
+        + ". For the best policy that holds its growth, use solve with stable=True"
+        * has_choice
+    )
 
 
 def _require_bounded_horizons(model: LinearQuadratic, curvature: Numbers) -> None:

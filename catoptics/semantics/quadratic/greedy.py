@@ -75,10 +75,10 @@ def is_definite(matrix: Numbers) -> bool:
     if np.count_nonzero(matrix) <= len(matrix):
         return bool((matrix.diagonal() > 0).all())
     try:
-        pivots = np.linalg.cholesky(equilibrated(matrix)[0]).diagonal()
+        pivots = np.linalg.cholesky(matrix).diagonal()
     except np.linalg.LinAlgError:
         return False
-    return bool((pivots > 1e-6).all())
+    return bool((pivots**2 > 1e-12 * matrix.diagonal()).all())
 
 
 def divided(curvature: Numbers, pull: Numbers) -> Numbers:

@@ -37,7 +37,7 @@ class Optimum:
         if stable and len(growing(uncontrollable(model.kernel.matrix)[1], model.discount)):
             raise NoValueError(
                 "no policy is stable: part of the state grows too fast for the discount, and no "
-                "action can hold it. Leave out stable=True"
+                "action can hold it. stable=False allows that, if the payoff does not see it"
             )
         self.stable, self.reduction = stable, reduced(model, stable)
         self.model, self.lifting = self.reduction.model.in_floats, Lifting(self.reduction)
@@ -108,8 +108,7 @@ class Optimum:
             float((matrix[:size, :size] * kernel.covariance).sum()) if kernel.is_noisy else 0.0
             for matrix in (step.value, error)
         )
-        if discount < 1:
-            gap = float(1 - self.reduction.model.discount)
+        if (gap := float(1 - self.reduction.model.discount)) > 0:
             level, doubt = (cost.constant + discount * noise) / gap, discount * doubt / gap
             doubt += (self.reduction.level_error + bounds.rounding_share(size) * abs(level)) / gap
             return level, doubt

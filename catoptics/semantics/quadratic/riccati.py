@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from catoptics.categories.euc.arrays import largest, symmetrised
+from catoptics.categories.euc.arrays import symmetrised
 from catoptics.core.errors import ConvergenceError
 from catoptics.core.scalars import EPSILON, Numbers
 from catoptics.semantics.quadratic.greedy import divided, inverse, is_definite, no_optimum
-from catoptics.semantics.quadratic.series import DOUBLINGS, HUGE, lyapunov_sum, squares
+from catoptics.semantics.quadratic.series import DOUBLINGS, HUGE, frobenius, lyapunov_sum, squares
 from catoptics.semantics.quadratic.subspaces import denoised
 
 UNBOUNDED = "over enough periods, larger actions are ever better"
@@ -89,7 +89,7 @@ class Riccati(NamedTuple):
         reach = control @ first.compliance @ control.T
         for _ in range(DOUBLINGS):
             coupling = same + reach @ cost
-            if not is_convex and not largest(coupling) < HUGE:
+            if not is_convex and not frobenius(coupling) < HUGE:
                 return None
             if not is_convex and np.linalg.eigvals(coupling).real.min(initial=1) <= 0:
                 raise no_optimum(UNBOUNDED)
@@ -97,12 +97,12 @@ class Riccati(NamedTuple):
                 ahead = motion @ (damping := np.linalg.inv(coupling))
             except np.linalg.LinAlgError:
                 return None
-            cost = symmetrised(cost + motion.T @ (cost @ damping) @ motion)
-            if not (left := largest(onward := ahead @ motion)) < HUGE:
+            cost = cost + motion.T @ (cost @ damping) @ motion
+            if not (left := frobenius(onward := ahead @ motion)) < HUGE:
                 return None
             if left <= EPSILON**0.5 and _is_spent(onward, start + cost):
-                return start + cost
-            motion, reach = onward, symmetrised(reach + ahead @ reach @ motion.T)
+                return symmetrised(start + cost)
+            motion, reach = onward, reach + ahead @ reach @ motion.T
         return None
 
 

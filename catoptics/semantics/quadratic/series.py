@@ -11,19 +11,19 @@ Traceback (most recent call last):
 catoptics.core.errors.NoValueError: the discounted payoffs do not sum: each is up to 3 times ...
 """
 
-from fractions import Fraction
+import math
 from itertools import accumulate
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from catoptics.categories.euc.arrays import largest
-from catoptics.core.errors import NoValueError
-from catoptics.core.scalars import EPSILON, Numbers, Real, floats, is_float, numbers
-from catoptics.semantics.quadratic.subspaces import denoised, span
+from catoptics.core.errors import ConvergenceError, NoValueError
+from catoptics.core.scalars import EPSILON, Numbers, Real, floats, is_float
+from catoptics.semantics.quadratic.subspaces import denoised, from_flint, in_flint, span
 
 if TYPE_CHECKING:
-    from flint import fmpq_mat, fmpq_poly
+    from flint import acb, arb, fmpq_mat, fmpq_poly
 
 DOUBLINGS = 52
 """With more, rounding alone could make the powers of a rotation die away."""
@@ -32,10 +32,14 @@ HUGE = 1e150
 """Past this, one more product could overflow."""
 
 
+def frobenius(matrix: Numbers) -> float:
+    return math.sqrt(np.vdot(matrix, matrix))
+
+
 def squares(power: Numbers) -> list[Numbers] | None:
     """`A, A², A⁴, ...` until they are negligible, or `None` if they never are."""
     found: list[Numbers] = []
-    while not (size := largest(power)) <= EPSILON:
+    while not (size := frobenius(power)) <= EPSILON:
         if len(found) == DOUBLINGS or not size < HUGE:
             return None
         found.append(power)
@@ -70,15 +74,14 @@ def exact_sum(terms: Numbers) -> Numbers:
     minimal polynomial `p`. The series converges just if the roots of `p` are inside the unit
     circle, and then to `Σⱼ (pⱼ₊₁ + pⱼ₊₂ + ...) Lʲ t / p(1)`.
     """
-    from flint import fmpq, fmpq_poly
+    from flint import fmpq_poly
 
-    echelon, rank = _in_flint(terms.T).rref()
+    echelon, rank = _matrix(terms.T).rref()
     minimal = [-echelon[row, rank] for row in range(rank)] + [1]
     if not _has_roots_inside(polynomial := fmpq_poly(minimal)):
-        raise divergence(np.roots([float(fmpq(each)) for each in reversed(minimal)]))
-    shares = (sum(minimal[j + 1 :]) / polynomial(1) for j in range(rank))
-    total: Numbers = numbers(Fraction(int(s.p), int(s.q)) for s in shares) @ terms[:rank]
-    return total
+        raise divergence(np.array([float(modulus) for modulus in _moduli(polynomial)]))
+    shares = np.array([sum(minimal[j + 1 :]) / polynomial(1) for j in range(rank)], object)
+    return from_flint(shares @ in_flint(terms[:rank]))
 
 
 def divergence(roots: Numbers) -> NoValueError:
@@ -91,7 +94,7 @@ def divergence(roots: Numbers) -> NoValueError:
 def is_stable(matrix: Numbers, discount: Real = 1) -> bool:
     """Whether `β|λ|² < 1` for every eigenvalue: exactly, or in floats by more than rounding."""
     if not is_float(matrix):
-        return _has_roots_inside(_in_flint(discount * matrix @ matrix).charpoly())
+        return _has_roots_inside(_matrix(discount * matrix @ matrix).charpoly())
     matrix = matrix * float(discount) ** 0.5
     roots = np.linalg.eigvals(matrix)
     return all(abs(root) < 1 and not _is_marginal(matrix, root) for root in roots)
@@ -107,7 +110,12 @@ def growing(matrix: Numbers, discount: Real) -> Numbers:
     def grows(real: float, imaginary: float) -> bool:
         return abs(root := complex(real, imaginary)) > 1 and not _is_marginal(matrix, root)
 
-    _, vectors, count = schur(matrix.T, sort=grows)
+    try:
+        _, vectors, count = schur(matrix.T, sort=grows)
+    except np.linalg.LinAlgError:
+        raise ConvergenceError(
+            "floats cannot tell the modes of this model that grow from those that do not"
+        ) from None
     return denoised(vectors.T[:count], np.ones(1), 64 * EPSILON)
 
 
@@ -127,9 +135,12 @@ def _is_marginal(matrix: Numbers, root: complex) -> bool:
 
 
 def _has_roots_inside(polynomial: "fmpq_poly") -> bool:
-    """The Schur-Cohn test that all roots lie inside the unit circle."""
+    """Whether all roots lie inside the unit circle: by enclosing them, or by Schur and Cohn."""
     from flint import fmpq_poly
 
+    moduli = _moduli(polynomial)
+    if all(modulus < 1 or modulus > 1 for modulus in moduli):  # No ball touches the circle.
+        return all(modulus < 1 for modulus in moduli)
     while (degree := polynomial.degree()) > 0:
         if abs(reflection := polynomial[0] / polynomial[degree]) >= 1:
             return False
@@ -138,8 +149,13 @@ def _has_roots_inside(polynomial: "fmpq_poly") -> bool:
     return True
 
 
-def _in_flint(matrix: Numbers) -> "fmpq_mat":
-    from flint import fmpq, fmpq_mat
+def _moduli(polynomial: "fmpq_poly") -> list["arb"]:
+    """A ball around the absolute value of each root."""
+    return [abs(root) for root, _ in cast("list[tuple[acb, int]]", polynomial.complex_roots())]
+
+
+def _matrix(matrix: Numbers) -> "fmpq_mat":
+    from flint import fmpq_mat
 
     rows, columns = matrix.shape
-    return fmpq_mat(rows, columns, [fmpq(x.numerator, x.denominator) for x in matrix.flat])
+    return fmpq_mat(rows, columns, list(in_flint(matrix).flat))

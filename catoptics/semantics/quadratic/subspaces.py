@@ -63,28 +63,47 @@ def span(rows: Numbers, step: Numbers | None = None, size: int | None = None) ->
     Such an `r` has `size` entries, by default as many as `step` has rows. Later columns are
     eliminated first, so that the rows of the form `(r, 0)` stand apart in the basis.
     """
-    width = rows.shape[1]
+    width, is_exact = rows.shape[1], not is_float(rows)
     size = size if size is not None else width if step is None else len(step)
+    rows, step = in_flint(rows), None if step is None else in_flint(step)
     basis, pivots = zeros((width, width), rows), list[int]()
     pending = deque((row, np.abs(row)) for row in rows if row.any())
-    spread = None if step is None else np.abs(step)
     while pending and len(pivots) < width:
         (row, magnitude), known = pending.popleft(), basis[: len(pivots)]
         row = row - row[pivots] @ known
-        if is_float(row):
+        if not is_exact:
             row = denoised(row, magnitude + magnitude[pivots] @ np.abs(known))
         if not row.any():
             continue
         first = size if row[size:].any() else 0
         pivot = first + int(np.abs(row[first:]).argmax())
-        row = row / (row[pivot] if is_float(row) else Fraction(row[pivot]))
-        change = np.outer(known[:, pivot], row)
-        known[:] = denoised(known - change, np.abs(change))
+        row = row / row[pivot]
+        changed = np.ix_(known[:, pivot].nonzero()[0], row.nonzero()[0])
+        change = known[changed[0], pivot] * row[changed[1]]
+        known[changed] = denoised(known[changed] - change, np.abs(change))
         basis[len(pivots)] = row
         pivots.append(pivot)
         if step is not None and pivot < size:
-            pending.append((row[:size] @ step, np.abs(row[:size]) @ spread))
-    return Basis(basis[np.argsort(pivots)], sorted(pivots))
+            state = row[:size]
+            pending.append((state @ step, state if is_exact else np.abs(state) @ np.abs(step)))
+    return Basis(from_flint(basis[np.argsort(pivots)]), sorted(pivots))
+
+
+def in_flint(array: Numbers) -> Numbers:
+    """Rationals as FLINT's, whose arithmetic is many times quicker. Floats stay as they are."""
+    if is_float(array):
+        return array
+    from flint import fmpq
+
+    entries = (fmpq(x.numerator, x.denominator) for x in array.flat)
+    return np.fromiter(entries, object).reshape(array.shape)
+
+
+def from_flint(array: Numbers) -> Numbers:
+    if is_float(array):
+        return array
+    entries = (Fraction(int(x.numerator), int(x.denominator)) for x in array.flat)
+    return np.fromiter(entries, object).reshape(array.shape)
 
 
 def solved(matrix: Numbers, right: Numbers) -> tuple[Numbers, float] | None:

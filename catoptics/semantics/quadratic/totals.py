@@ -100,7 +100,10 @@ def _sum(loop: LinearQuadratic, first: Numbers, sides: int) -> Numbers:
     if vanishes(first):
         return zeros(first.shape, motion)
     right = motion.T if sides == 2 else identity(first.size // len(motion), motion)
-    step, column = loop.discount * np.kron(motion.T, right), first.reshape(-1, 1)
+    step, column = (
+        np.kron(motion.T, right) * np.asarray(loop.discount, object),
+        first.reshape(-1, 1),
+    )
     system = identity(len(step), step) - step
     if (found := solve_exactly(system, column, is_unique=True)) is not None:
         return found.reshape(first.shape)
