@@ -40,10 +40,12 @@ from catoptics.dp.methods import (
 from catoptics.dp.solution import Evaluation, MixedSolution, Solution
 from catoptics.dp.updates import improve_policy, improve_value
 from catoptics.models.finite import from_pairs, from_transitions, mdp
+from catoptics.models.options import from_options, option
 from catoptics.models.outcomes import Outcome
 from catoptics.models.policies import epsilon_greedy, policy
 from catoptics.models.product import product
 from catoptics.models.stages import Model, Stage, stage
+from catoptics.models.traces import until
 from catoptics.numerics.groups import Groups
 from catoptics.numerics.risks import Risk
 from catoptics.optics.construction import Optic, optic
@@ -55,12 +57,19 @@ from catoptics.semantics.tables.choice import Best, ChoiceRule
 if TYPE_CHECKING:
     from catoptics.interop import from_gymnasium, read_csv, simulator, write_csv
     from catoptics.pictures import draw
-    from catoptics.simulation import distribution_after, occupancy, simulate, stationary
+    from catoptics.simulation import (
+        classes,
+        distribution_after,
+        hitting,
+        occupancy,
+        simulate,
+        stationary,
+    )
     from catoptics.verify import is_fixpoint, is_optimal, is_value, optimal_when, solve_parametric
 else:
     # These packages load on first use, which keeps `import catoptics` quick.
     _ON_DEMAND = {
-        "simulation": "distribution_after occupancy simulate stationary",
+        "simulation": "classes distribution_after hitting occupancy simulate stationary",
         "interop": "from_gymnasium read_csv simulator write_csv",
         "pictures": "draw",
         "verify": "is_fixpoint is_optimal is_value optimal_when solve_parametric",
@@ -85,7 +94,7 @@ __all__ = [  # noqa: RUF022
     # Models
     "Model", "Stage", "stage", "mdp", "Outcome", "from_transitions", "from_pairs",
     "from_gymnasium", "read_csv", "write_csv", "product", "discretise",
-    "policy", "epsilon_greedy",
+    "policy", "epsilon_greedy", "until", "option", "from_options",
     # Solving
     "solve", "solve_horizon", "evaluate", "Solution", "Evaluation", "Plan",
     "improve_value", "improve_policy", "iterates",
@@ -94,7 +103,7 @@ __all__ = [  # noqa: RUF022
     "ChoiceRule", "Best", "Logit", "Minimax", "MixedSolution", "MixedPlan",
     "risk", "Risk", "Groups",
     # Running a policy
-    "simulate", "distribution_after", "occupancy", "stationary", "simulator",
+    "simulate", "distribution_after", "occupancy", "stationary", "simulator", "hitting", "classes",
     # Verifying
     "prove", "Verdict", "is_fixpoint", "is_value", "is_optimal", "optimal_when", "solve_parametric",
     # Errors

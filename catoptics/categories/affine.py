@@ -78,6 +78,14 @@ class Affine:
             each[self.ends] = 0
         return each
 
+    @property
+    def endings(self) -> Positions | None:
+        """A zero among several discounts is an ending too. One discount of 0 is only myopia."""
+        if not isinstance(self.discount, np.ndarray):
+            return self.ends
+        ends: Positions = self.discounts == 0
+        return ends if ends.any() else None
+
     def map(self, convert: Callable[[Numbers], Numbers]) -> "Affine":
         """The same coefficients in another arithmetic."""
         reward = None if self.reward is None else convert(self.reward)

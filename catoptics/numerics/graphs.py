@@ -46,6 +46,16 @@ def closed_classes(moves: Sparse, leaks: Mask) -> Positions:
     return np.where(is_open[labels], -1, labels)
 
 
+def periods(moves: Sparse, labels: Positions) -> Positions:
+    """For each class, the greatest common divisor of its cycles' lengths: 0 if it has none."""
+    inner = moves.keeping(labels[moves.rows] == labels[moves.columns])
+    states, found = np.arange(len(labels)), np.zeros(labels.max() + 1, np.int64)
+    is_first = np.isin(states, np.unique(labels, return_index=True)[1])
+    depths = distances(inner, states, is_first).astype(np.int64)
+    np.gcd.at(found, labels[inner.rows], depths[inner.columns] + 1 - depths[inner.rows])
+    return found
+
+
 def distances(moves: Sparse, owners: Positions, goals: Mask) -> Numbers:
     """The fewest steps in which each state may reach a marked one; infinite if it cannot."""
     from scipy.sparse.csgraph import dijkstra

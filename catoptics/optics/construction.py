@@ -29,6 +29,7 @@ from catoptics.core.objects import Boundary, Ob, Pair, Product, SomeOb
 from catoptics.core.scalars import Scalar
 from catoptics.core.wiring import Wiring
 from catoptics.optics.representatives import (
+    Derived,
     Representative,
     acted_on,
     composed,
@@ -168,6 +169,8 @@ class Optics(Monoidal["Optics[M, C, D]"], Generic[M, C, D]):
     def symbols(self, generator: Arrow[Optics[M, C, D], A, B]) -> frozenset[Scalar]:
         if not isinstance(triple := generator.content, Representative):
             return frozenset()
+        if isinstance(triple, Derived):
+            return frozenset().union(*(part.symbols for part in triple.recipe.parts))
         return triple.forward.symbols | triple.backward.symbols
 
     def substitute(
@@ -175,6 +178,11 @@ class Optics(Monoidal["Optics[M, C, D]"], Generic[M, C, D]):
     ) -> Arrow[Optics[M, C, D], A, B]:
         if not isinstance(triple := generator.content, Representative):
             return generator
+        if isinstance(triple, Derived):
+            make, parts, _ = triple.recipe
+            return (
+                make(*(part.subs(bindings) for part in parts)) if generator.symbols else generator
+            )
         fixed: SomeArrow = self.optic(triple.forward.subs(bindings), triple.backward.subs(bindings))
         return fixed
 

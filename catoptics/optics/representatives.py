@@ -5,10 +5,12 @@ Both tensor the residuals. The rest is regrouping, by the coherence maps of the 
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from catoptics.core.arrows import SomeArrow
+from catoptics.core.display import infix
 from catoptics.core.finite import I
 from catoptics.core.objects import Ob, Product, SomeOb
 from catoptics.core.wiring import Wiring
@@ -27,6 +29,26 @@ class Representative:
     residual: SomeOb
     forward: SomeArrow
     backward: SomeArrow
+
+
+class Recipe(NamedTuple):
+    """An optic that is `make(*parts)`."""
+
+    make: Callable[..., SomeArrow]
+    parts: tuple[SomeArrow, ...]
+    feedback: str | None = None
+    """If it runs its one part in a loop, the name of the test that stops it."""
+
+    @property
+    def name(self) -> str:
+        return infix(self.parts[0], "until", self.feedback) if self.feedback else "λ"
+
+
+@dataclass(frozen=True, eq=False)
+class Derived(Representative):
+    """A triple that was solved for. Its formulas may have poles, so `subs` solves for it again."""
+
+    recipe: Recipe
 
 
 def of_generator(optics: SomeOptics, generator: SomeArrow) -> Representative:

@@ -5,6 +5,8 @@ form and simulation all start from this list, so it is the one place that looks 
 """
 
 from collections.abc import Callable
+from functools import reduce
+from operator import rshift
 from typing import TypeVar
 
 import numpy as np
@@ -78,8 +80,11 @@ def stages_of_piece(piece: SomeArrow) -> list[Move]:
     triple = piece.content if isinstance(piece.content, Representative) else representative(piece)
     dom, cod = piece.dom.forward, piece.cod.forward
     payoff = _coefficients(triple.backward)
-    if kernel := _graphed(terms.steps(triple.forward)):
-        return [Move(kernel, payoff(dom, None))]
+    steps = terms.steps(triple.forward)
+    for cut in -2, -3:  # The residual is the input of a last kernel, which a draw may precede.
+        if kernel := _graphed(steps[cut:]):
+            drawn = [Move(reduce(rshift, steps[:cut]), Affine(dom))] if steps[:cut] else []
+            return [*drawn, Move(kernel, payoff(kernel.dom, None))]
     if triple.residual == I:
         kernel = _without_residual(triple.forward)
         return [Move(kernel, payoff(dom, np.broadcast_to(0, len(dom))))]

@@ -11,8 +11,20 @@ so a policy's value is its reward summed over its occupancy.
 Fraction(6561, 250)
 """
 
+from catoptics.simulation.chains import Class, Hitting, classes, hitting
 from catoptics.simulation.distributions import distribution_after, occupancy, stationary
 from catoptics.simulation.mass import Mass
 from catoptics.simulation.runs import Trajectory, simulate
 
-__all__ = ["Mass", "Trajectory", "distribution_after", "occupancy", "simulate", "stationary"]
+__all__ = [
+    "Class",
+    "Hitting",
+    "Mass",
+    "Trajectory",
+    "classes",
+    "distribution_after",
+    "hitting",
+    "occupancy",
+    "simulate",
+    "stationary",
+]

@@ -5,12 +5,12 @@ Each function takes a model and a policy, or a loop `(X, R) -> (X, R)`, or a ker
 
 from collections.abc import Iterator
 from fractions import Fraction
-from typing import Any, TypeAlias, TypeVar, overload
+from typing import Any, TypeVar, overload
 
 import numpy as np
 
 from catoptics.categories.mark import MarkCat
-from catoptics.core.arrows import Arrow, SomeArrow
+from catoptics.core.arrows import SomeArrow
 from catoptics.core.errors import ModelError, NoValueError
 from catoptics.core.objects import Ob
 from catoptics.core.progress import Progress
@@ -22,6 +22,7 @@ from catoptics.core.scalars import (
     require_count,
     symbols,
 )
+from catoptics.models.loops import Loop, closed
 from catoptics.models.policies import Policy
 from catoptics.models.stages import Model, Stage
 from catoptics.numerics import graphs
@@ -32,14 +33,11 @@ from catoptics.numerics.sparse import Sparse
 from catoptics.optics.backup import WRITTEN, Backup
 from catoptics.optics.costates import K
 from catoptics.prover.fixpoints import exact_fixpoint
-from catoptics.simulation.legs import Leg, closed, legs
+from catoptics.simulation.legs import Leg, legs
 from catoptics.simulation.mass import Mass, Start, starting
 
 A = TypeVar("A")
 X = TypeVar("X")
-
-Loop: TypeAlias = Stage[X, X] | Arrow[MarkCat, X, X]
-"""A process with no choice left in it."""
 
 
 @overload
@@ -83,9 +81,7 @@ def stationary(optic: SomeArrow, policy: object = None, /, *, start: Any = None)
     loop = closed(optic, policy)
     states = loop.dom.forward
     first, is_inexact = _first(loop, states.label(0) if start is None else start)
-    moves = Backup.of(_moves(legs(loop)), is_inexact)
-    WRITTEN.check(moves.entries, f"Writing out the chain of {loop}")
-    chain = _absorbing(moves)
+    chain = written(loop, is_inexact)
     classes = graphs.closed_classes(chain, np.zeros(chain.shape[0], bool))
     if start is None:
         # The copies in which ended processes stay count only if a process can end in them.
@@ -128,6 +124,13 @@ def occupancy(optic: SomeArrow, policy: object = None, /, *, start: Start[X]) ->
             "with no discount, so its occupancy is infinite. For shares of time, use stationary"
         )
     return _folded(states, counts)
+
+
+def written(loop: Stage[X, X], in_floats: bool = False) -> Sparse:
+    """The loop's chances. If it can end, a copy of each state follows, in which it then stays."""
+    moves = Backup.of(_moves(legs(loop)), in_floats)
+    WRITTEN.check(moves.entries, f"Writing out the chain of {loop}")
+    return _absorbing(moves)
 
 
 def _first(loop: Stage[X, X], start: Start[X]) -> tuple[Sparse, bool]:

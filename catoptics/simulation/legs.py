@@ -4,20 +4,17 @@ K reads the same stages backwards. The two agree, in that the expected payoff of
 legs is K of the optic.
 """
 
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from catoptics.categories.affine import Affine
 from catoptics.categories.mark import Mark, MarkCat
-from catoptics.categories.sets import Set
-from catoptics.core.arrows import Arrow, SomeArrow, difference
-from catoptics.core.errors import ModelError, WiringError
+from catoptics.core.arrows import Arrow
+from catoptics.core.errors import ModelError
 from catoptics.core.finite import Sub
 from catoptics.core.scalars import Numbers, Positions, Real, is_float, numbers
 from catoptics.models.lifting import over_mark
-from catoptics.models.policies import Policy, policy
-from catoptics.models.stages import stage
 from catoptics.numerics.layers import Layer, Layers
 from catoptics.numerics.risks import nominal
 from catoptics.numerics.sparse import Matrix
@@ -42,21 +39,6 @@ class Leg(NamedTuple):
         return any(map(is_float, (self.matrix.entries, self.reward, self.discount)))
 
 
-def closed(optic: SomeArrow, choose: object) -> SomeArrow:
-    """The loop that a model makes with a policy. A kernel `X -> X` is a loop that pays nothing."""
-    if choose is not None:
-        chosen = cast("Policy[MarkCat, object, object]", choose)  # `policy` checks it.
-        optic = policy(over_mark(optic), chosen) >> over_mark(optic)
-    elif isinstance(optic, Arrow) and optic.category in (Mark, Set):
-        optic = optic.view(stage)
-    if over_mark(optic).dom != optic.cod:
-        raise WiringError(
-            f"{optic.signature} is no loop: {difference(optic.dom, optic.cod)}. "
-            "A model needs a policy as well"
-        )
-    return over_mark(optic)
-
-
 def legs(optic: Optic[O, X, Real, Y, Real]) -> list[Leg]:
     return optic.view(_legs)
 
@@ -65,7 +47,7 @@ def _legs(optic: Optic[O, X, Real, Y, Real]) -> list[Leg]:
     found: list[Leg] = []
     for kernel, payoff in stages(over_mark(optic)):
         first, *rest = kernel.view(_matrices)
-        found += [Leg(first, payoff.reward, _discounts(payoff), _endings(payoff)), *map(Leg, rest)]
+        found += [Leg(first, payoff.reward, _discounts(payoff), payoff.endings), *map(Leg, rest)]
     return found
 
 
@@ -83,14 +65,6 @@ def _discounts(payoff: Affine) -> Numbers | None:
     if payoff.discount == 1:
         return None
     return np.broadcast_to(numbers([payoff.discount]), len(payoff.residual))
-
-
-def _endings(payoff: Affine) -> Positions | None:
-    """A zero among a stage's discounts is an ending. One discount of 0 for all is only myopia."""
-    if not isinstance(payoff.discount, np.ndarray):
-        return payoff.ends
-    ends: Positions = payoff.discounts == 0
-    return ends if ends.any() else None
 
 
 def pair_positions(step: Optic[O, X, Real, Y, Real]) -> Positions:

@@ -7,6 +7,7 @@
 ([(2, 0), (1, 0), (0, 0), (0, 0)], ['L', 'L', 'L'], True)
 """
 
+import math
 import sys
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
@@ -17,16 +18,17 @@ import numpy as np
 from catoptics.categories.mark import MarkCat
 from catoptics.core import limits
 from catoptics.core.arrows import Sense, SomeArrow
+from catoptics.core.errors import ConvergenceError
 from catoptics.core.finite import Unit
 from catoptics.core.progress import Progress
 from catoptics.core.scalars import require_count
 from catoptics.dp.solution import Vector
+from catoptics.models.loops import Loop, closed
 from catoptics.models.pairs import Pairs
 from catoptics.models.policies import Policy
 from catoptics.models.stages import Model
-from catoptics.simulation.distributions import Loop
 from catoptics.simulation.draws import Run, Walker, thresholds
-from catoptics.simulation.legs import closed, legs, require_numbers
+from catoptics.simulation.legs import legs, require_numbers
 from catoptics.simulation.mass import Start, starting
 from catoptics.simulation.stepper import Stepper
 
@@ -154,6 +156,11 @@ def simulate(
         for _ in range(count):
             state = int(first.columns[sums.searchsorted(rng.random(), side="right")])
             runs.append(Trajectory(source, state, run(state, steps, rng)))
+            if not math.isfinite(runs[-1].total):
+                raise ConvergenceError(
+                    f"the total of a run from {states.label(state)!r} overflows the range of "
+                    "floats. Take fewer steps, or pay in a larger unit"
+                )
             progress.advance()
     return runs[0] if episodes is None else runs
 

@@ -9,12 +9,14 @@ from hypothesis import strategies as st
 
 import catoptics as co
 from catoptics import Conv, Finite, I, K, Mark, R, Set, UndecidedError, WiringError
+from catoptics.core import terms
 from catoptics.core.actegories import Actegory, SelfAction
 from catoptics.core.objects import Boundary
 from catoptics.laws import affine_maps, kernels
 from catoptics.optics.blocks import blocks, transfer
 from catoptics.optics.construction import Optics, comb, representative
 from catoptics.optics.costates import costate, function_of
+from catoptics.optics.stages import stages
 from tests.strategies import chains, optics, tables, values_on
 
 X, Y = Finite("X", range(2)), Finite("Y", range(3))
@@ -156,3 +158,11 @@ def test_optics_of_any_two_actions_compose_and_claim_no_more_than_they_know():
     assert f == mixed.optic(Set.copy(X), noisy)
     with pytest.raises(UndecidedError):
         f >> f == f  # noqa: B015
+
+
+def test_outcomes_are_read_as_stages_without_copying_them():
+    step = co.from_transitions([(0, 0, 0, 0.5, 1), (0, 0, 0, 0.5, 2)], 0.5)
+    drawn, *_ = terms.steps(representative(step).forward)
+    draw, land = stages(step)
+    assert draw.kernel is drawn
+    assert land.payoff is representative(step).backward.content

@@ -104,7 +104,18 @@ def awkward():
     return reduce(rshift, (Set.arrow(wire, wire, abs, name) for name in AWKWARD_NAMES))
 
 
+def feedback():
+    def at_top(cell):
+        return cell[1] == 0
+
+    return co.until(loop(), at_top)
+
+
+def levels():
+    return co.until(loop() >> feedback(), {(0, 0)})
+
+
 GALLERY = [
     loop, q_loop, hand_built, value_improvement, savings, pendulum, gauss, random_gauss,
-    side_by_side, tensor, swapped, lens, kernels, horizon, awkward,
+    side_by_side, tensor, swapped, lens, kernels, horizon, awkward, feedback, levels,
 ]  # fmt: skip

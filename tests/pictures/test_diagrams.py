@@ -248,6 +248,17 @@ def test_only_a_kernel_that_keeps_its_input_is_drawn_as_a_copy():
     assert dots(lambda x: (1 - x, 0)) == 0
 
 
+def test_until_feeds_its_loop_back_into_its_test():
+    columns = arranged(outline(gallery.feedback(), 8, False))
+    nodes = [node for column in columns for node in column]
+    test, choose, move = (node for node in nodes if node.kind is Kind.BOX)
+    opening, closing = (node.left + node.right for node in nodes if node.kind is Kind.BEND)
+    assert (test.label, test.right[:2]) == ("at_top?", choose.left)
+    assert (closing[2:], closing[:2], opening[2:]) == (move.right, opening[:2], test.left[:2])
+    assert [wire.runs_left for wire in closing] == [False, True, False, True]
+    assert labels(co.draw(gallery.feedback().named("climb"))).count("at_top?") == 0
+
+
 def test_a_name_makes_one_box():
     g = Mark.discard(X) >> Mark.kernel(I, X, lambda _: {0: 1}, name="g")
     assert set(labels(co.draw((f >> g).named("both") >> Mark.copy(X).named("Δ")))) == {

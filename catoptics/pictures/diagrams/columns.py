@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from catoptics.core.objects import Boundary, Ob, Pair
-from catoptics.optics.representatives import Representative
+from catoptics.optics.representatives import Derived, Representative
 from catoptics.pictures.diagrams.graph import (
     Column,
     Frame,
@@ -23,6 +23,7 @@ from catoptics.pictures.diagrams.idioms import actions_of
 from catoptics.pictures.diagrams.lanes import Lane, rewired
 from catoptics.pictures.diagrams.outline import Form, Part, strands
 from catoptics.pictures.diagrams.untangling import mirrored, untangled
+from catoptics.pictures.style import label
 
 X = TypeVar("X")
 Xb = TypeVar("Xb")
@@ -68,11 +69,36 @@ def _optic(part: Part, dom: Ends, row: Row) -> tuple[list[Column], Ends]:
                 rewired(arrow.content, arrow.dom.backward, back),
             )
             return [through(there + back), through(cod[0] + cod[1])], cod
+        case Form.FEEDBACK:
+            return _feedback(part, dom)
     cod = _ends(arrow.cod)
     if part.form is Form.PASSES:
         return _passes(part, dom, cod, row), cod
     kind = Kind.GAP if part.form is Form.GAP else Kind.BOX
     return [[Node(kind, there + back, cod[0] + cod[1], part.label)]], cod
+
+
+def _feedback(part: Part, dom: Ends) -> tuple[list[Column], Ends]:
+    """A test, which lets the process out or sends it through the loop and round again."""
+    made, ob = part.arrow.content, part.arrow.dom
+    assert isinstance(made, Derived)
+    again, start, cod = _ends(ob), _ends(ob), _ends(ob)
+    body, end = _optic(part.parts[0], start, Row())
+    fed, into, out = (there + back for there, back in (again, start, cod))
+    returning = tuple(replace(wire, is_returning=True) for wire in reversed(fed))
+    test = Node(Kind.BOX, fed + dom[0] + dom[1], into + out, label(f"{made.recipe.feedback}?"))
+
+    def answered(answer: str, branch: Wires) -> Column:
+        first, *rest = tags(branch)
+        return [replace(first, label=f"{answer}: {first.label}"), *rest]
+
+    return [
+        [Node(Kind.BEND, (), returning + fed), *through(dom[0] + dom[1])],
+        [*through(returning), test],
+        [*tags(returning), *answered("no", into), *answered("yes", out)],
+        *([*through(returning), *column, *through(out)] for column in body),
+        [Node(Kind.BEND, returning + end[0] + end[1], ()), *through(out)],
+    ], cod
 
 
 def _stacked(upper: list[Column], lower: list[Column]) -> list[Column]:

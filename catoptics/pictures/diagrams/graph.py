@@ -28,13 +28,19 @@ class Kind(Enum):
     TAG = auto()
     """The same, with its name and direction. Being a node, a name has room of its own."""
     BEND = auto()
-    """Residuals turning back: the first wire joins the last, and so on inwards."""
+    """Wires turning back, on either side: the first wire joins the last, and so on inwards."""
 
 
 @dataclass(eq=False)
 class Wire:
     name: str
     role: Role
+    is_returning: bool = False
+    """Whether it is the part of a feedback wire that runs against its usual direction."""
+
+    @property
+    def runs_left(self) -> bool:
+        return (self.role is Role.BACKWARD) != self.is_returning
 
 
 Wires: TypeAlias = tuple[Wire, ...]

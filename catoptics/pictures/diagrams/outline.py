@@ -26,7 +26,7 @@ from catoptics.core.objects import Boundary, Ob, SomeOb
 from catoptics.core.terms import Sequence, Tensor
 from catoptics.core.wiring import Wiring
 from catoptics.optics.boundaries import risky_kernels
-from catoptics.optics.representatives import Representative
+from catoptics.optics.representatives import Derived, Representative
 from catoptics.pictures.style import label
 
 A = TypeVar("A")
@@ -48,6 +48,8 @@ class Form(Enum):
     TENSOR = auto()
     PASSES = auto()
     """An optic, whose parts are its forward and its backward pass."""
+    FEEDBACK = auto()
+    """An optic that runs its one part in a loop."""
 
 
 @dataclass(eq=False)
@@ -108,6 +110,10 @@ def _opened(arrow: Arrow[C, A, B], longest: int, passes: bool) -> tuple[Form, li
     match arrow.content:
         case Wiring() if arrow.name in _UNNAMED:
             return Form.WIRING, []
+        case Derived(recipe=recipe) if recipe.feedback and arrow.name == recipe.name:
+            return Form.FEEDBACK, [Part(recipe.parts[0])]
+        case Derived(recipe=recipe) if recipe.feedback:
+            return Form.BOX, []
         case Representative(_, forward, backward) if passes:
             return Form.PASSES, [Part(forward), Part(backward)]
         case Tensor(first, second) if not arrow.name:

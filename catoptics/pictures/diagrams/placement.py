@@ -72,10 +72,11 @@ def _span(node: Node, program: Program) -> Span[Sum]:
     for side in left, right:
         program.require(*(low - high - _PITCH for high, low in pairwise(side)))
     if node.kind is Kind.BEND:
-        for high, low in zip(left[1 : len(left) // 2], left[-2::-1], strict=False):
-            off_centre = high + low - left[0] - left[-1]
+        ends = left or right
+        for high, low in zip(ends[1 : len(ends) // 2], ends[-2::-1], strict=False):
+            off_centre = high + low - ends[0] - ends[-1]
             program.require(off_centre, -off_centre)
-        return Span(left[0] - _ABOVE, left[-1] + _BELOW, left)
+        return Span(ends[0] - _ABOVE, ends[-1] + _BELOW, left, right)
     box = _stretchy(program)
     for side in filter(None, (left, right)):
         program.require(side[0] - box.top - _ABOVE, box.bottom - side[-1] - _ABOVE)

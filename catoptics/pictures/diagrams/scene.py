@@ -17,7 +17,7 @@ from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Affine2D, Bbox
 
 from catoptics.pictures import style
-from catoptics.pictures.diagrams.graph import Column, Frame, Kind, Node, Role
+from catoptics.pictures.diagrams.graph import Column, Frame, Kind, Node, Role, Wire
 from catoptics.pictures.diagrams.placement import CAPTION, Span, Spans, heights, links
 
 _STROKES = {Role.FORWARD: style.BLUE, Role.BACKWARD: style.RED, Role.RESIDUAL: style.GREEN}
@@ -95,7 +95,7 @@ def _width(node: Node, span: Span[float]) -> float:
         case Kind.TAG:
             return max(text_width(node.label, _SMALL) + 4, 14)
         case Kind.BEND:
-            return (span.left[-1] - span.left[0]) / 2 + 6
+            return float(np.ptp(span.left + span.right)) / 2 + 6
     return 4 if node.kind is Kind.DOT else 0
 
 
@@ -130,9 +130,9 @@ def _wires(
         for node in column:
             span, centre = spans[node], _centre(node, left, right)
             if node.kind is Kind.BEND:
-                for x, y, radius in _turns(span, left):
-                    circle = Affine2D().scale(radius).translate(x, y)
-                    paths[Role.RESIDUAL].append(Path.arc(-90, 90, 2).transformed(circle))
+                for wire, x, y, reach in _turns(node, span, left, right):
+                    circle = Affine2D().scale(reach).translate(x, y)
+                    paths[wire.role].append(Path.arc(-90, 90, 2).transformed(circle))
             elif left < right:  # To the centre, where a box or a dot covers the ends.
                 for x, side, ys in (left, node.left, span.left), (right, node.right, span.right):
                     for wire, y in zip(side, ys, strict=True):
@@ -147,10 +147,13 @@ def _centre(node: Node, left: float, right: float) -> float:
     return (left + right) / 2
 
 
-def _turns(bend: Span[float], x: float) -> list[tuple[float, float, float]]:
-    """The centre and radius of each half circle."""
-    y = (bend.left[0] + bend.left[-1]) / 2
-    return [(x, y, y - start) for start in bend.left if start < y]
+def _turns(
+    bend: Node, span: Span[float], left: float, right: float
+) -> list[tuple[Wire, float, float, float]]:
+    """Each half circle's upper wire, centre and radius, which is negative if it bulges left."""
+    ends, (x, side) = span.left + span.right, (left, 1) if bend.left else (right, -1)
+    y, starts = (ends[0] + ends[-1]) / 2, zip(bend.left + bend.right, ends, strict=True)
+    return [(wire, x, y, side * (y - start)) for wire, start in starts if start < y]
 
 
 def _rounded(left: float, top: float, right: float, bottom: float, radius: float) -> Path:
@@ -186,8 +189,9 @@ def _add_node(scene: Scene, node: Node, span: Span[float], left: float, right: f
             )
         case Kind.TAG:
             y = span.left[0]
-            scene.shapes.append(_arrowhead(x, y, 180 * (node.role is Role.BACKWARD), colour))
+            scene.shapes.append(_arrowhead(x, y, 180 * node.left[0].runs_left, colour))
             scene.texts.append(Text(node.label, x, y - 7, _SMALL, colour))
         case Kind.BEND:
-            for x, y, radius in _turns(span, left):
-                scene.shapes.append(_arrowhead(x + radius - 0.3, y, 90, style.GREEN))
+            for wire, x, y, reach in _turns(node, span, left, right):
+                degrees = 90 if wire.runs_left == (reach < 0) else -90
+                scene.shapes.append(_arrowhead(x + reach - 0.3, y, degrees, _STROKES[wire.role]))

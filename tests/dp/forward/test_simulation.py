@@ -10,8 +10,8 @@ import catoptics as co
 from catoptics.examples.gambler import gambler
 from catoptics.examples.gridworld import windy_gridworld
 from catoptics.examples.robot import robot
+from catoptics.models.loops import closed
 from catoptics.simulation.draws import Walker
-from catoptics.simulation.legs import closed
 from tests import strategies
 from tests.reference import REFERENCE
 
@@ -110,3 +110,17 @@ def test_the_compiled_walk_draws_what_single_steps_do(step, policy):
     assert (short.states, short.actions) == (long.states[:31], long.actions[:30])
     assert short.rewards == pytest.approx(long.rewards[:30])
     assert short.ended == (long.ended and len(long.rewards) <= 30)
+
+
+def test_a_solution_alone_is_asked_for_its_model():
+    best = co.solve(co.from_transitions([(0, "stay", 0, 1, 1)], 0.5))
+    with pytest.raises(co.WiringError, match=r"pass step and best\.policy"):
+        co.simulate(best, start=0, steps=3)
+
+
+@pytest.mark.parametrize("steps", [400, 2000])
+@pytest.mark.parametrize(("reward", "discount"), [(1e307, 1), (1e200, 2)])
+def test_a_total_that_overflows_is_an_error(reward, discount, steps):
+    loop = co.stage(co.Mark.id(co.Finite("X", [0])), reward, discount)
+    with pytest.raises(co.ConvergenceError, match="overflows"):
+        co.simulate(loop, start=0, steps=steps)
