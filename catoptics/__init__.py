@@ -26,9 +26,11 @@ from catoptics.core.finite import Finite, I
 from catoptics.core.objects import Ob, R, Space
 from catoptics.core.scalars import Real, Scalar
 from catoptics.dp import iterates
+from catoptics.dp.average import evaluate_average, solve_average
 from catoptics.dp.choices import Logit, Minimax
 from catoptics.dp.continuous import Euc, Gauss, discretise, fitted_value_iteration
 from catoptics.dp.horizon import MixedPlan, Plan, solve_horizon
+from catoptics.dp.long_run import Gains, LongRun
 from catoptics.dp.methods import (
     evaluate,
     modified_policy_iteration,
@@ -97,6 +99,7 @@ __all__ = [  # noqa: RUF022
     "policy", "epsilon_greedy", "until", "option", "from_options",
     # Solving
     "solve", "solve_horizon", "evaluate", "Solution", "Evaluation", "Plan",
+    "solve_average", "evaluate_average", "LongRun", "Gains",
     "improve_value", "improve_policy", "iterates",
     "value_iteration", "policy_iteration", "modified_policy_iteration", "q_value_iteration",
     "fitted_value_iteration",

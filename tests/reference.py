@@ -9,6 +9,7 @@ from pathlib import Path
 DATA = Path(__file__).parent / "data"
 REFERENCE = json.loads((DATA / "reference.json").read_text())
 AWKWARD = json.loads((DATA / "awkward.json").read_text())
+LONG_RUN = json.loads((DATA / "long_run.json").read_text())
 
 
 def exact(texts):
@@ -58,3 +59,13 @@ def optimal_values(table, discount):
     """The best over every deterministic policy that has a value; `None` where none has."""
     values = list(all_policy_values(table, discount))
     return {x: max((v[x] for v in values if v[x] is not None), default=None) for x in table}
+
+
+NEARLY_ONE = 1 - Fraction(1, 10**80)
+
+
+def gains_and_biases(values):
+    """From values at the discounts `NEARLY_ONE` and its square, to about 40 digits."""
+    (one, two), gaps = values, (1 - NEARLY_ONE, 1 - NEARLY_ONE**2)
+    gains = {x: (one[x] - two[x]) / (1 / gaps[0] - 1 / gaps[1]) for x in one}
+    return gains, {x: one[x] - gains[x] / gaps[0] for x in one}

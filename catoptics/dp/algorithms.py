@@ -58,7 +58,7 @@ def policy_iteration(goal: Criterion[V, P], value: V, policy: P | None) -> Itera
     met: set[Hashable] = set()
     least, stalls = math.inf, 0
     while True:
-        value = model.following(policy).fixpoint(value)
+        value = goal.evaluate(policy, value)
         better = goal.improve(value, policy)
         low, high = better.low - better.change, better.high + better.change
         own = replace(better, policy=policy, value=value, low=low, high=high, is_settled=False)

@@ -27,14 +27,14 @@ from catoptics.dp.solution import Optimum, Result
 from catoptics.dp.solving import Run, short_of
 from catoptics.numerics import graphs
 from catoptics.numerics.layers import size
-from catoptics.optics.backup import in_fractions
+from catoptics.optics.backup import Backup, in_fractions
 from catoptics.optics.sums import summands
 from catoptics.semantics.tables.choice import Best
 from catoptics.semantics.tables.tables import Tables, finite_part, unsolved_symbols
 
 Pose: TypeAlias = Callable[[Tables], Discounted]
 
-_SMALL = 150
+SMALL = 150
 """Pairs up to which exact policy iteration is quicker than loading the compiled kernels."""
 
 _RESCUED = 400, 20_000
@@ -87,10 +87,8 @@ def solve_tables(model: Tables, run: Run, may_gain: bool = False) -> Result:
     if not backup.is_rational:
         return _in_floats(replace(model, backup=backup.in_floats), run, pose)
     if not run.tol:
-        limits.EXACT_ENTRIES.check(
-            sum(f.matrix.count for f in backup.layers), "Solving this model exactly"
-        )
-    is_slow = backup.shape[0] > _SMALL or not backup.is_linear
+        require_small_enough(backup)
+    is_slow = backup.shape[0] > SMALL or not backup.is_linear
     if run.tol or (is_slow and run.max_iterations is None):
         try:
             advice = replace(run, tol=run.tol or None)(
@@ -109,6 +107,11 @@ def solve_tables(model: Tables, run: Run, may_gain: bool = False) -> Result:
     return replace(run, tol=None)(pose(model))
 
 
+def require_small_enough(backup: Backup) -> None:
+    entries = sum(layer.matrix.count for layer in backup.layers)
+    limits.EXACT_ENTRIES.check(entries, "Solving this model exactly")
+
+
 def _in_floats(model: Tables, run: Run, pose: Pose) -> Result:
     backup = model.backup
 
@@ -118,20 +121,19 @@ def _in_floats(model: Tables, run: Run, pose: Pose) -> Result:
             return math.inf if result is None else 0
         return result.error_bound / (size(finite_part(result.values)) + backup.cancelled(0) or 1)
 
-    best, failure = _attempt(run, lambda: run(pose(model)))
+    best, failure = attempt(run, lambda: run(pose(model)))
     if best and not failure and (run.tol is not None or doubt(best) <= _POOR):
         return best
     if model.is_standard and backup.leaks.min() > 8 * EPSILON:
         again = Run(tol=run.tol, start=best, policy=best and best.policy)
-        refined, _ = _attempt(again, lambda: again(Compensated(model)))
+        refined, _ = attempt(again, lambda: again(Compensated(model)))
         if refined and doubt(refined) < 1:
             return _within(run.tol, refined)
     if best and not model.is_standard and backup.is_uniform and backup.discounts[1] < 1:
-        levelled, _ = _attempt(Run(), partial(_levelled, model, best))
+        levelled, _ = attempt(Run(), partial(_levelled, model, best))
         if levelled and levelled._relative and doubt(levelled) < 1:
             return _within(run.tol, levelled)
-    is_small = backup.shape[1] <= _RESCUED[0] and backup.cost <= _RESCUED[1]
-    if model.is_standard and is_small and doubt(best) > _POOR:
+    if model.is_standard and is_rescuable(model) and doubt(best) > _POOR:
         return _within(run.tol, _rescued(model, pose))
     if failure:
         raise failure
@@ -166,7 +168,7 @@ def _within(tol: float | None, best: Result) -> Result:
     return best
 
 
-def _attempt(run: Run, job: Callable[[], Result]) -> tuple[Result | None, ConvergenceError | None]:
+def attempt(run: Run, job: Callable[[], Result]) -> tuple[Result | None, ConvergenceError | None]:
     """How far a job got, and why no further."""
     try:
         return job(), None
@@ -176,11 +178,21 @@ def _attempt(run: Run, job: Callable[[], Result]) -> tuple[Result | None, Conver
         return failure.best if isinstance(failure.best, Optimum) else None, failure
 
 
+def is_rescuable(model: Tables) -> bool:
+    """Whether it is small enough to solve again in fractions."""
+    return model.backup.shape[1] <= _RESCUED[0] and model.backup.cost <= _RESCUED[1]
+
+
+def in_exact_numbers(model: Tables) -> Tables:
+    """The rational model that its floats spell."""
+    exact = in_fractions(model.step)
+    return replace(model, backup=exact if model.step.sign > 0 else exact.negated)
+
+
 def _rescued(model: Tables, pose: Pose) -> Result:
     """Solve the model that the floats spell. The bound allows for their own rounding."""
-    exact = in_fractions(model.step)
-    twin = pose(replace(model, backup=exact if model.step.sign > 0 else exact.negated))
-    *_, best = algorithms.policy_iteration(twin, exact.zeros(), None)
+    twin = pose(in_exact_numbers(model))
+    *_, best = algorithms.policy_iteration(twin, twin.model.backup.zeros(), None)
     loop = twin.model.following(best.policy).stopped
     exposure = loop.paying(loop.gross(best.value)).fixpoint(loop.zeros()).max()
     found = twin.solution(best, 1)

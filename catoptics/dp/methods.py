@@ -10,23 +10,19 @@
 from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, Unpack, overload
 
-from catoptics.core.arrows import SomeArrow, difference
-from catoptics.core.errors import WiringError
-from catoptics.core.finite import I
+from catoptics.core.arrows import SomeArrow
 from catoptics.core.scalars import Real, require_count
 from catoptics.core.tables import Table
-from catoptics.core.wiring import KEEP_LEFT
 from catoptics.dp import algorithms
 from catoptics.dp.choices import Pure
 from catoptics.dp.iterates import Start
-from catoptics.dp.problems import prepared, solved
+from catoptics.dp.problems import prepared, solved, without_choice
 from catoptics.dp.solution import Evaluation, MixedSolution, Solution
 from catoptics.dp.solving import Run
 from catoptics.models import policies
 from catoptics.models.policies import Policy, Rule, Step
-from catoptics.models.stages import backward_pass, forward_pass
 from catoptics.optics.boundaries import has_risk
-from catoptics.optics.construction import Optic, Optics, optics_of
+from catoptics.optics.construction import Optic, Optics
 from catoptics.semantics.tables.choice import BEST, ChoiceRule
 
 if TYPE_CHECKING:
@@ -112,15 +108,7 @@ def evaluate(
 ) -> Evaluation[Any]:
     """The value of a policy: the fixpoint of `K(policy >> step)`. Symbols may be left free."""
     loop = optic if policy is None else policies.policy(optic, policy) >> optic
-    optics = optics_of(loop)
-    if loop.dom != loop.cod:
-        raise WiringError(
-            f"{loop.signature} is no loop: {difference(loop.dom, loop.cod)}. Give a policy as well"
-        )
-    # A loop is a model with one action, so it is solved with the same care.
-    category, states = optics.forward.category, loop.dom.forward
-    no_choice = forward_pass(category.generator(states @ I, states, KEEP_LEFT, "wire"), False)
-    step = optics.optic(no_choice, backward_pass(category, I, None, 1, None)) >> loop
+    step, states = without_choice(loop), loop.dom.forward
     if loop.symbols and has_risk(loop):
         from catoptics.dp.branches import formulas  # Here, since it loads SymPy.
 

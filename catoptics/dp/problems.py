@@ -2,14 +2,17 @@
 
 from typing import Any
 
-from catoptics.core.arrows import SomeArrow
+from catoptics.core.arrows import SomeArrow, difference
 from catoptics.core.errors import WiringError
+from catoptics.core.finite import I
+from catoptics.core.wiring import KEEP_LEFT
 from catoptics.dp import finite
 from catoptics.dp.continuous.regulators import least_cost
 from catoptics.dp.criteria.interface import Criterion
 from catoptics.dp.solution import Result
 from catoptics.dp.solving import Run
 from catoptics.models.pairs import check_model, states_and_actions
+from catoptics.models.stages import backward_pass, forward_pass
 from catoptics.optics.backup import is_tabular
 from catoptics.optics.construction import optics_of
 from catoptics.optics.continuous import EuclideanOptics
@@ -35,6 +38,19 @@ def prepared(step: SomeArrow, choice: ChoiceRule = BEST) -> Semantics[Any, Any]:
     if type(choice) is not Best:
         raise WiringError(f"choice={choice!r} needs finitely many actions. Use discretise")
     return Quadratics(step)
+
+
+def without_choice(loop: SomeArrow) -> SomeArrow:
+    """A loop as a model with one action, so that it is solved with the same care."""
+    optics = optics_of(loop)
+    if loop.dom != loop.cod:
+        raise WiringError(
+            f"{loop.signature} is no loop: {difference(loop.dom, loop.cod)}. Give a policy as well"
+        )
+    category, states = optics.forward.category, loop.dom.forward
+    no_choice = forward_pass(category.generator(states @ I, states, KEEP_LEFT, "wire"), False)
+    step: SomeArrow = optics.optic(no_choice, backward_pass(category, I, None, 1, None)) >> loop
+    return step
 
 
 def posed(step: SomeArrow, choice: ChoiceRule, is_to_the_end: bool) -> Criterion[Any, Any]:

@@ -12,7 +12,7 @@ Piecewise((1, Ne(p, 0)))
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -31,45 +31,62 @@ if TYPE_CHECKING:
     from catoptics.prover.ratios import Ratio
 
 
-def exact_fixpoint(layer: Layer) -> Numbers:
+def exact_fixpoint(layer: Layer, marks_poles: bool = True) -> Numbers:
     """The `v` with `v == layer(v)`, in fractions or in symbols."""
     parts = layer.matrix.entries, layer.discount, 0 if layer.reward is None else layer.reward
-    return rational_fixpoint(layer) if all(map(is_rational, parts)) else _symbolic_fixpoint(layer)
-
-
-def _symbolic_fixpoint(layer: Layer) -> Numbers:
-    import sympy
-
+    if all(map(is_rational, parts)):
+        return rational_fixpoint(layer)
     from catoptics.prover.function_fields import Field  # Here, since it loads SymPy.
 
     field = Field(coefficients(layer))
     loop = RationalLayer.of(layer, field)
     values = loop.fixpoint()
-    formulas = np.fromiter(map(field.expression, values), object, len(values))
-    if layer.discount == 1:
-        for x, poles in _hidden_poles(loop, values, field):
-            away = (sympy.Ne(pole, 0) for pole in poles)
-            formulas[x] = sympy.Piecewise((formulas[x], sympy.And(*away)))
-    return formulas
+    poles = _poles_of_stays(loop) if marks_poles and layer.discount == 1 else ()
+    return _formulas(values, poles, [w for row in loop.rows for w in row.values()], field)
 
 
-def _hidden_poles(
-    loop: RationalLayer, values: list[Ratio], field: Field
-) -> Iterator[tuple[int, list[Any]]]:
-    """For a state, the polynomials at whose zeros it may never end, unless its value shows them.
+def guarded(values: Numbers, witnesses: Numbers, chances: Numbers) -> Numbers:
+    """The values in lowest terms, each ruled out where its witness has a pole."""
+    from catoptics.prover.function_fields import Field, factors
 
-    They are the poles of the expected stay in each class of states that it reaches.
-    """
+    field = Field([*values, *witnesses, *chances])
+    poles = ([f for f, _ in factors(field.read(each).bottom)[1]] for each in witnesses)
+    return _formulas(
+        [*map(field.read, values)], enumerate(poles), [*map(field.read, chances)], field
+    )
+
+
+def _formulas(
+    values: list[Ratio],
+    poles: Iterable[tuple[int, Iterable[fmpq_mpoly]]],
+    chances: list[Ratio],
+    field: Field,
+) -> Numbers:
+    """Each value names the poles that it does not show, unless valid chances keep clear of them."""
     import sympy
 
-    from catoptics.prover.function_fields import factors
     from catoptics.prover.proving import always
 
     @cache
     def may_vanish(pole: Any) -> bool:
-        weights = {field.expression(w) for row in loop.rows for w in row.values()}
+        weights = set(map(field.expression, chances))
         valid = [(w >= 0) & (w <= 1) for w in weights if is_symbolic(w)]
         return not always(sympy.Ne(pole, 0, evaluate=False), valid)
+
+    formulas = np.fromiter(map(field.expression, values), object, len(values))
+    for x, theirs in poles:
+        hidden = (field.polynomial(f) for f in theirs if values[x].bottom % f)
+        if away := [sympy.Ne(pole, 0) for pole in hidden if may_vanish(pole)]:
+            formulas[x] = sympy.Piecewise((formulas[x], sympy.And(*away)))
+    return formulas
+
+
+def _poles_of_stays(loop: RationalLayer) -> Iterator[tuple[int, Iterable[fmpq_mpoly]]]:
+    """For a state, the polynomials at whose zeros it may never end.
+
+    They are the poles of the expected stay in each class of states that it reaches.
+    """
+    from catoptics.prover.function_fields import factors
 
     reached: dict[int, dict[str, fmpq_mpoly]] = {}  # Only for the states that are ever paid.
     for states in classes(loop.rows):
@@ -82,9 +99,7 @@ def _hidden_poles(
         poles.update(item for theirs in later for item in theirs.items())
         for x in states:
             reached[x] = poles
-            hidden = (field.polynomial(f) for f in poles.values() if values[x].bottom % f)
-            if possible := list(filter(may_vanish, hidden)):
-                yield x, possible
+            yield x, poles.values()
 
 
 def coefficients(layer: Layer) -> set[Any]:

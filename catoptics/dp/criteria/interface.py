@@ -50,6 +50,10 @@ class Criterion(ABC, Generic[V, P]):
         policy, improved = self.model.improve(value, keep)
         return self.judge(policy, value, improved)
 
+    def evaluate(self, policy: P, guess: V) -> V:
+        """The value of following a policy for ever."""
+        return self.model.following(policy).fixpoint(guess)
+
     def opening(self, value: V, policy: P | None) -> P:
         """Where policy iteration begins: a policy that has a value."""
         return self.improve(value, None).policy if policy is None else policy

@@ -32,7 +32,7 @@ class Total(Discounted):
         return graphs.end_components(backup.moves, states.owners, is_allowed & ~backup.is_leaky)
 
     @cached_property
-    def _idle(self) -> tuple[Positions, Mask]:
+    def idle(self) -> tuple[Positions, Mask]:
         """The end components in which nothing is paid."""
         return self.end_components(self.model.backup.payments == 0)
 
@@ -43,7 +43,7 @@ class Total(Discounted):
     def distances(self, is_allowed: Mask) -> Numbers:
         """The fewest steps in which these rows may end, or come to where they can idle."""
         backup, states = self.model.backup, self.model.states
-        is_goal = states.max(is_allowed & (backup.is_leaky | self._idle[1]))
+        is_goal = states.max(is_allowed & (backup.is_leaky | self.idle[1]))
         moves = backup.moves.keeping(np.repeat(is_allowed, backup.moves.lengths))
         return graphs.distances(moves, states.owners, is_goal)
 
@@ -67,7 +67,7 @@ class Total(Discounted):
         nears = moves.row_sums(steps[moves.columns] < states.spread(steps)[moves.rows]) > 0
         # Of the rows that may get nearer, take the nearest on average, or ending may take an age.
         ahead = np.where(nears | backup.is_leaky, moves.map(floats).affine(steps), np.inf)
-        ahead[self._idle[1]] = -1
+        ahead[self.idle[1]] = -1
         return states.argmax(-ahead)
 
     def improve(self, value: Numbers, keep: Layer | None) -> Iterate:
@@ -78,8 +78,8 @@ class Total(Discounted):
         if is_float(estimate.value):
             rows = self._without_false_loops(rows, kept, estimate.value - value, size(value))
         if np.array_equal(rows, kept):
-            labels, idles = self._idle
-            should_idle = (labels >= 0) & (self._levelled(value) < 0)
+            labels, idles = self.idle
+            should_idle = (labels >= 0) & (self.levelled(value) < 0)
             rows = np.where(should_idle, self.model.states.first(idles), rows)
         return replace(estimate, policy=picking(rows, self.model.backup.shape[0]))
 
@@ -95,9 +95,9 @@ class Total(Discounted):
             rows = np.where(is_false, kept, rows)
         return rows
 
-    def _levelled(self, values: Numbers) -> Numbers:
+    def levelled(self, values: Numbers) -> Numbers:
         """Moving within an idle component is free, so all of it is worth as much as its best."""
-        labels = self._idle[0]
+        labels = self.idle[0]
         inside = np.flatnonzero(labels >= 0)
         best = np.zeros(len(values), values.dtype)
         best[labels[inside]] = values[inside]
@@ -108,8 +108,11 @@ class Total(Discounted):
         if not is_float(values := estimate.value):
             self.refuse_swings(values, values < 0)
             return replace(estimate, low=0.0, high=0.0)
-        estimate = replace(estimate, value=self._levelled(values))
-        bound = self._certified_error(estimate)
+        estimate = replace(estimate, value=self.levelled(values))
+        rows = rows_of(estimate.policy)
+        unearned = size(np.where(self._endless(rows) >= 0, estimate.value, 0))
+        if (bound := self.total_advantage(estimate.value, rows) + unearned) == np.inf:
+            raise unsettled(self.solution(estimate, 0))
         return replace(estimate, low=-bound, high=bound)
 
     def refuse_swings(self, values: Numbers, matters: Mask) -> None:
@@ -118,28 +121,27 @@ class Total(Discounted):
         if (swings := (self.end_components(ties)[0] >= 0) & matters).any():
             raise undefined(self.model.pairs.state(int(swings.argmax())))
 
-    def _certified_error(self, estimate: Iterate) -> float:
+    def total_advantage(self, values: Numbers, rows: Positions) -> float:
         """The optimum exceeds the values by the best total of advantages, so solve for that total.
 
-        Each advantage is raised by its rounding. The policy's own count in absolute value, which
-        bounds the error from below as well.
+        Each advantage is raised by its rounding. Those of the policy's `rows` count in absolute
+        value, which bounds the error from below as well. The values must be `levelled`.
         """
-        model, values, rows = self.model, estimate.value, rows_of(estimate.policy)
+        model = self.model
         noise, n_rows = model.noise(size(values), size(values)), model.backup.shape[0]
         advantages = model.backup(values) - model.states.spread(values)
         advantages[rows] = abs(advantages[rows])
-        paid = np.where(self._idle[1], 0, advantages + noise)
+        paid = np.where(self.idle[1], 0, advantages + noise)
         shaped, excess = replace(model, backup=model.backup.paying(paid)), np.zeros(len(values))
-        unearned = size(np.where(self._endless(rows) >= 0, values, 0))
         with suppress(NoValueError):
             for _ in range(len(values) + algorithms.PATIENCE):
                 excess = shaped.following(policy := picking(rows, n_rows)).fixpoint(excess)
                 better, improved = shaped.improve(excess, policy)
                 if max((improved - excess).max(), size(excess) * model.rounding) <= noise / 4:
-                    return 2 * size(excess) + unearned
+                    return 2 * size(excess)
                 gains = improved - excess
                 rows = self._without_false_loops(rows_of(better), rows, gains, size(excess))
-        raise unsettled(self.solution(estimate, 0))
+        return np.inf
 
 
 def undefined(state: str) -> NoValueError:

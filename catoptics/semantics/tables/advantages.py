@@ -29,14 +29,19 @@ class Advantages(NamedTuple):
     """The rounding in each gain."""
 
 
-def advantages(backup: Backup, states: Groups, rows: Positions, guess: Numbers) -> Advantages:
-    """For the policy that takes these rows. Its values are refined until floats can do no more."""
-    loop, base, last = backup.after(picking(rows, backup.shape[0])).stopped, guess, np.inf
+def refined(loop: Backup, guess: Numbers) -> tuple[Numbers, Numbers]:
+    """The value of a loop that ends, as `base` and `rest`, refined until floats can do no more."""
+    base, last = guess, np.inf
     while True:
         rest = loop.shaped(base, base).fixpoint(loop.zeros())
         if (abs(rest) <= 4 * EPSILON * abs(base)).all() or not size(rest) < last / 2:
-            break
+            return base, rest
         base, last = base + rest, size(rest)
+
+
+def advantages(backup: Backup, states: Groups, rows: Positions, guess: Numbers) -> Advantages:
+    """For the policy that takes these rows."""
+    base, rest = refined(backup.after(picking(rows, backup.shape[0])).stopped, guess)
     shaped, own = backup.shaped(base, states.spread(base)), states.spread(rest)
     noise = 2 * backup.rounding * (shaped.gross(rest) + abs(own))
     return Advantages(base + rest, shaped(rest) - own, noise)

@@ -1,0 +1,88 @@
+"""The long run of one policy: the first terms of its value as the discount tends to 1.
+
+With `P*` the average of the powers of its chain, the gain is `g = P* r`. The bias is the `h` with
+`g + h = r + P h` and `P* h = 0`. Both are totals: cut the chain at one state of each closed class,
+its anchor, and the process is sure to end.
+
+>>> from catoptics import Finite, K, Set, stage
+>>> Bit = Finite[int]("Bit", [0, 1])
+>>> flip = Laurent(K(stage(Set.arrow(Bit, Bit, lambda bit: 1 - bit), [8, 0])).operator)
+>>> print(*flip.gain, *flip.bias)
+4 4 2 -2
+"""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from catoptics.core.scalars import Numbers, Positions
+from catoptics.numerics import graphs
+from catoptics.numerics.layers import Layer
+from catoptics.numerics.solvers import chains
+from catoptics.numerics.solvers.balance import ExactSolver
+from catoptics.optics.backup import WRITTEN, Backup
+from catoptics.prover.fixpoints import exact_fixpoint
+from catoptics.semantics.tables.advantages import refined
+
+
+class Laurent:
+    """`loop` is linear, and neither discounts nor ends."""
+
+    def __init__(self, loop: Backup, exactly: ExactSolver = exact_fixpoint) -> None:
+        WRITTEN.check(loop.entries, "Writing out this policy's chain")
+        self.loop, self._exactly = loop, exactly
+        self.rewards = loop(loop.zeros())
+        self._chain = chains.weighted(loop.moves, loop.is_float, loop.written.discount)
+        self.classes = graphs.closed_classes(self._chain, np.zeros(loop.shape[0], bool))
+        labels, firsts = np.unique(self.classes, return_index=True)
+        mass = loop.zeros()
+        mass[firsts[labels >= 0]] = 1
+        self._shares = chains.long_run(self._chain, self.classes, mass, exactly)
+        self._anchors = firsts[labels >= 0] if not loop.is_float else self._busiest()
+
+    def _busiest(self) -> Positions:
+        """A state that is seldom visited would make a poor anchor: the totals would be huge."""
+        order = np.argsort(-self._shares)
+        labels, firsts = np.unique(self.classes[order], return_index=True)
+        return order[firsts[labels >= 0]]
+
+    @cached_property
+    def gain(self) -> Numbers:
+        return self.limit(self.rewards)
+
+    @cached_property
+    def bias(self) -> Numbers:
+        return self.deviation(self.rewards - self.gain)
+
+    def limit(self, values: Numbers) -> Numbers:
+        """`P* values`: their mean in the long run, from each state."""
+        is_closed, means = self.classes >= 0, self.loop.zeros()
+        np.add.at(means, self.classes[is_closed], (self._shares * values)[is_closed])
+        if len(self._anchors) == 1:
+            return np.repeat(means[self.classes[self._anchors]], len(values))
+        if is_closed.all():
+            return means[self.classes]
+        on_arrival = self.loop.zeros()
+        on_arrival[self._anchors] = means[self.classes[self._anchors]]
+        return np.where(is_closed, means[self.classes], self._total(self._chain.affine(on_arrival)))
+
+    def deviation(self, rewards: Numbers) -> Numbers:
+        """The bias of rewards whose gain is 0."""
+        totals = self._total(rewards)
+        totals[self._anchors] = 0  # As it would be without rounding.
+        return np.asarray(totals - self.limit(totals))
+
+    def _total(self, rewards: Numbers) -> Numbers:
+        """The expected sum of the rewards until the process next comes to an anchor."""
+        cut = self._cut.paying(rewards)
+        if not cut.is_float:
+            return self._exactly(cut.written)
+        return np.asarray(np.add(*refined(cut, cut.zeros())))
+
+    @cached_property
+    def _cut(self) -> Backup:
+        chain, at_anchor = self._chain, self.loop.zeros()
+        at_anchor[self._anchors] = 1
+        away = chain.keeping(at_anchor[chain.columns] == 0)
+        return replace(self.loop, layers=[Layer(away, leak=chain.affine(at_anchor))])

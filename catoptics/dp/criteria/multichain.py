@@ -1,0 +1,122 @@
+"""Average reward per step, where it may differ from state to state.
+
+As the discount tends to 1, actions are ranked by `P g`, then by `r + P h`, and then by `P w`, for
+the policy's gain `g`, its bias `h`, and the `w` with `h + w = P w`. A policy that no action beats
+on these has the greatest gain, and among such policies the greatest bias (Veinott).
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from catoptics.core.scalars import EPSILON, Mask, Numbers, Positions
+from catoptics.dp import algorithms
+from catoptics.dp.criteria.average import Average, Rate
+from catoptics.dp.criteria.discounted import Iterate
+from catoptics.dp.criteria.laurent import Laurent
+from catoptics.dp.criteria.total import Total
+from catoptics.numerics.layers import Layer, size
+from catoptics.semantics.tables.choice import BEST, picking, rows_of
+from catoptics.semantics.tables.tables import Tables
+
+
+@dataclass(frozen=True, eq=False)
+class Multichain(Average):
+    """For a linear model in which each state takes its best action, or an opponent its worst."""
+
+    _last: list[tuple[Layer, Laurent]] = field(default_factory=list)
+
+    def series(self, policy: Layer) -> Laurent:
+        if not self._last or self._last[0][0] is not policy:
+            self._last[:] = [(policy, Laurent(self.model.following(policy)))]
+        return self._last[0][1]
+
+    def quickest(self, value: Numbers, policy: Layer | None, tol: float) -> Iterator[Iterate]:
+        return algorithms.policy_iteration(self, value, policy)
+
+    def opening(self, value: Numbers, policy: Layer | None) -> Layer:
+        return self.model.improve(value, None)[0] if policy is None else policy
+
+    def evaluate(self, policy: Layer, guess: Numbers) -> Numbers:
+        return self.series(policy).bias
+
+    def bias(self, policy: Layer, values: Numbers) -> Numbers:
+        return self.series(policy).bias
+
+    @property
+    def _is_ours(self) -> Mask:
+        """The rows among which the greatest is taken. The others are the opponent's."""
+        ones = np.ones(self.model.backup.shape[0], int)
+        return np.asarray(self.model.choice.merits(ones, self.model.states) > 0)
+
+    def improve(self, value: Numbers, keep: Layer | None) -> Iterate:
+        """In a game we move only once the opponent has no better reply, or the two might cycle."""
+        states, keep = self.model.states, self.opening(value, keep)
+        series, kept, is_ours = self.series(keep), rows_of(keep), self._is_ours
+        rows, is_tied = kept, np.ones(len(is_ours), bool)
+        is_tied[kept] = False
+        for level, (q, margin) in enumerate(self._rankings(series)):
+            edges = self.model.choice.merits(q - states.spread(q[kept]), states)
+            is_better = is_tied & (edges > margin)
+            best = states.argmax(np.where(is_better, edges, 0))
+            rows = np.where(is_better[best] & (rows == kept), best, rows)
+            is_tied &= abs(edges) <= margin
+            if level == 1 and not is_ours.all():  # A game is sure to end only on two rankings.
+                is_tied &= ~is_ours
+            if not is_tied.any():
+                break
+        if (rows != kept)[~is_ours[kept]].any():
+            rows = np.where(is_ours[kept], kept, rows)
+        policy = picking(rows, len(is_ours))
+        return Rate(policy, series.bias, -math.inf, math.inf, 0, True, gain=series.gain)
+
+    def _rankings(self, series: Laurent) -> Iterator[tuple[Numbers, float]]:
+        """Each ranking of the rows, and the difference in it that may be only rounding."""
+        backup = self.model.backup
+        expect = backup.paying(None)
+
+        def margin(*parts: Numbers) -> float:
+            return 8 * backup.rounding * sum(map(size, parts)) if backup.is_float else 0
+
+        yield expect(series.gain), margin(series.limit(abs(series.rewards)))
+        yield backup(series.bias), margin(series.rewards, series.bias)
+        third = series.deviation(-series.bias)
+        yield expect(third), margin(series.rewards, series.bias, third)
+
+    def confirmed(self, estimate: Iterate) -> Iterate:
+        """With the other side's actions fixed, neither side can move the gain by much."""
+        model, policy = self.model, estimate.policy
+        if not model.backup.is_float:
+            return replace(estimate, low=0.0, high=0.0)
+        series, is_ours, is_chosen = self.series(policy), self._is_ours, self._is_ours & False
+        is_chosen[rows_of(policy)] = True
+
+        def excess(side: Tables, is_free: Mask, sign: int) -> float:
+            is_kept, never = is_free | is_chosen, np.zeros(len(model.states), bool)
+            side = side if is_kept.all() else side.restricted(is_kept, never)
+            rows = np.flatnonzero(is_chosen[is_kept])
+            return _excess(replace(side, choice=BEST), rows, sign * series.gain, sign * series.bias)
+
+        low = -excess(replace(model, backup=model.backup.negated), ~is_ours, -1)
+        return replace(estimate, low=low, high=excess(model, is_ours, 1))
+
+
+def _excess(model: Tables, rows: Positions, gain: Numbers, bias: Numbers) -> float:
+    """The most by which any policy's gain can exceed `gain`, which is that of these rows.
+
+    Every run settles in an end component, and there earns no more than Odoni's bound for it. On the
+    way it can raise `gain` by no more than the best total of `P gain - gain`: a total reward.
+    """
+    backup, states = model.backup, model.states
+    shaped = backup.shaped(bias, states.spread(bias))
+    ceilings = shaped(backup.zeros()) + 2 * backup.rounding * shaped.gross(backup.zeros())
+    slack, spread = 4 * EPSILON * size(gain), float(np.ptp(gain))
+    if (anywhere := float(ceilings.max() - gain.min())) <= 1e-11 * size(gain):
+        return max(anywhere, 0) + slack
+    drifting = Total(replace(model, backup=backup.paying(None)))
+    level = drifting.levelled(gain)
+    settled = float((ceilings - states.spread(level))[drifting.idle[1]].max())
+    drift = spread and min(spread, drifting.total_advantage(level, rows) + size(level - gain))
+    return max(min(anywhere, settled + drift), 0) + slack
