@@ -19,17 +19,18 @@ from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
+from catoptics.categories.conditionals import Extended, conditioned
 from catoptics.categories.kleisli import Kleisli
 from catoptics.categories.linear import Linear
 from catoptics.categories.sets import Set, SetCat, name_of
 from catoptics.categories.stochastic import Place, SumError, distributions, factored, stored
 from catoptics.core import alignment, terms
 from catoptics.core.arrows import Arrow
-from catoptics.core.categories import Functor
+from catoptics.core.categories import Conditionals, Functor
 from catoptics.core.errors import ModelError, WiringError
-from catoptics.core.finite import Finite
+from catoptics.core.finite import Finite, restricted
 from catoptics.core.inputs import require_function
-from catoptics.core.objects import Ob
+from catoptics.core.objects import Ob, SomeOb
 from catoptics.core.scalars import Numbers, Positions, Real, Scalar, numbers, substituted
 from catoptics.core.tables import Array, places
 from catoptics.numerics.algebra import product
@@ -38,6 +39,7 @@ from catoptics.numerics.sparse import Matrix, Sparse, row_of
 
 A = TypeVar("A")
 B = TypeVar("B")
+M = TypeVar("M")
 B_co = TypeVar("B_co", covariant=True)
 
 
@@ -62,7 +64,7 @@ Rows: TypeAlias = Sequence[Sequence[Scalar]] | Array | SciPyMatrix
 """A matrix: nested lists, an array, or one of SciPy's sparse matrices."""
 
 
-class MarkCat(Linear["MarkCat"], Kleisli["MarkCat", Distribution[object]]):
+class MarkCat(Linear["MarkCat"], Kleisli["MarkCat", Distribution[object]], Conditionals["MarkCat"]):
     def kernel(
         self,
         dom: Ob[A],
@@ -129,6 +131,27 @@ class MarkCat(Linear["MarkCat"], Kleisli["MarkCat", Distribution[object]]):
         table = Sparse(arrow.cod.size or 0, Set.table(arrow))
         return self.generator(arrow.dom, arrow.cod, table, str(arrow))
 
+    def conditional(
+        self, joint: Arrow["MarkCat", A, tuple[M, B]]
+    ) -> Arrow["MarkCat", tuple[A, B], M]:
+        other, seen = self._outputs(joint)
+        rows = Extended(conditioned(self.matrix(joint), len(seen)), len(joint.dom) * len(seen))
+        return self.generator(joint.dom @ seen, other, rows, "conditional")
+
+    def disintegrate(
+        self, joint: Arrow["MarkCat", A, tuple[M, B]]
+    ) -> tuple[Arrow["MarkCat", A, tuple[object, B]], Arrow["MarkCat", object, M]]:
+        other, seen = self._outputs(joint)
+        kept, chances, rest = conditioned(self.matrix(joint), width := len(seen))
+        support: SomeOb = restricted(joint.dom @ seen, kept, f"(support in {joint.dom @ seen})")
+        lengths = np.bincount(kept // width, minlength=len(joint.dom))
+        columns = np.arange(len(kept)) * width + kept % width
+        draw = Sparse.of_rows(len(kept) * width, lengths, columns, chances)
+        return (
+            self.generator(joint.dom, support @ seen, draw, "marginal"),
+            self.generator(support, other, rest, "conditional"),
+        )
+
     def check(self, ob: Ob[A]) -> None:
         super().check(ob)
         if ob.size is None:
@@ -148,7 +171,11 @@ class MarkCat(Linear["MarkCat"], Kleisli["MarkCat", Distribution[object]]):
 
     def function(self, generator: Arrow["MarkCat", A, B]) -> Callable[[A], Distribution[object]]:
         def at(element: A) -> Distribution[object]:
-            start = Sparse(generator.dom.size or 0, np.array([generator.dom.index(element)]))
+            position, rows = generator.dom.index(element), generator.content
+            if isinstance(rows, Extended) and position not in rows.support:
+                seen = element[1] if isinstance(element, tuple) else element
+                raise ModelError(f"{seen!r} cannot be observed, so it has no posterior")
+            start = Sparse(generator.dom.size or 0, np.array([position]))
             row = product([start, *nominal([self.matrix_of(generator)])])
             total = Distribution[object]()
             for y, chance in zip(

@@ -1,4 +1,4 @@
-"""Category < Monoidal < Markov < Cartesian, closed categories, and functors.
+"""Category < Monoidal < Markov < Conditionals < Cartesian, closed categories, and functors.
 
 Composites and wirings are the same data in every category. A category adds its own generators and
 says what an arrow means: its value at an element, and when two are equal.
@@ -13,7 +13,7 @@ from types import GenericAlias
 from typing import TYPE_CHECKING, Generic, TypeVar, overload
 
 from catoptics.core import terms, wiring
-from catoptics.core.arrows import Arrow, Sense, difference
+from catoptics.core.arrows import Arrow, Sense, SomeArrow, difference
 from catoptics.core.errors import WiringError
 from catoptics.core.finite import I, Unit
 from catoptics.core.inputs import require_function
@@ -141,8 +141,60 @@ class Markov(Monoidal[C]):
         return self.copy(arrow.dom) >> self.id(arrow.dom) @ arrow
 
 
-class Cartesian(Markov[C]):
-    """A Markov category in which copying is natural too, so that `@` is the product."""
+class Conditionals(Markov[C]):
+    """A Markov category in which two outputs can be drawn in turn: y, and then m given y."""
+
+    @abstractmethod
+    def conditional(self, joint: Arrow[C, A, tuple[D, B]]) -> Arrow[C, tuple[A, B], D]:
+        """`X @ Y -> M`, for `X -> M @ Y`. It is unique only at the pairs that can occur."""
+
+    @abstractmethod
+    def disintegrate(
+        self, joint: Arrow[C, A, tuple[D, B]]
+    ) -> tuple[Arrow[C, A, tuple[object, B]], Arrow[C, object, D]]:
+        """Split `X -> M @ Y` into `X -> S @ Y`, which depends only on the marginal, and `S -> M`.
+
+        `S` holds just the pairs `(x, y)` that can occur, so the conditional on it is unique.
+        """
+
+    def invert(self, kernel: Arrow[C, A, B], prior: Arrow[C, Unit, A]) -> Arrow[C, B, A]:
+        """Bayes' rule: the input of `kernel`, given its output, when `prior` draws that input."""
+        self.require(kernel, "invert")
+        self.require(prior, "invert")
+        if prior.dom != I or prior.cod != kernel.dom:
+            raise WiringError(
+                f"to invert {kernel.signature}, the prior must be an arrow I -> {kernel.dom}, "
+                f"not {prior.signature}"
+            )
+        given = self.conditional(prior >> self.graph(kernel))
+        beside_nothing = self.wire(kernel.cod, I @ kernel.cod, lambda y: ((), y))
+        return (beside_nothing >> given).named(f"{kernel}†")
+
+    def _outputs(self, joint: Arrow[C, A, tuple[D, B]]) -> tuple[Ob[D], Ob[B]]:
+        self.require(joint, "A conditional")
+        if not isinstance(cod := joint.cod, Product):
+            raise WiringError(f"a conditional needs an arrow X -> M @ Y, not {joint.signature}")
+        return cod.left, cod.right
+
+
+class Cartesian(Conditionals[C]):
+    """A Markov category in which copying is natural too, so that `@` is the product.
+
+    The input settles both outputs, so neither says any more about the other.
+    """
+
+    def conditional(self, joint: Arrow[C, A, tuple[D, B]]) -> Arrow[C, tuple[A, B], D]:
+        other, seen = self._outputs(joint)
+        forget = self.wire(joint.dom @ seen, joint.dom, lambda pair: pair[0])
+        return forget >> joint >> self.wire(joint.cod, other, lambda pair: pair[0])
+
+    def disintegrate(
+        self, joint: Arrow[C, A, tuple[D, B]]
+    ) -> tuple[Arrow[C, A, tuple[object, B]], Arrow[C, object, D]]:
+        other, seen = self._outputs(joint)
+        draw: SomeArrow = self.graph(joint >> self.wire(joint.cod, seen, lambda pair: pair[1]))
+        rest: SomeArrow = joint >> self.wire(joint.cod, other, lambda pair: pair[0])
+        return draw, rest
 
 
 class Closed(Monoidal[C]):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from catoptics.core.arrows import Arrow
-from catoptics.core.categories import Cartesian, Category, Closed, Markov, Monoidal
+from catoptics.core.categories import Cartesian, Category, Closed, Conditionals, Markov, Monoidal
 from catoptics.core.finite import I, Unit
 from catoptics.core.objects import Boundary, Ob, SomeOb
 from catoptics.laws.cases import Equations, Sample
@@ -125,6 +125,30 @@ def discarding_is_natural(s: Sample[Markov[C]]) -> Equations:
     yield f >> c.discard(f.cod), c.discard(f.dom)
 
 
+def conditional_restores_the_joint(s: Sample[Conditionals[C]]) -> Equations:
+    (x, m, y), c = s.obs(3), s.category
+    joint = s.arrow(x, m @ y)
+    marginal = joint >> c.wire(m @ y, y, lambda w: w[1])
+    keep_y = c.wire(x @ y, (x @ y) @ y, lambda w: (w, w[1]))
+    yield c.graph(marginal) >> keep_y >> c.conditional(joint) @ c.id(y), joint
+    draw, rest = c.disintegrate(joint)
+    yield draw >> rest @ c.id(y), joint
+
+
+def inversion_obeys_bayes_rule(s: Sample[Conditionals[C]]) -> Equations:
+    f, c = s.arrow(), s.category
+    prior = s.arrow(I, f.dom)
+    yield prior >> f >> c.graph(c.invert(f, prior)) >> c.swap(f.cod, f.dom), prior >> c.graph(f)
+
+
+def inversions_compose_backwards(s: Sample[Conditionals[C]]) -> Equations:
+    """The chain rule, which holds at every output that can occur."""
+    (f, g), c = s.path(2), s.category
+    prior = s.arrow(I, f.dom)
+    seen, in_turn = prior >> f >> g, c.invert(g, prior >> f) >> c.invert(f, prior)
+    yield seen >> c.graph(c.invert(f >> g, prior)), seen >> c.graph(in_turn)
+
+
 def copying_is_natural(s: Sample[Markov[C]]) -> Equations:
     f, c = s.arrow(), s.category
     yield f >> whole(c.copy(f.cod)), whole(c.copy(f.dom)) >> f @ f
@@ -154,6 +178,11 @@ LAWS: dict[type, list[Callable[..., Equations]]] = {
         hexagon,
     ],
     Markov: [copying_is_a_commutative_comonoid, copying_respects_the_tensor, discarding_is_natural],
+    Conditionals: [
+        conditional_restores_the_joint,
+        inversion_obeys_bayes_rule,
+        inversions_compose_backwards,
+    ],
     Cartesian: [copying_is_natural],
     Closed: [uncurry_undoes_curry, curry_is_natural],
 }

@@ -11,19 +11,16 @@ from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
 
 from catoptics.categories.euc import Euc, EucCat, Quadratic, equality
-from catoptics.categories.euc.coordinates import dimension
 from catoptics.categories.euc.maps import Form
 from catoptics.categories.euc.reading import arithmetic
 from catoptics.categories.euc.values import as_arrow
 from catoptics.categories.exact import float_equality, in_time
 from catoptics.categories.gauss import Gauss, GaussCat, Noisy, NoisyCat
-from catoptics.categories.gauss.conditionals import conditioned
 from catoptics.categories.gauss.noisy import GaussOnNoisy, retagged
 from catoptics.core import terms
 from catoptics.core.actegories import SelfAction
 from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import ModelError, UndecidedError
-from catoptics.core.objects import Space
 from catoptics.core.wiring import Wiring
 from catoptics.optics.construction import Optic, Optics, register, representative
 from catoptics.optics.equivalence import by_combs, same_action
@@ -33,7 +30,7 @@ from catoptics.optics.linear_quadratic import (
     linear_quadratic,
     matrix_normal_form,
 )
-from catoptics.optics.slides import agree, certificate, factorise, halves
+from catoptics.optics.slides import agree, certificate
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -121,17 +118,6 @@ def _same_given_both_ends(
     """For any polynomial payoff: slide to the normal form, and average its backward pass."""
     one, two = (representative(certificate(optic).after) for optic in (f, g))
     return same(one.forward, two.forward) and same(*map(Noisy.mean, (one.backward, two.backward)))
-
-
-@factorise.register(GaussCat)
-def _(category: GaussCat, forward: SomeArrow) -> tuple[SomeArrow, SomeArrow]:
-    residual, cod = halves(forward.cod, forward)
-    draw, rest = conditioned(Gauss.law(forward), dimension(residual))
-    support = forward.dom @ Space[object]("noise", rest.matrix.shape[1] - dimension(forward.dom))
-    return (
-        Gauss.generator(forward.dom, support @ cod, draw, "marginal"),
-        Gauss.generator(support, residual, rest, "conditional"),
-    )
 
 
 @same_action.register(GaussCat)

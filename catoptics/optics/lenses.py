@@ -20,6 +20,7 @@ from typing import Generic, NamedTuple, TypeVar, overload
 
 import numpy as np
 
+from catoptics.categories.conditionals import ratios
 from catoptics.categories.conv import Conv, ConvCat
 from catoptics.categories.linear import of_entries
 from catoptics.categories.mark import Mark, MarkCat
@@ -37,7 +38,7 @@ from catoptics.optics.construction import (
     representative,
 )
 from catoptics.optics.finite import MarkConvOptics
-from catoptics.optics.slides import factorise, halves, normal_form, ratios
+from catoptics.optics.slides import halves, normal_form
 
 C = TypeVar("C")
 D = TypeVar("D")
@@ -119,11 +120,11 @@ def from_linear_lens(lens: SomeArrow, optics: object = None) -> object:
 
 def _conditioned(
     lens: Arrow[ConvCat, X, tuple[H, Y]],
-) -> tuple[Arrow[MarkCat, X, tuple[tuple[X, Y], Y]], Arrow[ConvCat, tuple[X, Y], H]]:
+) -> tuple[Arrow[MarkCat, X, tuple[object, Y]], Arrow[ConvCat, object, H]]:
     """Mark has no hom. So remember `(x, y)`, and find the expected map from it on the way back."""
     hom, cod = halves(lens.cod, lens)
     moves = Conv.matrix(lens >> Conv.discard(hom) @ Conv.id(cod))
-    forward, _ = factorise(Mark, Mark.generator(lens.dom, I @ cod, moves, "marginal"))
+    forward, _ = Mark.disintegrate(Mark.generator(lens.dom, I @ cod, moves, "marginal"))
     drawn, joint = Mark.matrix(forward), Conv.matrix(lens).canonical()
     kept = drawn.rows * len(cod) + drawn.columns % len(cod)
     entries, results = np.divmod(joint.columns.astype(np.int64), len(cod))

@@ -15,28 +15,17 @@ True
 """
 
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import singledispatch
 from typing import Generic, TypeVar
 
-import numpy as np
-
-from catoptics.categories.mark import Mark, MarkCat
 from catoptics.core import terms
 from catoptics.core.arrows import Arrow, SomeArrow, difference
-from catoptics.core.categories import Cartesian
+from catoptics.core.categories import Conditionals
 from catoptics.core.errors import UndecidedError, WiringError
-from catoptics.core.finite import restricted
 from catoptics.core.objects import Ob, Product
 from catoptics.core.scalars import (
-    Numbers,
-    in_common,
-    is_float,
-    is_symbolic,
-    numbers,
     require_tolerance,
 )
-from catoptics.numerics.sparse import Sparse, starts_of
 from catoptics.optics.boundaries import require_mean
 from catoptics.optics.construction import Optic, Optics, optics_between, optics_of, representative
 
@@ -133,55 +122,11 @@ def normal_form(
 
 @singledispatch
 def factorise(category: object, forward: Arrow[C, X, tuple[P, Y]]) -> tuple[SomeArrow, SomeArrow]:
-    """Split `X -> M @ Y` into `X -> S @ Y`, which depends only on the marginal, and `S -> M`.
-
-    `S` must be no more than the support of `(x, y)`, or the second arrow is not unique.
-    """
+    """`Conditionals.disintegrate`, which a category without conditionals may register."""
     raise UndecidedError(f"optics over {category} have no known normal form")
 
 
-@factorise.register(Cartesian)
-def _(
-    category: Cartesian[C], forward: Arrow[C, X, tuple[P, Y]]
-) -> tuple[Arrow[C, X, tuple[X, Y]], Arrow[C, X, P]]:
-    residual, cod = halves(forward.cod, forward)
-    get = forward >> category.wire(forward.cod, cod, lambda pair: pair[1])
-    along = forward >> category.wire(forward.cod, residual, lambda pair: pair[0])
-    return category.graph(get), along
-
-
-@factorise.register(MarkCat)
-def _(
-    category: MarkCat, forward: Arrow[MarkCat, X, tuple[P, Y]]
-) -> tuple[Arrow[MarkCat, X, tuple[tuple[X, Y], Y]], Arrow[MarkCat, tuple[X, Y], P]]:
-    residual, cod = halves(forward.cod, forward)
-    joint = Mark.matrix(forward).map(_cancelled).canonical()
-    residuals, results = np.divmod(joint.columns.astype(np.int64), width := len(cod))
-    pairs = joint.rows * width + results
-    order, (kept, counts) = np.argsort(pairs, kind="stable"), np.unique(pairs, return_counts=True)
-    grouped = Sparse(residual.size or 0, residuals[order], starts_of(counts), joint.weights[order])
-    marginal = _cancelled(grouped.row_sums(grouped.weights))
-    support = restricted(forward.dom @ cod, kept, f"(support in {forward.dom @ cod})")
-    lengths = np.bincount(kept // width, minlength=len(forward.dom))
-    columns = np.arange(len(kept)) * width + kept % width
-    draw = Sparse.of_rows(len(kept) * width, lengths, columns, marginal)
-    conditional = grouped.reweighted(ratios(grouped.weights, np.repeat(marginal, counts)))
-    return (
-        Mark.generator(forward.dom, support @ cod, draw, "marginal"),
-        Mark.generator(support, residual, conditional, "conditional"),
-    )
-
-
-def ratios(numerators: Numbers, denominators: Numbers) -> Numbers:
-    """The quotients, exact if both are."""
-    above, below = in_common(numerators, denominators)
-    return np.asarray(above / below) if is_float(above) else _cancelled(above * Fraction(1) / below)
-
-
-def _cancelled(values: Numbers) -> Numbers:
-    if is_float(values):
-        return values
-    return numbers(x.cancel() if is_symbolic(x) else x for x in values)
+factorise.register(Conditionals, lambda category, forward: category.disintegrate(forward))
 
 
 def halves(ob: Ob[tuple[P, Y]], arrow: Arrow[C, A, B]) -> tuple[Ob[P], Ob[Y]]:

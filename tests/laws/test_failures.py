@@ -9,7 +9,7 @@ from catoptics.categories.sets import SetCat
 from catoptics.core.actegories import SelfAction
 from catoptics.core.categories import Functor
 from catoptics.laws import functors, optics, suites
-from catoptics.laws.categories import LAWS
+from catoptics.laws.categories import LAWS, inversions_compose_backwards
 from catoptics.optics.construction import optics_between
 
 SET = laws.Examples(Set, laws.functions, laws.finite_sets([2, 3]))
@@ -31,7 +31,8 @@ def spoil(monkeypatch, method):
 
 def cases():
     for law in (law for group in LAWS.values() for law in group):
-        if law.__name__ != "discarding_is_natural":  # The powerset's tests break that one.
+        # The powerset's tests break the first, and only chance can break the second.
+        if law.__name__ not in ("discarding_is_natural", "inversions_compose_backwards"):
             yield law, SET
     for law in functors.functor_keeps_composition, functors.functor_keeps_the_tensor:
         yield partial(law, Functor(Set, Mark, Mark.embed)), SET
@@ -59,3 +60,15 @@ def test_each_law_catches_a_broken_category(law, examples, monkeypatch):
         spoil(monkeypatch, method)
     with pytest.raises(laws.LawError, match=name):
         laws.check_law(law, examples, tries=10)
+
+
+def test_the_chain_rule_catches_an_inversion_that_ignores_its_prior(monkeypatch):
+    sound = type(Mark).invert
+
+    def from_even_odds(self, kernel, prior):
+        even = Mark.from_matrix(prior.dom, prior.cod, [[1] * len(prior.cod)], normalise=True)
+        return sound(self, kernel, even)
+
+    monkeypatch.setattr(type(Mark), "invert", from_even_odds)
+    with pytest.raises(laws.LawError, match="inversions_compose_backwards"):
+        laws.check_law(inversions_compose_backwards, laws.Examples(Mark, laws.kernels), tries=10)

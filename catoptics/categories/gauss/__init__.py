@@ -1,6 +1,6 @@
 """Gauss: affine maps with normal noise. Discarding is natural, and copying is not.
 
-A covariance may be singular, and nothing here inverts one.
+A covariance may be singular, in a conditional too.
 
 >>> from catoptics import R
 >>> jitter = Gauss.arrow(R, R, lambda x: 2 * x, var=1)

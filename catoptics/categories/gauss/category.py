@@ -6,16 +6,17 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from catoptics.categories.euc import equality
-from catoptics.categories.euc.arrays import Entries, Floats, read, require_covariance
+from catoptics.categories.euc.arrays import Entries, Floats, read, require_covariance, tidied
 from catoptics.categories.euc.category import Euc, EucCat, Euclidean
 from catoptics.categories.euc.coordinates import dimension, flattened, nested
 from catoptics.categories.euc.maps import Gaussian
 from catoptics.categories.euc.reading import arithmetic, law
+from catoptics.categories.gauss.conditionals import conditioned
 from catoptics.core.arrows import Arrow
-from catoptics.core.categories import Functor
+from catoptics.core.categories import Conditionals, Functor
 from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.finite import I, Unit
-from catoptics.core.objects import Ob
+from catoptics.core.objects import Ob, SomeOb, Space
 from catoptics.core.scalars import Numbers, Real, floats, is_symbolic
 from catoptics.core.tables import is_constant
 
@@ -51,7 +52,7 @@ class Normal(Generic[B]):
         return f"Normal(mean={self.mean}, {spread})"
 
 
-class GaussCat(Euclidean["GaussCat"]):
+class GaussCat(Euclidean["GaussCat"], Conditionals["GaussCat"]):
     def arrow(
         self,
         dom: Ob[A],
@@ -148,6 +149,25 @@ class GaussCat(Euclidean["GaussCat"]):
         self.require(arrow, "Gauss.mean")
         whole = self.law(arrow)
         return Euc.generator(arrow.dom, arrow.cod, Gaussian(whole.matrix, whole.mean), f"E {arrow}")
+
+    def conditional(
+        self, joint: Arrow["GaussCat", A, tuple[C, B]]
+    ) -> Arrow["GaussCat", tuple[A, B], C]:
+        other, seen = self._outputs(joint)
+        _, locate, rest = conditioned(self.law(joint), dimension(other))
+        return self.generator(joint.dom @ seen, other, locate.then(rest).map(tidied), "conditional")
+
+    def disintegrate(
+        self, joint: Arrow["GaussCat", A, tuple[C, B]]
+    ) -> tuple[Arrow["GaussCat", A, tuple[object, B]], Arrow["GaussCat", object, C]]:
+        other, seen = self._outputs(joint)
+        draw, locate, rest = conditioned(self.law(joint), dimension(other))
+        noise = Space[object]("noise", len(locate.mean) - dimension(joint.dom))
+        support: SomeOb = joint.dom @ noise
+        return (
+            self.generator(joint.dom, support @ seen, draw, "marginal"),
+            self.generator(support, other, rest, "conditional"),
+        )
 
     def apply(self, arrow: Arrow["GaussCat", A, B], element: A) -> Normal[B]:
         return Normal(arrow.cod, self.mean(arrow)(element), self.law(arrow).covariance.copy())

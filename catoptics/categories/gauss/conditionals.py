@@ -1,6 +1,7 @@
 """Conditioning one part of a Gaussian on another, whose covariance may be singular."""
 
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,12 +17,25 @@ from catoptics.categories.euc.maps import Gaussian
 from catoptics.core.scalars import EPSILON, Numbers
 
 
-def conditioned(joint: Gaussian, size: int) -> tuple[Gaussian, Gaussian]:
-    """Split `x -> (m, y)`, where m has `size` coordinates, into `x -> (x, e, y)` and `(x, e) -> m`.
+class Conditioned(NamedTuple):
+    """A map `x -> (m, y)`, split on the pairs `(x, y)` that can occur.
 
-    e holds the noise of each coordinate of y that the earlier ones do not determine. So `(x, e)`
-    ranges over a whole space, and the second map is unique.
+    They are named `(x, e)`, where e holds the noise of each coordinate of y that the earlier ones
+    do not determine. So `(x, e)` ranges over a whole space, and the conditional on it is unique.
     """
+
+    draw: Gaussian
+    """`x -> (x, e, y)`."""
+
+    locate: Gaussian
+    """`(x, y) -> (x, e)`."""
+
+    conditional: Gaussian
+    """`(x, e) -> m`."""
+
+
+def conditioned(joint: Gaussian, size: int) -> Conditioned:
+    """Split `x -> (m, y)`, where m has `size` coordinates."""
     total, width = joint.matrix.shape
     left, explained = joint.covariance, zeros((total, total), joint.matrix)
     free: list[int] = []
@@ -42,7 +56,13 @@ def conditioned(joint: Gaussian, size: int) -> tuple[Gaussian, Gaussian]:
         block_diagonal([keep.covariance, drawn.covariance]),
     )
     matrix = np.hstack([joint.matrix[:size], explained[:size, free]])
-    return draw, Gaussian(matrix, joint.mean[:size], symmetrised(left[:size, :size]))
+    noise = np.hstack([-joint.matrix[free], identity(total, left)[free, size:]])
+    locate = Gaussian(
+        np.vstack([identity(width + total - size, left)[:width], noise]),
+        np.append(keep.mean, -joint.mean[free]),
+    )
+    rest = Gaussian(matrix, joint.mean[:size], symmetrised(left[:size, :size]))
+    return Conditioned(draw, locate, rest)
 
 
 def _is_spent(left: Numbers, whole: float, size: int, is_float: bool) -> bool:
