@@ -12,6 +12,7 @@ from typing import TypeVar
 import numpy as np
 
 from catoptics.categories.affine import Affine
+from catoptics.categories.conditionals import ratios
 from catoptics.categories.conv import Conv
 from catoptics.categories.mark import Mark
 from catoptics.core.arrows import Arrow, Sense, SomeArrow
@@ -26,7 +27,6 @@ from catoptics.optics.blocks import Blocks, blocks
 from catoptics.optics.boundaries import require_mean
 from catoptics.optics.construction import optic
 from catoptics.optics.representatives import Derived, Recipe
-from catoptics.optics.slides import ratios
 from catoptics.optics.stages import stages
 
 X = TypeVar("X")
