@@ -285,6 +285,14 @@ def test_a_float_horizon_keeps_its_bound():
     assert rough.error_bound < 1e-10
 
 
+def test_rounding_in_a_horizon_does_not_pass_for_a_cost():
+    """The action can always cancel the one square, so every period's value is 0."""
+    root = np.array([1.0, -2, -1, -3])
+    cost, N = np.outer(root, root), np.outer(root[:2], root[2:])
+    step = model([[2, 3], [-1, -1]], [[0, 0], [0, 1]], cost[:2, :2], cost[2:, 2:], 0.75, cross=N)
+    assert not co.solve_horizon([step] * 5)[0].value.matrix.any()
+
+
 def test_a_horizon_needs_no_stability():
     assert co.solve_horizon([model(2, 0, 1, 1, 1)] * 3)[0].value(1) == 1 + 4 + 16
 
@@ -444,6 +452,8 @@ def test_a_rational_loop_is_summed_just_where_it_converges():
     assert co.evaluate(co.stage(slow, lambda x: x)).value(1) == 10**30
     apart = Euc.affine(Plane, Plane, [[3, 0], [0, Fraction(1, 6)]])
     assert co.evaluate(co.stage(apart, lambda z: z[0] * z[1])).value((1, 1)) == 2
+    with pytest.raises(co.ConvergenceError):  # Any rounding of this model could make it infinite.
+        co.evaluate(co.stage(apart, lambda z: z[0] * z[1], 1.0))
     with pytest.raises(co.NoValueError):
         co.evaluate(co.stage(Euc.affine(R, R, -1), lambda x: x))
 

@@ -65,11 +65,11 @@ def step_rounding(model: LinearQuadratic, rule: Gaussian, future: Form) -> Form:
     return magnitude.map(lambda part: rounding_share(model.size) * part)
 
 
-def carried(model: LinearQuadratic, rule: Gaussian, future: Form, error: Form | None) -> Form:
-    """The error of one period's value at each state, given that of the next."""
-    matrix, vector, constant = step_rounding(model, rule, future).arrays
+def carried(loop: LinearQuadratic, noise: Form, error: Form | None) -> Form:
+    """A period's error at each state: its own rounding, and the error of the period after."""
+    matrix, vector, constant = noise.arrays
     own = Form(np.diag(_dominating(matrix) + vector / 2), 0 * vector, constant + vector.sum() / 2)
-    return own if error is None else model.under(rule)._replace(payoff=own)(error)
+    return own if error is None else loop._replace(payoff=own)(error)
 
 
 def _dominating(matrix: Numbers) -> Numbers:

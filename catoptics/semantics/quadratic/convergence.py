@@ -50,7 +50,10 @@ def where_it_sums(fixpoint: F, loop: LinearQuadratic) -> F:
             conditions.append(fades | is_blind)
     condition = sympy.And(*conditions)
     if condition == sympy.false:
-        raise NoValueError("the discounted payoffs do not sum, whatever the values of the symbols")
+        scope = (
+            ", whatever the values of the symbols" if symbols(motion) | symbols(discount) else ""
+        )
+        raise NoValueError(f"the discounted payoffs do not sum{scope}")
     guarded = np.frompyfunc(lambda entry: entry and sympy.Piecewise((entry, condition)), 1, 1)
     return fixpoint if condition == sympy.true else fixpoint.map(guarded)
 

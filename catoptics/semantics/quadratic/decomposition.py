@@ -108,7 +108,6 @@ def reduced(model: LinearQuadratic, stable: bool) -> Reduction:
         if not stable:
             _require_bounded_horizons(model, cost)
         model, (centre, prices, condition), rounding = _centred(model, seen, stable)
-    model = model.like(seen.rows)
     seen = seen._replace(rows=in_common(seen.rows, model.kernel.matrix)[0])
     unseen = ZeroDynamics.of(model.kernel.matrix, seen) if len(seen.pivots) < width else None
     if unseen and model.kernel.is_float:

@@ -1,7 +1,7 @@
 """The Bellman operator of a linear-quadratic model, on quadratic forms and affine policies."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -47,6 +47,11 @@ def require_linear_quadratic(optic: Arrow[C, A, B], in_floats: bool = False) -> 
     return found
 
 
+def _has_free_action(model: LinearQuadratic) -> bool:
+    effort = floats(model.payoff.matrix[model.size :, model.size :])
+    return not is_definite(effort * np.sign(effort.trace()))
+
+
 @dataclass(frozen=True)
 class OnForms:
     """K of a linear-quadratic optic, which is affine in the form."""
@@ -55,9 +60,8 @@ class OnForms:
 
     def __call__(self, value: Form, /) -> Form:
         """Where an action is free, rounding must not pass for its effect."""
-        q, size = self.model(value), self.model.size
-        effort = self.model.payoff.matrix[size:, size:]
-        if not q.is_float or is_definite(floats(effort * np.sign(effort.trace()))):
+        q = self.model(value)
+        if not (q.is_float and _has_free_action(self.model)):
             return q
         with np.errstate(over="ignore", invalid="ignore"):
             return Form(*map(denoised, q.arrays, self.model.absolute(value.map(abs)).arrays))
@@ -102,12 +106,16 @@ class Quadratics(Semantics[Form, Gaussian]):
         whole = require_linear_quadratic(self.step, ahead.is_float)
         kept = None if keep is None else self.read_policy(keep)
         rule = minimiser(self.cost(OnForms(whole)(ahead)), self.size, kept)
-        value, bound = Quadratic(self.pairs.left, whole.under(rule)(ahead).map(tidied)), 0.0
-        if value.form.is_float:
+        value, error = whole.under(rule)(ahead).map(tidied), None
+        if value.is_float:
+            noise = bounds.step_rounding(whole, rule, ahead.in_floats)
+            if _has_free_action(whole):  # The period before would take rounding for a cost.
+                value = Form(*map(partial(denoised, share=1), value.arrays, noise.arrays))
+                noise = noise.plus(noise)
             later = future.rounding if isinstance(future, Quadratic) else None
-            value.rounding = bounds.carried(whole, rule, ahead.in_floats, later)
-            bound = bounds.norm(value.rounding)
-        return Period(self.write_policy(rule), value, bound)
+            error = bounds.carried(whole.under(rule), noise, later)
+        bound = 0.0 if error is None else bounds.norm(error)
+        return Period(self.write_policy(rule), Quadratic(self.pairs.left, value, error), bound)
 
     def read(self, given: object, dom: Ob[X]) -> Form:
         if given is None:

@@ -94,6 +94,8 @@ class Optimum:
     def _require_stabilisable(self) -> None:
         kernel, _, discount = self.reduction.model
         if not is_stable(motion := uncontrollable(kernel.matrix)[1], discount):
+            if not self.reduction.is_convex and self.equation.settles():
+                raise ill_conditioned()  # A product of a growing and a shrinking mode can sum.
             growth = float(discount) * largest(np.linalg.eigvals(floats(motion))) ** 2
             raise NoValueError(
                 "the discounted payoffs do not sum, and the total is infinite under every policy: "

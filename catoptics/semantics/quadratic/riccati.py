@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from catoptics.categories.euc.arrays import symmetrised
+from catoptics.categories.euc.arrays import largest, symmetrised
 from catoptics.core.errors import ConvergenceError
 from catoptics.core.scalars import EPSILON, Numbers
 from catoptics.semantics.quadratic.greedy import divided, inverse, is_definite, no_optimum
@@ -75,6 +75,15 @@ class Riccati(NamedTuple):
         if (powers := squares(self.kernel @ graph)) is None:
             raise ill_conditioned()
         return lyapunov_sum(powers, graph.T @ self.cost @ graph)
+
+    def settles(self, steps: int = 200) -> bool:
+        """Whether plain value iteration comes to rest, though its policy may not stabilise."""
+        value = self.zero_start()
+        for _ in range(steps):
+            last, value = value, self.backup(value).value
+            if not largest(value) < HUGE:
+                return False
+        return bool(largest(value - last) <= EPSILON**0.5 * largest(value))
 
     def doubled(self, start: Numbers, is_convex: bool) -> Numbers | None:
         """The limit of value iteration from `start`, or `None` unless its policy stabilises.

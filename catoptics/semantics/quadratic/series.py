@@ -104,7 +104,7 @@ def growing(matrix: Numbers, discount: Real) -> Numbers:
     """Rows that span the left eigenspaces on which `β|λ|² > 1`, by more than rounding."""
     matrix = floats(matrix) * float(discount) ** 0.5
     if largest(np.linalg.eigvals(matrix)) <= 1:
-        return matrix[:0]
+        return np.zeros((0, len(matrix)))
     from scipy.linalg import schur
 
     def grows(real: float, imaginary: float) -> bool:

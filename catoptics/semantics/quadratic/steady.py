@@ -68,6 +68,6 @@ def require_known_level(model: LinearQuadratic, rounding: float) -> None:
 
 def no_steady_state() -> NoValueError:
     return NoValueError(
-        "the total is infinite: there is no discounting, and no best steady state in which the "
-        "payoff could come to 0. Use a discount below 1, or solve_horizon"
+        "the total is infinite: the discount is 1 or more, and there is no best steady state in "
+        "which the payoff could come to 0. Use a discount below 1, or solve_horizon"
     )

@@ -83,8 +83,8 @@ def _fixpoint(loop: LinearQuadratic) -> Form:
         return Form(matrix, vector, tidied(each / (Fraction(1) - discount)).item())
     if not vanishes(each):
         raise NoValueError(
-            "the total is infinite: there is no discounting, and the payoff of each step tends to "
-            f"{tidied(each).item()}"
+            "the total is infinite: the discount is 1 or more, and the payoff of each step "
+            f"tends to {tidied(each).item()}"
         )
     if not kernel.is_noisy and vanishes(kernel.mean):
         return Form(matrix, vector, 0)
