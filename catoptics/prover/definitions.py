@@ -3,67 +3,46 @@
 from collections.abc import Callable
 
 import sympy as sp
-from flint import fmpq
 
 from catoptics.prover import expressions as e
-
-
-def _number(p: int, q: int = 1) -> e.Expression:
-    return e.Constant(fmpq(p, q))
-
-
-def _call(operation: e.Builtin, *args: e.Expression) -> e.Expression:
-    return e.Call(operation, args)
-
-
-def _negative(x: e.Expression) -> e.Expression:
-    return _call("mul", _number(-1), x)
-
-
-def minus(x: e.Expression, y: e.Expression) -> e.Expression:
-    return _call("add", x, _negative(y))
-
-
-def _over(x: e.Expression, y: e.Expression) -> e.Expression:
-    return _call("mul", x, _call("pow", y, _number(-1)))
+from catoptics.prover.terms import by_sign, call, minus, negative, number, over
 
 
 def _log(x: e.Expression, base: e.Expression | None = None) -> e.Expression:
-    return _call("log", x) if base is None else _over(_log(x), _log(base))
+    return call("log", x) if base is None else over(_log(x), _log(base))
 
 
 def _sinh(x: e.Expression) -> e.Expression:
-    return _over(minus(_call("exp", x), _call("exp", _negative(x))), _number(2))
+    return over(minus(call("exp", x), call("exp", negative(x))), number(2))
 
 
 def _cosh(x: e.Expression) -> e.Expression:
-    return minus(_call("exp", x), _sinh(x))
+    return minus(call("exp", x), _sinh(x))
 
 
-def _by_sign(
+def _step(
     x: e.Expression, below: e.Expression, at: e.Expression, above: e.Expression
 ) -> e.Expression:
-    rest = e.Conditional(e.Relation(x, e.ZERO), e.Relation(x, e.NONZERO), at, above)
-    return e.Conditional(e.Relation(x, e.NEGATIVE), e.Relation(x, e.NONNEGATIVE), below, rest)
+    return by_sign(x, e.NEGATIVE, below, by_sign(x, e.ZERO, at, above))
 
 
 DEFINITIONS: dict[type, Callable[..., e.Expression]] = {
     sp.log: _log,
-    type(sp.E): lambda: _call("exp", _number(1)),
-    sp.Min: lambda *xs: _negative(_call("max", *map(_negative, xs))),
-    sp.ceiling: lambda x: _negative(_call("floor", _negative(x))),
-    sp.Mod: lambda x, y: minus(x, _call("mul", y, _call("floor", _over(x, y)))),
-    sp.sign: lambda x: _by_sign(x, _number(-1), _number(0), _number(1)),
-    sp.Heaviside: lambda x, at: _by_sign(x, _number(0), at, _number(1)),
-    sp.tan: lambda x: _over(_call("sin", x), _call("cos", x)),
-    sp.cot: lambda x: _over(_call("cos", x), _call("sin", x)),
-    sp.sec: lambda x: _over(_number(1), _call("cos", x)),
-    sp.csc: lambda x: _over(_number(1), _call("sin", x)),
+    type(sp.E): lambda: call("exp", number(1)),
+    sp.Min: lambda *xs: negative(call("max", *map(negative, xs))),
+    sp.ceiling: lambda x: negative(call("floor", negative(x))),
+    sp.Mod: lambda x, y: minus(x, call("mul", y, call("floor", over(x, y)))),
+    sp.sign: lambda x: _step(x, number(-1), number(0), number(1)),
+    sp.Heaviside: lambda x, at: _step(x, number(0), at, number(1)),
+    sp.tan: lambda x: over(call("sin", x), call("cos", x)),
+    sp.cot: lambda x: over(call("cos", x), call("sin", x)),
+    sp.sec: lambda x: over(number(1), call("cos", x)),
+    sp.csc: lambda x: over(number(1), call("sin", x)),
     sp.sinh: _sinh,
     sp.cosh: _cosh,
-    sp.tanh: lambda x: _over(_sinh(x), _cosh(x)),
+    sp.tanh: lambda x: over(_sinh(x), _cosh(x)),
     sp.conjugate: lambda x: x,
     sp.re: lambda x: x,
-    sp.im: lambda x: _call("mul", _number(0), x),
+    sp.im: lambda x: call("mul", number(0), x),
     sp.UnevaluatedExpr: lambda x: x,
 }

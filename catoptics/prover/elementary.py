@@ -81,7 +81,9 @@ class Elementary(Hypotheses):
         weights = self._weights(log, [known.log for known in self._exponentials])
         if weights is None:
             self.exact = False
-            value = self.variable([log], lambda e: _alike(log, e - 1), signs=POSITIVE)
+            value = self.variable(
+                [log], lambda e: _alike(log, e - 1), signs=POSITIVE, meaning=("exp", log)
+            )
             self._exponentials.append(ExpPoint(log, value))
         else:
             value = self.number(1)
@@ -93,7 +95,7 @@ class Elementary(Hypotheses):
     def pi(self) -> Ratio:
         if self._pi is None:
             self.exact = False
-            self._pi = self.variable()
+            self._pi = self.variable(meaning=("pi",))
             self.pin(self._pi, Call("pi", ()))
             self._rotations.insert(0, Rotation(self._pi * fmpq(1, 2), *map(self.number, (0, 1))))
         return self._pi
@@ -181,7 +183,8 @@ class Elementary(Hypotheses):
                 return both(has_sign(root**degree - base, ZERO), *refines)
 
             signs = POSITIVE if self.condition(base, POSITIVE) is True else NONNEGATIVE
-            value = self.variable([base, *(old for old, _ in coarser)], law, signs=signs)
+            inputs, share = [base, *(old for old, _ in coarser)], self.number(fmpq(1, degree))
+            value = self.variable(inputs, law, signs=signs, meaning=("pow", base, share))
             self.rewrite(value**degree, base)
             for old, n in coarser:
                 self.rewrite(old, value**n)
@@ -197,7 +200,7 @@ class Elementary(Hypotheses):
             if known.value.top == factor.top:
                 return known.log
         self.exact = False
-        log = self.variable([factor], lambda log: _alike(log, factor - 1))
+        log = self.variable([factor], lambda log: _alike(log, factor - 1), meaning=("log", factor))
         if factor.constant is not None:
             self.pin(log, Call("log", (Constant(factor.constant),)))
         self._exponentials.append(ExpPoint(log, factor))
@@ -213,7 +216,7 @@ class Elementary(Hypotheses):
         self.exact = False
         earlier = list(self._rotations)
         half_turns = [self._pi] if self._pi else []
-        cos = self.variable()
+        cos = self.variable(meaning=("cos", angle))
 
         def law(sin: Ratio) -> SignCondition:
             return both(
@@ -227,7 +230,8 @@ class Elementary(Hypotheses):
                 *(congruence([angle], [r.angle], [cos - r.cos, sin - r.sin]) for r in earlier),
             )
 
-        sin = self.variable([angle, cos, *(part for r in earlier for part in r)], law)
+        inputs = [angle, cos, *(part for r in earlier for part in r)]
+        sin = self.variable(inputs, law, meaning=("sin", angle))
         # The pair's law is kept with the sine, so a query about the cosine must reach the sine.
         self.variables[-2].inputs = sin.variables
         self.rewrite(sin * sin, -cos * cos + 1)

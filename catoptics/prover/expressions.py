@@ -108,7 +108,7 @@ class Finding:
 
     status: Literal["proved", "refuted", "undecided", "empty"]
     reason: str = ""
-    witness: tuple[fmpq | Algebraic, ...] = ()
+    witness: tuple[Expression, ...] = ()
     undefined: bool = False
 
 
@@ -116,6 +116,12 @@ def conjuncts(claim: Claim) -> list[Claim]:
     if isinstance(claim, Junction) and (claim.every or len(claim.parts) == 1):
         return [conjunct for part in claim.parts for conjunct in conjuncts(part)]
     return [claim]
+
+
+def relations(claim: Claim) -> list[Relation]:
+    if isinstance(claim, Relation):
+        return [claim]
+    return [relation for part in claim.parts for relation in relations(part)]
 
 
 class Undefined(Exception):

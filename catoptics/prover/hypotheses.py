@@ -11,14 +11,23 @@ from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Self, TypeAlias
 
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
 from catoptics.prover.algebraic import sign
 from catoptics.prover.boxes import Range, signs_on_box
 from catoptics.prover.budget import afford
-from catoptics.prover.expressions import ANY_SIGN, NONZERO, POSITIVE, ZERO, Signs
+from catoptics.prover.expressions import (
+    ANY_SIGN,
+    NONZERO,
+    POSITIVE,
+    ZERO,
+    Builtin,
+    Expression,
+    Foreign,
+    Signs,
+)
 from catoptics.prover.ratios import Ratio, factored, times, variables
 from catoptics.prover.semialgebraic import (
     Atom,
@@ -42,12 +51,19 @@ class RingFull(Exception):
     """Start again with a ring of more variables."""
 
 
+Meaning: TypeAlias = Expression | tuple[Builtin, *tuple[Ratio, ...]]
+"""What a variable stands for: an expression, or an operation on values of earlier variables."""
+
+_AUXILIARY = Foreign("an auxiliary variable")
+
+
 @dataclass
 class Variable:
     inputs: frozenset[int]
     """The variables that its law mentions."""
     state_law: Callable[[], SignCondition]
     integer: bool
+    meaning: Meaning
 
     @cached_property
     def law(self) -> SignCondition:
@@ -85,13 +101,14 @@ class Hypotheses:
         *,
         signs: Signs = ANY_SIGN,
         integer: bool = False,
+        meaning: Meaning = _AUXILIARY,
     ) -> Ratio:
         """A new variable with one of `signs`, which `law` relates to the `inputs`."""
         if len(self.variables) == self.ring.nvars():
             raise RingFull
         new = Ratio(self.ring.gen(len(self.variables)))
         mentioned = frozenset[int]().union(*(value.variables for value in inputs))
-        self.variables.append(Variable(mentioned, lambda: law(new), integer))
+        self.variables.append(Variable(mentioned, lambda: law(new), integer, meaning))
         self.assume(has_sign(new, signs))
         return new
 

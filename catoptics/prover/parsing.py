@@ -15,7 +15,9 @@ from catoptics.core.errors import ClaimError, UndecidedError
 from catoptics.prover import expressions as e
 from catoptics.prover.algebraic import Algebraic, real_roots
 from catoptics.prover.budget import seconds_left
-from catoptics.prover.definitions import DEFINITIONS, minus
+from catoptics.prover.definitions import DEFINITIONS
+from catoptics.prover.sums import summed
+from catoptics.prover.terms import minus
 
 RELATIONS = {
     "==": e.ZERO,
@@ -59,13 +61,17 @@ class Parser:
 
     def witness(self, finding: e.Finding) -> dict[object, sp.Expr]:
         """The point that the search found, in the caller's symbols."""
-        values = (Algebraic.of(value).to_sympy() for value in finding.witness)
+        values = map(_to_sympy, finding.witness)
         pairs = zip(self.unknowns.values(), values, strict=False)
         witness = dict(sorted(pairs, key=lambda pair: (not pair[0].is_Symbol, str(pair[0]))))
         for symbol, value in witness.items():
             for fact in _NUMBER_FACTS:
                 assumed = getattr(symbol, f"is_{fact}")
-                if assumed is not None and bool(getattr(value, f"is_{fact}")) != assumed:
+                known = getattr(value, f"is_{fact}")
+                if (
+                    assumed is not None
+                    and (bool(known) if value.is_algebraic else known) != assumed
+                ):
                     kind = fact if assumed else f"not {fact}"
                     raise UndecidedError(f"the prover cannot use that {symbol} is {kind}")
         return witness
@@ -91,7 +97,8 @@ class Parser:
                 seconds_left()
                 self._visited[id(node)] = node
                 stack.append((node, True))
-                if not isinstance(node, sp.CRootOf | sp.IndexedBase):  # Their symbols are labels.
+                # The symbols in these are labels or indices, and no unknowns.
+                if not isinstance(node, sp.CRootOf | sp.IndexedBase | sp.Sum):
                     stack.extend((arg, False) for arg in node.args)
 
     def _inspect(self, node: sp.Basic) -> None:
@@ -168,6 +175,11 @@ class Parser:
             self._terms[node] = self._read_term(node)
         return self._terms[node]
 
+    def _inspected(self, node: sp.Basic) -> e.Expression:
+        for part in self._parts_first(node):
+            self._inspect(part)
+        return self._term(node)
+
     def _read_term(self, node: sp.Basic) -> e.Expression:
         kind = type(node)
         if node.is_Rational:
@@ -190,6 +202,8 @@ class Parser:
                 when, unless = self._claim(condition, True), self._claim(condition, False)
                 term = e.Conditional(when, unless, self._term(value), term)
             return term
+        if isinstance(node, sp.Sum):
+            return summed(node, self._inspected)
         if isinstance(node, sp.CRootOf) and node.is_real:
             polynomial = fmpz_poly([int(c) for c in reversed(node.poly.all_coeffs())])
             return e.Constant(real_roots(polynomial)[node.index])
@@ -202,6 +216,14 @@ class Parser:
         unknown = e.Uninterpreted(number, tuple(map(self._term, args)), *_assumed(node))
         self.unknowns[unknown] = node
         return unknown
+
+
+def _to_sympy(number: e.Expression) -> sp.Expr:
+    if isinstance(number, e.Constant) and number.value is not None:
+        return Algebraic.of(number.value).to_sympy()
+    assert isinstance(number, e.Call)
+    kinds = {operation: kind for kind, operation in _OPERATIONS.items()} | {"log": sp.log}
+    return kinds[number.operation](*map(_to_sympy, number.args))
 
 
 @lru_cache(maxsize=4096)

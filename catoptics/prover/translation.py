@@ -1,5 +1,6 @@
 """Expressions as rational functions on a case, and claims as conditions on their signs."""
 
+from collections.abc import Sequence
 from functools import reduce
 from operator import add, mul
 
@@ -7,16 +8,19 @@ from flint import fmpq, fmpq_poly
 
 from catoptics.prover import expressions as e
 from catoptics.prover.algebraic import Algebraic
+from catoptics.prover.boxes import Range
 from catoptics.prover.budget import seconds_left
 from catoptics.prover.elementary import Elementary, congruence
+from catoptics.prover.hypotheses import Meaning
+from catoptics.prover.meanings import Meanings
 from catoptics.prover.ratios import Ratio
 from catoptics.prover.semialgebraic import SignCondition, both, either, has_sign, join
 
 
-class Case(Elementary):
+class Case(Elementary, Meanings):
     """A part of the domain, and the rational function that each expression equals there."""
 
-    def __init__(self, problem: e.Problem, size: int) -> None:
+    def __init__(self, unknowns: Sequence[e.Uninterpreted], size: int, splits_maxima: bool) -> None:
         super().__init__(size)
         self.unknowns: dict[e.Uninterpreted, int] = {}
         """The variable for each unknown."""
@@ -26,8 +30,9 @@ class Case(Elementary):
         """Why some relation could not be translated, if one could not."""
         self._values: dict[e.Expression, Ratio] = {}
         self._applications: list[tuple[object, list[Ratio], Ratio]] = []
-        self._one_parameter = len(problem.unknowns) <= 1
-        for unknown in problem.unknowns:
+        self._remainders: dict[int, Ratio] = {}
+        self._splits_maxima = splits_maxima
+        for unknown in unknowns:
             if not unknown.args:
                 self.value(unknown)
 
@@ -47,6 +52,9 @@ class Case(Elementary):
                 raise
             self.exact, self.unsupported = False, str(cause)
             return in_doubt
+
+    def ranges(self) -> dict[e.Uninterpreted, Range]:
+        return {unknown: self.box.get(v, Range()) for unknown, v in self.unknowns.items()}
 
     def value(self, term: e.Expression) -> Ratio:
         if term not in self._values:
@@ -104,7 +112,9 @@ class Case(Elementary):
             case "pi":
                 return self.pi()
             case "atan" | "erf":
-                return self._application(operation, args)
+                return (
+                    self._application(operation, args, (operation, *args)) if args[0] else args[0]
+                )
 
     def _raised(self, base: Ratio, exponent: Ratio) -> Ratio:
         power = exponent.constant
@@ -112,7 +122,7 @@ class Case(Elementary):
             if self.has(base, e.POSITIVE):
                 return self.exp(exponent * self.log(base))
             if self.has(base, e.NEGATIVE):
-                raise e.Unsupported("a base may be negative under a symbolic exponent")
+                return self._raised(-base, exponent) * (-1 if self._is_odd(exponent) else 1)
             if self.has(exponent, e.NEGATIVE):
                 raise e.Undefined(e.POLE)
             return self.number(int(self.has(exponent, e.ZERO)))
@@ -124,6 +134,22 @@ class Case(Elementary):
             raise self._not_real()
         return base if base.top.is_zero() else self.power(base, power)
 
+    def _is_odd(self, exponent: Ratio) -> bool:
+        """The parity of a polynomial in whole numbers, on a case that fixes the parity of each."""
+        is_whole = all(self.variables[v].integer for v in exponent.variables)
+        if not (
+            is_whole and exponent.bottom.is_one() and all(c.q == 1 for c in exponent.top.coeffs())
+        ):
+            raise e.Unsupported("a base may be negative under a symbolic exponent")
+        remainders = [fmpq(0)] * self.ring.nvars()
+        for v in sorted(exponent.variables):
+            if v not in self._remainders:
+                n = Ratio(self.ring.gen(v))
+                self._remainders[v] = rest = n - self._floor(n * fmpq(1, 2)) * 2
+                self.assume(either(has_sign(rest, e.ZERO), has_sign(rest - 1, e.ZERO)))
+            remainders[v] = fmpq(int(not self.has(self._remainders[v], e.ZERO)))
+        return bool(exponent.top(*remainders).p % 2)
+
     def _not_real(self) -> e.Undefined:
         self.exact = False  # SymPy's complex values might still make the relation true.
         return e.Undefined(e.NOT_REAL)
@@ -132,7 +158,7 @@ class Case(Elementary):
         first = self.condition(a - b, e.NONNEGATIVE)
         if first is not True and self.condition(a - b, e.NONPOSITIVE) is True:
             return b
-        if isinstance(first, bool) or self._one_parameter:
+        if isinstance(first, bool) or self._splits_maxima:
             return a if self.decide(first) else b
         # A variable in place of a split spares the 2ⁿ cases of n independent maxima.
         for function, args, known in self._applications:
@@ -146,7 +172,8 @@ class Case(Elementary):
             )
 
         absolute = (a + b).top.is_zero()
-        top = self.variable([a, b], law, signs=e.NONNEGATIVE if absolute else e.ANY_SIGN)
+        signs = e.NONNEGATIVE if absolute else e.ANY_SIGN
+        top = self.variable([a, b], law, signs=signs, meaning=("max", a, b))
         self._applications.append(("max", [a, b], top))
         return top
 
@@ -154,11 +181,11 @@ class Case(Elementary):
         def law(n: Ratio) -> SignCondition:
             return both(has_sign(x - n, e.NONNEGATIVE), has_sign(x - n - 1, e.NEGATIVE))
 
-        return self.variable([x], law, integer=True)
+        return self.variable([x], law, integer=True, meaning=("floor", x))
 
     def _algebraic(self, number: Algebraic) -> Ratio:
         low, high = number.enclosure(fmpq(1, 2**20))
-        root, zero = self.variable(), self.number(0)
+        root, zero = self.variable(meaning=e.Constant(number)), self.number(0)
         for coefficient in reversed(fmpq_poly(number.polynomial).coeffs()):
             zero = zero * root + coefficient
         for value, signs in (zero, e.ZERO), (root - low, e.POSITIVE), (root - high, e.NEGATIVE):
@@ -168,9 +195,11 @@ class Case(Elementary):
     def _unknown(self, unknown: e.Uninterpreted) -> Ratio:
         args = [self.value(arg) for arg in unknown.args]
         if args:
-            value = self._application(unknown.function, args, unknown.signs, unknown.integer)
+            value = self._application(
+                unknown.function, args, unknown, unknown.signs, unknown.integer
+            )
         else:
-            value = self.variable(signs=unknown.signs, integer=unknown.integer)
+            value = self.variable(signs=unknown.signs, integer=unknown.integer, meaning=unknown)
         if unknown.parity is not None:
             self.assume(has_sign(value - self.variable(integer=True) * 2 - unknown.parity, e.ZERO))
         if unknown.integer and 0 not in unknown.signs and len(unknown.signs) == 1:
@@ -178,7 +207,12 @@ class Case(Elementary):
         return value
 
     def _application(
-        self, function: object, args: list[Ratio], signs: e.Signs = e.ANY_SIGN, whole: bool = False
+        self,
+        function: object,
+        args: list[Ratio],
+        meaning: Meaning,
+        signs: e.Signs = e.ANY_SIGN,
+        whole: bool = False,
     ) -> Ratio:
         """The value of a function of which all that is known is that equal arguments agree."""
         self.exact = False
@@ -191,7 +225,7 @@ class Case(Elementary):
             return join(True, (congruence(args, those, [new - old]) for those, old in earlier))
 
         inputs = [*args, *(old for _, old in earlier[-1:])]
-        value = self.variable(inputs, law, signs=signs, integer=whole)
+        value = self.variable(inputs, law, signs=signs, integer=whole, meaning=meaning)
         self._applications.append((function, args, value))
         return value
 

@@ -52,7 +52,7 @@ class Valuation:
                 return min(truths, default=Truth.TRUE)
             return max(truths, default=Truth.FALSE)
         try:
-            with _precision():
+            with precision():
                 value = self.value(claim.term)
         except e.Undefined as cause:
             self.undefined = str(cause)
@@ -72,7 +72,7 @@ class Valuation:
 
     def is_consistent(self) -> bool:
         """Whether each function has been given one value at each of its arguments."""
-        with _precision():
+        with precision():
             for unknown in self.point:
                 try:
                     self.value(unknown)
@@ -138,7 +138,7 @@ class Valuation:
 def enclose(term: e.Expression) -> tuple[fmpq, fmpq] | None:
     """Rationals just below and above a term without unknowns, if it is one, and of modest size."""
     try:
-        with _precision():
+        with precision():
             value = acb(Valuation({}).value(term))
             if not (value.imag.is_zero() and abs(value) < 2**256):
                 return None
@@ -150,7 +150,7 @@ def enclose(term: e.Expression) -> tuple[fmpq, fmpq] | None:
 
 
 @contextmanager
-def _precision() -> Iterator[None]:
+def precision() -> Iterator[None]:
     with _precision_lock, flint.ctx.workprec(_BITS):
         yield
 
