@@ -24,7 +24,7 @@ from catoptics.core.objects import R
 from catoptics.core.scalars import Numbers, Real, is_float, is_rational
 from catoptics.optics.construction import representative
 from catoptics.optics.representatives import Representative
-from catoptics.optics.stages import pieces
+from catoptics.optics.stages import graphed, pieces
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -122,10 +122,13 @@ def _composite(
     if len(parts := pieces(optic)) > 1:
         read = [found for part in parts if (found := part.view(of_piece))]
         return reduce(LinearQuadratic.then, read) if len(read) == len(parts) else None
-    passes = _passes(representative(optic), in_floats)
-    return passes and LinearQuadratic(
-        passes.kernel, passes.payoff.pulled(passes.memory), passes.discount
-    )
+    triple = representative(optic)
+    if move := graphed(terms.steps(triple.forward)):  # In a stage, the residual is the input.
+        kernel, back = law(move, in_floats), _backward(triple, in_floats)
+        return LinearQuadratic(kernel, *back) if kernel and back else None
+    if not (passes := _passes(triple, in_floats)):
+        return None
+    return LinearQuadratic(passes.kernel, passes.payoff.pulled(passes.memory), passes.discount)
 
 
 class _Passes(NamedTuple):
@@ -139,19 +142,19 @@ class _Passes(NamedTuple):
 
 
 def _passes(triple: Representative, in_floats: bool) -> _Passes | None:
-    if not (there := law(triple.forward, in_floats)):
-        return None
-    if not (back := form(triple.backward, in_floats)) or has_entries(back.matrix[-1]):
+    if not (there := law(triple.forward, in_floats)) or not (back := _backward(triple, in_floats)):
         return None
     size = dimension(triple.residual)
     kept, passed = slice(0, size), slice(size, None)
-    return _Passes(
-        there.marginal(kept),
-        there.marginal(passed),
-        there.covariance[kept, passed],
-        Form(back.matrix[kept, kept], back.vector[kept], back.constant),
-        back.vector.item(size),
-    )
+    joint = there.covariance[kept, passed]
+    return _Passes(there.marginal(kept), there.marginal(passed), joint, *back)
+
+
+def _backward(triple: Representative, in_floats: bool) -> tuple[Form, Real] | None:
+    """The payoff, as a function of the residual, and the discount."""
+    if not (back := form(triple.backward, in_floats)) or has_entries(back.matrix[-1]):
+        return None
+    return Form(back.matrix[:-1, :-1], back.vector[:-1], back.constant), back.vector.item(-1)
 
 
 def matrix_normal_form(optic: Arrow[C, A, B]) -> list[Coefficients] | None:

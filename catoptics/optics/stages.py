@@ -82,7 +82,7 @@ def stages_of_piece(piece: SomeArrow) -> list[Move]:
     payoff = _coefficients(triple.backward)
     steps = terms.steps(triple.forward)
     for cut in -2, -3:  # The residual is the input of a last kernel, which a draw may precede.
-        if kernel := _graphed(steps[cut:]):
+        if kernel := graphed(steps[cut:]):
             drawn = [Move(reduce(rshift, steps[:cut]), Affine(dom))] if steps[:cut] else []
             return [*drawn, Move(kernel, payoff(kernel.dom, None))]
     if triple.residual == I:
@@ -113,7 +113,7 @@ def discounting(payoff: Affine, matrix: Matrix) -> list[Layer]:
     return [Layer(Sparse.diagonal(discounts), payoff.reward, 1, 1 - discounts), Layer(matrix)]
 
 
-def _graphed(steps: list[SomeArrow]) -> SomeArrow | None:
+def graphed(steps: list[SomeArrow]) -> SomeArrow | None:
     """The kernel f, if these steps are `copy >> id @ f` or `copy >> f @ id >> swap`."""
     match [step.content for step in steps]:
         case [wiring.COPY, Tensor(kept, kernel)] if terms.is_identity(kept):
