@@ -39,7 +39,7 @@ from catoptics.dp.methods import (
     solve,
     value_iteration,
 )
-from catoptics.dp.solution import Evaluation, MixedSolution, Solution
+from catoptics.dp.solution import Evaluation, JointEvaluation, MixedSolution, Solution
 from catoptics.dp.updates import improve_policy, improve_value
 from catoptics.models.finite import from_pairs, from_transitions, mdp
 from catoptics.models.options import from_options, option
@@ -57,7 +57,7 @@ from catoptics.prover import Verdict, prove
 from catoptics.semantics.tables.choice import Best, ChoiceRule
 
 if TYPE_CHECKING:
-    from catoptics.interop import from_gymnasium, read_csv, simulator, write_csv
+    from catoptics.interop import from_gymnasium, read_chain, read_csv, simulator, write_csv
     from catoptics.pictures import draw
     from catoptics.simulation import (
         classes,
@@ -72,7 +72,7 @@ else:
     # These packages load on first use, which keeps `import catoptics` quick.
     _ON_DEMAND = {
         "simulation": "classes distribution_after hitting occupancy simulate stationary",
-        "interop": "from_gymnasium read_csv simulator write_csv",
+        "interop": "from_gymnasium read_chain read_csv simulator write_csv",
         "pictures": "draw",
         "verify": "is_fixpoint is_optimal is_value optimal_when solve_parametric",
     }
@@ -95,10 +95,10 @@ __all__ = [  # noqa: RUF022
     "Optic", "optic", "K", "acts_like", "draw",
     # Models
     "Model", "Stage", "stage", "mdp", "Outcome", "from_transitions", "from_pairs",
-    "from_gymnasium", "read_csv", "write_csv", "product", "discretise",
+    "from_gymnasium", "read_chain", "read_csv", "write_csv", "product", "discretise",
     "policy", "epsilon_greedy", "until", "option", "from_options",
     # Solving
-    "solve", "solve_horizon", "evaluate", "Solution", "Evaluation", "Plan",
+    "solve", "solve_horizon", "evaluate", "Solution", "Evaluation", "JointEvaluation", "Plan",
     "solve_average", "evaluate_average", "LongRun", "Gains",
     "improve_value", "improve_policy", "iterates",
     "value_iteration", "policy_iteration", "modified_policy_iteration", "q_value_iteration",

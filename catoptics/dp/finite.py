@@ -25,6 +25,7 @@ from catoptics.dp.criteria.infinities import without_infinities
 from catoptics.dp.criteria.total import Total
 from catoptics.dp.solution import Optimum, Result
 from catoptics.dp.solving import Run, short_of
+from catoptics.models.pairs import is_model
 from catoptics.numerics import graphs
 from catoptics.numerics.layers import size
 from catoptics.optics.backup import Backup, in_fractions
@@ -80,7 +81,8 @@ def solve_tables(model: Tables, run: Run, may_gain: bool = False) -> Result:
     if not (backup.is_float or backup.is_rational) and (free := model.step.symbols):
         raise unsolved_symbols(free)
     adds_up = type(model.choice) in (Best, Logit)  # The value of a product is then a sum.
-    if adds_up and run.start is None and not run.algorithm and (parts := summands(model.step)):
+    parts = summands(model.step) if adds_up and run.start is None and not run.algorithm else None
+    if parts and all(map(is_model, parts)):
         with suppress(ConvergenceError, ModelError):  # Only a start. The joint model is judged.
             one, two = (solve_tables(Tables.of(part, model.choice), Run()).values for part in parts)
             run = replace(run, start=np.add.outer(floats(one), floats(two)).ravel())

@@ -17,12 +17,14 @@ from catoptics.dp import algorithms
 from catoptics.dp.choices import Pure
 from catoptics.dp.iterates import Start
 from catoptics.dp.problems import prepared, solved, without_choice
-from catoptics.dp.solution import Evaluation, MixedSolution, Solution
+from catoptics.dp.solution import Evaluation, JointEvaluation, MixedSolution, Solution
 from catoptics.dp.solving import Run
 from catoptics.models import policies
-from catoptics.models.policies import Policy, Rule, Step
+from catoptics.models.policies import Beside, Policy, Rule, Step
 from catoptics.optics.boundaries import has_risk
 from catoptics.optics.construction import Optic, Optics
+from catoptics.optics.finite import Finitary
+from catoptics.optics.payoffs import Unrolled, pays_several
 from catoptics.semantics.tables.choice import BEST, ChoiceRule
 
 if TYPE_CHECKING:
@@ -33,9 +35,12 @@ if TYPE_CHECKING:
     from catoptics.dp.continuous import Regulator
 
 A = TypeVar("A")
+B = TypeVar("B")
 C = TypeVar("C")
 D = TypeVar("D")
 FiniteCat = TypeVar("FiniteCat", bound="MarkCat | SetCat")
+Several = TypeVar("Several", bound=tuple[object, ...])
+U = TypeVar("U")
 X = TypeVar("X")
 
 
@@ -103,11 +108,36 @@ def evaluate(
 def evaluate(
     step: Step[C, D, X, A], policy: Policy[C, X, A], /, *, tol: float | None = None
 ) -> Evaluation[X]: ...
+@overload
 def evaluate(
-    optic: SomeArrow, policy: Any = None, /, *, tol: float | None = None
-) -> Evaluation[Any]:
-    """The value of a policy: the fixpoint of `K(policy >> step)`. Symbols may be left free."""
+    loop: Optic[Finitary, X, Several, X, Several], /, *, tol: float | None = None
+) -> JointEvaluation[X, Several]: ...
+@overload
+def evaluate(
+    step: Beside[X, A, U, B, Several],
+    policy: Policy["MarkCat", tuple[X, U], tuple[A, B]],
+    /,
+    *,
+    tol: float | None = None,
+) -> JointEvaluation[tuple[X, U], Several]: ...
+@overload
+def evaluate(
+    step: Optic[Finitary, tuple[X, A], Several, X, Several],
+    policy: Policy["MarkCat", X, A],
+    /,
+    *,
+    tol: float | None = None,
+) -> JointEvaluation[X, Several]: ...
+def evaluate(optic: SomeArrow, policy: Any = None, /, *, tol: float | None = None) -> object:
+    """The value of a policy: the fixpoint of `K(policy >> step)`. Symbols may be left free.
+
+    If a finite optic carries several payoffs back, as `s1 @ s2` does, each value has them all.
+    """
     loop = optic if policy is None else policies.policy(optic, policy) >> optic
+    if pays_several(loop) and loop.dom == loop.cod:
+        each = loop.view(Unrolled)
+        whole = evaluate(each.flat, tol=tol)
+        return JointEvaluation(each.write(whole.values), whole.error_bound)
     step, states = without_choice(loop), loop.dom.forward
     if loop.symbols and has_risk(loop):
         from catoptics.dp.branches import formulas  # Here, since it loads SymPy.

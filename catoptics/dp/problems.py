@@ -47,6 +47,7 @@ def without_choice(loop: SomeArrow) -> SomeArrow:
         raise WiringError(
             f"{loop.signature} is no loop: {difference(loop.dom, loop.cod)}. Give a policy as well"
         )
+    require_one_payoff(loop)
     category, states = optics.forward.category, loop.dom.forward
     no_choice = forward_pass(category.generator(states @ I, states, KEEP_LEFT, "wire"), False)
     step: SomeArrow = optics.optic(no_choice, backward_pass(category, I, None, 1, None)) >> loop

@@ -25,6 +25,7 @@ from catoptics.numerics.groups import Groups
 from catoptics.optics.backup import worst_factors
 from catoptics.optics.construction import Optic
 from catoptics.optics.costates import K, read_value
+from catoptics.optics.payoffs import Points
 from catoptics.semantics.interface import Period, Semantics, UserPolicy
 from catoptics.semantics.tables.advantages import shortfalls
 from catoptics.semantics.tables.choice import BEST, ChoiceRule
@@ -107,6 +108,29 @@ class Evaluation(Generic[X]):
         rows = list(map(self._row, states.labels(np.arange(min(count, _SHOWN)))))
         note = f"{f'The first {_SHOWN} of ' * (count > _SHOWN)}{count:,} states, {self._accuracy}"
         return html_table(list(rows[0]), (list(row.values()) for row in rows), [note])
+
+
+@dataclass(frozen=True, eq=False)
+class JointEvaluation(Generic[X, P]):
+    """The value of a finite loop that carries several payoffs back."""
+
+    value: Points[X, P]
+    error_bound: float
+    """No coordinate of a value is further than this from the true one. It is 0 if exact."""
+
+    @cached_property
+    def states(self) -> Sequence[X]:
+        return tuple(self.value.dom)
+
+    @property
+    def values(self) -> Grid:
+        """A new array, with a row for each state and a column for each payoff."""
+        return self.value.array.copy()
+
+    def columns(self) -> dict[str, Sequence[object]]:
+        """The result as a table, one row for each state."""
+        payoffs = enumerate(self.value.array.T.tolist())
+        return {"state": self.states} | {f"value_{k}": column for k, column in payoffs}
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -4,16 +4,21 @@ from typing import Generic, TypeAlias, TypeVar
 
 import numpy as np
 
-from catoptics.core.arrows import difference
+from catoptics.categories.mark import Mark, MarkCat
+from catoptics.core import limits
+from catoptics.core.arrows import Arrow, difference
 from catoptics.core.errors import ModelError, WiringError
-from catoptics.core.finite import Sub, as_product
+from catoptics.core.finite import Sub, as_product, restricted
 from catoptics.core.objects import Ob, Product
 from catoptics.core.scalars import Positions, Real
 from catoptics.core.tables import preview
+from catoptics.numerics.sparse import Sparse
 from catoptics.optics.construction import Optic, optics_of
+from catoptics.optics.representatives import interchange
 from catoptics.optics.stages import require_one_payoff
 
 A = TypeVar("A")
+B = TypeVar("B")
 O = TypeVar("O")
 X = TypeVar("X")
 Y = TypeVar("Y")
@@ -32,6 +37,12 @@ def states_and_actions(step: Acting[O, X, A, Y]) -> Product[X, A]:
             "For the value of a loop (X, R) -> (X, R), use evaluate"
         )
     return product
+
+
+def is_model(step: Optic[O, X, B, Y, B]) -> bool:
+    """Whether it takes a state and an action to a state of the same set."""
+    product = as_product(step.dom.forward)
+    return product is not None and product.left == step.cod.forward
 
 
 def check_model(step: Acting[O, X, A, Y]) -> None:
@@ -107,6 +118,30 @@ class Pairs(Generic[X, A]):
 def _pairs(step: Acting[O, X, A, Y]) -> Pairs[X, A]:
     states_and_actions(step)
     return Pairs(step.dom.forward)
+
+
+def regrouped(
+    left: Ob[tuple[X, A]], right: Ob[tuple[Y, B]]
+) -> Arrow[MarkCat, tuple[tuple[X, Y], tuple[A, B]], tuple[tuple[X, A], tuple[Y, B]]]:
+    """`((x, y), (a, b)) -> ((x, a), (y, b))` on the legal pairs."""
+    one, two = as_product(left), as_product(right)
+    assert one is not None and two is not None
+    whole = (one.left @ two.left) @ (one.right @ two.right)
+    limits.ELEMENTS.check(len(left) * len(right), "Listing the legal pairs of this product")
+    limits.POSITIONS.check(whole.size or 0, f"Numbering {whole}")
+    (x, a), (y, b) = (
+        np.divmod(legal.kept if isinstance(legal, Sub) else np.arange(len(legal)), len(pairs.right))
+        for legal, pairs in ((left, one), (right, two))
+    )
+    n_actions = len(one.right) * len(two.right)
+    positions = np.add.outer(
+        x * len(two.left) * n_actions + a * len(two.right), y * n_actions + b
+    ).ravel()
+    rows = np.argsort(positions, kind="stable")
+    legal = restricted(whole, positions[rows])
+    if legal is whole:
+        return Mark.wire(whole, left @ right, interchange)
+    return Mark.generator(legal, left @ right, Sparse(len(rows), rows), "wire")
 
 
 def pair_name(pair: tuple[object, object]) -> str:

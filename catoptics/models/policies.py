@@ -4,7 +4,7 @@ import reprlib
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from functools import singledispatch
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast, overload
 
 import numpy as np
 
@@ -12,29 +12,38 @@ from catoptics.categories.affine import may_lie_within
 from catoptics.categories.kleisli import Kleisli
 from catoptics.categories.mark import Mark, MarkCat
 from catoptics.categories.sets import Lookup, Set, SetCat, name_of
-from catoptics.core.arrows import Arrow, difference
+from catoptics.core import terms
+from catoptics.core.arrows import Arrow, SomeArrow, difference
 from catoptics.core.display import clipped
 from catoptics.core.errors import ModelError, WiringError
-from catoptics.core.finite import I, Sub
+from catoptics.core.finite import I, Sub, as_product
 from catoptics.core.inputs import require_function
-from catoptics.core.objects import Ob
+from catoptics.core.objects import Ob, R
 from catoptics.core.scalars import Real, Scalar, brief, numbers
 from catoptics.core.tables import Array, constant, is_constant, lookup
-from catoptics.models.pairs import Acting, Choice, Pairs, states_and_actions
+from catoptics.models.pairs import Acting, Choice, Pairs, is_model, regrouped, states_and_actions
 from catoptics.models.stages import Model, backward_pass, forward_pass
 from catoptics.numerics.algebra import add, product
 from catoptics.numerics.sparse import Sparse
 from catoptics.optics.construction import Optic, Optics, optics_of
+from catoptics.optics.finite import Finitary
 
 A = TypeVar("A")
+B = TypeVar("B")
 C = TypeVar("C")
 D = TypeVar("D")
 O = TypeVar("O")
+P = TypeVar("P")
+Q = TypeVar("Q")
+U = TypeVar("U")
 X = TypeVar("X")
 Y = TypeVar("Y")
 
 Step: TypeAlias = Optic[Optics[C, C, D], tuple[X, A], Real, X, Real]
 """A decision process in any category."""
+
+Beside: TypeAlias = Optic[Finitary, tuple[tuple[X, A], tuple[U, B]], P, tuple[X, U], P]
+"""The tensor of two finite models."""
 
 Rule: TypeAlias = Callable[[X], A] | Mapping[X, A] | Sequence[A] | Array
 """An action for each state: a function, a mapping, or an array in the order of the states."""
@@ -44,13 +53,27 @@ Policy: TypeAlias = Arrow[C, X, A] | Arrow[SetCat, X, A] | Callable[[X], A] | Ru
 """A rule, or an arrow for a stochastic policy."""
 
 
+@overload
 def policy(
-    step: Optic[Optics[C, C, D], tuple[X, A], Real, Y, Real],
+    step: Beside[X, A, U, B, P],
+    choose: Policy[MarkCat, tuple[X, U], tuple[A, B]],
+    name: str | None = None,
+) -> Optic[Finitary, tuple[X, U], P, tuple[tuple[X, A], tuple[U, B]], P]: ...
+@overload
+def policy(
+    step: Optic[Optics[C, C, D], tuple[X, A], P, Y, Q],
     choose: Policy[C, X, A],
     name: str | None = None,
-) -> Optic[Optics[C, C, D], X, Real, tuple[X, A], Real]:
-    """The optic that closes `step` into a loop: `policy(step, choose) >> step`."""
+) -> Optic[Optics[C, C, D], X, P, tuple[X, A], P]: ...
+def policy(step: SomeArrow, choose: object, name: str | None = None) -> object:
+    """The optic that closes `step` into a loop: `policy(step, choose) >> step`.
+
+    For a tensor of finite models, `choose` takes the pair of states to the pair of actions.
+    """
     optics, whole = optics_of(step), states_and_actions(step)
+    if (joint := _jointly(step)) is not None:
+        arranged = _passing_back(step, joint, "wire")
+        return policy(arranged, cast("Rule[object, object]", choose), name) >> arranged
     if isinstance(choose, Arrow):
         for given, needed in (choose.dom, whole.left), (choose.cod, whole.right):
             if given != needed:
@@ -60,8 +83,32 @@ def policy(
                 )
     category = optics.forward.category
     name = name or (str(choose) if isinstance(choose, Arrow) else name_of(choose, "π"))
-    forward = forward_pass(section(category, step, choose, name), remembers=False)
-    return optics.optic(forward, backward_pass(category, I, None, 1, None), name)
+    return _passing_back(step, section(category, step, choose, name), name)
+
+
+def _passing_back(
+    step: Optic[O, X, P, Y, Q], forward: Arrow[C, U, X], name: str
+) -> Optic[O, U, P, X, P]:
+    """An arrow into the step's domain, as the optic that hands the step's payoffs straight back."""
+    optics, payoffs = optics_of(step), step.dom.backward
+    if payoffs == R:
+        backward = backward_pass(forward.category, I, None, 1, None)
+    else:
+        backward = optics.backward.coherence(I @ payoffs, payoffs, lambda kept: kept[1])
+    made: SomeArrow = optics.optic(forward_pass(forward, remembers=False), backward, name)
+    return made
+
+
+def _jointly(step: SomeArrow) -> SomeArrow | None:
+    """If it begins with a tensor of finite models: the wiring from all states and all actions."""
+    made = next((first.content for first in terms.steps(step)), None)
+    if not isinstance(made, terms.Tensor) or optics_of(step).forward.category != Mark:
+        return None
+    parts = made.first, made.second
+    if is_model(step) or any(as_product(part.dom.forward) is None for part in parts):
+        return None
+    one, two = (_jointly(part) or Mark.id(part.dom.forward) for part in parts)
+    return regrouped(one.dom, two.dom) >> one @ two
 
 
 @singledispatch

@@ -1,4 +1,4 @@
-"""Two models side by side, whose rewards add. At one discount, V(x, y) = V₁(x) + V₂(y).
+"""Two stages side by side, whose rewards add. At one discount, V(x, y) = V₁(x) + V₂(y).
 
 The tensor `s1 @ s2` carries two payoffs back. This carries their sum, which is possible only if
 both factors discount it alike. Each factor's kernels stay apart, and K applies them in turn.
@@ -12,41 +12,61 @@ both factors discount it alike. Each factor's kernels stay apart, and K applies 
 (Fraction(8, 1), ('work', 'work'))
 """
 
-from typing import TypeVar
+from typing import Literal, TypeVar, overload
 
-import numpy as np
-
-from catoptics.categories.mark import Mark, MarkCat
-from catoptics.core import limits
-from catoptics.core.arrows import Arrow, SomeArrow
+from catoptics.categories.mark import Mark
+from catoptics.core.arrows import SomeArrow
 from catoptics.core.display import infix
 from catoptics.core.errors import ModelError
-from catoptics.core.finite import Sub, restricted
 from catoptics.core.scalars import Real, brief
 from catoptics.models.lifting import over_mark
-from catoptics.models.pairs import check_model, states_and_actions
-from catoptics.models.stages import Model, forward_pass
-from catoptics.numerics.sparse import Sparse
+from catoptics.models.pairs import is_model, regrouped, states_and_actions
+from catoptics.models.stages import Model, Stage, forward_pass
 from catoptics.optics.backup import backup
 from catoptics.optics.boundaries import require_mean
 from catoptics.optics.construction import optic
-from catoptics.optics.representatives import interchange
 from catoptics.optics.slides import normal_form
 from catoptics.optics.stages import stages
 from catoptics.optics.sums import ADD, SHARE, discount_of, is_same
 
 A = TypeVar("A")
 B = TypeVar("B")
+U = TypeVar("U")
+V = TypeVar("V")
 X = TypeVar("X")
 Y = TypeVar("Y")
 
 _ADVICE = "Give it one discount, and an absorbing state that pays 0 in place of an ending"
 
 
-def product(
+@overload
+def product(  # type: ignore[overload-overlap]  # A model is a stage too, and is regrouped.
     first: Model[X, A], second: Model[Y, B], *, name: str | None = None
-) -> Model[tuple[X, Y], tuple[A, B]]:
-    """The model with states `(x, y)` and actions `(a, b)`, in which the two move independently."""
+) -> Model[tuple[X, Y], tuple[A, B]]: ...
+@overload
+def product(
+    first: Stage[tuple[X, A], U],
+    second: Stage[tuple[Y, B], V],
+    *,
+    actions: Literal[True],
+    name: str | None = None,
+) -> Stage[tuple[tuple[X, Y], tuple[A, B]], tuple[U, V]]: ...
+@overload
+def product(
+    first: Stage[X, U],
+    second: Stage[Y, V],
+    *,
+    actions: Literal[False] = ...,
+    name: str | None = None,
+) -> Stage[tuple[X, Y], tuple[U, V]]: ...
+def product(
+    first: SomeArrow, second: SomeArrow, *, actions: bool | None = None, name: str | None = None
+) -> object:
+    """Two stages `X -> U` and `Y -> V` as one, `X @ Y -> U @ V`. They move independently.
+
+    With `actions=True`, each takes a state and an action, and the product takes the states `(x, y)`
+    and the actions `(a, b)`. That is the default if both are whole models.
+    """
     (one, ours), (two, theirs) = _discounted(first), _discounted(second)
     one._meets(two, "×")
     if not is_same(ours, theirs):
@@ -54,17 +74,21 @@ def product(
             f"{first} discounts by {brief(ours)} and {second} by {brief(theirs)}, "
             "so no one value is their sum. Give them one discount"
         )
-    adding = optic(forward_pass(_arranged(one, two), False), ADD, "+")
     both: SomeArrow = one @ two
+    arrange = Mark.id(both.dom.forward)
+    if actions or (actions is None and is_model(one) and is_model(two)):
+        for part in one, two:
+            states_and_actions(part)  # Refuses a stage that takes no action.
+        arrange = regrouped(one.dom.forward, two.dom.forward)
+    adding = optic(forward_pass(arrange, False), ADD, "+")
     sharing = optic(forward_pass(Mark.id(both.cod.forward), False), SHARE, "share")
     whole: SomeArrow = (adding >> both >> sharing).named(name or infix(first, "×", second))
     backup(whole)  # Shows a float beside a symbol while the caller can still see why.
     return whole
 
 
-def _discounted(step: Model[X, A]) -> tuple[Model[X, A], Real]:
-    """The model in a form that shows its one discount, and that discount."""
-    check_model(step)
+def _discounted(step: Stage[X, Y]) -> tuple[Stage[X, Y], Real]:
+    """The stage in a form that shows its one discount, and that discount."""
     require_mean(step := over_mark(step), "A product, whose values are sums,")
     if any(move.payoff.ends is not None and move.payoff.ends.any() for move in stages(step)):
         raise ModelError(f"{step} can end, and the other model would then run on alone. {_ADVICE}")
@@ -73,27 +97,3 @@ def _discounted(step: Model[X, A]) -> tuple[Model[X, A], Real]:
     if (discount := discount_of(stages(step))) is None:
         raise ModelError(f"{step} can end, or its discount varies. {_ADVICE}")
     return step, discount
-
-
-def _arranged(
-    first: Model[X, A], second: Model[Y, B]
-) -> Arrow[MarkCat, tuple[tuple[X, Y], tuple[A, B]], tuple[tuple[X, A], tuple[Y, B]]]:
-    """`((x, y), (a, b)) -> ((x, a), (y, b))` on the legal pairs."""
-    one, two = states_and_actions(first), states_and_actions(second)
-    whole = (one.left @ two.left) @ (one.right @ two.right)
-    left, right = first.dom.forward, second.dom.forward
-    limits.ELEMENTS.check(len(left) * len(right), "Listing the legal pairs of this product")
-    limits.POSITIONS.check(whole.size or 0, f"Numbering {whole}")
-    (x, a), (y, b) = (
-        np.divmod(legal.kept if isinstance(legal, Sub) else np.arange(len(legal)), len(pairs.right))
-        for legal, pairs in ((left, one), (right, two))
-    )
-    n_actions = len(one.right) * len(two.right)
-    positions = np.add.outer(
-        x * len(two.left) * n_actions + a * len(two.right), y * n_actions + b
-    ).ravel()
-    rows = np.argsort(positions, kind="stable")
-    legal = restricted(whole, positions[rows])
-    if legal is whole:
-        return Mark.wire(whole, left @ right, interchange)
-    return Mark.generator(legal, left @ right, Sparse(len(rows), rows), "wire")

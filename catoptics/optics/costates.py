@@ -30,6 +30,7 @@ from catoptics.core.scalars import Numbers, Real, Scalar
 from catoptics.core.tables import Array, Payoff, Table, places, require_finite, tabulate
 from catoptics.optics.backup import Backup, backup, is_tabular
 from catoptics.optics.construction import Optic, Optics, optics_of, representative
+from catoptics.optics.payoffs import Points, Unrolled, pays_several
 
 C = TypeVar("C")
 D = TypeVar("D")
@@ -73,6 +74,8 @@ class Pullback(Generic[D, X, Xb, Y, Yb]):
     @overload
     def __call__(self, value: Callable[[Y], Yb], /) -> Callable[[X], Xb]: ...
     @overload
+    def __call__(self, value: Mapping[Y, Yb] | Array, /) -> Callable[[X], Xb]: ...
+    @overload
     def __call__(
         self: "Pullback[D, X, Real, Y, Real]",
         value: Mapping[Y, Scalar] | Sequence[Scalar] | Array | Scalar,
@@ -80,7 +83,7 @@ class Pullback(Generic[D, X, Xb, Y, Yb]):
     ) -> Callable[[X], Real]: ...
     def __call__(self, value: object, /) -> object:
         optics, cod = optics_of(self._optic), self._optic.cod
-        if isinstance(value, Arrow | Table) and value.dom != cod.forward:
+        if isinstance(value, Arrow | Table | Points) and value.dom != cod.forward:
             raise WiringError(
                 f"K of {self._optic.signature} cannot take {value!r}: "
                 f"{difference(cod.forward, value.dom)}"
@@ -89,6 +92,9 @@ class Pullback(Generic[D, X, Xb, Y, Yb]):
             return _pull_arrow(self._optic, value)
         if is_tabular(self._optic):
             return Table(self._optic.dom.forward, self.operator.extended(self._array(value)))
+        if pays_several(self._optic):
+            each = self._optic.view(Unrolled)
+            return each.write(backup(each.flat).extended(each.read(value)))
         return optics.pull(self._optic, value) or _pull_function(self._optic, value)
 
     @property

@@ -127,7 +127,7 @@ def test_a_costate_closes_an_optic_into_the_bellman_update():
         (lambda: costate(Mark, Mark.id(X)), "needs a category of optics"),
         (lambda: costate(co.stage(Mark.id(X)).category, Set.id(X)), "needs an arrow of Conv"),
         (lambda: K(co.stage(Mark.id(X)))(K(co.stage(Mark.id(Y)))(abs)), "X is not Y"),
-        (lambda: K(co.stage(Mark.id(X)) @ co.stage(Mark.id(X)))(abs), "use product"),
+        (lambda: K(co.stage(Mark.id(X)) @ co.stage(Mark.id(X))).operator, "not a finite optic"),
         (lambda: co.stage(Mark.id(X)).category.id(X), "is a Boundary"),
         (lambda: Optics(SelfAction(Set), SelfAction(Mark)), "not actions of one category"),
     ],

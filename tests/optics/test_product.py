@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 import sympy
 from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import catoptics as co
 from catoptics import Conv, Finite, LimitError, Mark, ModelError, R, Set, WiringError
 from catoptics.optics.backup import backup
 from tests.benchmarks.workloads import FAMILIES
 from tests.reference import grouped, optimal_values
-from tests.strategies import tables
+from tests.strategies import kernels, tables, values_on
 
 X, A, HALF = Finite("X", range(2)), Finite("A", "ab"), Fraction(1, 2)
 endless = tables(most_states=2, may_end=False)
@@ -98,13 +99,50 @@ def test_the_product_stays_factored():
         ),
         (job() >> co.stage(Mark.id(X), discount=[1, HALF]), ModelError, "discount varies"),
         (job(cost=1), WiringError, "a reward and the other a cost"),
-        (co.stage(Mark.id(X)), WiringError, "has no actions"),
+        (job() @ job(), WiringError, "not one"),
         (Mark.id(X), WiringError, "is not an optic"),
     ],
 )
 def test_factors_whose_values_would_not_add_are_refused(other, error, message):
     with pytest.raises(error, match=message):
         co.product(job(reward=1), other)
+
+
+@settings(max_examples=20)
+@given(st.data())
+def test_open_stages_side_by_side_compose_as_their_factors_do(data):
+    Y, Z = Finite("Y", range(3)), Finite("Z", "pq")
+
+    def drawn(dom, cod, discount):
+        return co.stage(data.draw(kernels(dom, cod)), data.draw(values_on(dom)), discount)
+
+    act, move = drawn(X @ A, Y, 1), drawn(Y, X, HALF)
+    decide, settle = drawn(Z @ A, X @ Y, 1), drawn(X @ Y, Z, HALF)
+    parts = co.product(act, decide, actions=True) >> co.product(move, settle)
+    assert parts == co.product(act >> move, decide >> settle)
+    v, w = data.draw(values_on(X)), data.draw(values_on(Z))
+    summed = co.K(co.product(move, settle))(lambda xz: v(xz[0]) + w(xz[1]))
+    assert all(summed((y, u)) == co.K(move)(v)(y) + co.K(settle)(w)(u) for y, u in Y @ (X @ Y))
+
+
+def test_a_product_of_policies_closes_a_product_of_models():
+    step = job(reward=lambda x, a: x)
+    choices = co.product(co.policy(step, "ab".__getitem__), co.policy(step, lambda x: "b"))
+    value = co.evaluate(choices >> co.product(step, step, actions=False)).value
+    assert (value((0, 0)), value((1, 1))) == (0 + 1, 2 + 2)
+
+
+def test_a_product_of_open_stages_may_be_a_model():
+    keep, pick = (
+        co.stage(Mark.wire(X @ A, X, lambda w: w[0]), 1, HALF),
+        co.stage(Mark.id(A), [0, 3], HALF),
+    )
+    assert co.solve(co.product(keep, pick)).value((0, "a")) == 8
+
+
+def test_only_stages_with_actions_are_regrouped():
+    with pytest.raises(WiringError, match="has no actions"):
+        co.product(job(), co.stage(Mark.id(X), discount=HALF), actions=True)
 
 
 def test_a_product_too_large_to_list_is_refused():
