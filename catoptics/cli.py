@@ -130,6 +130,7 @@ def _parser() -> _Parser:
         help="by default, as FILE ends",
     )
     option("-o", "--output", type=Path, metavar="FILE", help="write there, not to the terminal")
+    option("--rewards", metavar="FILE", help="a second CSV file, which has the rewards or costs")
     option(
         "--column",
         action="append",
@@ -214,8 +215,10 @@ def _model(options: argparse.Namespace) -> tuple[AnyModel, co.Scalar]:
     columns = dict(map(_column, options.column)) | dict.fromkeys(options.ignore)
     is_example = (example := name.replace("-", "_")) in EXAMPLES
     is_file = Path(name).exists() or not re.fullmatch(r"[\w.:/-]+-v\d+", name)
-    if (columns or options.encoding) and (is_example or not is_file):
-        raise UsageError(f"--column, --ignore and --encoding are for a file, and {name} is not one")
+    if (columns or options.encoding or options.rewards) and (is_example or not is_file):
+        raise UsageError(
+            f"--rewards, --column, --ignore and --encoding are for a file, and {name} is not one"
+        )
     if is_example:
         if options.normalise:
             raise UsageError(f"--normalise is for a file or an environment, and {name} is neither")
@@ -234,7 +237,12 @@ def _model(options: argparse.Namespace) -> tuple[AnyModel, co.Scalar]:
         if settings:
             raise UsageError("--set is for examples and environments, and a file has no parameters")
         step = co.read_csv(
-            name, discount, columns=columns, normalise=options.normalise, encoding=options.encoding
+            name,
+            discount,
+            rewards=options.rewards,
+            columns=columns,
+            normalise=options.normalise,
+            encoding=options.encoding,
         )
         return step, discount
     return _environment(name, settings, discount, options.normalise), discount

@@ -85,6 +85,21 @@ def _labels(name: str, distinct: Text) -> tuple[Finite[Label], Positions]:
     return Finite[Label](name, labels.tolist() if has_gaps else range(first, last + 1)), positions
 
 
+def positions_in(labels: Finite[Label], cells: Text, lines: Positions, role: str) -> Positions:
+    """Where the cells stand among the labels that another file gave."""
+
+    def position(cell: str) -> int:
+        text, is_counted = cell_text(cell), isinstance(labels.label(0), int)
+        whole = re.fullmatch(_INTEGER, text) if is_counted else None
+        if (label := int(whole[1]) if whole else text) not in labels:
+            cause = f"{label!r} is not among the transitions" if text else "is missing"
+            raise ModelError(f"the {role} {cause}")
+        return labels.index(label)
+
+    known, codes = _each(position, cells, lines)
+    return np.array(list(known.values()))[codes]
+
+
 def flags(cells: Text, lines: Positions) -> Positions:
     def flag(cell: str) -> bool:
         if (word := cell.strip().lower()) not in FLAGS:

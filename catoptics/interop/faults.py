@@ -7,22 +7,56 @@ import numpy as np
 from catoptics.core.arrows import Sense
 from catoptics.core.errors import ModelError
 from catoptics.core.finite import Finite
-from catoptics.core.scalars import Numbers, Positions, Scalar, brief, in_common, numbers
+from catoptics.core.scalars import (
+    Mask,
+    Numbers,
+    Positions,
+    Scalar,
+    brief,
+    floats,
+    in_common,
+    numbers,
+)
 from catoptics.interop.cells import Label
 from catoptics.interop.header import Header
 from catoptics.interop.text import Text
 from catoptics.models.outcomes import Entries
 
+_ROUNDED = 0.02
+"""How far from 1 chances may sum that were rounded to two digits."""
 
-def require_sound(entries: Entries, lines: Positions, sense: Sense) -> None:
-    weights, payoffs, payoff = entries.weights, entries.payoffs, sense.name.lower()
+
+def require_chances(weights: Numbers, lines: Positions) -> None:
     faults = {
         "the probability is NaN": weights != weights,
         "the probability is negative": weights < 0,
         "the probability is infinite": weights == np.inf,
+    }
+    _refuse(faults, lines)
+
+
+def require_payable(payoffs: Numbers, lines: Positions, sense: Sense) -> None:
+    payoff = sense.name.lower()
+    faults = {
         f"the {payoff} is NaN": payoffs != payoffs,
         f"the {payoff} is infinite": payoffs == sense.value * np.inf,
     }
+    _refuse(faults, lines)
+
+
+def require_by_rows(sources: Positions, results: Positions, weights: Numbers) -> None:
+    """Refuse a matrix that was saved the other way round, even if its rows could be rescaled."""
+    states, both = np.unique([sources, results], return_inverse=True)
+    sums = (np.bincount(ends, floats(weights), len(states)) for ends in both.reshape(2, -1))
+    by_row, by_column = (abs(each - 1).max() for each in sums)
+    if by_column <= _ROUNDED and by_row > max(5 * by_column, 1e-4):
+        raise ModelError(
+            "the columns sum to 1, and the rows do not. Each row must hold the chances of moving "
+            "from its state, so transpose the matrix"
+        )
+
+
+def _refuse(faults: dict[str, Mask], lines: Positions) -> None:
     for cause, is_faulty in faults.items():
         if is_faulty.any():
             raise ModelError(f"line {lines[is_faulty.argmax()]}: {cause}")

@@ -1,12 +1,14 @@
 """Finding a table's header, its separator, and which of its columns is which.
 
->>> header, _ = Header.find(iter(["My model\\n", "Reward;P;s';a;s\\n"]), {})
+>>> layout = Layout(("state", "next state"), lambda header, below: None, "")
+>>> header, _ = Header.find(iter(["My model\\n", "Reward;P;s';a;s\\n"]), {}, layout)
 >>> header.line, header.separator, header.columns["next state"]
 (2, ';', 2)
 """
 
 import csv
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 from itertools import islice
 from typing import NamedTuple, TypeAlias
@@ -14,8 +16,9 @@ from typing import NamedTuple, TypeAlias
 from catoptics.core.errors import ModelError
 from catoptics.models.fields import SPELLINGS, bare, role_of
 
-_NEEDED = "state", "action", "next state", "probability"
 _TITLE_LINES = 100
+_WIDEST = 200_000
+"""Characters of a line in which a header is sought."""
 _TALLEST = 10
 """Lines of a header whose cells hold line breaks."""
 
@@ -28,6 +31,17 @@ class ColumnError(ModelError):
     """A doubt about what a column is, which `columns=` settles."""
 
 
+class Layout(NamedTuple):
+    """What a reader looks for in a header."""
+
+    needed: tuple[str, ...]
+    """The roles of a table with one row for each entry."""
+    spread: Callable[["Header", Iterable[list[str]]], "Header | None"]
+    """From a row and the rows below it: the header of a table with a column for each label."""
+    advice: str
+    """Which layouts are read."""
+
+
 class Header(NamedTuple):
     line: int
     separator: str
@@ -35,34 +49,50 @@ class Header(NamedTuple):
     """Up to the last column that has one."""
     roles: dict[int, str | None]
     """Of the columns that are known by their names, or that the user has named."""
+    is_wide: bool = False
+    """Whether its spare columns may be named for labels."""
 
     @staticmethod
-    def find(lines: Iterator[str], given: Roles) -> tuple["Header", str]:
-        """The first row that names the columns, and what was read below it."""
+    def find(
+        lines: Iterator[str], given: Roles, layout: Layout, elsewhere: Sequence[str] = ()
+    ) -> tuple["Header", str]:
+        """The first row that names the columns, and what was read below it.
+
+        `elsewhere` are the columns of another file, which `given` may name too.
+        """
         best, top = Header(0, ",", [], {}), list(islice(lines, _TITLE_LINES + _TALLEST))
         for first in range(min(len(top), _TITLE_LINES)):
-            ahead = [text[:10_000] for text in top[first : first + _TALLEST]]
+            ahead = [text[:_WIDEST] for text in top[first : first + _TALLEST]]
             for separator in ",;\t|":
                 reader = csv.reader(ahead, delimiter=separator, skipinitialspace=True)
-                names, line = next(reader), first + reader.line_num
+                names, line = next(_readable(reader), []), first + reader.line_num
                 while names and not names[-1].strip():
                     names.pop()
                 header = Header(line, separator, names, _roles(names, given))
-                if not header._missing():
-                    return header._checked(given), "".join(top[line:])
+                wide = layout.spread(header, _readable(reader))
+                if wide or (len(header.columns) > 1 and not header._missing(layout)):
+                    header._require_named(given, elsewhere)
+                    return wide or header.checked(given), "".join(top[line:])
                 best = max(best, header, key=lambda candidate: len(candidate.columns))
         if len(best.columns) < 2:
             raise ColumnError(
-                "no header was found. Begin with the line state,action,next_state,probability,"
-                "reward, or say what your columns are, as in columns={'Zustand': 'state'}"
+                f"no header was found. {layout.advice}. If your columns have other names, say "
+                "what they are, as in columns={'Zustand': 'state'}"
             )
-        best._require_named(given)
-        missing = best._missing()
-        raise ColumnError(
-            f"line {best.line}: there is no column for the {' or the '.join(missing)} among "
-            f"{', '.join(map(repr, best.names))}. If it has another name, pass "
-            f"columns={ {'that name': missing[0].replace(' ', '_')} }"
+        best._require_named(given, elsewhere)
+        raise best.lacks(best._missing(layout), layout)
+
+    def lacks(self, missing: list[str], layout: Layout) -> ColumnError:
+        return ColumnError(
+            f"line {self.line}: there is no column for the {' or the '.join(missing)} among "
+            f"{', '.join(map(repr, self.names[:12]))}{', ...' * (len(self.names) > 12)}. If it has "
+            f"another name, pass columns={ {'that name': missing[0].replace(' ', '_')} }. "
+            f"{layout.advice}"
         )
+
+    def named(self, given: Roles) -> dict[int, str | None]:
+        """The roles that the user has given."""
+        return _named(self.names, given)
 
     @property
     def columns(self) -> dict[str, int]:
@@ -78,23 +108,25 @@ class Header(NamedTuple):
         return "cost" if "cost" in self.columns else "reward"
 
     @property
-    def amounts(self) -> tuple[int, int]:
+    def amounts(self) -> list[int]:
         """The columns of the probability and the payoff."""
-        return self.columns["probability"], self.columns[self.payoff]
+        columns = self.columns
+        own = [columns[role] for role in ("probability", self.payoff) if role in columns]
+        return self.spare if self.is_wide else own
 
-    def _missing(self) -> list[str]:
-        return [role for role in (*_NEEDED, self.payoff) if role not in self.columns]
+    def _missing(self, layout: Layout) -> list[str]:
+        roles = (self.payoff if role == "reward" else role for role in layout.needed)
+        return [role for role in roles if role not in self.columns]
 
-    def _require_named(self, given: Roles) -> None:
+    def _require_named(self, given: Roles, elsewhere: Sequence[str]) -> None:
         for key in given:
-            if not _called(key, self.names):
+            if not _called(key, [*self.names, *elsewhere]):
                 raise ModelError(
                     f"line {self.line}: there is no column {key!r} "
                     f"among {', '.join(map(repr, self.names))}"
                 )
 
-    def _checked(self, given: Roles) -> "Header":
-        self._require_named(given)
+    def checked(self, given: Roles | None = None) -> "Header":
         columns = self.columns
         if "reward" in columns and "cost" in columns:
             raise ColumnError(
@@ -105,7 +137,7 @@ class Header(NamedTuple):
             if role and columns[role] != k:
                 one, other = self.names[k], self.names[columns[role]]
                 advice = f"Ignore one, as in columns={ {one: None} }"
-                is_named = given.get(one) or one.strip() == other.strip()
+                is_named = (given or {}).get(one) or one.strip() == other.strip()
                 raise ColumnError(
                     f"line {self.line}: both {one!r} and {other!r} could be the {role}. "
                     f"{'Keep one' if is_named else advice}"
@@ -136,11 +168,18 @@ def roles_given(columns: Roles) -> Roles:
 
 def _roles(names: list[str], given: Roles) -> dict[int, str | None]:
     """What the user says, and then a guess for each role that is still free."""
-    guesses = {k: role_of(name) for k, name in enumerate(names)}
-    roles: dict[int, str | None] = {
-        k: role for k, role in guesses.items() if role and role not in given.values()
-    }
-    return roles | {k: role for key, role in given.items() for k in _called(key, names)}
+    guesses, named = {k: role_of(name) for k, name in enumerate(names)}, _named(names, given)
+    return {k: role for k, role in guesses.items() if role and role not in named.values()} | named
+
+
+def _named(names: list[str], given: Roles) -> dict[int, str | None]:
+    return {k: role for key, role in given.items() for k in _called(key, names)}
+
+
+def _readable(rows: Iterator[list[str]]) -> Iterator[list[str]]:
+    """Under the wrong separator, a quotation mark may open a cell that is too long for `csv`."""
+    with suppress(csv.Error):
+        yield from rows
 
 
 def _called(key: str, names: list[str]) -> list[int]:

@@ -1,23 +1,29 @@
-"""A model from a CSV table with one row for each transition.
+"""A model or a Markov chain from a CSV table.
 
 >>> from io import StringIO
 >>> from catoptics import solve
 >>> table = "state,action,next_state,probability,reward\\nhome,stay,home,1,2\\n"
 >>> solve(read_csv(StringIO(table), discount=0.5)).value("home")
 4.0
+>>> read_chain(StringIO(",dry,wet\\ndry,3/4,1/4\\nwet,1,0\\n"))("dry")
+{'dry': Fraction(3, 4), 'wet': Fraction(1, 4)}
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
-from catoptics.categories.affine import check_discount
+from catoptics.categories.affine import check_discount, payoff_and_sense
+from catoptics.categories.mark import MarkCat
+from catoptics.core.arrows import Arrow, Sense
 from catoptics.core.errors import ModelError
-from catoptics.core.scalars import Scalar
+from catoptics.core.scalars import Numbers, Scalar
 from catoptics.core.tables import constant
 from catoptics.interop.cells import Label
 from catoptics.interop.files import File, opened
-from catoptics.interop.header import Header, roles_given
+from catoptics.interop.header import roles_given
 from catoptics.models.stages import Model
 from catoptics.numerics.risks import Risk
 
@@ -26,6 +32,8 @@ def read_csv(
     file: File,
     discount: Scalar = 1,
     *,
+    rewards: File | None = None,
+    costs: File | None = None,
     columns: Mapping[str, str | None] | None = None,
     risk: Risk | None = None,
     normalise: bool = False,
@@ -34,6 +42,9 @@ def read_csv(
 ) -> Model[Label, Label]:
     """A model from columns for the state, action, next state, probability, and reward or cost.
 
+    In place of the next state and the probability, there may be a column for each next state, such
+    as `High` or `p_high`. The payoffs may be in a second file, `rewards` or `costs`.
+
     A `terminated` column marks endings. The model is exact if the discount and every number in the
     table are integers or fractions. `encoding` is needed only for a file that is not Unicode.
 
@@ -41,23 +52,64 @@ def read_csv(
     `{"is_end": "terminated", "note": None}`. With `normalise=True` the probabilities are weights,
     such as counts, and those of each state and action are divided by their sum.
     """
-    from catoptics.interop import sheet, transitions  # These load Arrow.
+    from catoptics.interop import layouts, transitions  # These load Arrow.
+    from catoptics.interop.rewards import joined
 
     check_discount(discount := constant(discount, "the discount"))
     given = roles_given({} if columns is None else columns)
-    path = Path(file) if isinstance(file, str | os.PathLike) else None
-    title = f"{path}: " if path else ""
+    second, sense = payoff_and_sense(rewards, costs)
+
+    def pay(keys: Mapping[str, transitions.Key], weights: Numbers) -> tuple[Numbers, Sense]:
+        assert second is not None
+        with _reading(second, encoding, "in the second file") as text:
+            stated = sense if sense is Sense.COST else None
+            return joined(text, given, table.header, keys, weights, stated)
+
+    with _reading(file, encoding) as text:
+        table = layouts.of_model(text, given, second is None, normalise)
+        name = name or _stem(file, "step")
+        return transitions.model(table, discount, normalise, name, risk, sense and pay)
+
+
+def read_chain(
+    file: File,
+    *,
+    columns: Mapping[str, str | None] | None = None,
+    normalise: bool = False,
+    encoding: str | None = None,
+    name: str | None = None,
+) -> Arrow[MarkCat, Label, Label]:
+    """A Markov chain from a labelled square matrix, or from rows of from, to and probability.
+
+    Each row of a matrix holds the chances of moving from its state. The options are `read_csv`'s.
+    """
+    from catoptics.interop import layouts, transitions  # These load Arrow.
+
+    given = roles_given({} if columns is None else columns)
+    with _reading(file, encoding) as text:
+        table = layouts.of_chain(text, given, normalise)
+        return transitions.chain(table, normalise, name or _stem(file, "chain"))
+
+
+@contextmanager
+def _reading(file: File, encoding: str | None, which: str = "") -> Iterator[TextIO]:
+    """The file's text. An error in reading it begins with its name."""
+    path = str(Path(file)) if isinstance(file, str | os.PathLike) else ""
+    title = ", ".join(filter(None, (which, path)))
     try:
         with opened(file, encoding) as text:
-            header, ahead = Header.find(text, given)
-            batches = transitions.listed(header, sheet.rows_below(header, ahead, text))
-            name = name or (path.stem if path else "step")
-            return transitions.model(header, batches, discount, normalise, name, risk)
+            yield text
+        return
     except UnicodeError as fault:
         advice = "Save it as CSV UTF-8, or name its encoding, such as cp1252"
-        raise ModelError(f"{title}{_undecoded(fault)}. {advice}") from None
+        kind, cause = ModelError, f"{_undecoded(fault)}. {advice}"
     except ModelError as fault:
-        raise type(fault)(f"{title}{fault}") from None
+        kind, cause = type(fault), str(fault)
+    raise kind(f"{title}: {cause}" if title else cause) from None
+
+
+def _stem(file: File, otherwise: str) -> str:
+    return Path(file).stem if isinstance(file, str | os.PathLike) else otherwise
 
 
 def _undecoded(fault: UnicodeError) -> str:

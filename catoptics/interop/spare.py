@@ -95,7 +95,8 @@ def watchers(header: Header) -> list[Endings | Tails]:
 
 def require_whole_numbers(header: Header, rows: Rows) -> None:
     """Refuse a bare `1,250` that has pushed an empty cell off the end of its row."""
-    k, width = header.amounts[-1], len(header.names)
+    width = len(header.names)
+    k = header.amounts[-1] if header.amounts else width - 1
     is_long = rows.lengths > max(width, rows.lengths.min())
     if header.separator != "," or k + 1 == width or not is_long.any():
         return

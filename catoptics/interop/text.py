@@ -21,6 +21,13 @@ class Text:
         self._cells = cells
 
     @staticmethod
+    def of(cells: Sequence[str]) -> "Text":
+        encoded = [cell.encode() for cell in cells]
+        ends = np.cumsum([0, *map(len, encoded)]).astype(np.int32)
+        buffers = [None, pa.py_buffer(ends), pa.py_buffer(b"".join(encoded))]
+        return Text(pa.Array.from_buffers(pa.string(), len(cells), buffers))
+
+    @staticmethod
     def joined(parts: Sequence["Text"]) -> "Text":
         return Text(pa.concat_arrays([part._cells for part in parts]))
 

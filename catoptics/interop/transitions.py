@@ -1,22 +1,26 @@
 """A model from the cells of a table, in two steps.
 
 `listed` gives each field of the transitions its column, for the layout with one row for each.
-`model` reads such fields, and knows no layout.
+`model` and `chain` read such fields, and know no layout.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from catoptics.categories.linear import of_entries
+from catoptics.categories.mark import Mark, MarkCat
+from catoptics.categories.stochastic import factored
 from catoptics.core import limits
-from catoptics.core.arrows import Sense
+from catoptics.core.arrows import Arrow, Sense
 from catoptics.core.errors import ModelError
+from catoptics.core.finite import Finite
 from catoptics.core.progress import Progress
 from catoptics.core.scalars import Numbers, Positions, Scalar, in_common, is_float
 from catoptics.interop import faults, spare
-from catoptics.interop.cells import Label
+from catoptics.interop.cells import Label, label_cell
 from catoptics.interop.columns import Amounts, Labels, flags, resolved
 from catoptics.interop.header import Header
 from catoptics.interop.sheet import Rows
@@ -33,6 +37,28 @@ class Transitions(NamedTuple):
     fields: dict[str, Text]
 
 
+class Table(NamedTuple):
+    header: Header
+    batches: Iterable[Transitions]
+    is_wide: bool
+    """Whether it was saved with a column for each next state."""
+
+
+class Key(NamedTuple):
+    """The labels that a role has in the model, and each transition's position among them."""
+
+    labels: Finite[Label]
+    positions: Positions
+
+    @property
+    def cells(self) -> list[str]:
+        return list(map(label_cell, self.labels))
+
+
+Pay: TypeAlias = Callable[[Mapping[str, Key], Numbers], tuple[Numbers, Sense]]
+"""From the labels and probabilities of the transitions to their payoffs, in another file."""
+
+
 def listed(header: Header, sheet: Iterable[Rows]) -> Iterator[Transitions]:
     hashes, watchers = faults.Hashes(), spare.watchers(header)
     for rows in sheet:
@@ -46,20 +72,31 @@ def listed(header: Header, sheet: Iterable[Rows]) -> Iterator[Transitions]:
 
 
 def model(
-    header: Header,
-    batches: Iterable[Transitions],
+    table: Table,
     discount: Scalar,
     normalise: bool,
     name: str,
     risk: Risk | None,
+    pay: Pay | None = None,
 ) -> Model[Label, Label]:
-    sense = Sense[header.payoff.upper()]
     states, actions = {"state": Labels(), "next state": Labels()}, {"action": Labels()}
-    lines, weights, payoffs, ends = _read(header, batches, states | actions, discount)
+    lines, read = _read(table, states | actions, discount)
     choices, [chosen] = resolved("Action", actions, lines)
     labels, [sources, results] = resolved("State", states, lines)
-    entries = Entries(sources, chosen, results, weights, payoffs, ends)
-    faults.require_sound(entries, lines, sense)
+    faults.require_chances(weights := read["probability"], lines)
+    if table.is_wide:
+        faults.require_by_rows(
+            *(k.astype(np.int64) * len(choices) + chosen for k in (sources, results)), weights
+        )
+    if pay:
+        keys = Key(labels, sources), Key(choices, chosen), Key(labels, results)
+        payoffs, sense = pay(
+            dict(zip(("state", "action", "next state"), keys, strict=True)), weights
+        )
+    else:
+        payoffs, sense = read[table.header.payoff], Sense[table.header.payoff.upper()]
+        faults.require_payable(payoffs, lines, sense)
+    entries = Entries(sources, chosen, results, weights, payoffs, read["ends"])
     faults.require_one_case(labels, entries, lines)
     return from_entries(
         labels,
@@ -74,10 +111,38 @@ def model(
     )
 
 
+def chain(table: Table, normalise: bool, name: str) -> Arrow[MarkCat, Label, Label]:
+    states = {"state": Labels(), "next state": Labels()}
+    lines, read = _read(table, states, None)
+    labels, [sources, results] = resolved("State", states, lines)
+    faults.require_chances(weights := read["probability"], lines)
+    if (is_stuck := ~np.isin(results, sources)).any():
+        stuck = labels.label(results[k := is_stuck.argmax()])
+        raise ModelError(
+            f"line {lines[k]}: no row leaves state {stuck!r}. If it is absorbing, give it a row "
+            "that leads to itself with probability 1"
+        )
+    if table.is_wide:
+        faults.require_by_rows(sources, results, weights)
+
+    def place(row: int) -> str:
+        return f"state {labels.label(row)!r} (line {lines[np.argmax(sources == row)]})"
+
+    matrix = of_entries((len(labels), len(labels)), sources, results, weights)
+    return Mark.from_factors(labels, labels, factored(matrix, place, normalise), name)
+
+
 def _read(
-    header: Header, batches: Iterable[Transitions], labels: dict[str, Labels], discount: Scalar
-) -> list[Numbers]:
-    """The line, probability, payoff and ending of each transition. Its labels go to `labels`."""
+    table: Table, labels: dict[str, Labels], discount: Scalar | None
+) -> tuple[Positions, dict[str, Numbers]]:
+    """The line of each transition, and its probability, payoff and ending.
+
+    Its labels go to `labels`. A chain has no discount, and reads no payoff.
+    """
+    header, batches, _ = table
+    roles = ["probability"] + [header.payoff] * (
+        header.payoff in header.columns and discount is not None
+    )
     amounts, count = Amounts(header.separator, not is_float(discount)), 0
     parts: dict[str, list[Numbers]] = defaultdict(list)
     models: set[str] = set()
@@ -87,17 +152,18 @@ def _read(
             progress.advance(len(lines))
             if "model" in fields:
                 faults.require_one_model(header, models, fields["model"], lines)
-            if "discount" in fields:
+            if "discount" in fields and discount is not None:
                 stated = amounts.read(fields["discount"], lines, "discount")
                 faults.require_discount(discount, stated, lines)
             for role, column in labels.items():
                 column.read(fields[role])
             parts["line"].append(lines)
-            for role in "probability", header.payoff:
+            for role in roles:
                 parts[role].append(amounts.read(fields[role], lines, role))
             ends = fields.get("terminated")
             parts["ends"].append(flags(ends, lines) if ends else np.zeros(len(lines), bool))
     if not parts:
         raise ModelError(f"there are no transitions below the header on line {header.line}")
     amounts.finish()
-    return [np.concatenate(in_common(*parts.pop(field))) for field in list(parts)]
+    read = {field: np.concatenate(in_common(*parts.pop(field))) for field in list(parts)}
+    return read.pop("line"), read
