@@ -26,11 +26,9 @@ def report(name: str, title: str, claim: Callable[[], Verdict], wanted: str) -> 
 
 def check(name: str) -> bool:
     theorem = import_module(f"proofs.{name}")
-    title = str(theorem.__doc__).splitlines()[0]
-    if hasattr(theorem, "SCOPE"):
-        title += f" ({theorem.SCOPE})"
+    title = f"{str(theorem.__doc__).splitlines()[0]} ({theorem.SCOPE})"
     holds = report(name, title, theorem.verdict, expected(name))
-    if not hasattr(theorem, "near_miss"):
+    if expected(name) == "refuted":
         return holds
     return report("  near miss", theorem.near_miss.__doc__, theorem.near_miss, "refuted") and holds
 

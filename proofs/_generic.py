@@ -90,6 +90,11 @@ def agree(f: Callable[[Any], Any], g: Callable[[Any], Any], on: Any = (x,)) -> c
     return co.prove([equal(f(element), g(element)) for element in on])
 
 
+def is_true(answer: bool, question: str) -> co.Verdict:
+    """The library's own answer to a question that it decides, such as `==`."""
+    return co.Verdict("proved" if answer else "refuted", f"{question} is {answer}")
+
+
 def all_of(*verdicts: co.Verdict) -> co.Verdict:
     return first_failure(verdicts, "every part holds")
 

@@ -12,6 +12,8 @@ import catoptics as co
 from catoptics import K, R
 from proofs._generic import A, X, a, agree, all_of, beta, function, kernel, numbers, x
 
+SCOPE = "3 states, 2 actions; any functions in Euc"
+
 f, pi, U, q = kernel("f", X @ A, X), kernel("pi", X, A), numbers("U", X @ A), numbers("q", X @ A)
 
 
@@ -29,3 +31,13 @@ def in_euc() -> co.Verdict:
 def verdict() -> co.Verdict:
     step = co.stage(f, U, beta)
     return all_of(agree(K(step >> co.policy(step, pi))(q), update, on=X @ A), in_euc())
+
+
+def near_miss() -> co.Verdict:
+    """The next action is drawn at the state that is left."""
+    step = co.stage(f, U, beta)
+
+    def stale(pair: tuple[int, int]) -> Any:
+        return U(pair) + beta * sum(f(pair)[y] * pi(pair[0])[b] * q((y, b)) for y, b in X @ A)
+
+    return agree(K(step >> co.policy(step, pi))(q), stale, on=X @ A)

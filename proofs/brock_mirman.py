@@ -9,7 +9,9 @@ import sympy as sp
 
 import catoptics as co
 from catoptics import Euc, R
-from proofs._generic import beta
+from proofs._generic import OFF, beta
+
+SCOPE = "all parameters"
 
 alpha, A, k, kept = sp.symbols("alpha A k k'", positive=True)
 
@@ -20,8 +22,17 @@ POLICY = share * output
 VALUE = alpha * sp.log(k) / (1 - share) + level / (1 - beta)
 
 
-def verdict() -> co.Verdict:
+def holds(policy: sp.Expr) -> co.Verdict:
     invest = Euc.arrow(R @ R, R, lambda pair: pair[1])
     step = co.stage(invest, lambda pair: sp.log(A * pair[0] ** alpha - pair[1]), beta)
     given = [alpha < 1, beta < 1, kept < output]
-    return co.is_optimal(step, POLICY, VALUE, given=given, state=k, action=kept)
+    return co.is_optimal(step, policy, VALUE, given=given, state=k, action=kept)
+
+
+def verdict() -> co.Verdict:
+    return holds(POLICY)
+
+
+def near_miss() -> co.Verdict:
+    """A thousandth less is kept, for the same value."""
+    return holds(POLICY / OFF)

@@ -11,8 +11,11 @@ from typing import Any
 
 import catoptics as co
 from catoptics import I, Space
-from catoptics.verify import round_trips
+from catoptics.optics.costates import function_of
+from catoptics.verify import is_equal, round_trips
 from proofs._generic import all_of, gaussian
+
+SCOPE = "dimensions 3 and 2"
 
 Source, Residual, Target = Space[Any]("X", 3), Space[Any]("M", 2), Space[Any]("X'", 2)
 
@@ -20,3 +23,12 @@ Source, Residual, Target = Space[Any]("X", 3), Space[Any]("M", 2), Space[Any]("X
 def verdict() -> co.Verdict:
     any_costate = co.optic(gaussian("f", Source, Residual @ I), gaussian("g", Residual @ I, Target))
     return all_of(round_trips(any_costate), round_trips(gaussian("v", Source, Target)))
+
+
+def near_miss() -> co.Verdict:
+    """A costate's function depends on its backward pass alone."""
+    one, two = (
+        co.optic(gaussian(name, Source, Residual @ I), gaussian("g", Residual @ I, Target))
+        for name in "fh"
+    )
+    return is_equal(function_of(one), function_of(two))

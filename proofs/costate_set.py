@@ -10,8 +10,11 @@ from typing import Any
 
 import catoptics as co
 from catoptics import I, Set, Space
-from catoptics.verify import round_trips
+from catoptics.optics.costates import function_of
+from catoptics.verify import is_equal, round_trips
 from proofs._generic import all_of, function
+
+SCOPE = "any functions, dimensions 3 and 2"
 
 Source, Residual, Target = Space[Any]("X", 3), Space[Any]("M", 2), Space[Any]("X'", 2)
 
@@ -22,3 +25,14 @@ def verdict() -> co.Verdict:
     return all_of(
         round_trips(co.optic(forward, backward)), round_trips(function("v", Source, Target, Set))
     )
+
+
+def near_miss() -> co.Verdict:
+    """A costate's function depends on its backward pass alone."""
+    one, two = (
+        co.optic(
+            function(name, Source, Residual @ I, Set), function("g", Residual @ I, Target, Set)
+        )
+        for name in "fh"
+    )
+    return is_equal(function_of(one), function_of(two))

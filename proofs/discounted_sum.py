@@ -15,12 +15,14 @@ import catoptics as co
 from catoptics import K, R
 from proofs._generic import A, X, agree, all_of, beta, function, kernel, numbers, x
 
+SCOPE = "n ≤ 6 in Euc; n = 2 on 3 states"
+
 
 def total(rewards: list[Any], last: Any) -> Any:
     return sum(beta**k * reward for k, reward in enumerate([*rewards, last]))
 
 
-def in_euc(n: int) -> co.Verdict:
+def in_euc(n: int, steps: int) -> co.Verdict:
     f, U, pi, V = (
         function("f", R @ R, R),
         function("U", R @ R, R),
@@ -32,7 +34,7 @@ def in_euc(n: int) -> co.Verdict:
     for _ in range(n):
         rewards.append(U((state, pi(state))))
         state = f((state, pi(state)))
-    chain = reduce(rshift, [co.policy(step, pi) >> step] * n)
+    chain = reduce(rshift, [co.policy(step, pi) >> step] * steps)
     return agree(K(chain)(V), lambda _: total(rewards, V(state)))
 
 
@@ -55,4 +57,9 @@ def over_paths() -> co.Verdict:
 
 
 def verdict() -> co.Verdict:
-    return all_of(*map(in_euc, range(1, 7)), over_paths())
+    return all_of(*(in_euc(n, steps=n) for n in range(1, 7)), over_paths())
+
+
+def near_miss() -> co.Verdict:
+    """n + 1 steps give the n-term sum."""
+    return in_euc(3, steps=4)

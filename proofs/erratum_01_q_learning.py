@@ -14,6 +14,8 @@ from catoptics import K
 from catoptics.verify.domains import equal
 from proofs._generic import A, at_each
 
+SCOPE = "2 states"
+
 alpha = sp.Symbol("alpha", positive=True)
 
 

@@ -8,6 +8,8 @@ from catoptics.dp.continuous import euler
 from catoptics.examples.pendulum import CartPole
 from catoptics.verify import is_equal
 
+SCOPE = "the example's constants"
+
 
 def verdict() -> co.Verdict:
     plant = CartPole()

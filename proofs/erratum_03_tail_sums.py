@@ -10,6 +10,8 @@ from catoptics import Finite, K, Set
 from catoptics.verify.domains import equal
 from proofs._generic import beta, numbers
 
+SCOPE = "4 steps"
+
 Time = Finite[int]("Time", range(4))
 cost = numbers("C", Time)
 

@@ -10,6 +10,8 @@ from catoptics import Finite, K, Set
 from catoptics.verify.domains import equal
 from proofs._generic import at_each, beta
 
+SCOPE = "4×4 cells"
+
 Cells = Finite[tuple[int, int]]("Cell", product(range(4), range(4)))
 
 

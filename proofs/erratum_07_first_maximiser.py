@@ -7,6 +7,8 @@ import catoptics as co
 from catoptics.examples.gridworld import gridworld
 from proofs._generic import at_each
 
+SCOPE = "4×4 cells"
+
 
 def verdict() -> co.Verdict:
     step = gridworld()

@@ -9,6 +9,8 @@ from catoptics import Euc, K, R
 from catoptics.verify.domains import equal
 from proofs._generic import a, beta, function, x
 
+SCOPE = "any functions"
+
 
 def verdict() -> co.Verdict:
     f, U, V = function("f", R @ R, R), function("U", R @ R, R), function("V", R, R)

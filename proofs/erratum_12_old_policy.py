@@ -11,6 +11,8 @@ from catoptics import I, K, Set
 from catoptics.verify.domains import equal
 from proofs._generic import A, beta, numbers
 
+SCOPE = "1 state, 2 actions"
+
 
 def verdict() -> co.Verdict:
     step = co.stage(Set.arrow(I @ A, I, lambda pair: ()), numbers("U", I @ A), beta)

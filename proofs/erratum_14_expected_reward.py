@@ -10,6 +10,8 @@ from catoptics import I, Mark
 from catoptics.verify import is_equal
 from proofs._generic import A
 
+SCOPE = "one coin"
+
 p, prize = sp.symbols("p prize", positive=True)
 
 

@@ -9,6 +9,8 @@ import catoptics as co
 from catoptics.examples.savings import linear_savings, savings
 from catoptics.verify import is_equal
 
+SCOPE = "all parameters"
+
 gamma, income = sp.symbols("gamma i", positive=True)
 
 

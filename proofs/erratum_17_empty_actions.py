@@ -11,6 +11,8 @@ from catoptics.core.arrows import SomeArrow
 from catoptics.examples.savings import linear_savings
 from proofs._generic import a, x
 
+SCOPE = "any income"
+
 income, later = sp.symbols("i i'", real=True)
 
 

@@ -13,6 +13,8 @@ from catoptics.verify.domains import equal
 from proofs._generic import a, beta, x
 from proofs.savings_gauss import LEVEL, SLOPE, gamma, mu, rate, sigma
 
+SCOPE = "affine policies"
+
 
 def verdict() -> co.Verdict:
     step: SomeArrow = gauss_savings(gamma, mu, sigma, beta)

@@ -9,6 +9,8 @@ import catoptics as co
 from catoptics.examples.gauss_savings import gauss_savings
 from proofs._generic import x
 
+SCOPE = "one policy"
+
 
 def verdict() -> co.Verdict:
     step, slope = gauss_savings(), Fraction(600, 551)

@@ -10,6 +10,8 @@ from catoptics import Gauss, K, R
 from catoptics.verify.domains import equal
 from proofs._generic import x
 
+SCOPE = "one state"
+
 weight = sp.Symbol("q", positive=True)
 
 

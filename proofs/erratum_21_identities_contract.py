@@ -1,6 +1,7 @@
-"""As printed, optics may be enriched in contractions.
+"""As printed, optics may be enriched in contractions, if those are strict.
 
 Then K of an identity would bring two different value functions closer. On 3 states.
+With maps that do not stretch, there is an enrichment: see `metric_composition` and `metric_order`.
 """
 
 from collections.abc import Callable
@@ -11,6 +12,8 @@ import sympy as sp
 import catoptics as co
 from catoptics import K, Mark
 from proofs._generic import X, numbers
+
+SCOPE = "3 states"
 
 
 def distance(v: Callable[[int], Any], w: Callable[[int], Any]) -> Any:

@@ -9,6 +9,8 @@ import catoptics as co
 from catoptics.examples.gridworld import Cell, Move, gridworld
 from proofs._generic import beta
 
+SCOPE = "4×4 cells"
+
 
 def policy(cell: Cell) -> Move:
     return "L" if cell[0] else "U"
@@ -20,3 +22,10 @@ def value(cell: Cell) -> Any:
 
 def verdict() -> co.Verdict:
     return co.is_optimal(gridworld(discount=beta), policy, value, given=beta < 1)
+
+
+def near_miss() -> co.Verdict:
+    """Always going left is optimal, and earns what it earns."""
+    step = gridworld(discount=beta)
+    earned = co.evaluate(step, lambda _: "L").value
+    return co.is_optimal(step, lambda _: "L", earned, given=beta < 1)

@@ -13,6 +13,8 @@ import catoptics as co
 from catoptics.examples.gridworld import Cell, Move, gridworld
 from proofs._generic import beta
 
+SCOPE = "4×4 cells"
+
 wind = sp.Symbol("epsilon", positive=True)
 
 MOVES: list[list[Move]] = [
@@ -40,3 +42,12 @@ def verdict() -> co.Verdict:
         return found(cell) if cell[1] else top_row(cell[0])
 
     return co.is_optimal(step, policy, value, given=[beta < 1, wind < 1])
+
+
+def near_miss() -> co.Verdict:
+    """Going left from the cell (3, 1) is optimal too."""
+
+    def other(cell: Cell) -> Move:
+        return "L" if cell == (3, 1) else policy(cell)
+
+    return co.is_optimal(gridworld(discount=beta, wind=wind), other, given=[beta < 1, wind < 1])

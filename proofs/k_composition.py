@@ -29,6 +29,8 @@ from proofs._generic import (
     x,
 )
 
+SCOPE = "3 states, 2 residuals; any functions in Euc"
+
 
 def holds(f: SomeArrow, g: SomeArrow, v: Any, states: Any) -> co.Verdict:
     return agree(K(as_one(f >> g))(v), K(f)(K(g)(v)), on=states)
@@ -42,3 +44,9 @@ def verdict() -> co.Verdict:
         holds(finite_optic("f", X, Y), finite_optic("g", Y, Z), numbers("v", Z), X),
         is_equal(K(as_one(f >> g))(v), K(f)(K(g)(v))),
     )
+
+
+def near_miss() -> co.Verdict:
+    """K keeps the order of a composite."""
+    f, g, v = finite_optic("f", X, X), finite_optic("g", X, X), numbers("v", X)
+    return agree(K(as_one(f >> g))(v), K(g)(K(f)(v)), on=X)

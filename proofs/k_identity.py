@@ -7,7 +7,9 @@ In Euc, for uninterpreted functions. Over Mark and Conv, for all entries with 3 
 
 import catoptics as co
 from catoptics import K, R
-from proofs._generic import X, agree, all_of, as_one, finite_optic, function, lens, numbers
+from proofs._generic import X, agree, all_of, as_one, beta, finite_optic, function, lens, numbers
+
+SCOPE = "3 states; any functions in Euc"
 
 
 def verdict() -> co.Verdict:
@@ -17,3 +19,9 @@ def verdict() -> co.Verdict:
         agree(K(as_one(smooth.category.id(smooth.dom)))(v), v),
         agree(K(as_one(finite.category.id(finite.dom)))(w), w, on=X),
     )
+
+
+def near_miss() -> co.Verdict:
+    """K of a step that stays put and pays nothing is the identity, whatever its discount."""
+    w = numbers("w", X)
+    return agree(K(as_one(co.stage(co.Mark.id(X), discount=beta)))(w), w, on=X)

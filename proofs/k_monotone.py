@@ -14,15 +14,23 @@ from catoptics.core.arrows import SomeArrow
 from catoptics.verify import where_valid
 from proofs._generic import A, X, all_of, beta, kernel, numbers
 
+SCOPE = "3 states, 2 actions"
 
-def keeps_order(f: SomeArrow) -> co.Verdict:
+step = co.stage(kernel("f", X @ A, X), numbers("U", X @ A), beta)
+
+
+def keeps_order(f: SomeArrow, spared: object = None) -> co.Verdict:
     cod = f.cod.forward
     v, rise = numbers("v", cod), numbers("d", cod)
     low, high = K(f)(v), K(f)(lambda y: v(y) + rise(y))
-    given = [*where_valid(f), *(rise(y) >= 0 for y in cod)]
+    given = [*where_valid(f), *(rise(y) >= 0 for y in cod if y != spared)]
     return co.prove([low(element) <= high(element) for element in f.dom.forward], given)
 
 
 def verdict() -> co.Verdict:
-    step = co.stage(kernel("f", X @ A, X), numbers("U", X @ A), beta)
     return all_of(keeps_order(step), keeps_order(co.policy(step, kernel("pi", X, A))))
+
+
+def near_miss() -> co.Verdict:
+    """It is enough that v <= w in all states but one."""
+    return keeps_order(step, spared=0)

@@ -17,6 +17,8 @@ from catoptics.optics.costates import costate
 from catoptics.verify import is_equal
 from proofs._generic import X, Y, all_of, finite_optic, function, lens, numbers
 
+SCOPE = "3 states, 2 residuals; any functions in Euc"
+
 
 def as_costate(optics: Any, values: Any, states: co.Ob[Any]) -> SomeArrow:
     return costate(optics, Conv.from_matrix(states, R, [[1, values(state)] for state in states]))
@@ -30,3 +32,10 @@ def verdict() -> co.Verdict:
         is_equal(costate(smooth, K(f)(v)), f >> costate(smooth, v)),
         is_equal(as_costate(g.category, K(g)(w), X), g >> as_costate(g.category, w, Y)),
     )
+
+
+def near_miss() -> co.Verdict:
+    """The two sides are equal with v in place of K(f)(v)."""
+    f, v = lens("f"), function("v", R, R)
+    smooth: Any = f.category
+    return is_equal(costate(smooth, v), f >> costate(smooth, v))

@@ -15,6 +15,8 @@ from catoptics.optics.lenses import from_lens, to_lens
 from catoptics.verify import is_equal
 from proofs._generic import agree, all_of, function, lens
 
+SCOPE = "any functions"
+
 
 def holds_in(category: Any) -> co.Verdict:
     any_optic = lens("f", category)
@@ -31,3 +33,9 @@ def holds_in(category: Any) -> co.Verdict:
 
 def verdict() -> co.Verdict:
     return all_of(holds_in(Set), holds_in(Euc))
+
+
+def near_miss() -> co.Verdict:
+    """An optic is determined by its get."""
+    get, put = to_lens(lens("f")).get, function("put", R @ R, R)
+    return is_equal(from_lens(get, put), lens("f"))

@@ -14,6 +14,8 @@ from catoptics.optics.lenses import from_linear_lens, to_linear_lens
 from catoptics.verify import is_equal, where_valid
 from proofs._generic import M, X, Y, all_of, function, kernel, lens, payment
 
+SCOPE = "3 states, 2 residuals; any functions in Set"
+
 
 def holds(optic: SomeArrow, linear: SomeArrow, given: object = None) -> co.Verdict:
     optics = optic.category
@@ -45,3 +47,9 @@ def over_conv() -> co.Verdict:
 
 def verdict() -> co.Verdict:
     return all_of(in_set(), over_conv())
+
+
+def near_miss() -> co.Verdict:
+    """An optic's linear lens depends on its forward pass alone."""
+    one, two = (co.optic(Conv.embed(kernel("f", X, M @ Y)), payment(name, M)) for name in "gh")
+    return is_equal(to_linear_lens(one), to_linear_lens(two))

@@ -17,6 +17,8 @@ from catoptics.examples.pendulum import CartPole, Forces, linear_pendulum
 from proofs._generic import agree, beta
 from proofs.pendulum_linearisation import A, B, L, M, g, m
 
+SCOPE = "all parameters"
+
 dt, effort = sp.symbols("dt r", positive=True)
 G = sp.Matrix([sp.symbols("G:4", real=True)])
 P = sp.Matrix(4, 4, lambda i, j: sp.Symbol(f"P{min(i, j)}{max(i, j)}", real=True))
@@ -29,7 +31,16 @@ def form(matrix: Any) -> Callable[[Any], Any]:
     return lambda s: sum(matrix[i, j] * s[i] * s[j] for i, j in product(range(4), repeat=2))
 
 
-def verdict() -> co.Verdict:
+def holds(backed_up: sp.Matrix) -> co.Verdict:
     step = linear_pendulum(CartPole(M, m, L, g, dt), beta, effort)
     loop = co.policy(step, Euc.affine(step.cod.forward, Forces, (-G).tolist())) >> step
-    return agree(K(loop)(form(P)), form(LYAPUNOV), on=[sp.symbols("x:4", real=True)])
+    return agree(K(loop)(form(P)), form(backed_up), on=[sp.symbols("x:4", real=True)])
+
+
+def verdict() -> co.Verdict:
+    return holds(LYAPUNOV)
+
+
+def near_miss() -> co.Verdict:
+    """F and its transpose change places."""
+    return holds(sp.eye(4) + effort * G.T * G + beta * F * P * F.T)

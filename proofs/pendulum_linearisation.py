@@ -16,6 +16,8 @@ from catoptics.verify import is_equal
 from catoptics.verify.domains import equal
 from proofs._generic import a, all_of
 
+SCOPE = "all parameters"
+
 M, m, L, g = sp.symbols("M m L g", positive=True)
 
 A = sp.Matrix([[0, 1, 0, 0], [0, 0, -m * g / M, 0], [0, 0, 0, 1], [0, 0, (M + m) * g / (M * L), 0]])
@@ -36,3 +38,9 @@ def verdict() -> co.Verdict:
     ]
     linear = Euc.affine(States @ Forces, States, A.tolist(), B.tolist())
     return all_of(co.prove(motion), is_equal(plant.linear_field, linear))
+
+
+def near_miss() -> co.Verdict:
+    """The force enters with the other sign."""
+    linear = Euc.affine(States @ Forces, States, A.tolist(), (-B).tolist())
+    return is_equal(CartPole(M, m, L, g).linear_field, linear)

@@ -16,10 +16,12 @@ import catoptics as co
 from catoptics import K
 from catoptics.verify import where_valid
 from catoptics.verify.domains import equal
-from proofs._generic import A, X, all_of, beta, kernel, numbers
+from proofs._generic import OFF, A, X, all_of, beta, kernel, numbers
+
+SCOPE = "3 states, 2 actions"
 
 
-def verdict() -> co.Verdict:
+def holds(slack: sp.Expr) -> co.Verdict:
     step = co.stage(kernel("f", X @ A, X), numbers("U", X @ A), beta)
     old = co.policy(step, kernel("pi", X, A))
     V, gain, any_q = numbers("V", X), numbers("d", X), numbers("q", X @ A)
@@ -30,10 +32,19 @@ def verdict() -> co.Verdict:
 
     def least_gain_is_no_loss(s: int, b: int) -> co.Verdict:
         is_least = [gain(s) <= gain(other) for other in X]
-        is_taken = [equal(new_q((s, b)), V(s) + gain(s)), q((s, b)) >= V(s)]
+        is_taken = [equal(new_q((s, b)), V(s) + gain(s)), q((s, b)) >= V(s) - slack]
         return co.prove(gain(s) >= 0, [*where_valid(step), *is_least, *is_taken])
 
     return all_of(
         co.prove(greedy_is_no_worse, where_valid(old)),
         *(least_gain_is_no_loss(s, b) for s, b in X @ A),
     )
+
+
+def verdict() -> co.Verdict:
+    return holds(sp.S.Zero)
+
+
+def near_miss() -> co.Verdict:
+    """An action that is nearly as good as the old policy does not lower the value."""
+    return holds(OFF - 1)

@@ -13,6 +13,8 @@ import catoptics as co
 from catoptics import Euc, R
 from proofs._generic import beta, x
 
+SCOPE = "one state, one action"
+
 a, b = sp.symbols("a b", real=True)
 q, r = sp.symbols("q r", positive=True)
 
@@ -26,6 +28,14 @@ def cost(pair: tuple[Any, Any]) -> Any:
     return q * pair[0] ** 2 + r * pair[1] ** 2
 
 
+step = co.stage(Euc.affine(R @ R, R, a, b), cost=cost, discount=beta)
+
+
 def verdict() -> co.Verdict:
-    step = co.stage(Euc.affine(R @ R, R, a, b), cost=cost, discount=beta)
     return co.is_optimal(step, -GAIN * x, P * x**2, given=GIVEN, state=x)
+
+
+def near_miss() -> co.Verdict:
+    """Where doing nothing has a finite cost, that is the least."""
+    idle = q * x**2 / (1 - beta * a**2)
+    return co.is_optimal(step, 0 * x, idle, given=[*GIVEN, beta * a**2 < 1], state=x)

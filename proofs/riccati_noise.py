@@ -12,11 +12,22 @@ from catoptics import Gauss, R
 from proofs._generic import beta, x
 from proofs.riccati import GAIN, GIVEN, P, a, b, cost
 
+SCOPE = "one state, one action"
+
 sigma = sp.Symbol("sigma", positive=True)
 
 NOISE = beta * P * sigma**2 / (1 - beta)
 
 
-def verdict() -> co.Verdict:
+def holds(added: sp.Expr) -> co.Verdict:
     step = co.stage(Gauss.affine(R @ R, R, a, b, std=sigma), cost=cost, discount=beta)
-    return co.is_optimal(step, -GAIN * x, P * x**2 + NOISE, given=GIVEN, state=x)
+    return co.is_optimal(step, -GAIN * x, P * x**2 + added, given=GIVEN, state=x)
+
+
+def verdict() -> co.Verdict:
+    return holds(NOISE)
+
+
+def near_miss() -> co.Verdict:
+    """The cost of the first noise is not discounted."""
+    return holds(NOISE / beta)

@@ -10,7 +10,9 @@ import sympy as sp
 
 import catoptics as co
 from catoptics.examples.savings import crra, savings
-from proofs._generic import beta, x
+from proofs._generic import OFF, beta, x
+
+SCOPE = "all parameters"
 
 gamma, income, s = sp.symbols("gamma i s", positive=True)
 c = sp.Symbol("c", real=True)
@@ -23,7 +25,16 @@ POLICY = share * wealth
 VALUE = share**-s * wealth ** (1 - s) / (1 - s)
 
 
-def verdict() -> co.Verdict:
+def holds(value: sp.Expr) -> co.Verdict:
     step = savings(gamma, income, beta, crra(s))
     given = [beta < 1, sp.Ne(s, 1), beta * growth ** (1 - s) < 1, wealth > 0, c > 0, c < wealth]
-    return co.is_optimal(step, POLICY, VALUE, given=given, state=x, action=c)
+    return co.is_optimal(step, POLICY, value, given=given, state=x, action=c)
+
+
+def verdict() -> co.Verdict:
+    return holds(VALUE)
+
+
+def near_miss() -> co.Verdict:
+    """The value is larger by a thousandth."""
+    return holds(VALUE * OFF)

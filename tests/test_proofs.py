@@ -11,9 +11,11 @@ import sympy as sp
 import catoptics as co
 import proofs
 from catoptics.optics import costates, lenses, slides
-from catoptics.optics.construction import representative
+from catoptics.optics.construction import Optics, representative
 from catoptics.verify import equations
-from proofs.__main__ import main
+from catoptics.verify.continuous import ContinuousQuestion
+from catoptics.verify.finite import FiniteQuestion
+from proofs.__main__ import check, main
 from proofs._generic import beta, x
 
 OFF = sp.Rational(1001, 1000)
@@ -34,6 +36,8 @@ def test_the_command_prints_one_expected_verdict_for_each_theorem():
         n: proofs.expected(n) for n in proofs.NAMES
     }
     assert len(lines) == len(proofs.NAMES)
+    near_misses = [line.split()[0] for line in run.stdout.splitlines() if "  near miss" in line]
+    assert near_misses == ["refuted" for status, *_ in lines if status == "proved"]
     assert sum(status == "proved" for status, *_ in lines) >= 20
 
 
@@ -42,6 +46,47 @@ def test_an_unexpected_verdict_fails_the_command(status, monkeypatch, capsys):
     monkeypatch.setattr(theorem("k_identity"), "verdict", lambda: co.Verdict(status, "so it is"))
     assert main(["k_identity"]) == 1
     assert capsys.readouterr().out.startswith(status)
+
+
+def test_a_near_miss_that_is_proved_fails_the_command(monkeypatch):
+    monkeypatch.setattr(theorem("k_identity"), "near_miss", theorem("k_identity").verdict)
+    assert main(["k_identity"]) == 1
+
+
+def always_equal(monkeypatch):
+    right = co.Arrow.__eq__
+    monkeypatch.setattr(
+        co.Arrow, "__eq__", lambda f, g: isinstance(f.category, Optics) or right(f, g)
+    )
+
+
+def no_tensor(monkeypatch):
+    def tensor(f, g, right=co.Arrow.__matmul__):
+        if isinstance(f.category, Optics):
+            raise NotImplementedError
+        return right(f, g)
+
+    monkeypatch.setattr(co.Arrow, "__matmul__", tensor)
+
+
+def no_optimality(monkeypatch):
+    for question in FiniteQuestion, ContinuousQuestion:
+        monkeypatch.setattr(question, "optimality", lambda self: iter(()))
+
+
+@pytest.mark.parametrize(
+    ("mutate", "name"),
+    [
+        (always_equal, "optic_equality"),
+        (no_tensor, "optic_tensor"),
+        (no_optimality, "gridworld"),
+        (no_optimality, "riccati"),
+    ],
+)
+def test_a_broken_library_fails_the_command(mutate, name, monkeypatch):
+    theorem(name)
+    mutate(monkeypatch)
+    assert not check(name)
 
 
 def test_an_unknown_name_is_refused():
@@ -80,7 +125,7 @@ def scaled(form):
     ],
 )
 def test_a_closed_form_that_is_slightly_off_is_refuted(name, form, monkeypatch):
-    for other in "riccati_noise", "pendulum_fixpoint", "erratum_18_no_maximum":
+    for other in proofs.NAMES:
         theorem(other)  # They import forms from their neighbours, and must have the true ones.
     monkeypatch.setattr(theorem(name), form, scaled(getattr(theorem(name), form)))
     assert theorem(name).verdict().refuted

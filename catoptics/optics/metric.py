@@ -4,6 +4,10 @@ Its grade is the Lipschitz constant of K in the largest-entry norm, the largest 
 An identity has grade 1, so optics are graded and not all contractions (erratum 21). The grade of
 `f >> g` is at most the product of the two.
 
+Let the values on each object be bounded, and take the monotone optics of grade at most 1 whose K
+keeps those bounds. Up to `acts_like`, they are enriched in ordered metric spaces: composition keeps
+`is_below`, and `d(f >> h, g >> k) <= d(f, g) + grade(g) d(h, k)`, where d is `backup_distance`.
+
 >>> from fractions import Fraction
 >>> from catoptics import I, Mark, stage
 >>> save = stage(Mark.id(I), reward=1, discount=Fraction(1, 2))
@@ -13,6 +17,7 @@ Fraction(1, 4)
 Fraction(2, 1)
 """
 
+import math
 from fractions import Fraction
 from typing import TypeAlias, TypeVar
 
@@ -28,6 +33,7 @@ from catoptics.core.scalars import (
     Real,
     Scalar,
     brief,
+    in_common,
     is_symbolic,
     number,
     numbers,
@@ -62,10 +68,41 @@ def is_monotone(optic: Graded[X, Y]) -> bool:
 
 
 def distance(f: Graded[X, Y], g: Graded[X, Y]) -> Real:
-    """The largest row sum of `|ΔP| + |ΔU| + |ΔW|`: a metric, which is 0 just where `f == g`."""
+    """The largest row sum of `|ΔP| + |ΔU| + |ΔW|`: a metric, which is 0 just where `f == g`.
+
+    Composing can enlarge it without limit. For one that composes, see `backup_distance`.
+    """
     _require_parallel(f, g)
     gaps = (add(*pair, -1) for pair in zip(blocks(f), blocks(g), strict=True))
     return _largest(np.sum([_row_norms(gap) for gap in gaps], axis=0))
+
+
+def backup_gaps(f: Graded[X, Y], g: Graded[X, Y], *, largest: Scalar) -> tuple[Numbers, Numbers]:
+    """The least and the most that `K(g)(v) - K(f)(v)` can be in each state, if `‖v‖ <= largest`.
+
+    They are `ΔU·1 ∓ largest · |ΔW|·1`. Symbols may be left free.
+    """
+    _require_parallel(f, g)
+    ours, theirs = blocks(f), blocks(g)
+    rewards, weights = add(theirs.U, ours.U, -1), add(theirs.W, ours.W, -1).canonical()
+    shift, norms, size = in_common(
+        rewards.row_sums(rewards.weights),
+        weights.row_sums(abs(weights.weights)),
+        numbers([_size(largest)]),
+    )
+    return shift - size * norms, shift + size * norms
+
+
+def backup_distance(f: Graded[X, Y], g: Graded[X, Y], *, largest: Scalar) -> Real:
+    """The largest `‖K(f)(v) - K(g)(v)‖` over all v with `‖v‖ <= largest`."""
+    least, most = backup_gaps(f, g, largest=largest)
+    return _largest(np.maximum(-_fixed(least), _fixed(most)))
+
+
+def is_below(f: Graded[X, Y], g: Graded[X, Y], *, largest: Scalar) -> bool:
+    """Whether `K(f)(v) <= K(g)(v)` in every state, for all v with `‖v‖ <= largest`."""
+    least, _ = backup_gaps(f, g, largest=largest)
+    return bool((_fixed(least) >= 0).all())
 
 
 def value_bound(f: Graded[X, Y], g: Graded[X, Y], *, largest: Scalar | None = None) -> Real:
@@ -83,12 +120,19 @@ def value_bound(f: Graded[X, Y], g: Graded[X, Y], *, largest: Scalar | None = No
     if largest is None:
         size = _largest(abs(_fixed(theirs.U.row_sums(theirs.U.weights))))
         size = (size + _noise(g, rounding, 0)) / _margin(g, rounding)
-    elif not (size := number(largest)) >= 0:
-        raise ModelError(f"largest is {largest}, but it bounds the size of the values")
+    else:
+        size = _size(largest)
     rewards = add(ours.U, theirs.U, -1)
     gap = _largest(abs(_fixed(rewards.row_sums(rewards.weights))))
     gap += _largest(_row_norms(add(ours.W, theirs.W, -1))) * size
     return (gap + _noise(f, rounding, size) + _noise(g, rounding, size)) / _margin(f, rounding)
+
+
+def _size(largest: Scalar) -> Real:
+    size: Real = number(largest)
+    if not (is_symbolic(size) or 0 <= size < math.inf):
+        raise ModelError(f"largest is {largest}, but it bounds the size of the values")
+    return size
 
 
 def _noise(optic: SomeArrow, rounding: float, size: Real) -> Real:

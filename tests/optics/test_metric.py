@@ -10,7 +10,14 @@ import catoptics as co
 from catoptics import Conv, Finite, I, K, Mark, ModelError, R, Set, WiringError
 from catoptics.laws import affine_maps, kernels
 from catoptics.optics.equivalence import normal_form
-from catoptics.optics.metric import distance, grade, is_monotone, value_bound
+from catoptics.optics.metric import (
+    backup_distance,
+    distance,
+    grade,
+    is_below,
+    is_monotone,
+    value_bound,
+)
 from tests.reference import grouped, optimal_values
 from tests.strategies import in_floats, optics, tables
 
@@ -84,3 +91,31 @@ def test_what_has_no_grade_or_no_bound_is_refused():
         distance(loop, co.stage(Mark.id(X), cost=1))
     with pytest.raises(ModelError, match="largest is -1"):
         value_bound(loop, loop, largest=-1)
+
+
+@given(signed, signed, st.sampled_from([0, HALF, 3]))
+def test_the_ordered_metric_compares_backups_at_the_corners_of_the_bound(f, g, largest):
+    corners = [v.__getitem__ for v in product((-largest, largest), repeat=2)]
+    gaps = [K(g)(v)(x) - K(f)(v)(x) for v in corners for x in X]
+    assert backup_distance(f, g, largest=largest) == max(map(abs, gaps))
+    assert is_below(f, g, largest=largest) == (min(gaps) >= 0)
+
+
+@given(signed, signed, signed, signed)
+def test_composing_does_not_enlarge_the_backup_distance(f, g, h, k):
+    kept = max(abs(K(h)(v.__getitem__)(x)) for v in product((-1, 1), repeat=2) for x in X)
+    parts = backup_distance(f, g, largest=kept) + grade(g) * backup_distance(h, k, largest=1)
+    assert backup_distance(f >> h, g >> k, largest=1) <= parts
+
+
+def test_composing_enlarges_the_distance_of_normal_forms():
+    f, g = (co.stage(Mark.from_matrix(I, X, [[p, 1 - p]])) for p in (HALF, Fraction(49, 100)))
+    prize = co.stage(Mark.id(X), reward=[500, 0])
+    assert distance(f, g) == Fraction(1, 25) and distance(f >> prize, g >> prize) > 5
+    assert backup_distance(f >> prize, g >> prize, largest=0) == 5
+    assert backup_distance(f, g, largest=500) == 10
+    assert is_below(g >> prize, f >> prize, largest=250)
+    assert not is_below(g >> prize, f >> prize, largest=251)
+    assert backup_distance(f, g, largest=0.5) == pytest.approx(0.01)
+    with pytest.raises(ModelError, match="largest is inf"):
+        is_below(f, g, largest=float("inf"))
