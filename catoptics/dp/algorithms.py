@@ -80,6 +80,8 @@ def policy_iteration(goal: Criterion[V, P], value: V, policy: P | None) -> Itera
             steps = value_iteration(goal, value, own.policy)
             better = next(step for step in steps if step.change <= least / 2 or step.is_settled)
             met, stalls, policy = set(), 0, better.policy
+        else:
+            policy, value = goal.bolder(own.policy, value, policy)
 
 
 def q_values(model: Semantics[V, P], q: V, policy: P | None) -> Iterator[tuple[P, V, V]]:

@@ -87,15 +87,13 @@ def solve_tables(model: Tables, run: Run, may_gain: bool = False) -> Result:
             one, two = (solve_tables(Tables.of(part, model.choice), Run()).values for part in parts)
             run = replace(run, start=np.add.outer(floats(one), floats(two)).ravel())
     if not backup.is_rational:
-        return _in_floats(replace(model, backup=backup.in_floats), run, pose)
+        return _in_floats(model.in_floats, run, pose)
     if not run.tol:
         require_small_enough(backup)
     is_slow = backup.shape[0] > SMALL or not backup.is_linear
     if run.tol or (is_slow and run.max_iterations is None):
         try:
-            advice = replace(run, tol=run.tol or None)(
-                pose(replace(model, backup=backup.in_floats))
-            )
+            advice = replace(run, tol=run.tol or None)(pose(model.in_floats))
         except ConvergenceError as failure:
             if run.is_spent(failure):
                 raise

@@ -57,10 +57,11 @@ class Routing(Matrix):
 
     is_function = True
     width = 1
+    stored = 0
     entries = np.empty(0, dtype=object)
 
     def __init__(self, wiring: Wiring, dom: SomeOb, cod: SomeOb) -> None:
-        self._wiring, self._dom = wiring, dom
+        self._wiring, self._dom, self._cod = wiring, dom, cod
         self.shape = coordinates(dom), coordinates(cod)
         self.count = self.shape[0]
         limits.POSITIONS.check(max(self.shape), f"Numbering {dom} and {cod}")
@@ -72,6 +73,12 @@ class Routing(Matrix):
         if "_written" in vars(self) or 4 * len(rows) > self.count:
             return self._written.take(rows)
         return Sparse(self.shape[1], self._carried(self._dom, rows))
+
+    def inverse(self) -> "Routing | None":
+        """`None` unless it only permutes the wires."""
+        if isinstance(self._dom, Sub) or not self._wiring.is_permutation(self._dom):
+            return None
+        return Routing(self._wiring.inverse(self._dom), self._cod, self._dom)
 
     def _carried(self, dom: SomeOb, rows: Positions) -> Positions:
         rows = rows.astype(np.int64)
@@ -137,14 +144,16 @@ class Whiskered(Matrix):
 
     @property
     def cost(self) -> float:
-        return self.shape[0] + self.count / 16 if self._suits_blas else self.count
+        return (
+            self.shape[0] + self.count / 16 if self.suits_blas else self.shape[0] + self.count / 4
+        )
 
     @property
     def stored(self) -> int:
         return self.core.stored
 
     @property
-    def _suits_blas(self) -> bool:
+    def suits_blas(self) -> bool:
         rows, columns = self.core.shape
         return not self.is_function and rows * columns <= 8 * self.core.count
 
@@ -171,13 +180,14 @@ class Whiskered(Matrix):
         outer, right = np.divmod(rows.astype(np.int64), self.right)
         left, middle = np.divmod(outer, self.core.shape[0])
         inner = self.core.take(middle).sparse()
-        base = np.repeat(left * self.core.shape[1] * self.right + right, inner.lengths)
+        base = left * self.core.shape[1] * self.right + right
+        base = base if inner.is_function else np.repeat(base, inner.lengths)
         return inner.recolumned(self.shape[1], base + inner.columns.astype(np.int64) * self.right)
 
     def affine(self, vector: Numbers, offset: Numbers | None = None, scale: Real = 1) -> Numbers:
         limits.ELEMENTS.check(self.shape[0], "Applying this tensor")
         cube = vector.reshape(self.left, -1, self.right)
-        if is_float(vector) and self._suits_blas:
+        if is_float(vector) and self.suits_blas:
             total = cube[..., 0] @ self._block.T if self.right == 1 else self._block @ cube
         elif (core := self.core.sparse()).is_function:
             total = cube[:, core.columns]

@@ -1,6 +1,6 @@
 """What can follow what, whatever the probabilities."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -27,13 +27,15 @@ def narrow_numbers(matrix: "csr_array[np.float64]") -> Positions:
     return numbers
 
 
-def components(moves: Sparse, owners: Positions | None = None) -> Positions:
-    """A label for each state's strongly connected component. Row k starts from `owners[k]`."""
+def components(
+    moves: Sparse, owners: Positions | None = None, connection: Literal["strong", "weak"] = "strong"
+) -> Positions:
+    """A label for each state's connected component. Row k starts from `owners[k]`."""
     from scipy.sparse.csgraph import connected_components
 
     sources = moves.rows if owners is None else owners[moves.rows]
     return connected_components(
-        _graph(moves.shape[1], sources, moves.columns), connection="strong"
+        _graph(moves.shape[1], sources, moves.columns), connection=connection
     )[1]
 
 

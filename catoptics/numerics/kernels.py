@@ -5,6 +5,7 @@ storage lacks are `None`, and Numba compiles the branches on them away. Indices 
 integers, which spares the test for negative ones.
 """
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -93,6 +94,32 @@ def along_axis(core: "Sparse", cube: Numbers, offset: Numbers | None, scale: flo
     return out
 
 
+@inner
+def sum_lines(
+    matrix: tuple[Positions, Positions, Numbers], row: int, block: Numbers, totals: Numbers
+) -> None:
+    """`totals = matrix[row] @ block`. Four lines at a time spare most loads and stores."""
+    starts, columns, weights = matrix
+    j, end = starts[row], starts[row + 1]
+    for k in range(len(totals)):
+        totals[k] = 0.0
+    while j + 4 <= end:
+        a, b, c, d = (
+            block[columns[j]],
+            block[columns[j + 1]],
+            block[columns[j + 2]],
+            block[columns[j + 3]],
+        )
+        p, q, r, s = weights[j], weights[j + 1], weights[j + 2], weights[j + 3]
+        for k in range(len(totals)):
+            totals[k] += p * a[k] + q * b[k] + r * c[k] + s * d[k]
+        j += 4
+    for rest in range(j, end):
+        a, p = block[columns[rest]], weights[rest]
+        for k in range(len(totals)):
+            totals[k] += p * a[k]
+
+
 @kernel
 def _along_axis(
     first: int,
@@ -109,11 +136,7 @@ def _along_axis(
 ) -> None:
     totals = np.empty(len(places))
     for row in range(first, last):
-        totals[:] = 0.0
-        for j in range(starts[row], starts[row + 1]):
-            weight, line = weights[j], block[columns[j]]
-            for k in range(len(totals)):  # The long loop, which runs in vector instructions.
-                totals[k] += weight * line[k]
+        sum_lines((starts, columns, weights), row, block, totals)
         for k in range(len(totals)):
             at = uint64(places[k] + row * stride)
             out[at] = scale * totals[k] if offset is None else offset[at] + scale * totals[k]
@@ -144,12 +167,21 @@ def repeated_affine(
 @kernel
 def extremes(old: Numbers, new: Numbers) -> tuple[float, float, float, float]:
     """The least and the greatest of `new - old`, and the largest size in `new` and in `old`."""
-    down, up, new_size, old_size, check = np.inf, -np.inf, 0.0, 0.0, 0.0
+    down, up, new_size, old_size, check = _extremes(old, new)
+    return down, up, new_size + 0 * check, old_size  # `check` passes a NaN on, as `max` does not.
+
+
+@partial(kernel, fastmath=True)  # A minimum is vectorised only if NaN may be ignored.
+def _extremes(old: Numbers, new: Numbers) -> tuple[float, float, float, float, float]:
+    down = up = new[0] - old[0]
+    new_size = old_size = check = 0.0
     for k in range(len(new)):
-        move = new[k] - old[k]
-        down, up, check = min(down, move), max(up, move), check + 0 * move
-        new_size, old_size = max(new_size, abs(new[k])), max(old_size, abs(old[k]))
-    return down, up, new_size + check, old_size  # `check` passes a NaN on, as `max` would not.
+        move, after, before = new[k] - old[k], abs(new[k]), abs(old[k])
+        down, up = move if move < down else down, move if move > up else up
+        new_size = after if after > new_size else new_size
+        old_size = before if before > old_size else old_size
+        check += move * 1e-20
+    return down, up, new_size, old_size, check
 
 
 @kernel

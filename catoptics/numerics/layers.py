@@ -75,7 +75,13 @@ class Layer(NamedTuple):
         if other.reward is not None:
             only_selects = reward is None and self.matrix.is_function and other.gross is None
             if is_float(other.reward) and not only_selects:
-                gross = self.absolute()(abs(other.reward) if other.gross is None else other.gross)
+                if self.matrix.is_function and other.gross is None:  # Select first: it is less.
+                    sizes = abs(self.matrix.affine(other.reward))
+                    gross = scaled_and_shifted(sizes, self.discount, self.absolute().reward)
+                else:
+                    gross = self.absolute()(
+                        abs(other.reward) if other.gross is None else other.gross
+                    )
             reward = self(other.reward)
         if other.leak is not None:
             leak = self.matrix.affine(other.leak, leak)
@@ -320,9 +326,17 @@ class Layers:
 
     @cached_property
     def _summed(self) -> float:
+        gains = losses = 0.0
         first, *rest = self.in_floats.layers
-        parts = [first.gross, *(f.reward if f.gross is None else f.gross for f in rest)]
-        return 2 * sum(size(part) for part in parts if part is not None)
+        for layer in [first, *rest] if rest or first.gross is not None else []:
+            if layer.gross is not None:
+                gains, losses = gains + (most := layer.gross.max()), losses + most
+            elif layer.reward is not None:
+                gains, losses = (
+                    gains + max(layer.reward.max(), 0),
+                    losses - min(layer.reward.min(), 0),
+                )
+        return 2 * float(min(gains, losses)) * prod(max(float(f.discount), 1) for f in self.layers)
 
     @cached_property
     def _cancelled(self) -> float:
@@ -355,5 +369,5 @@ def _is_worth_multiplying(first: Matrix, second: Matrix) -> bool:
     entries = first.count * second.count / second.shape[0]
     stays_dense = first.is_function and isinstance(second, Dense)
     work = entries * (second.cost / second.count if stays_dense else 1)
-    memory = first.stored + second.stored + first.shape[0] + second.shape[0]
-    return work <= first.cost + second.cost + 64 and entries <= 2 * memory + _FEW
+    is_lean = entries <= 2 * (first.stored + second.stored) + _FEW
+    return is_lean and work <= first.cost + second.cost + 64

@@ -87,7 +87,7 @@ class Backup(Layers):
         """Where `mass` goes in one step, discounted: `adjoint(m) @ v == m @ (K(v) - K(0))`."""
         return self.transposed(mass)
 
-    @property
+    @cached_property
     def fault(self) -> str | None:
         """Why it is not known to be monotone and to commute with adding, if it is not."""
         aggregators = (f.matrix for f in self.layers if isinstance(f.matrix, Aggregator))
@@ -105,9 +105,9 @@ class Backup(Layers):
     @cached_property
     def grows(self) -> bool:
         """Whether some row's expected discount exceeds 1."""
+        if self.is_float:
+            return bool(self.discounts[1] > 1 if self.is_uniform else self.leaks.min() < 0)
         leaks = np.array([1 - self.discounts[1]], object) if self.is_uniform else self.leaks
-        if is_float(leaks):
-            return bool(leaks.min() < 0)
         return any(x.is_negative if is_symbolic(x) else x < 0 for x in leaks.tolist())
 
     @cached_property

@@ -42,6 +42,10 @@ def pays_reals(optic: Arrow[O, A, B]) -> bool:
 
 
 def has_one_payoff(optic: SomeArrow) -> bool:
+    return optic.view(_has_one_payoff)
+
+
+def _has_one_payoff(optic: SomeArrow) -> bool:
     return bool(optic.dom.backward == optic.cod.backward == R)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 import catoptics as co
 from tests.benchmarks.peers import peer_timings, timed, tolerance
-from tests.benchmarks.variations import FRESH, VARIATIONS
+from tests.benchmarks.variations import FRESH, SMALL, VARIATIONS
 from tests.benchmarks.workloads import FAMILIES
 
 
@@ -66,7 +66,7 @@ def main(wanted):
         "| Family | Best peer | Its solve | Our solve | Faster | With building "
         "| Our build | One product | Our solve, no `tol` |\n|---|---|" + "--:|" * 7
     )
-    for group in FAMILIES, VARIATIONS, FRESH:
+    for group in FAMILIES, VARIATIONS, FRESH, SMALL:
         ratios = []
         for name, make in group.items():
             if name in wanted or not wanted:

@@ -69,6 +69,44 @@ def tiny(seed=0):
     return FAMILIES["garnet"](20, 3, branching=4, discount=0.9, seed=seed)
 
 
+def fifty(seed=0):
+    return FAMILIES["garnet"](50, 4, branching=5, discount=0.95, seed=seed)
+
+
+def hundred(seed=0):
+    return FAMILIES["grid"](10, discount=0.95, seed=seed)
+
+
+def ageing(n=200_000, discount=0.999):
+    """A machine that ages a day at a time. Any day may renew it, and upkeep makes that likelier."""
+    states, actions = _all_pairs(n, 3)
+    renews = np.array([0.001, 0.02, 0.9])[actions] + 0.01 * states / n
+    targets = np.column_stack([np.minimum(states + 1, n - 1), 0 * states])
+    rewards = -np.sqrt(states / 100) - np.array([0, 0.5, 30])[actions]
+    return _table(
+        states, actions, targets, np.column_stack([1 - renews, renews]), rewards, discount
+    )
+
+
+def corridor(n=100_000, discount=0.99999, slip=0.0):
+    """Walk left or right. Only the step into the far end pays, and there the walk stops."""
+    states, actions = _all_pairs(n, 2)
+    targets = np.clip(states[:, None] + np.outer(2 * actions - 1, [1, -1]), 0, n - 1)
+    targets[states == n - 1] = n - 1
+    weights = np.tile([1 - slip, slip], (2 * n, 1))
+    rewards = (weights * (targets == n - 1)).sum(axis=1) * (states < n - 1)
+    return _table(states, actions, targets, weights, rewards, discount)
+
+
+def stopping(n=100_000, discount=0.99999, payoff=lambda x: 0.01 + (x == 1)):
+    """Stop a fair random walk on [0, 1] and take its payoff. The last state is the end."""
+    states, goes_on = _all_pairs(n + 1, 2)
+    targets = np.clip(states[:, None] + np.array([1, -1]), 0, n - 1)
+    targets[(goes_on == 0) | (states == n)] = n
+    rewards = payoff(states / (n - 1)) * (goes_on == 0) * (states < n)
+    return _table(states, goes_on, targets, np.full(targets.shape, 0.5), rewards, discount)
+
+
 def routing(room=28, discount=0.995):
     """Send each arrival to one of three queues, whose servers differ."""
     states, chosen = _all_pairs(room**3, 3)
@@ -140,7 +178,12 @@ VARIATIONS = {
         f"{name}-other": lambda make=make: renumbered(make()) for name, make in _OTHER_SIZES.items()
     },
     **{family.__name__: family for family in (replacement, tandem, many_actions, routes, fishery)},
-    **{family.__name__: family for family in (many_goals, two_by_two, tiny)},
+    **{
+        family.__name__: family
+        for family in (many_goals, two_by_two, routing, battery, swing, ageing)
+    },
 }
 
-FRESH = {family.__name__: family for family in (routing, battery, swing)}
+SMALL = {family.__name__: family for family in (tiny, fifty, hundred)}
+
+FRESH = {}

@@ -28,6 +28,9 @@ MODELS = {
     "many_actions": lambda seed: variations.many_actions(110, 60, seed=seed),
     "battery": lambda seed: variations.battery(30 + seed % 20, 15),
     "swing": lambda seed: variations.swing(25 + seed % 10),
+    "ageing": lambda seed: variations.ageing(2_100 + seed),
+    "two_by_two": lambda seed: FAMILIES["garnet"](2_100, 2, 2, seed=seed),
+    "corridor": lambda seed: variations.corridor(400, slip=seed % 3 / 10),
     "routes": lambda seed: variations.routes(700, seed=seed),
     "fishery": lambda seed: variations.fishery(150, 45, seed=seed),
 }

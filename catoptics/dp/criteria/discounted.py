@@ -8,14 +8,16 @@ step is monotone and commutes with adding a constant, so they serve every choice
 import math
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
+from itertools import takewhile
 from typing import TypeAlias
 
 import numpy as np
 
-from catoptics.core.errors import ModelError
+from catoptics.core.errors import ConvergenceError, ModelError, NoValueError
 from catoptics.core.scalars import EPSILON, Numbers, Real, floats, is_float
 from catoptics.dp import algorithms
 from catoptics.dp.criteria.interface import Criterion, Estimate
@@ -68,10 +70,35 @@ class Discounted(Criterion[Numbers, Layer]):
             return algorithms.policy_iteration(self, value, policy)
         from catoptics.semantics.tables.approach import Approach
 
-        approach = Approach(model, tol, is_cold=not value.any())
-        return algorithms.generalised_policy_iteration(
-            self, value, policy, lambda at: approach(at.policy, at.value, at.high - at.low)
+        approach = Approach(model, tol)
+        estimates = algorithms.generalised_policy_iteration(
+            self,
+            *approach.begun(value, policy),
+            lambda at: approach(at.policy, at.value, at.high - at.low),
         )
+        return takewhile(
+            lambda at: not approach.is_creeping(at.policy, at.high - at.low), estimates
+        )
+
+    def bolder(self, policy: Layer, value: Numbers, greedy: Layer) -> tuple[Layer, Numbers]:
+        """Carry a thin front of improvement as far as it goes, and keep that wherever it pays.
+
+        Switching state by state to the policy that is worth more there is no worse than either.
+        """
+        model = self.model
+        if not (model.is_standard and model.backup.is_float):
+            return greedy, value
+        rows, n_rows = rows_of(greedy), model.backup.shape[0]
+        front = np.flatnonzero(rows != rows_of(policy))
+        if len(front) <= len(rows) / 20 and model.search.is_possible:
+            far = model.search.propagated(value, rows, front)
+            if np.count_nonzero(far != rows) > 2 * len(front):
+                with suppress(NoValueError, ConvergenceError):
+                    worth = model.following(picking(far, n_rows)).fixpoint(value)
+                    pays = worth > value + 16 * model.rounding * abs(value)
+                    value = np.where(pays, worth, value)
+                    greedy = self.opening(value, picking(np.where(pays, far, rows), n_rows))
+        return greedy, value
 
     def opening(self, value: Numbers, policy: Layer | None) -> Layer:
         if not self.model.backup.is_linear:
@@ -133,6 +160,9 @@ class Compensated(Discounted):
 
     def quickest(self, value: Numbers, policy: Layer | None, tol: float) -> Iterator[Iterate]:
         return algorithms.policy_iteration(self, value, policy)
+
+    def bolder(self, policy: Layer, value: Numbers, greedy: Layer) -> tuple[Layer, Numbers]:
+        return greedy, value  # Plain values are too coarse to say where a policy pays.
 
     def improve(self, value: Numbers, keep: Layer | None) -> Iterate:
         model = self.model

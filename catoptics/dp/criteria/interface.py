@@ -58,6 +58,10 @@ class Criterion(ABC, Generic[V, P]):
         """Where policy iteration begins: a policy that has a value."""
         return self.improve(value, None).policy if policy is None else policy
 
+    def bolder(self, policy: P, value: V, greedy: P) -> tuple[P, V]:
+        """A policy no worse than that greedy for `policy`'s value, and a guess at its own value."""
+        return greedy, value
+
     def confirmed(self, estimate: Estimate[V, P]) -> Estimate[V, P]:
         """The last word on a policy that policy iteration cannot improve."""
         return estimate

@@ -18,8 +18,14 @@ from catoptics.core.scalars import Mask, Numbers, Positions, floats, is_float
 from catoptics.dp import algorithms
 from catoptics.dp.criteria.discounted import Discounted, Iterate
 from catoptics.numerics import graphs
+from catoptics.numerics.groups import Groups
 from catoptics.numerics.layers import Layer, size
+from catoptics.numerics.sparse import starts_of
+from catoptics.semantics.tables.advantages import advantages
 from catoptics.semantics.tables.choice import picking, rows_of
+
+_LEVEL = 1e-12
+"""The relative difference below which two values may lie on one plateau."""
 
 
 class Total(Discounted):
@@ -76,6 +82,11 @@ class Total(Discounted):
             return estimate
         kept, rows = rows_of(keep), rows_of(estimate.policy)
         if is_float(estimate.value):
+            is_slight = (rows != kept) & (estimate.value - value < 1e-9 * abs(value))
+            if is_slight.any() and self._plateaus(value) is not None:
+                # An error in the values must not pass for a gain from dawdling on a plateau.
+                with suppress(NoValueError):
+                    rows = rows_of(self.model.improve(self._polished(value, kept), keep)[0])
             rows = self._without_false_loops(rows, kept, estimate.value - value, size(value))
         if np.array_equal(rows, kept):
             labels, idles = self.idle
@@ -108,12 +119,17 @@ class Total(Discounted):
         if not is_float(values := estimate.value):
             self.refuse_swings(values, values < 0)
             return replace(estimate, low=0.0, high=0.0)
-        estimate = replace(estimate, value=self.levelled(values))
         rows = rows_of(estimate.policy)
+        if self._plateaus(values) is not None:
+            values = self._polished(values, rows)
+        estimate = replace(estimate, value=self.levelled(values))
         unearned = size(np.where(self._endless(rows) >= 0, estimate.value, 0))
         if (bound := self.total_advantage(estimate.value, rows) + unearned) == np.inf:
             raise unsettled(self.solution(estimate, 0))
         return replace(estimate, low=-bound, high=bound)
+
+    def _polished(self, values: Numbers, rows: Positions) -> Numbers:
+        return advantages(self.model.backup, self.model.states, rows, values).values
 
     def refuse_swings(self, values: Numbers, matters: Mask) -> None:
         """On a loop of ties the rewards cancel, and the running total swings for ever."""
@@ -121,27 +137,75 @@ class Total(Discounted):
         if (swings := (self.end_components(ties)[0] >= 0) & matters).any():
             raise undefined(self.model.pairs.state(int(swings.argmax())))
 
+    def _plateaus(self, values: Numbers) -> tuple[Positions, Mask] | None:
+        """The sets of states of one value within which a policy can dawdle unpaid, and how.
+
+        It may dawdle for an exponentially long time, as by walking against the drift of a corridor.
+        """
+        backup, states = self.model.backup, self.model.states
+        moves, is_free = backup.moves, ~backup.is_leaky & (backup.payments == 0)
+        own = states.spread(values)[moves.rows]
+        is_step = abs(values[moves.columns] - own) > _LEVEL * abs(own)
+        is_level = is_free & (moves.row_sums(is_step.astype(int)) == 0) & ~self.idle[1]
+        if not (states.sum(is_level.astype(int)) > 1).any():
+            return None
+        inner = moves.take(np.flatnonzero(is_level | self.idle[1]))
+        labels = graphs.components(inner, states.owners[is_level | self.idle[1]], "weak")
+        is_within = labels[moves.columns] == states.spread(labels)[moves.rows]
+        return labels, is_free & (moves.row_sums((~is_within).astype(int)) == 0)
+
     def total_advantage(self, values: Numbers, rows: Positions) -> float:
         """The optimum exceeds the values by the best total of advantages, so solve for that total.
 
         Each advantage is raised by its rounding. Those of the policy's `rows` count in absolute
         value, which bounds the error from below as well. The values must be `levelled`.
         """
-        model = self.model
-        noise, n_rows = model.noise(size(values), size(values)), model.backup.shape[0]
-        advantages = model.backup(values) - model.states.spread(values)
-        advantages[rows] = abs(advantages[rows])
-        paid = np.where(self.idle[1], 0, advantages + noise)
-        shaped, excess = replace(model, backup=model.backup.paying(paid)), np.zeros(len(values))
-        with suppress(NoValueError):
-            for _ in range(len(values) + algorithms.PATIENCE):
-                excess = shaped.following(policy := picking(rows, n_rows)).fixpoint(excess)
-                better, improved = shaped.improve(excess, policy)
-                if max((improved - excess).max(), size(excess) * model.rounding) <= noise / 4:
-                    return 2 * size(excess)
-                gains = improved - excess
-                rows = self._without_false_loops(rows_of(better), rows, gains, size(excess))
+        model, noise = self.model, self.model.noise(size(values), size(values))
+        gains = model.backup(values) - model.states.spread(values)
+        gains[rows] = abs(gains[rows])
+        paid = np.where(self.idle[1], 0, gains + noise)
+        if plateaus := self._plateaus(values):
+            loop = model.backup.paying(paid).after(picking(rows, len(paid)))
+            with suppress(NoValueError, ConvergenceError):
+                below = 2 * size(loop.fixpoint(0 * values))
+                return max(below, self._excess_over_plateaus(values, noise, *plateaus))
+        with suppress(NoValueError, ConvergenceError):
+            return 2 * self._best_total(paid, rows, noise)
         return np.inf
+
+    def _excess_over_plateaus(
+        self, values: Numbers, noise: float, labels: Positions, is_within: Mask
+    ) -> float:
+        """Moves within a plateau keep a level value exactly, so the bound can leave them out."""
+        model, count = self.model, labels.max() + 1
+        heights, may_idle = np.full(count, -np.inf), np.zeros(count, bool)
+        np.maximum.at(heights, labels, values)
+        may_idle[labels[self.idle[0] >= 0]] = True
+        order = np.argsort(owners := model.states.spread(labels), kind="stable")
+        layer = model.backup.written.at(order).then(picking(labels, count))
+        backup, states = (
+            replace(model.backup, layers=[layer]),
+            Groups(starts_of(np.bincount(owners))),
+        )
+        merged = replace(model, backup=backup, states=states, rows=None).restricted(
+            ~is_within[order], may_idle
+        )
+        paid = merged.backup(heights) - merged.states.spread(heights) + noise
+        goal = Total(merged)
+        total = goal._best_total(paid, rows_of(goal.opening(heights, None)), noise)
+        return 2 * total + size(heights[labels] - values)
+
+    def _best_total(self, paid: Numbers, rows: Positions, noise: float) -> float:
+        """The largest optimal total of these payments, to within a quarter of `noise` a step."""
+        model = replace(self.model, backup=self.model.backup.paying(paid))
+        total = model.backup.zeros()
+        for _ in range(len(total) + algorithms.PATIENCE):
+            total = model.following(policy := picking(rows, len(paid))).fixpoint(total)
+            better, improved = model.improve(total, policy)
+            if max((improved - total).max(), size(total) * model.rounding) <= noise / 4:
+                return size(total)
+            rows = self._without_false_loops(rows_of(better), rows, improved - total, size(total))
+        raise unsettled()
 
 
 def undefined(state: str) -> NoValueError:

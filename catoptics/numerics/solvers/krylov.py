@@ -4,146 +4,228 @@ A good policy mostly moves to better states, so in the order of their values `W`
 triangular. Write `I - W = A - L - U`, with `A` diagonal. The preconditioner is
 `(D - L) D⁻¹ (D - U)`, whose pivots `D` give it the same row sums. So it is exact on constants,
 which sweeps are slowest to mend, and on a birth-death chain it is exact altogether.
+
+That treats each state as if it moved with its neighbours, which a hub does not. Hubs are left out
+of the sums. The error then has low rank, and a few steps remove it.
 """
 
 from collections.abc import Callable
-from functools import partial
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy import uint64
 
-from catoptics.core.scalars import Numbers, Positions
-from catoptics.numerics.compiled import kernel
-from catoptics.numerics.kernels import fetch_ahead, row_dot
+from catoptics.core.scalars import Mask, Numbers, Positions
+from catoptics.numerics.compiled import in_parallel, kernel
+from catoptics.numerics.kernels import fetch_ahead, starts_of_rows
 from catoptics.numerics.layers import Layers
+from catoptics.numerics.regular import Rows, as_rows, dot
 from catoptics.numerics.solvers.bicgstab import bicgstab
+from catoptics.numerics.sparse import Sparse
 
 Result: TypeAlias = tuple[Numbers | None, int]
 Method: TypeAlias = Callable[[Layers, Numbers, Numbers, float, int], Result]
+
+_SAMPLE = 1_000
 
 
 def plain(loop: Layers, values: Numbers, right: Numbers, reduction: float, most: int) -> Result:
     """With no preconditioner, for a graph with no order to it, or one too large to write."""
     linear = loop.paying(None)
-    return bicgstab(lambda x: x - linear(x), right, reduction, most)
+    return bicgstab(lambda x, out: np.subtract(x, linear(x), out), right, reduction, most)
 
 
-def relaxed(loop: Layers, values: Numbers, right: Numbers, reduction: float, most: int) -> Result:
-    """Matching the row sums in full can leave pivots near 0, where moves go round in circles."""
-    return ordered(loop, values, right, reduction, most, lumping=0.97)
+class Ordered:
+    """With the states in the order of their values, up or down, so that most moves go forward.
 
+    It keeps its arrays from one loop to the next, and its order while that still serves.
+    """
 
-def ordered(
-    loop: Layers, values: Numbers, right: Numbers, reduction: float, most: int, lumping: float = 1.0
-) -> Result:
-    """With the states in the order of `values`, up or down, so that most moves go forward."""
-    matrix, order = loop.written.matrix.sparse(), _ascending(values)
-    weights = np.ones(matrix.count) if matrix.is_function else matrix.weights
-    arrays = matrix.starts, matrix.columns, weights
-    if _climb(*arrays, values) < 0:
-        order = order[::-1].copy()
-    lower, upper, pivots, excess = _split(*arrays, float(loop.written.discount), order, lumping)
-    system = partial(_preconditioned, lower, upper, pivots, excess)
-    found, steps = bicgstab(system, _substituted(lower, right[order]), reduction, most)
-    if found is None:
-        return None, steps
-    solution = np.empty(len(order))
-    solution[order] = _substituted(upper, found / pivots)
-    return solution, steps
+    def __init__(self, lumping: float) -> None:
+        """Matching the row sums in full can leave pivots near 0, where moves go round in circles.
+        A `lumping` below 1 matches only that share."""
+        self._lumping = lumping
+        self._order = self._ranks = self._columns = np.empty(0, np.int32)
+
+    def __call__(
+        self, loop: Layers, values: Numbers, right: Numbers, reduction: float, most: int
+    ) -> Result:
+        matrix, count = loop.written.matrix.sparse(), len(values)
+        starts, lanes, columns, weights = as_rows(matrix)
+        self._sort(matrix, weights, values)
+        if len(self._columns) < matrix.count:
+            self._columns, self._weights = np.empty_like(columns), np.empty_like(weights)
+            self._vectors = np.empty((7, count))
+        new_starts = matrix.starts if starts is None else starts_of_rows(starts, self._order)
+        rows = None if starts is None else new_starts, lanes, self._columns, self._weights
+        inverses, diagonal, above, pivots, scaled, back, forth = self._vectors
+        given = matrix.starts, columns, weights, float(loop.written.discount), right
+        made = new_starts, self._columns, self._weights, diagonal, above, scaled
+        numbering = self._order, self._ranks, _hubs(matrix.starts, columns, weights)
+        in_parallel(_renumber, count, 5 * matrix.count, *given, *numbering, *made)
+        _factorise(rows, self._lumping, diagonal, above, pivots, inverses, back)
+
+        def system(vector: Numbers, out: Numbers) -> None:
+            _backward(rows, inverses, vector, back)
+            _forward(rows, inverses, pivots, diagonal, vector, back, forth, out)
+
+        back[:] = 0
+        _forward(rows, inverses, pivots, diagonal, scaled, back, forth, above)
+        found, steps = bicgstab(system, above, reduction, most)
+        if found is None:
+            return None, steps
+        _backward(rows, inverses, found, back)
+        in_parallel(_gather, count, 3 * count, back, self._ranks, found)
+        return found, steps
+
+    def _sort(self, matrix: Sparse, weights: Numbers, values: Numbers) -> None:
+        arrays = matrix.starts, matrix.columns, weights
+        climb = _climb(*arrays, values)
+        if len(self._ranks) and _climb(*arrays, self._ranks) >= abs(climb):
+            return
+        order = _ascending(values)
+        self._order = (order if climb >= 0 else order[::-1]).astype(np.int32)
+        self._ranks = np.empty_like(self._order)
+        in_parallel(_invert, len(order), 3 * len(order), self._order, self._ranks)
 
 
 def _ascending(values: Numbers) -> Positions:
     """Nearly `argsort`, and several times as fast: each position rides in its key's last bits."""
     bits, least = len(values).bit_length(), values.min()
-    keys: Positions = ((values - least) / (values.max() - least or 1) * 2.0 ** (62 - bits)).astype(
-        np.int64
-    )
-    keys <<= bits
-    keys |= np.arange(len(values))
+    keys = _keys(values, least, 2.0 ** (62 - bits) / (values.max() - least or 1), bits)
     keys.sort()
     keys &= 2**bits - 1
     return keys
 
 
 @kernel
+def _keys(values: Numbers, least: float, scale: float, bits: int) -> Positions:
+    keys = np.empty(len(values), np.int64)
+    for k in range(len(values)):
+        keys[k] = np.int64(min((values[k] - least) * scale, 2.0 ** (62 - bits))) << bits | k
+    return keys
+
+
+@kernel
+def _hubs(starts: Positions, columns: Positions, weights: Numbers) -> Mask:
+    """The absorbing states and, in a long chain, those that a sample shows 1% of moves to enter."""
+    is_hub = np.zeros(len(starts) - 1, np.bool_)
+    for state in range(len(is_hub)):
+        j = starts[state]
+        if j < starts[state + 1]:
+            is_hub[state] = (weights[j] > 1 - 1e-9) & (columns[j] == state)
+    if len(is_hub) > _SAMPLE:
+        visits = np.zeros(len(is_hub), np.uint16)
+        for k in range(_SAMPLE):
+            column = columns[k * 2654435761 % len(columns)]
+            visits[column] = visits[column] + 1
+            if visits[column] > _SAMPLE // 100:
+                is_hub[column] = True
+    return is_hub
+
+
+@kernel
 def _climb(starts: Positions, columns: Positions, weights: Numbers, values: Numbers) -> float:
     """How much likelier a move is to raise the value than to lower it, in a sample of states."""
     total = 0.0
-    for state in range(0, len(values), len(values) // 300 + 1):
+    for state in range(0, len(values), len(values) // _SAMPLE + 1):
         for j in range(starts[state], starts[state + 1]):
             total += weights[j] * np.sign(values[columns[j]] - values[state])
     return total
 
 
 @kernel
-def _split(
+def _invert(first: int, last: int, order: Positions, ranks: Positions) -> None:
+    for k in range(first, last):
+        ranks[uint64(order[k])] = k
+
+
+@kernel
+def _gather(first: int, last: int, source: Numbers, places: Positions, out: Numbers) -> None:
+    for k in range(first, last):
+        out[k] = source[uint64(places[k])]
+
+
+@kernel
+def _renumber(
+    first: int,
+    last: int,
     starts: Positions,
     columns: Positions,
     weights: Numbers,
     discount: float,
+    right: Numbers,
     order: Positions,
+    ranks: Positions,
+    is_hub: Mask,
+    new_starts: Positions,
+    new_columns: Positions,
+    new_weights: Numbers,
+    diagonal: Numbers,
+    above: Numbers,
+    new_right: Numbers,
+) -> None:
+    """The system in the new order, with `A`, and the row sums of `U` away from the hubs."""
+    for k in range(first, last):
+        fetch_ahead(starts, columns, weights, order, k)
+        i, state, own, later = uint64(k), uint64(order[uint64(k)]), 1.0, 0.0
+        j = uint64(starts[state])
+        for to in range(uint64(new_starts[i]), uint64(new_starts[i + uint64(1)])):
+            column, weight = uint64(columns[j]), discount * weights[j]
+            new_columns[to], new_weights[to] = (target := ranks[column]), weight
+            own -= weight * (column == state)
+            later += weight * ((uint64(target) > i) & ~is_hub[column])
+            j += uint64(1)
+        diagonal[i], above[i], new_right[i] = own, later * ~is_hub[state], right[state]
+
+
+# Each pass below starts from zeros, so a whole row reads only the triangle that is already done.
+
+
+@kernel
+def _factorise(
+    rows: Rows,
     lumping: float,
-) -> Any:
-    """`L D⁻¹` from its first row and `D⁻¹ U` from its last, as lists of entries; `D`; `2D - A`."""
-    count, total = len(order), len(columns)
-    rank = np.empty(count, np.uint32)
-    for i in range(count):
-        rank[uint64(order[i])] = i
-    rows, targets = np.empty(total, np.uint32), np.empty(total, np.uint32)
-    entries = np.empty(total)
-    pivots, excess = np.empty(count), np.empty(count)
-    inverses, shares = np.empty(count), np.empty(count)
-    low, high, one = uint64(0), uint64(total), uint64(1)
-    lows, highs = np.zeros(count + 1, np.int64), np.full(count + 1, total)
-    for i in range(count):
-        fetch_ahead(starts, columns, weights, order, i)
-        state, own, above, lumped = uint64(order[i]), 1.0, 0.0, 0.0
-        j, end = uint64(starts[state]), uint64(starts[state + one])
-        while j < end:
-            target, weight = rank[uint64(columns[j])], discount * weights[j]
-            if target < i:
-                rows[low], targets[low], entries[low] = i, target, weight * inverses[target]
-                low, lumped = low + one, lumped + lumping * weight * shares[target]
-            elif target > i:
-                high, above = high - one, above + weight
-                rows[high], targets[high], entries[high] = i, target, weight
-            else:
-                own -= weight
-            j += one
-        pivot = own - lumped if own - lumped > 1e-14 else 1.0
-        pivots[i], excess[i] = pivot, 2 * pivot - own
-        inverses[i], shares[i] = 1 / pivot, above / pivot
-        lows[i + 1], highs[count - 1 - i] = low, high
-    for place in range(high, uint64(total)):
-        entries[place] *= inverses[rows[place]]
-    lower = lows, rows[:low], targets[:low], entries[:low]
-    upper = highs - highs[0], rows[high:], targets[high:], entries[high:]
-    return lower, upper, pivots, excess
+    diagonal: Numbers,
+    above: Numbers,
+    pivots: Numbers,
+    inverses: Numbers,
+    shares: Numbers,
+) -> None:
+    starts, lanes, columns, weights = rows
+    shares[:] = 0
+    for i in range(len(pivots)):
+        pivot = diagonal[i] - lumping * dot(starts, lanes, columns, weights, i, shares)
+        pivots[i] = pivot = pivot if pivot > 1e-14 else 1.0
+        inverses[i] = 1 / pivot
+        shares[i] = above[i] * inverses[i]
 
 
 @kernel
-def _substituted(triangle: Any, vector: Numbers) -> Numbers:
-    """`(I - triangle)⁻¹ vector`, in place."""
-    starts, rows, columns, entries = triangle
-    if len(rows) < 3 * len(vector):  # Where a short row ends would be mispredicted.
-        for j in range(len(rows)):
-            vector[rows[j]] += entries[j] * vector[columns[j]]
-        return vector
-    for k in range(len(vector)):
-        if starts[k] < starts[k + 1]:
-            total = row_dot(starts, columns, entries, None, None, None, uint64(k), vector)
-            vector[rows[starts[k]]] += total
-    return vector
+def _backward(rows: Rows, inverses: Numbers, vector: Numbers, back: Numbers) -> None:
+    """`back = (D - U)⁻¹ vector`."""
+    starts, lanes, columns, weights = rows
+    back[:] = 0
+    for k in range(len(back) - 1, -1, -1):
+        i = uint64(k)
+        back[i] = inverses[i] * (vector[i] + dot(starts, lanes, columns, weights, k, back))
 
 
 @kernel
-def _preconditioned(
-    lower: Any, upper: Any, pivots: Numbers, excess: Numbers, vector: Numbers
-) -> Numbers:
-    """`D (D - L)⁻¹ (I - W) (D - U)⁻¹ vector`. Eisenstat's trick reads each entry only once."""
-    back = _substituted(upper, vector / pivots)
-    out = _substituted(lower, vector - excess * back)
+def _forward(
+    rows: Rows,
+    inverses: Numbers,
+    pivots: Numbers,
+    diagonal: Numbers,
+    vector: Numbers,
+    back: Numbers,
+    forth: Numbers,
+    out: Numbers,
+) -> None:
+    """`out = D (D - L)⁻¹ (I - W) back`, by Eisenstat's trick, which needs no product with `W`."""
+    starts, lanes, columns, weights = rows
+    forth[:] = 0
     for i in range(len(out)):
-        out[i] += pivots[i] * back[i]
-    return out
+        own = vector[i] - (2 * pivots[i] - diagonal[i]) * back[i]
+        total = own + dot(starts, lanes, columns, weights, i, forth)
+        forth[i], out[i] = inverses[i] * total, total + pivots[i] * back[i]

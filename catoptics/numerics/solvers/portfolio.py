@@ -14,7 +14,7 @@ from catoptics.numerics.dense import Dense
 from catoptics.numerics.layers import Layers, size
 from catoptics.numerics.solvers import direct, krylov
 
-TINY = 100
+_TINY = 100
 """States up to which a dense factorisation is quickest."""
 
 _MOST_STEPS = 30_000
@@ -26,22 +26,22 @@ class Portfolio:
     def __init__(self) -> None:
         self.effort = 0.0
         """Roughly what the last solve cost beyond its set-up, in matrix entries."""
-        self._methods: list[krylov.Method] = [krylov.ordered, krylov.relaxed, krylov.plain]
+        self.is_exact = False
+        """Whether it was as cheap as an exact one."""
+        self._methods: list[krylov.Method] = [krylov.Ordered(1), krylov.Ordered(0.97), krylov.plain]
         self._steps, self._factorises = 40, False
         self._factorised: tuple[Layers, direct.Solver] | None = None
 
     def __call__(self, loop: Layers, values: Numbers, right: Numbers, reduction: float) -> Numbers:
         """Leave about `reduction` of `right` as the residual. `values` hint at an order."""
-        matrices = [layer.matrix for layer in loop.layers]
-        is_certain = all(m.count <= m.shape[0] and m.width <= 1 for m in matrices)
-        if not (len(values) <= TINY or is_certain or self._factorises):
+        if not (is_direct(loop) or self._factorises):
             found = self._iterated(loop, values, right, reduction)
             if found is not None:
                 return found
             self._factorises = True
         if self._factorised is None or self._factorised[0] is not loop:
             self._factorised = loop, direct.solver(loop.written)
-        self.effort = 20 * loop.cost
+        self.effort, self.is_exact = 20 * loop.cost, True
         return self._factorised[1](right)
 
     def _iterated(
@@ -58,7 +58,7 @@ class Portfolio:
                 found, steps = method(loop, values, right, reduction, most)
                 if found is not None and (steps < 3 or _helps(loop, right, found, reduction)):
                     self._methods.sort(key=lambda other: other is not method)
-                    self.effort = 4 * min(steps, 8) * loop.cost
+                    self.effort, self.is_exact = 4 * min(steps, 8) * loop.cost, steps < 2
                     return found
             if factorising is None:
                 is_huge = min(loop.paths, len(values) ** 2) > limits.ENTRIES.most
@@ -70,6 +70,12 @@ class Portfolio:
             f"a policy's chain on {len(values):,} states mixes too slowly for an iterative solver, "
             "and is too densely linked to factorise. Lower the discount, or use value_iteration"
         )
+
+
+def is_direct(loop: Layers) -> bool:
+    """Whether it is so small, or leaves so little to chance, that factorising is quickest."""
+    matrices = [layer.matrix for layer in loop.layers]
+    return loop.shape[0] <= _TINY or all(m.count <= m.shape[0] and m.width <= 1 for m in matrices)
 
 
 def _helps(loop: Layers, right: Numbers, found: Numbers, reduction: float) -> bool:

@@ -3,14 +3,16 @@
 import numpy as np
 
 from catoptics.core.scalars import Numbers, Positions
-from catoptics.numerics.compiled import CALL, in_parallel, is_for_one_core
+from catoptics.numerics.compiled import CALL, in_parallel
 from catoptics.numerics.factors import Whiskered
 from catoptics.numerics.kernels import extremes
 from catoptics.numerics.layers import Layer, Layers
 from catoptics.numerics.sparse import Sparse
 from catoptics.semantics.tables import kernels
+from catoptics.semantics.tables.tensors import TensorGreedy
 
 _NO_MATRIX = (None,) * 6
+_SWEEPS = 8
 
 
 def best_rows(
@@ -37,6 +39,9 @@ class FusedGreedy:
 
     def __init__(self, backup: Layers, bounds: Positions) -> None:
         self.backup, self.bounds = backup, bounds
+        self.tensor = TensorGreedy.of(backup, bounds) if backup.cost > CALL else None
+        if self.tensor:
+            return
         head, self._fused = backup.layers[0], 1
         if isinstance(head.matrix, Whiskered) or not head.matrix.is_linear:
             head, self._fused = Layer(Sparse.identity(backup.shape[0])), 0
@@ -51,6 +56,8 @@ class FusedGreedy:
             self._seen, self._drift = np.zeros(head.matrix.shape[1]), 0.0
 
     def __call__(self, values: Numbers, kept: Positions | None) -> tuple[Positions, Numbers]:
+        if self.tensor:
+            return self.tensor(values, _or_firsts(kept, self.bounds))
         futures, matrix = self.backup(values, skip=self._fused), self._head.matrix
         count, kept = len(self.bounds) - 1, _or_firsts(kept, self.bounds)
         rows, improved = np.empty(count, np.int32), np.empty(count)
@@ -69,14 +76,15 @@ class FusedGreedy:
         in_parallel(kernels.greedy_under_ceilings, self.bounds, work, *given, *skipping)
         return rows, improved
 
-    def ahead(
-        self, values: Numbers, kept: Positions, budget: float, least: int
-    ) -> tuple[Positions, Numbers]:
-        """As many more backups as a budget of matrix entries buys."""
-        cost, is_flat = self.backup.cost, len(self.backup.layers) == self._fused
-        if is_flat and is_for_one_core(cost) and (times := int(budget / (cost + CALL / 20))) > 3:
-            given = (self._head.matrix.packed, *self._payoff), values, kept, self.backup.rounding
-            return kernels.repeated_greedy(self.bounds, *given, times)
-        for _ in range(max(least, int(budget / (cost + 5 * CALL)))):
-            kept, values = self(values, kept)
-        return kept, values
+    def iterated(
+        self, values: Numbers, kept: Positions | None, enough: float
+    ) -> tuple[Positions, Numbers] | None:
+        """A millisecond or so of modified policy iteration in one call, if K is one layer."""
+        backup, count = self.backup, len(self.bounds) - 1
+        if self.tensor or len(backup.layers) > self._fused:
+            return None
+        rounds = int(60 * CALL / (backup.cost * (1 + _SWEEPS * count / backup.shape[0]) + 1_000))
+        table, rows = (self._head.matrix.packed, *self._payoff), _or_firsts(kept, self.bounds)
+        discount = self._payoff[1] if backup.is_uniform and enough else 0.0
+        rest = backup.rounding, _SWEEPS, rounds, enough, discount / (1 - discount)
+        return kernels.modified_policy_iteration(self.bounds, table, values, rows, *rest)

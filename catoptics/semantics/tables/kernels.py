@@ -7,7 +7,7 @@ from numpy import uint64
 
 from catoptics.core.scalars import Numbers, Positions
 from catoptics.numerics.compiled import inner, kernel
-from catoptics.numerics.kernels import fetch_ahead, row_dot
+from catoptics.numerics.kernels import extremes, fetch_ahead, row_dot
 
 _BATCH = 512
 
@@ -35,25 +35,42 @@ def greedy(
     """Each state's best row and its value. A gain within `margin` leaves the kept row."""
     for x in range(uint64(first), uint64(last)):
         chosen = held = uint64(kept[x])
-        best = merit = _merit(rows, held, vector)
-        row, end = uint64(bounds[x]), uint64(bounds[x + uint64(1)])
-        while row < end:
+        best = merit = -np.inf
+        for row in range(uint64(bounds[x]), uint64(bounds[x + uint64(1)])):
             rival = _merit(rows, row, vector)
-            if rival > best:
-                best, chosen = rival, row
-            row += uint64(1)
+            chosen, best = uint64(row) if rival > best else chosen, max(best, rival)
+            merit = rival if row == held else merit
         choices[x] = chosen if best - merit > margin * abs(best) else held
         values[x] = best
 
 
 @kernel
-def repeated_greedy(
-    bounds: Positions, rows: Any, vector: Numbers, kept: Positions, margin: float, times: int
+def modified_policy_iteration(
+    bounds: Positions,
+    rows: Any,
+    vector: Numbers,
+    kept: Positions,
+    margin: float,
+    sweeps: int,
+    rounds: int,
+    enough: float,
+    horizon: float,
 ) -> tuple[Positions, Numbers]:
+    """Some rounds of it, or until the moves of a greedy step differ by no more than `enough`.
+
+    That common move then recurs, and sums to `horizon` times itself.
+    """
     old, new, choices = vector.copy(), np.empty(len(vector)), kept.copy()
-    for _ in range(times):
+    for _ in range(rounds):
         greedy(0, len(new), bounds, rows, old, choices, margin, choices, new)
+        down, up, largest, _ = extremes(old, new)
         old, new = new, old
+        if up - down <= enough + margin * largest:
+            return choices, old + horizon * (down + up) / 2
+        for _ in range(sweeps):
+            for x in range(len(new)):
+                new[x] = _merit(rows, uint64(choices[x]), old)
+            old, new = new, old
     return choices, old
 
 

@@ -13,14 +13,13 @@ from typing import TypeAlias
 import numpy as np
 
 from catoptics.core.scalars import Numbers
-from catoptics.numerics.compiled import CALL
-from catoptics.numerics.layers import Layer
-from catoptics.optics.backup import Backup
-from catoptics.semantics.tables.choice import Best, picking, rows_of
-from catoptics.semantics.tables.outlook import outlook
+from catoptics.numerics.layers import Layer, Layers
+from catoptics.semantics.tables.approach import Loops, ahead
+from catoptics.semantics.tables.choice import Best
+from catoptics.semantics.tables.propagation import Search
 from catoptics.semantics.tables.tables import Tables
 
-Move: TypeAlias = Callable[[Backup, Numbers, float, float], Numbers]
+Move: TypeAlias = Callable[[Layers, Numbers, float, float], Numbers]
 """`Fixpoints.sweep` or `Fixpoints.leap`."""
 
 _GAPS = 1e-10, 1e-3
@@ -30,21 +29,20 @@ _GAPS = 1e-10, 1e-3
 class RelativeValues:
     def __init__(self, model: Tables, tol: float = 0, is_cold: bool = False) -> None:
         self._model, self._tol, self._is_cold = model, tol, is_cold
+        self._loops = Loops(model.backup)
 
     def nearer(self, policy: Layer, values: Numbers) -> Numbers:
         """Values nearer to the optimal ones, given those of a Bellman step and its policy."""
         model, solver = self._model, self._model.solver
-        if type(model.choice) is Best:
-            budget, least = 5 * CALL + solver.portfolio.effort, int(solver.are_sweeps_slow)
-            rows, values = model.greedy.ahead(values, rows_of(policy), budget, least)
-            policy = picking(rows, model.backup.shape[0])
+        if type(model.choice) is Best and solver.are_sweeps_slow:
+            policy, values = ahead(model, policy, values)
         move = solver.leap if solver.are_sweeps_slow else solver.sweep
-        values = self._corrected(model.backup.after(policy), values, 0.01, move)
+        values = self._corrected(self._loops(policy), values, 0.01, move)
         if self._is_cold and solver.are_sweeps_slow and model.is_standard:
             self._is_cold = False
             far_sighted = _discounted(model.backup, 0.1 / len(values))  # Past the longest path.
-            guess = outlook(far_sighted, model.states.starts)
-            return values if guess is None else guess
+            if (search := Search(far_sighted, model.states.starts)).is_possible:
+                return search.optimistic(values)
         return values
 
     def of(self, policy: Layer, values: Numbers) -> Numbers:
@@ -58,7 +56,7 @@ class RelativeValues:
             values = self._corrected(loop, values, 1e-8, self._model.solver.leap)
             last_width, last_spread = width, spread
 
-    def _corrected(self, loop: Backup, values: Numbers, reduction: float, move: Move) -> Numbers:
+    def _corrected(self, loop: Layers, values: Numbers, reduction: float, move: Move) -> Numbers:
         loop = loop.linearised(values)
         residual = loop(values) - values
         if not (width := np.ptp(residual)):
@@ -70,6 +68,6 @@ class RelativeValues:
         return np.asarray(values - (values.min() + values.max()) / 2)
 
 
-def _discounted(backup: Backup, gap: float) -> Backup:
+def _discounted(backup: Layers, gap: float) -> Layers:
     first, *rest = backup.layers
     return replace(backup, layers=[first._replace(discount=first.discount * (1 - gap)), *rest])

@@ -45,6 +45,7 @@ from catoptics.semantics.tables.choice import Best, ChoiceRule, picking, rows_of
 if TYPE_CHECKING:
     from catoptics.numerics.solvers.fixpoints import Fixpoints
     from catoptics.semantics.tables.greedy import FusedGreedy
+    from catoptics.semantics.tables.propagation import Search
 
 X = TypeVar("X")
 
@@ -78,6 +79,10 @@ class Tables(Semantics[Numbers, Layer]):
         return self.backup
 
     @property
+    def in_floats(self) -> Self:
+        return self if self.backup.is_float else replace(self, backup=self.backup.in_floats)
+
+    @property
     def pairs(self) -> Pairs[object, object]:
         return Pairs.of(self.step)
 
@@ -102,6 +107,12 @@ class Tables(Semantics[Numbers, Layer]):
         from catoptics.semantics.tables.greedy import FusedGreedy
 
         return FusedGreedy(self.backup.in_floats, self.states.starts)
+
+    @cached_property
+    def search(self) -> Search:
+        from catoptics.semantics.tables.propagation import Search
+
+        return Search(self.backup.in_floats, self.states.starts)
 
     def following(self, policy: Layer) -> Backup:
         loop = self.backup.after(policy)
