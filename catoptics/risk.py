@@ -14,7 +14,7 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from typing import Self, TypeAlias
 
@@ -24,6 +24,7 @@ from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.scalars import (
     Numbers,
     Positions,
+    Real,
     Scalar,
     brief,
     floats,
@@ -38,6 +39,9 @@ from catoptics.numerics.risks import AtRisk, Risk, checked
 from catoptics.numerics.sparse import Sparse, row_of, starts_of
 
 __all__ = ["CVaR", "Entropic", "EpsteinZin", "Intervals", "L1Ball", "Risk"]
+
+_SHORT = 16
+"""Outcomes up to which a lottery is not worth sorting."""
 
 Weighed: TypeAlias = tuple[Numbers, Numbers]
 Conditions: TypeAlias = Iterator[tuple[object, str]]
@@ -80,13 +84,35 @@ class Entropic(_Parametric):
         super().__init__(aversion=aversion)
 
     def weigh(self, payoffs: Numbers, chances: Numbers, lotteries: Groups) -> Weighed:
-        from catoptics.numerics.compiled import in_parallel  # Here, since they load Numba.
-        from catoptics.numerics.lotteries import entropic
+        from catoptics.numerics.lotteries import entropic  # Here, since it loads Numba.
 
-        found, starts = (np.empty(len(lotteries)), np.empty(len(payoffs))), lotteries.starts
-        given = starts, floats(payoffs), floats(chances), float(self._numbers.item())
-        in_parallel(entropic, starts, 5 * len(payoffs), *given, *found)
-        return found
+        given = floats(payoffs), floats(chances), float(self._numbers.item())
+        return _compiled(entropic, lotteries, *given)
+
+    def of_rows(self, chances: Sparse, values: Numbers, weights: Numbers | None) -> Numbers | None:
+        """One `exp` for each value and not for each entry, where none can overflow."""
+        from catoptics.numerics import compiled, lotteries
+
+        aversion, low, high = self._numbers.item(), values.min(), values.max()
+        is_safe = 1e-100 < abs(aversion) * (high - low) < 600 or (aversion and low == high)
+        if not is_safe or chances.count < 2 * len(values):
+            return None
+        base = min(max(low, 0), high)  # No value is further from this than from 0.
+        exponents, logs = aversion * (base - values), np.empty(chances.shape[0])
+        given = *chances.packed[:3], np.exp(exponents), np.expm1(exponents), logs, weights
+        compiled.in_parallel(lotteries.entropic_of_states, len(logs), 2 * chances.count, *given)
+        logs /= -aversion
+        logs += base
+        return logs
+
+
+def _compiled(kernel: Callable[..., None], lotteries: Groups, *given: object) -> Weighed:
+    from catoptics.numerics.compiled import in_parallel
+
+    count = int(lotteries.starts[-1])
+    found = np.empty(len(lotteries)), np.empty(count)
+    in_parallel(kernel, lotteries.starts, 5 * count, lotteries.starts, *given, *found)
+    return found
 
 
 class CVaR(_Parametric):
@@ -102,9 +128,8 @@ class CVaR(_Parametric):
         yield (level > 0) & (level <= 1), f"the level of CVaR is {brief(level)}, outside (0, 1]"
 
     def weigh(self, payoffs: Numbers, chances: Numbers, lotteries: Groups) -> Weighed:
-        return _worst(
-            payoffs, 0 * chances, chances / (Fraction(1) * self._numbers.item()), lotteries
-        )
+        width = Fraction(1) / self._numbers.item()
+        return _worst(payoffs, lotteries, chances, chances, (0, width, 0))
 
 
 class L1Ball(_Parametric):
@@ -122,7 +147,7 @@ class L1Ball(_Parametric):
 
     def weigh(self, payoffs: Numbers, chances: Numbers, lotteries: Groups) -> Weighed:
         moved = Fraction(1, 2) * self._numbers.item()
-        return _worst(payoffs, 0 * chances, chances, lotteries, moved)
+        return _worst(payoffs, lotteries, chances, chances, (0, 1, moved))
 
 
 class Intervals(_Parametric):
@@ -151,7 +176,7 @@ class Intervals(_Parametric):
         if self.limits:
             raise WiringError("limits belong to one kernel, so only its model can weigh by them")
         width = self._numbers.item()
-        return _worst(payoffs, chances * (1 - width), chances * (2 * width), lotteries)
+        return _worst(payoffs, lotteries, chances, chances, (1 - width, 2 * width, 0))
 
     def __repr__(self) -> str:
         return "Intervals" if self.limits else f"Intervals(relative={brief(self._numbers.item())})"
@@ -180,7 +205,7 @@ class Between(_Parametric):
 
     def weigh(self, payoffs: Numbers, chances: Numbers, lotteries: Groups) -> Weighed:
         lower, upper = self._numbers.reshape(2, -1)
-        return _worst(payoffs, lower, upper - lower, lotteries)
+        return _worst(payoffs, lotteries, lower, upper - lower, (1, 1, 0))
 
     def at(self, rows: Positions, entries: Positions) -> Self:
         lower, upper = self._numbers.reshape(2, -1)[:, entries]
@@ -191,13 +216,20 @@ class Between(_Parametric):
 
 
 def _worst(
-    payoffs: Numbers, lower: Numbers, room: Numbers, lotteries: Groups, extra: Scalar = 0
+    payoffs: Numbers, lotteries: Groups, lower: Numbers, room: Numbers, scales: Sequence[Real]
 ) -> Weighed:
     """Nature's best reply: the lower limits, and then the rest of the mass from the worst outcome
-    up, as far as each has room. The very worst has `extra` room."""
+    up, as far as each has room. `scales` multiply those two, and add to the room of the worst."""
+    floor, width, extra = scales
+    if is_float(payoffs) and lotteries.sizes.max() <= _SHORT:
+        from catoptics.numerics.lotteries import worst
+
+        given = payoffs, floats(lower), floats(room), tuple(map(float, scales))
+        return _compiled(worst, lotteries, *given)
+    lower, room = lower * floor, room * width
     order = lotteries.argsort(payoffs)
     room = room[order]
-    room[lotteries.starts[:-1]] += extra
+    room[lotteries.starts[:-1]] += np.array(extra, room.dtype)
     left = lotteries.spread(1 - lotteries.sum(lower)) - lotteries.sum_before(room)
     weights = np.empty_like(room)
     weights[order] = np.minimum(np.maximum(left, 0), room)

@@ -227,8 +227,8 @@ def formulas(loop: Loop[O, X]) -> Numbers:
 
 def _validity(loop: Loop[O, X]) -> Iterator[Boolean]:
     """Chances are not negative, symbolic discounts are below 1, and no number is at a pole."""
-    for kernel in risky_kernels(loop):
-        yield from filter(is_symbolic, (fact for fact, _ in kernel.risk.conditions(str)))
+    for risky in risky_kernels(loop):
+        yield from filter(is_symbolic, (fact for fact, _ in risky.risk.conditions(str)))
     for kernel, payoff in stages(loop):
         for factor in nominal(Mark.factors(kernel)):
             yield from (chance >= 0 for chance in set(filter(is_symbolic, factor.entries)))

@@ -22,7 +22,7 @@ from catoptics.core.scalars import Numbers, Scalar, floats
 from catoptics.core.tables import constant
 from catoptics.numerics.groups import Groups
 from catoptics.numerics.layers import Layer
-from catoptics.semantics.tables.choice import BEST, Best, ChoiceRule, picking, rows_of
+from catoptics.semantics.tables.choice import BEST, Best, ChoiceRule, mixing, picking, rows_of
 
 X = TypeVar("X")
 Y = TypeVar("Y")
@@ -42,20 +42,23 @@ class Logit(ChoiceRule):
             raise ModelError(f"the scale of Logit must be positive and finite, not {scale}")
 
     def weigh(self, q: Numbers, states: Groups) -> tuple[Numbers, Numbers]:
-        best, exponents = self._below_best(q, states)
-        odds = np.exp(exponents)
-        total = states.sum(odds)
-        return best + self.scale * np.log(total), odds / states.spread(total)
+        policy, values = self.choose(floats(q), states, None, 0)
+        return values, policy.matrix.entries
+
+    def choose(
+        self, q: Numbers, states: Groups, keep: Layer | None, margin: float
+    ) -> tuple[Layer, Numbers]:
+        from catoptics.numerics import compiled, lotteries  # Here, since they load Numba.
+
+        (values, bonuses), chances = np.empty((2, len(states))), np.empty(len(q))
+        given = states.starts, q, self.scale, values, chances, bonuses
+        compiled.in_parallel(lotteries.logit, states.starts, 4 * len(q), *given)
+        return mixing(chances, states, bonuses), values
 
     def log_chances(self, q: Numbers, states: Groups) -> Numbers:
-        _, exponents = self._below_best(q, states)
+        with np.errstate(over="ignore", invalid="ignore"):  # If all are forbidden, all tie.
+            exponents = np.fmin((q - states.spread(states.max(q))) / self.scale, 0)
         return np.asarray(exponents - states.spread(np.log(states.sum(np.exp(exponents)))))
-
-    def _below_best(self, q: Numbers, states: Groups) -> tuple[Numbers, Numbers]:
-        """Exponents of at most 0, which cannot overflow. If all actions are forbidden, all tie."""
-        best = states.max(q)
-        with np.errstate(over="ignore", invalid="ignore"):
-            return best, np.fmin((q - states.spread(best)) / self.scale, 0)
 
     def reach(self, states: Groups) -> float:
         return self.scale * (1 + math.log(states.sizes.max()))

@@ -251,11 +251,9 @@ class MixedSolution(Optimum[X, A, Arrow[MarkCat, X, A]]):
         """What a state is worth beyond the mean of its q-values. For `Logit` that is the mean shock
         of the action taken: the scale times the entropy, negated in a model of costs."""
         pairs, sign = Pairs.of(self._step), self._step.sign
-        tangent, _ = self._choice.choose(self._scores, Groups(pairs.starts), None, 0)
+        tangent, values = self._choice.choose(self._scores, Groups(pairs.starts), None, 0)
         assert tangent.reward is not None
-        return Table(
-            pairs.states, sign * np.where(tangent.reward == tangent.reward, tangent.reward, 0)
-        )
+        return Table(pairs.states, sign * np.where(abs(values) < np.inf, tangent.reward, 0))
 
     def closing(
         self, step: Optic[O, tuple[X, A], Real, Y, Real]

@@ -48,16 +48,22 @@ class Aggregator(Matrix):
         return self.weigh(payoffs)[0]
 
     def affine(self, vector: Numbers, offset: Numbers | None = None, scale: Real = 1) -> Numbers:
-        return scaled_and_shifted(self.worth(self.payoffs(vector)), scale * self.sign, offset)
+        worth, _ = self._weighed(self.signed(vector), wants_weights=False)
+        return scaled_and_shifted(worth, scale * self.sign, offset)
 
     def tangent(self, vector: Numbers) -> tuple[Sparse, Numbers]:
         """The matrix and the constant of the affine map that touches this one at `vector`."""
-        worth, weights = self.weigh(payoffs := self.payoffs(vector))
-        constant = self.sign * (worth - self.groups.sum(weights * payoffs))
-        return self.nominal.reweighted(weights), constant
+        worth, weights = self._weighed(self.signed(vector), wants_weights=True)
+        assert weights is not None
+        matrix = self.nominal.reweighted(weights)
+        return matrix, matrix.affine(vector, self.signed(worth), -1)
 
-    def payoffs(self, vector: Numbers) -> Numbers:
-        return (vector if self.sign > 0 else -vector)[self.nominal.columns]
+    def signed(self, vector: Numbers) -> Numbers:
+        return vector if self.sign > 0 else -vector
+
+    def _weighed(self, values: Numbers, wants_weights: bool) -> tuple[Numbers, Numbers | None]:
+        payoffs = values.take(self.nominal.columns)
+        return self.weigh(payoffs) if wants_weights else (self.worth(payoffs), None)
 
     def dual(self) -> Self:
         other = copy.copy(self)

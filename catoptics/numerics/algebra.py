@@ -24,6 +24,14 @@ def multiply(first: Matrix, second: Matrix) -> Matrix:
         limits.ENTRIES.check(most, "Multiplying out this composite")
         merged = ours.scipy() @ second.sparse().scipy()
         return Sparse(second.shape[1], merged.indices, merged.indptr, merged.data)
+    if inexact and isinstance(second, Sparse) and ours.width > 1 and paths > 2_000:
+        from catoptics.numerics.lotteries import merged_product  # Here, since it loads Numba.
+
+        most = int(second.lengths[ours.columns].sum())
+        limits.ENTRIES.check(most, "Multiplying out this composite")
+        one, two = ((m.starts, m.columns, floats(m.weights)) for m in (ours, second))
+        starts, columns, sums = merged_product(*one, *two, second.shape[1], most)
+        return Sparse(second.shape[1], columns, starts, sums)
     if not inexact:
         limits.EXACT_ENTRIES.check(paths, "Multiplying out this composite")
     reached = second.take(ours.columns).sparse()

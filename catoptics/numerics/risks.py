@@ -46,6 +46,13 @@ class Risk(ABC):
         The worth must be monotone in the payoffs, and commute with adding a constant to them.
         """
 
+    def of_rows(self, chances: Sparse, values: Numbers, weights: Numbers | None) -> Numbers | None:
+        """The worth of each row's lottery over `values`, if there is a quicker way than `weigh`.
+
+        The derivatives are written into `weights`, if that is given.
+        """
+        return None
+
     @property
     def parameters(self) -> Numbers:
         """Those of its numbers that may be symbols, or decide a model's arithmetic."""
@@ -99,6 +106,11 @@ class AtRisk(Aggregator):
             )
         found = self.risk.weigh(payoffs, self.nominal.weights, self.groups)
         return require_weights(found, payoffs, self.groups, self.risk)
+
+    def _weighed(self, values: Numbers, wants_weights: bool) -> tuple[Numbers, Numbers | None]:
+        weights = np.empty(self.count) if wants_weights else None
+        worth = self.risk.of_rows(self.nominal, values, weights)
+        return super()._weighed(values, wants_weights) if worth is None else (worth, weights)
 
     @property
     def entries(self) -> Numbers:

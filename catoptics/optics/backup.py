@@ -303,8 +303,8 @@ def _layers(piece: Arrow[O, Pair[X, Real], Pair[Y, Real]]) -> list[Layer]:
 
 def worst_factors(optic: Arrow[O, Pair[X, Real], Pair[Y, Real]], values: Numbers) -> list[Matrix]:
     """The factors of the optic's kernel, with the chances that each risk acts on at `values`."""
-    whole, found = backup(optic), []
-    values = floats(values) if whole.is_float else values
+    found: list[Matrix] = []
+    values = floats(values) if backup(optic).is_float else values
     for layer in reversed([layer for piece in pieces(optic) for layer in _layers(piece)]):
         layer = layer.in_floats() if is_float(values) else layer
         if isinstance(matrix := layer.matrix, Aggregator):

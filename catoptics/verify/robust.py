@@ -4,7 +4,7 @@ Each step must discount. The Bellman equation then has one solution, and on each
 solution and the advantages are rational functions.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -20,8 +20,23 @@ from catoptics.prover import Verdict
 from catoptics.prover.expressions import NONPOSITIVE, ZERO, Signs
 from catoptics.prover.semialgebraic import both, negation
 from catoptics.semantics.tables.choice import BEST, ChoiceRule
+from catoptics.verify.domains import Domain
 from catoptics.verify.finite import FiniteQuestion
 from catoptics.verify.regions import Region, Requirement, regions_of
+
+
+def on_branches(
+    domain: Domain, trace: Trace, run: Callable[[], Numbers], signs: Signs, failures: Sequence[str]
+) -> Iterator[tuple[Region, list[Requirement]]]:
+    """The branches that make up a domain, on each of which `run` must give these signs."""
+    pending = list(regions_of(domain, trace))
+    while pending:
+        values = trace.branch((region := pending.pop()).sample, run)
+        branch = both(*trace.noted)
+        pending += region.where(negation(branch))
+        for part in region.where(branch):
+            claims = (part.has_sign(value, signs) for value in values)
+            yield part, list(map(Requirement, claims, failures))
 
 
 class RobustQuestion(FiniteQuestion):
@@ -34,26 +49,15 @@ class RobustQuestion(FiniteQuestion):
                 raise UndecidedError(f"{kernel.risk} is not piecewise linear, so it has no exact K")
         return trace_of(backup(self._step), [*self._domain.symbols, *self._value.array])
 
-    def _everywhere(
-        self, run: Callable[[], Numbers], signs: Signs, failures: list[str]
-    ) -> Iterator[tuple[Region, list[Requirement]]]:
-        """The branches that make up the domain, on each of which `run` must give these signs."""
-        pending = list(regions_of(self._domain, self._trace))
-        while pending:
-            values = self._trace.branch((region := pending.pop()).sample, run)
-            branch = both(*self._trace.noted)
-            pending += region.where(negation(branch))
-            for part in region.where(branch):
-                claims = (part.has_sign(value, signs) for value in values)
-                yield part, list(map(Requirement, claims, failures))
-
     def fixpoint(self) -> Iterator[Verdict]:
         def residuals() -> Numbers:
             values = self._trace.traced(self._value.array)
             return np.asarray(self._trace.operator(backup(self._loop))(values) - values)
 
         failures = [f"the Bellman equation fails in state {x!r}" for x in self._states]
-        for region, requirements in self._everywhere(residuals, ZERO, failures):
+        for region, requirements in on_branches(
+            self._domain, self._trace, residuals, ZERO, failures
+        ):
             yield region.judge(requirements)
 
     def convergence(self) -> Iterator[Verdict]:
@@ -61,7 +65,7 @@ class RobustQuestion(FiniteQuestion):
             self._trace.require_discount(backup(self._loop))
             return np.empty(0, object)
 
-        for region, requirements in self._everywhere(contraction, ZERO, []):
+        for region, requirements in on_branches(self._domain, self._trace, contraction, ZERO, []):
             yield region.judge(requirements)
 
     def _requirements(self) -> Iterator[tuple[Region, list[Requirement]]]:
@@ -75,4 +79,4 @@ class RobustQuestion(FiniteQuestion):
             return choice.merits((q - states.spread(values)) * self._step.sign, states)
 
         failures = [f"in state {x!r}, {a!r} is better" for x, a in pairs.legal]
-        return self._everywhere(advantages, NONPOSITIVE, failures)
+        return on_branches(self._domain, self._trace, advantages, NONPOSITIVE, failures)

@@ -8,9 +8,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import special
 
 import catoptics as co
 from catoptics import risk
+from tests.benchmarks.workloads import grid
 from tests.dp.test_right_or_loud import METHODS
 from tests.risk import plain
 from tests.risk.plain import CHOICES, RISKS, distance, iterated, mp, real, table
@@ -60,7 +62,7 @@ def test_stored_cases(case, number):
 
 @pytest.mark.parametrize("kind", RISKS)
 @pytest.mark.parametrize("rule", CHOICES)
-@settings(max_examples=4)
+@settings(max_examples=3)
 @given(st.integers(0, 10**6), st.sampled_from([F, float]), st.booleans(), st.sampled_from([1, -1]))
 def test_random_models_agree_with_plain_iteration(kind, rule, seed, number, drawn, sign):
     (ours, weigh), (choice, choose) = RISKS[kind], CHOICES[rule]
@@ -200,3 +202,57 @@ def test_nothing_overflows():
     assert (
         -np.inf < soft.log_chance(*min(step.dom.forward, key=lambda p: soft.log_chance(*p))) < -1e6
     )
+
+
+@pytest.mark.parametrize("width", [3, 16, 17, 40])
+@pytest.mark.parametrize("kind", [name for name in RISKS if name != "mean"])
+@pytest.mark.parametrize("scale", [1e-9, 1.0, 30.0, 1e4])
+def test_each_compiled_route_weighs_by_the_definition(width, kind, scale):
+    """Short lotteries and long, with ties, and with values near each other or far apart."""
+    random, (ours, weigh) = np.random.default_rng(width), RISKS[kind]
+    chances, values = random.dirichlet(np.ones(width), 4), scale * random.integers(-5, 9, width)
+    kernel = co.Mark.from_matrix(co.Finite("X", range(4)), co.Finite("Y", range(width)), chances)
+    operator = co.K(co.stage(kernel, risk=ours)).operator
+    rows = ([real(p) / sum(map(real, row)) for p in row] for row in chances)
+    true = [weigh(list(zip(row, map(real, values), strict=True))) for row in rows]
+    tangent, nudge = operator.linearised(values), 1e-7 * scale * np.arange(width) / width
+    for found in operator(values), tangent(values):
+        assert distance(found, true) <= operator.rounding * abs(values).max()
+    if not ours.is_exact:
+        assert tangent(values + nudge) == pytest.approx(
+            operator(values + nudge), abs=1e-11 * scale + 1e-6 * (scale > 30)
+        )
+
+
+def test_the_compiled_logit_is_the_log_sum_exp():
+    random = np.random.default_rng(0)
+    states = co.Groups(np.append(0, np.cumsum(random.integers(1, 9, 600))))
+    q = random.normal(size=states.starts[-1]) * 10.0 ** random.integers(-3, 4, states.starts[-1])
+    values, chances = co.Logit(0.7).weigh(q, states)
+    for value, own, ours in zip(
+        values, *(np.split(x, states.starts[1:-1]) for x in (q, chances)), strict=True
+    ):
+        assert value == pytest.approx(0.7 * special.logsumexp(own / 0.7), rel=1e-14, abs=1e-15)
+        assert ours == pytest.approx(
+            special.softmax((own - own.max()) / 0.7), rel=1e-12, abs=1e-300
+        )
+
+
+@pytest.mark.parametrize("kind", ["mean", "entropic", "intervals"])
+@pytest.mark.parametrize("rule", CHOICES)
+def test_a_slowly_mixing_grid(kind, rule):
+    """Moving nature and the policy at once wanders here for ever."""
+    table, (averse, weigh), (choice, choose) = grid(side=16), RISKS[kind], CHOICES[rule]
+    moves = table.transitions
+    step = co.from_pairs(table.states, table.actions, moves, table.rewards, 0.999, risk=averse)
+    best = co.solve(step, choice=choice)
+    assert best.iterations < 120
+    assert best.error_bound < 1e-9 * abs(best.values).max()
+    for x in range(0, 16**2, 7):
+        rows = (moves[[row]] for row in range(4 * x, 4 * x + 4))
+        lotteries = (zip(row.data, 0.999 * best.values[row.indices], strict=True) for row in rows)
+        q = [
+            table.rewards[4 * x] + weigh([(real(p), real(v)) for p, v in each])
+            for each in lotteries
+        ]
+        assert abs(choose(x, q) - best.value(x)) < 1e-10

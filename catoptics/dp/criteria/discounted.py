@@ -68,6 +68,13 @@ class Discounted(Criterion[Numbers, Layer]):
         model = self.model
         if not model.backup.is_float or model.backup.discounts[1] >= 1 or model.backup.fault:
             return algorithms.policy_iteration(self, value, policy)
+        if not model.is_standard:
+            from catoptics.semantics.tables.newton import Newton
+
+            newton = Newton(model, tol)
+            return algorithms.generalised_policy_iteration(
+                self, value, policy, lambda at: newton(at.policy, at.value, at.low, at.high)
+            )
         from catoptics.semantics.tables.approach import Approach
 
         approach = Approach(model, tol)

@@ -46,10 +46,9 @@ class ChoiceRule(ABC):
     ) -> tuple[Layer, Numbers]:
         """The tangent at `q`, and the values. A gain of less than `margin` need not move `keep`."""
         values, chances = require_weights(self.weigh(q, states), q, states, self)
-        policy = Sparse(len(q), np.arange(len(q)), states.starts, chances)
         with np.errstate(invalid="ignore"):  # A forbidden action has chance 0 and a q of -inf.
             bonuses = np.where(chances == 0, 0, chances * (states.spread(values) - q))
-        return Layer(policy, states.sum(bonuses)), values
+        return mixing(chances, states, states.sum(bonuses)), values
 
     def next_policy(self, present: Layer, greedy: Layer) -> Layer:
         """The one that policy iteration evaluates next."""
@@ -105,6 +104,12 @@ BEST = Best()
 def picking(rows: Positions, n_rows: int) -> Layer:
     """The deterministic policy that takes these pairs."""
     return Layer(Sparse(n_rows, rows))
+
+
+def mixing(chances: Numbers, states: Groups, bonuses: Numbers) -> Layer:
+    """The policy that gives each pair a chance, and pays each state a bonus."""
+    count = len(chances)
+    return Layer(Sparse(count, np.arange(count, dtype=np.int32), states.starts, chances), bonuses)
 
 
 def rows_of(policy: Layer) -> Positions:

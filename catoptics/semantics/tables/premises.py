@@ -16,7 +16,8 @@ def require_premises(model: Tables, values: Numbers) -> None:
         return
     for layer in reversed(layers):
         if isinstance(rows := layer.matrix, Aggregator) and not rows.is_lawful:
-            _try(rows.weigh, rows.payoffs(values), rows.groups, getattr(rows, "risk", "A stage"))
+            payoffs = rows.signed(values)[rows.nominal.columns]
+            _try(rows.weigh, payoffs, rows.groups, getattr(rows, "risk", "A stage"))
         values = layer(values)
     if not choice.is_lawful:
         _try(partial(choice.weigh, states=model.states), values, model.states, choice)

@@ -239,7 +239,7 @@ class Tables(Semantics[Numbers, Layer]):
         if chances.is_function:
             return Choice(pairs, rows)
         kernel = chances.recolumned(len(pairs.actions), pairs.action_positions(rows))
-        return Mark.generator(pairs.states, pairs.actions, kernel.canonical(), "π")
+        return Mark.generator(pairs.states, pairs.actions, kernel.keeping(kernel.weights != 0), "π")
 
 
 def finite_part(values: Numbers) -> Numbers:
