@@ -21,6 +21,7 @@ from catoptics.core.arrows import Sense
 from catoptics.examples.forest import forest
 from catoptics.examples.gambler import gambler
 from catoptics.examples.gridworld import gridworld, windy_gridworld
+from catoptics.examples.inventory import inventory
 from catoptics.examples.mccall import mccall
 from catoptics.examples.robot import robot
 from catoptics.examples.sutton_barto import sutton_barto
@@ -39,7 +40,15 @@ EXAMPLES: dict[str, tuple[Callable[..., AnyModel], str]] = {
     "forest": (forest, "cut a stand of trees, or let it grow"),
     "robot": (robot, "collect cans on a battery"),
     "mccall": (mccall, "accept a wage, or keep searching"),
+    "inventory": (inventory, "order stock against a demand that is not trusted"),
     "gambler": (gambler, "stake on coin flips to reach a goal"),
+}
+
+_RISKS: dict[str, Callable[[co.Scalar], co.Risk]] = {
+    "entropic": co.risk.Entropic,
+    "cvar": co.risk.CVaR,
+    "l1": co.risk.L1Ball,
+    "intervals": lambda width: co.risk.Intervals(relative=width),
 }
 
 _FORMATS = {"": "table", ".txt": "table", ".csv": "csv", ".json": "json"}
@@ -115,6 +124,10 @@ def _parser() -> _Parser:
     option("-d", "--discount", help="such as 0.9 or 9/10; 1 means the total reward")
     option("--tol", type=float, help="an error to settle for; by default, the least possible")
     option(
+        "--logit", type=float, metavar="SCALE", help="choose by logit, with shocks of this scale"
+    )
+    option("--risk", metavar="NAME=VALUE", help=f"for a CSV file: one of {', '.join(_RISKS)}")
+    option(
         "-s",
         "--set",
         action="append",
@@ -183,7 +196,8 @@ def _solve(options: argparse.Namespace) -> None:
     ):
         raise UsageError(f"the output would replace the model, {output}. Choose another file")
     step, discount = _model(options)
-    best = co.solve(step, tol=options.tol)
+    choice = co.Best() if options.logit is None else co.Logit(options.logit)
+    best = co.solve(step, tol=options.tol, choice=choice)
     goal = "least costs" if step.sense is Sense.COST else "optimal values"
     summary = (
         f"{options.model} at discount {discount}: {goal} of {len(best.states):,} states, "
@@ -219,6 +233,8 @@ def _model(options: argparse.Namespace) -> tuple[AnyModel, co.Scalar]:
         raise UsageError(
             f"--rewards, --column, --ignore and --encoding are for a file, and {name} is not one"
         )
+    if options.risk and (is_example or not is_file):
+        raise UsageError(f"--risk is for a file, and {name} is not one")
     if is_example:
         if options.normalise:
             raise UsageError(f"--normalise is for a file or an environment, and {name} is neither")
@@ -240,12 +256,21 @@ def _model(options: argparse.Namespace) -> tuple[AnyModel, co.Scalar]:
             name,
             discount,
             rewards=options.rewards,
+            risk=options.risk and _risk(options.risk),
             columns=columns,
             normalise=options.normalise,
             encoding=options.encoding,
         )
         return step, discount
     return _environment(name, settings, discount, options.normalise), discount
+
+
+def _risk(text: str) -> co.Risk:
+    name, _, value = text.lower().partition("=")
+    if name not in _RISKS or not value:
+        raise UsageError(f"--risk takes one of {', '.join(_RISKS)} and a number, such as cvar=0.1")
+    exact = _number(f"the value of {name}", value)
+    return _RISKS[name](float(exact) if "." in value else exact)
 
 
 def _environment(

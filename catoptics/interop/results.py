@@ -60,6 +60,8 @@ def readable(best: Result) -> Iterator[str]:
         "action": list(map(_printable, columns["action"])),
         "value": [f"{value:.10g}" for value in columns["value"]],
     }
+    if "chance" in columns:
+        cells["chance"] = [f"{float(chance):.10g}" for chance in columns["chance"]]
     if max(map(len, columns.get("exact_value", [])), default=99) <= _LONGEST_FRACTION:
         cells["exactly"] = columns["exact_value"]
     widths = [max(len(name), *map(len, column)) for name, column in cells.items()]
