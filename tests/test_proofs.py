@@ -12,6 +12,7 @@ import catoptics as co
 import proofs
 from catoptics.optics import costates, lenses, slides
 from catoptics.optics.construction import Optics, representative
+from catoptics.semantics.quadratic import greedy, optimum
 from catoptics.verify import equations
 from catoptics.verify.continuous import ContinuousQuestion
 from catoptics.verify.finite import FiniteQuestion
@@ -74,6 +75,16 @@ def no_optimality(monkeypatch):
         monkeypatch.setattr(question, "optimality", lambda self: iter(()))
 
 
+def doubled_riccati(monkeypatch):
+    right = optimum.inhomogeneous
+    monkeypatch.setattr(optimum, "inhomogeneous", lambda matrix, *rest: right(2 * matrix, *rest))
+
+
+def negated_minimiser(monkeypatch):
+    right = greedy.divided
+    monkeypatch.setattr(greedy, "divided", lambda curvature, pull: -right(curvature, pull))
+
+
 @pytest.mark.parametrize(
     ("mutate", "name"),
     [
@@ -81,6 +92,8 @@ def no_optimality(monkeypatch):
         (no_tensor, "optic_tensor"),
         (no_optimality, "gridworld"),
         (no_optimality, "riccati"),
+        (doubled_riccati, "riccati_solver"),
+        (negated_minimiser, "riccati_greedy"),
     ],
 )
 def test_a_broken_library_fails_the_command(mutate, name, monkeypatch):

@@ -6,7 +6,7 @@ the goals of any one *argument* about a symbol x, the others being held fixed:
 - f falls until some point and rises after it, and is not negative there. If the point is an end of
   the interval, f is monotone, and its limit may stand for its value. If the sign of f′ is shown in
   the same way, f is convex;
-- f is concave, and is not negative at either end;
+- f is concave, or rises and then falls, and is not negative at either end;
 - x is a whole number, f is not negative at the first, and no step lowers it;
 - another term of the same sign, such as the difference of the logs of two sides, is not negative.
 
@@ -21,7 +21,7 @@ from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product, tee
+from itertools import chain, product, tee
 from math import inf
 from typing import TypeAlias
 
@@ -174,7 +174,7 @@ class Inequality:
             if pinned := line.pinned():
                 yield pinned
                 return
-        for kind in Line.monotone, Line.unimodal, Line.concave, Line.inductive:
+        for kind in Line.monotone, Line.quasiconvex, Line.quasiconcave, Line.inductive:
             for line in lines:
                 yield from kind(line)
         for form in self._forms:
@@ -207,28 +207,36 @@ class Line:
                         with suppress(e.Unsupported):
                             yield [*falls, *self._end(end, side, inside, end_signs)]
 
-    def unimodal(self) -> Iterator[Argument]:
+    def quasiconvex(self) -> Iterator[Argument]:
         inside = self._interior
         others = (u for u in self.base.unknowns if u in unknowns_in(self.f))
         for least in number(0), number(1), *others, *zeros(inside, self.slope, self.x):
             if self.base.is_plausible(e.Relation(at(self.slope, self.x, least), e.ZERO)):
                 sides = (self._slopes(self._beyond(least, s), self.slope, s) for s in (1, -1))
                 value = self._value_at(least, self.signs)
-                yield [*(goal for goals in sides for goal in goals), value]
+                yield [*chain(*sides), value]
 
-    def concave(self) -> Iterator[Argument]:
-        curvature = derivative(self.slope, self.x)
+    def quasiconcave(self) -> Iterator[Argument]:
         for ends in product(self._ends(-1), self._ends(1)):
             sided = list(zip(ends, (-1, 1), strict=True))
             inside = self.section.between([(s, end.value) for end, s in sided if end], self.x)
-            for end_signs, bend_signs in self._strictness(*ends):
-                bends = self._slopes(inside, curvature, -1, bend_signs)
-                if all(goal.is_plausible for goal in bends):
-                    with suppress(e.Unsupported):
-                        values = [
-                            g for end, s in sided for g in self._end(end, s, inside, end_signs)
-                        ]
-                        yield [*bends, Goal(defined(self.slope), inside), *values]
+            for end_signs, signs in self._strictness(*ends):
+                for shape in self._one_peak(inside, signs):
+                    if all(goal.is_plausible for goal in shape):
+                        with suppress(e.Unsupported):
+                            values = (self._end(end, s, inside, end_signs) for end, s in sided)
+                            yield [*shape, *chain(*values)]
+
+    def _one_peak(self, inside: Region, signs: e.Signs) -> Iterator[Argument]:
+        """That f is concave, or else that it rises until a zero of its slope and falls after."""
+        curvature = derivative(self.slope, self.x)
+        yield [*self._slopes(inside, curvature, -1, signs), Goal(defined(self.slope), inside)]
+        for peak in zeros(inside, self.slope, self.x):
+            sides = {
+                s: inside.where(e.Relation(minus(peak, self.x), frozenset({s}))) for s in (1, -1)
+            }
+            slopes = (self._slopes(part, self.slope, s, signs) for s, part in sides.items())
+            yield [*chain(*slopes), Goal(defined(total(self.f, peak)), inside)]
 
     def inductive(self) -> Iterator[Argument]:
         for bound in self.bounds[-1] if self.is_whole else []:

@@ -61,6 +61,8 @@ class _Search:
         self.patience = _FIRST_PATIENCE
         self.round = 0
         self.goals: dict[tuple[Claim, float], Goal] = {}
+        """The first two rounds have the same patience, so calculus goes on where it stopped."""
+        self.subdivided: set[Claim] = set()
         self.inhabited = False
         self.doubts: dict[Claim, str] = {}
         """Why algebra cannot settle a part of the claim, however long it goes on."""
@@ -90,8 +92,8 @@ class _Search:
         caveat = "" if self.inhabited else ", though no point of the domain was found"
         return Finding("proved", "it holds on the whole domain" + caveat)
 
-    def _may_be_inhabited(self, domain: list[Case]) -> bool:
-        pending = list(domain)
+    def _may_be_inhabited(self, cover: list[Case]) -> bool:
+        pending = list(cover)
         while pending:
             case = pending.pop(0)
             if any(self._try(point) for point in islice(self._samples(case), 8)):
@@ -108,11 +110,11 @@ class _Search:
                 if answers[-1] is NoAssignment.IMPOSSIBLE:
                     answer = NoAssignment.IMPOSSIBLE
             if answer is NoAssignment.IMPOSSIBLE:
-                domain.remove(case)
+                cover.remove(case)
             elif answer is NoAssignment.GAVE_UP:
                 pending.append(case)
                 self.patience *= 2
-        return bool(domain)
+        return bool(cover)
 
     def _attempt(self, whole: Case, part: Claim) -> Iterator[Case]:
         """Settle `part` on `whole`, and yield the cases that need more patience."""
@@ -166,12 +168,11 @@ class _Search:
                 raise _Refuted(Finding("refuted", "it is false", witness))
             goal = self.goals.setdefault((part, self.patience), Goal(part, region, cost=0))
             outcome = goal.is_reached(seconds)
-            is_last_or_second = self.round == 1 or (self.round == 0 and outcome is False)
-            return (
-                outcome
-                or (is_last_or_second and self._by_intervals(part, whole, region))
-                or outcome
-            )
+            # Intervals are slow to fail, so they are tried once, after calculus has had a turn.
+            if not outcome and (outcome is False or self.round) and part not in self.subdivided:
+                self.subdivided.add(part)
+                return self._by_intervals(part, whole, region) or outcome
+            return outcome
         except (RingFull, TooLarge):
             if not BUDGET.get().large_steps:
                 raise TooLarge from None

@@ -175,14 +175,14 @@ def near_to_true(kind, random):
     facts = random.choice(BOUNDS) + (random.choice(LINKS) if "y" in names else [])
     f = random.choice(SMOOTH), tree(random, names, SMOOTH, random.randint(0, 1))
     place = random.choice([0, 1, 1, 2, names[-1]])
-    if kind == "unimodal":  # By symmetry, the sum is stationary at that place.
+    if kind == "quasiconvex":  # By symmetry, the sum is stationary at that place.
         f = "+", f, put(f, ("-", ("*", 2, place), "x"))
     elif random.random() < 0.7:
         f = random.choice("+-*"), f, tree(random, names, SMOOTH, random.randint(0, 1))
     return names, facts, [f, random.choice([0, put(f, place), put(f, place)])]
 
 
-@pytest.mark.parametrize("kind", ["monotone", "unimodal", "concave", "inductive"])
+@pytest.mark.parametrize("kind", ["monotone", "quasiconvex", "quasiconcave", "inductive"])
 def test_no_argument_proves_a_false_inequality(kind, unguided, monkeypatch):
     is_whole = kind == "inductive"
     monkeypatch.setitem(SYMBOLS, "x", sp.Symbol("x", integer=is_whole or None))

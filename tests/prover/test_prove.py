@@ -89,6 +89,12 @@ def cases(*rows):
     Eq(sin(x + pi / 3), (sin(x) + sqrt(3) * cos(x)) / 2),
     (Eq(1 + sp.tan(x) ** 2, 1 / cos(x) ** 2), Ne(cos(x), 0)),
     sin(a) < a,
+    # Calculus, on less usual domains
+    (x * log(x) + y * log(y) >= -log(2), [x > 0, y > 0, Eq(x + y, 1)]),
+    sp.Implies(x > 0, sp.atan(x) > x - x**3 / 3),
+    Ne(exp(x), x**2 / 2 + x) | (x < 0),
+    f(y) ** 2 * (exp(a) - 1 - a - a**2 / 2) >= 0,
+    Eq(sp.Sum(f(m) * x**m, (m, 0, 2)), f(0) + f(1) * x + f(2) * x**2),
     # Uninterpreted functions
     Eq(f((x + 1) ** 2, g(y)), f(x**2 + 2 * x + 1, g(y * (sin(x) ** 2 + cos(x) ** 2)))),
     (Eq(f(x), f(y)), [x <= y, y <= x]),
@@ -132,6 +138,15 @@ def test_false_claims_get_a_witness_that_sympy_confirms(claim, given):
     assert sp.S(claim).subs(verdict.witness) is sp.false
 
 
+def test_a_witness_may_be_a_formula():
+    assert prove(sin(x) < 1).witness == {x: pi / 2}
+    assert prove(Ne(exp(x), 2)).witness == {x: log(2)}
+    assert prove(a * log(a) > -exp(-1)).witness == {a: exp(-1)}
+    assert prove(a * log(a) + (1 - a) * log(1 - a) > -log(2), a < 1).witness == {a: Rational(1, 2)}
+    assert prove(Ne(log(a), 3)).witness == {a: exp(3)}
+    assert not prove(Ne(exp(sp.Symbol("q", rational=True)), 2, evaluate=False)).refuted
+
+
 def test_witnesses_are_simple_rationals_then_radicals_then_roots():
     assert prove(x**2 >= x).witness == {x: Rational(1, 2)}
     assert prove(Ne(81 * a**2 + 90 * a, 25)).witness == {a: (5 * sqrt(2) - 5) / 9}
@@ -169,6 +184,8 @@ def test_logs_and_roots_of_negative_numbers_are_not_rewritten():
 
 @cases(
     sp.gamma(a) > a - 5,
+    Ne(cos(x), x),
+    Eq(sp.Sum(a**n, (n, 0, sp.oo)), 1 / (1 - a)) | (a <= 1),
     (x > 1, sp.gamma(x) > 100),
     Eq(1 + sp.tan(x) ** 2, 1 / cos(x) ** 2),
     (n > 0, (-1) ** n > n + 1000 * exp(n) * sin(pi * n / 7) ** 2 + sp.zeta(n)),
