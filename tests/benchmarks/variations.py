@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
-from tests.benchmarks.workloads import FAMILIES, _all_pairs, _table
+from tests.benchmarks.workloads import FAMILIES, Table, _all_pairs, _table
 
 
 def replacement(n=20_000, jumps=12, discount=0.999, seed=0):
@@ -147,6 +148,44 @@ def swing(side=180, discount=0.995):
     return _table(states, actions, targets, weights, np.cos(angle) - 0.01 * speed**2, discount)
 
 
+def job_search(n=1_000, discount=0.99):
+    """Accept a wage offer or wait for the next, which is near the last. Jobs end at random."""
+    logs = np.linspace(-1.5, 1.5, n)
+    offers = np.exp(-(np.subtract.outer(0.9 * logs, logs) ** 2) / (2 * 0.2**2))
+    offers = sparse.csr_matrix(offers / offers.sum(axis=1, keepdims=True))
+    works = sparse.hstack([0.05 * offers, 0.95 * sparse.eye(n)])
+    waits = sparse.hstack([offers, sparse.csr_matrix((n, n))])
+    states, actions = np.r_[np.repeat(range(n), 2), n : 2 * n], np.r_[[0, 1] * n, [1] * n]
+    moves = sparse.vstack([waits, works], format="csr")[actions * n + states % n]
+    return Table(states, actions, moves, np.where(actions, np.exp(logs[states % n]), 1.0), discount)
+
+
+def epidemic(people=300, discount=0.9995):
+    """Choose how far to cut contacts, knowing how many are susceptible and how many ill."""
+    well, ill = np.nonzero(np.add.outer(range(people + 1), range(people + 1)) <= people)
+    number = np.zeros((people + 1, people + 2), int)
+    number[well, ill] = range(len(well))
+    states, actions = _all_pairs(len(well), 4)
+    well, ill = well[states], ill[states]
+    catches, recovers = 0.6 * (1 - actions / 4) * well * ill / people**2, 0.2 * ill / people
+    targets = np.column_stack([number[well - 1, ill + 1], number[well, ill - 1], states])
+    weights = np.column_stack([catches, recovers, 1 - catches - recovers])
+    rewards = -ill - 4.0 * (ill - people / 10).clip(0) - 3.0 * actions**2
+    return _table(states, actions, targets, weights, rewards, discount)
+
+
+def maintenance(parts=4, levels=10, discount=0.99):
+    """Renew any set of a machine's parts. They wear independently, and share a set-up cost."""
+    states, actions = _all_pairs(levels**parts, 2**parts)
+    subsets = np.indices((2,) * parts).reshape(parts, -1).T
+    wear = np.column_stack(np.unravel_index(states, (levels,) * parts)) * (1 - subsets[actions])
+    targets = np.minimum(wear[:, None] + subsets, levels - 1) @ levels ** np.arange(parts)[::-1]
+    wears = np.linspace(0.1, 0.4, parts)
+    weights = np.tile(np.where(subsets, wears, 1 - wears).prod(axis=1), (len(states), 1))
+    costs = 8.0 * (actions > 0) + 3.0 * subsets[actions].sum(1) + 50.0 * (wear == levels - 1).any(1)
+    return _table(states, actions, targets, weights, -costs - 0.1 * wear.sum(1), discount)
+
+
 def renumbered(table, seed=0):
     """The same model with its states in a random order."""
     old = np.random.default_rng(seed).permutation(table.transitions.shape[1])
@@ -186,4 +225,4 @@ VARIATIONS = {
 
 SMALL = {family.__name__: family for family in (tiny, fifty, hundred)}
 
-FRESH = {}
+FRESH = {family.__name__: family for family in (job_search, epidemic, maintenance)}
