@@ -35,7 +35,7 @@ class Step(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Program:
+class Routine:
     """Its registers are its `size` inputs, and then the result of each step."""
 
     size: int
@@ -43,7 +43,7 @@ class Program:
     outputs: tuple[int, ...]
 
     @staticmethod
-    def of(variables: Sequence[Symbol], expressions: Iterable[Expr]) -> Program:
+    def of(variables: Sequence[Symbol], expressions: Iterable[Expr]) -> Routine:
         return Writer(variables).finished(expressions)
 
     def run(self, points: Numbers, watch: Callable[..., Numbers] | None = None) -> Numbers:
@@ -107,7 +107,7 @@ class Program:
     def cancelled(self, inputs: Sequence[Symbol], outputs: Iterable[Expr]) -> list[Expr]:
         """The conditions that SymPy's form of its outputs no longer shows."""
         needs = self.conditions(inputs)
-        shown = Program.of(inputs, outputs).conditions(inputs) if needs else {}
+        shown = Routine.of(inputs, outputs).conditions(inputs) if needs else {}
         return [need for need in needs if need not in shown]
 
     @cached_property
@@ -122,16 +122,16 @@ class Program:
 
         return frozenset().union(*(rule.atoms(AppliedUndef) for rule, _ in self.steps))
 
-    def subs(self, bindings: Mapping[Symbol, Expr]) -> Program:
+    def subs(self, bindings: Mapping[Symbol, Expr]) -> Routine:
         """With parameters fixed, all at once."""
         return self.rewritten(lambda rule: rule.xreplace(bindings)) if bindings else self
 
-    def rewritten(self, change: Callable[[Expr], Expr]) -> Program:
+    def rewritten(self, change: Callable[[Expr], Expr]) -> Routine:
         steps = tuple(Step(change(rule), operands) for rule, operands in self.steps)
         return replace(self, steps=steps)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Program, (self.size, self.steps, self.outputs)
+        return Routine, (self.size, self.steps, self.outputs)
 
 
 class Writer:
@@ -145,7 +145,7 @@ class Writer:
     def applied(self, operation: Callable[..., Expr], *operands: Expr) -> Symbol:
         return self._step(_rule(operation, len(operands)), map(self.named, operands))
 
-    def inlined(self, program: Program, inputs: Iterable[Expr]) -> list[Symbol]:
+    def inlined(self, program: Routine, inputs: Iterable[Expr]) -> list[Symbol]:
         names = list(map(self.named, inputs))
         for rule, operands in program.steps:
             names.append(self._step(rule, (names[operand] for operand in operands)))
@@ -187,7 +187,7 @@ class Writer:
             self._steps[name] = step
         return self._names[step]
 
-    def finished(self, results: Iterable[Expr]) -> Program:
+    def finished(self, results: Iterable[Expr]) -> Routine:
         """The program of the steps that these results need."""
         outputs = list(map(self.named, results))
         needed = set(outputs)
@@ -197,7 +197,7 @@ class Writer:
         kept = {name: step for name, step in self._steps.items() if name in needed}
         register = {name: k for k, name in enumerate([*self._inputs, *kept])}.__getitem__
         steps = (Step(rule, tuple(map(register, names))) for rule, names in kept.values())
-        return Program(len(self._inputs), tuple(steps), tuple(map(register, outputs)))
+        return Routine(len(self._inputs), tuple(steps), tuple(map(register, outputs)))
 
 
 @cache

@@ -23,7 +23,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 import numpy as np
 
 from catoptics.categories import probes
-from catoptics.categories.programs import Program, Writer
+from catoptics.categories.programs import Routine, Writer
 from catoptics.categories.unknowns import Unknown, expression, unseen
 from catoptics.core.errors import CatopticsError, UndecidedError
 from catoptics.core.scalars import Numbers, is_symbolic
@@ -42,7 +42,7 @@ _SAMPLES = tuple(map(Fraction, ("3/7", "-3/7", "3", "-3", "2", "-2", "0")))
 class Trace(NamedTuple):
     variables: list[Symbol]
     expressions: list[Expr]
-    program: Program
+    program: Routine
 
 
 def trace(run: Run, kind: type[Unknown]) -> Trace:
@@ -68,7 +68,7 @@ def trace(run: Run, kind: type[Unknown]) -> Trace:
 
 def _as_written(
     run: Run, kind: type[Unknown], variables: list[Symbol], expressions: list[Expr]
-) -> Program:
+) -> Routine:
     """Its steps, unless naming them changes the result, as it does under `sympy.diff`."""
     writer = Writer(variables)
     inputs = [kind(variable, writer) for variable in variables]
@@ -77,7 +77,7 @@ def _as_written(
         replayed = program.replayed(variables)
         if all(map(_is_alike, replayed, expressions)):
             return program
-    return Program.of(variables, expressions)
+    return Routine.of(variables, expressions)
 
 
 def _is_alike(one: Expr, two: Expr) -> bool:
@@ -143,7 +143,7 @@ def _fixed(parameters: dict[Symbol, Expr], unread: list[Expr], formula: Expr) ->
     return formula.replace(lambda part: part.func in unread, called) if unread else formula
 
 
-def _estimated(program: Program, points: Numbers) -> tuple[Numbers, Numbers, Numbers]:
+def _estimated(program: Routine, points: Numbers) -> tuple[Numbers, Numbers, Numbers]:
     """Its values, how far rounding may move them, and the points where floats run out of range.
 
     There SymPy would not stop, but work out a number with billions of digits.

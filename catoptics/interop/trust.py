@@ -66,7 +66,7 @@ KNOWN: dict[object, Aspect] = {
 _UNKNOWN = {"step": Aspect.STEP, "reset": Aspect.STARTS}
 
 
-class Layer(NamedTuple):
+class Cover(NamedTuple):
     name: str
     changes: Aspect
     is_known: bool
@@ -76,7 +76,7 @@ class Layer(NamedTuple):
         return self.name
 
 
-def changer(env: Env[X, A], aspects: Aspect, source: str | None = None) -> Layer | None:
+def changer(env: Env[X, A], aspects: Aspect, source: str | None = None) -> Cover | None:
     """A layer that can change one of `aspects`, and a known one if there is any.
 
     The description comes from the outermost layer with the method `source`, or else from the base.
@@ -85,7 +85,7 @@ def changer(env: Env[X, A], aspects: Aspect, source: str | None = None) -> Layer
     return max(found, key=lambda layer: layer.is_known, default=None)
 
 
-def _layers(env: Env[X, A], source: str | None) -> Iterator[Layer]:
+def _layers(env: Env[X, A], source: str | None) -> Iterator[Cover]:
     is_wrapper, kinds = isinstance(env, Wrapper), type(env).__mro__
     title = f"the {'wrapper' if is_wrapper else 'subclass'} {type(env).__name__}"
     # An environment's own `step` and `reset` are those of its most basic class that has them.
@@ -94,23 +94,23 @@ def _layers(env: Env[X, A], source: str | None) -> Iterator[Layer]:
         if source in vars(owner):
             return
         if isinstance(owner, type) and owner in KNOWN:
-            yield Layer(title, KNOWN[owner], is_known=True)
+            yield Cover(title, KNOWN[owner], is_known=True)
             continue
         for name in _methods(owner):
             if owner is env:
-                yield Layer(f"the {name} set on {type(env).__name__}", _UNKNOWN[name], False)
+                yield Cover(f"the {name} set on {type(env).__name__}", _UNKNOWN[name], False)
             elif is_wrapper or owner is not own[name]:
-                yield Layer(title, _UNKNOWN[name], is_known=False)
+                yield Cover(title, _UNKNOWN[name], is_known=False)
     if isinstance(env, Wrapper):
         # Spaces of its own, even equal ones, are a wrapper's word that its `step` has other labels.
         differ = is_not if "step" in own else ne
         if differ(env.action_space, env.env.action_space):
-            yield Layer(title, Aspect.ACTIONS, is_known=True)
+            yield Cover(title, Aspect.ACTIONS, is_known=True)
         if differ(env.observation_space, env.env.observation_space):
-            yield Layer(title, _SHOWN, is_known=True)
+            yield Cover(title, _SHOWN, is_known=True)
         yield from _layers(env.env, source)
     elif env.unwrapped is not env:
-        yield Layer(f"the adapter {type(env).__name__}", ~Aspect.NOTHING, is_known=False)
+        yield Cover(f"the adapter {type(env).__name__}", ~Aspect.NOTHING, is_known=False)
 
 
 def _methods(owner: object) -> list[str]:

@@ -26,17 +26,17 @@ from catoptics.numerics.sparse import starts_of
 Weigh: TypeAlias = Callable[[Numbers, Numbers, Groups], tuple[Numbers, Numbers]]
 
 
-class Choice(Protocol):
+class Chooser(Protocol):
     """What the laws need of a `ChoiceRule`."""
 
     is_exact: bool
     is_convex: bool
 
-    def on(self, states: Ob[int], /) -> "Choice": ...
+    def on(self, states: Ob[int], /) -> "Chooser": ...
     def weigh(self, q: Numbers, states: Groups, /) -> tuple[Numbers, Numbers]: ...
 
 
-class Case(NamedTuple):
+class Lotteries(NamedTuple):
     """Some lotteries, and a rise for each payoff."""
 
     weigh: Weigh
@@ -53,18 +53,18 @@ def _near(one: Numbers, two: Numbers, tol: float = 1e-9) -> bool:
     return np.allclose(one, two, rtol=tol, atol=tol)
 
 
-def is_monotone(case: Case) -> bool:
+def is_monotone(case: Lotteries) -> bool:
     """Raising payoffs lowers no worth."""
     raised = case.worth(case.rises)
     return _near(raised, np.maximum(raised, case.worth()))
 
 
-def commutes_with_adding(case: Case) -> bool:
+def commutes_with_adding(case: Lotteries) -> bool:
     """ρ[r + v] = r + ρ[v]."""
     return all(_near(case.worth(r), case.worth() + r) for r in (0.75, -20, 1000))
 
 
-def has_its_derivative(case: Case) -> bool:
+def has_its_derivative(case: Lotteries) -> bool:
     """The weights are chances, and are the slopes of the worth wherever it has no kink."""
     _, weights = case.weigh(case.payoffs, case.chances, case.groups)
     weights, step = floats(weights), 1e-7
@@ -75,12 +75,12 @@ def has_its_derivative(case: Case) -> bool:
     return bool(is_chance) and _near(slopes[is_smooth], above[is_smooth], 1e-3)
 
 
-def keeps_a_sure_payoff(case: Case) -> bool:
+def keeps_a_sure_payoff(case: Lotteries) -> bool:
     """ρ[r] = r."""
     return _near(case.worth(3 - case.payoffs), np.full(len(case.groups), 3))
 
 
-def is_an_algebra(case: Case) -> bool:
+def is_an_algebra(case: Lotteries) -> bool:
     """A lottery of lotteries is worth as much as the lottery of their worths."""
     count = len(case.groups)
     flat, _ = case.weigh(case.payoffs, case.chances / count, Groups(case.groups.starts[[0, -1]]))
@@ -88,13 +88,13 @@ def is_an_algebra(case: Case) -> bool:
     return _near(flat, nested)
 
 
-def is_convex(case: Case) -> bool:
+def is_convex(case: Lotteries) -> bool:
     """The worth of a mean of payoffs is at most the mean of their worths."""
     mean = (case.worth(case.rises) + case.worth(-case.rises)) / 2
     return _near(mean, np.maximum(mean, case.worth()))
 
 
-def is_exact(case: Case) -> bool:
+def is_exact(case: Lotteries) -> bool:
     """It takes fractions to fractions, and is linear along a short enough line."""
     payoffs, chances, rises = map(fractions, (case.payoffs, case.chances, case.rises))
     chances = chances / case.groups.spread(case.groups.sum(chances))
@@ -128,7 +128,7 @@ def check_risk(risk: Risk, *, tries: int = TRIES) -> list[str]:
     return _check(risk, weigh, [*PREMISES, keeps_a_sure_payoff, *claims], tries)
 
 
-def check_choice(rule: Choice, *, tries: int = TRIES) -> list[str]:
+def check_choice(rule: Chooser, *, tries: int = TRIES) -> list[str]:
     """The same, for a `ChoiceRule`. Its states are 0, 1, 2 and so on."""
     if not hasattr(rule, "is_convex"):
         raise WiringError(f"check_choice takes a ChoiceRule, not {rule!r}")
@@ -141,7 +141,7 @@ def check_choice(rule: Choice, *, tries: int = TRIES) -> list[str]:
 
 
 def _check(
-    rule: object, weigh: Weigh, laws: Sequence[Callable[[Case], bool]], tries: int
+    rule: object, weigh: Weigh, laws: Sequence[Callable[[Lotteries], bool]], tries: int
 ) -> list[str]:
     outcomes = st.tuples(st.integers(-40, 40), st.integers(1, 5), st.integers(0, 9))
     drawn = st.lists(st.lists(outcomes, min_size=1, max_size=4), min_size=1, max_size=3)
@@ -151,7 +151,7 @@ def _check(
     def holds(lotteries: list[list[tuple[int, int, int]]]) -> None:
         groups = Groups(starts_of(np.array(list(map(len, lotteries)))))
         quarters, odds, rises = floats([each for lottery in lotteries for each in lottery]).T
-        case = Case(weigh, quarters / 4, odds / groups.spread(groups.sum(odds)), rises, groups)
+        case = Lotteries(weigh, quarters / 4, odds / groups.spread(groups.sum(odds)), rises, groups)
         for law in laws:
             if not law(case):
                 payoffs, chances = (

@@ -48,7 +48,7 @@ BATCH = 2**15
 """Pairs that are run at once: few enough to stay in the processor's cache."""
 
 
-class Sample(NamedTuple):
+class SampledPairs(NamedTuple):
     """The legal pairs of some states."""
 
     positions: Positions
@@ -85,7 +85,7 @@ class Sampler(Generic[X, A]):
         triples = map(representative, pieces(step))
         self._passes = [(t.forward, t.backward, _discount(t.backward)) for t in triples]
 
-    def at(self, states: Numbers) -> Sample:
+    def at(self, states: Numbers) -> SampledPairs:
         """K at the legal pairs of these columns."""
         count = states.shape[1] * self.actions.size
         limits.ENTRIES.check(count * (len(states) + 1), "Trying each action at each state")
@@ -101,7 +101,7 @@ class Sampler(Generic[X, A]):
             raise ModelError(f"{state} has no legal action among those in {self.actions.box}")
         matrix = _Diagonal(len(discounts), np.arange(len(discounts)), None, discounts)
         backup = Layer(matrix, payoffs, leak=1 - discounts)
-        return Sample(positions, Groups(starts), results, backup)
+        return SampledPairs(positions, Groups(starts), results, backup)
 
     def _batch(self, states: Numbers, positions: Positions) -> Batch:
         results = self._points(states, positions)

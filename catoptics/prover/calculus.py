@@ -30,7 +30,7 @@ from flint import fmpq, fmpq_mpoly
 from catoptics.prover import expressions as e
 from catoptics.prover.cases import is_impossible
 from catoptics.prover.forms import equivalents, zeros
-from catoptics.prover.limits import Approach
+from catoptics.prover.limits import Limiting
 from catoptics.prover.ratios import Ratio, factored, variables
 from catoptics.prover.regions import Bound, Region, Section, new_symbol
 from catoptics.prover.semialgebraic import Atom, SignCondition, atoms, negation
@@ -294,7 +294,7 @@ class Line:
             value = at(self.f, self.x, end.value)
             if not end.is_strict or self.base.is_plausible(defined(value)):
                 return [self._value_at(end.value, signs)]
-        limit = Approach(inside, self.x, end.value if end else side * inf).limit(self.f)
+        limit = Limiting(inside, self.x, end.value if end else side * inf).limit(self.f)
         if isinstance(limit, float):
             return [] if limit > 0 else [Goal(e.Junction(False, ()), self.base, cost=0)]
         return [Goal(e.Relation(limit, signs), self.base, cost=0)]

@@ -27,7 +27,7 @@ Extended: TypeAlias = e.Expression | float
 _REWRITES = 4
 
 
-class Approach:
+class Limiting:
     """`x` tends to `end` through `region`. Each term must have a value throughout the region."""
 
     def __init__(self, region: Region, x: e.Uninterpreted, end: Extended) -> None:

@@ -17,7 +17,7 @@ _HIGHEST_DEGREE = 12
 _UNKNOWN = e.Foreign("such a Sum")
 
 
-class Term(NamedTuple):
+class Summand(NamedTuple):
     """`∏ factors · j ** degree · (∏ ratios) ** j`, where j counts from 0, if `bases` are > 0."""
 
     factors: tuple[e.Expression, ...] = ()
@@ -25,9 +25,9 @@ class Term(NamedTuple):
     ratios: tuple[e.Expression, ...] = ()
     bases: tuple[e.Expression, ...] = ()
 
-    def times(self, other: "Term") -> "Term":
+    def times(self, other: "Summand") -> "Summand":
         factors, ratios = self.factors + other.factors, self.ratios + other.ratios
-        return Term(factors, self.degree + other.degree, ratios, self.bases + other.bases)
+        return Summand(factors, self.degree + other.degree, ratios, self.bases + other.bases)
 
 
 def summed(node: sp.Sum, read: Callable[[sp.Basic], e.Expression]) -> e.Expression:
@@ -55,17 +55,17 @@ def summed(node: sp.Sum, read: Callable[[sp.Basic], e.Expression]) -> e.Expressi
 
 def _terms(
     summand: sp.Expr, k: sp.Symbol, first: sp.Expr, read: Callable[[sp.Basic], e.Expression]
-) -> list[Term]:
+) -> list[Summand]:
     if not summand.has(k):
-        return [Term((read(summand),))]
+        return [Summand((read(summand),))]
     if summand == k:
-        return [Term((read(first),)), Term(degree=1)]
+        return [Summand((read(first),)), Summand(degree=1)]
     if summand.is_Add:
         return [term for part in summand.args for term in _terms(part, k, first, read)]
     base, exponent = summand.as_base_exp()
     if summand.is_Mul or (exponent.is_Integer and 1 < exponent <= _HIGHEST_DEGREE):
         factors = summand.args if summand.is_Mul else [base] * int(exponent)
-        found = [Term()]
+        found = [Summand()]
         for factor in factors:
             pairs = combinations(found, _terms(factor, k, first, read))
             found = [a.times(b) for a, b in pairs]
@@ -86,10 +86,10 @@ def _terms(
         x.is_integer and x.is_nonnegative for x in (exponent.subs(k, first), exponent.diff(k))
     )
     bases = () if is_natural else (root,)
-    return [Term((call("pow", root, start),), 0, (call("pow", root, step),), bases)]
+    return [Summand((call("pow", root, start),), 0, (call("pow", root, step),), bases)]
 
 
-def _series(term: Term, count: e.Expression | None) -> e.Expression:
+def _series(term: Summand, count: e.Expression | None) -> e.Expression:
     """Tₘ = Σ jᵐ rʲ over `count` terms, or over all. It comes from telescoping jᵐ rʲ."""
     r, geometric, plain = product(*term.ratios), list[e.Expression](), list[e.Expression]()
     for m in range(term.degree + 1):

@@ -13,11 +13,11 @@ from catoptics.prover.function_fields import Field
 from catoptics.prover.semialgebraic import SignCondition
 from catoptics.verify.domains import Domain
 from catoptics.verify.intervals import joined
-from catoptics.verify.regions import Region, Segment, SemialgebraicSet
+from catoptics.verify.regions import Segment, SemialgebraicSet, Subdomain
 
 
 def condition(
-    parts: Sequence[tuple[Region, SignCondition]], domain: Domain, payoffs: frozenset[Symbol]
+    parts: Sequence[tuple[Subdomain, SignCondition]], domain: Domain, payoffs: frozenset[Symbol]
 ) -> Boolean:
     """Where, on the regions that make up a domain, the formula of each holds.
 

@@ -16,7 +16,7 @@ from catoptics.prover import Verdict
 from catoptics.verify.conditions import condition
 from catoptics.verify.domains import Domain, Obligation, equal
 from catoptics.verify.optimality import Optimality, graph_regions
-from catoptics.verify.regions import Region, Requirement, Segment, SemialgebraicSet, all_of
+from catoptics.verify.regions import Requirement, Segment, SemialgebraicSet, Subdomain, all_of
 from catoptics.verify.validity import domain_of, float_in
 
 FOR_CONTINUOUS = "For a continuous model, use is_fixpoint, is_value or is_optimal"
@@ -56,7 +56,7 @@ class FiniteQuestion:
                 ]
                 yield self._as_domain(part.region).judge(claims)
 
-    def _as_domain(self, region: Region) -> Domain:
+    def _as_domain(self, region: Subdomain) -> Domain:
         if isinstance(region, Segment):
             return self._domain.where(region.interval.condition(*region.field.atoms))
         assert isinstance(region, SemialgebraicSet)
@@ -66,7 +66,7 @@ class FiniteQuestion:
         for region, requirements in self._requirements():
             yield region.judge(requirements)
 
-    def _requirements(self) -> Iterator[tuple[Region, list[Requirement]]]:
+    def _requirements(self) -> Iterator[tuple[Subdomain, list[Requirement]]]:
         for part in graph_regions(self._domain, over_mark(self._step), self._loop):
             yield part.region, Optimality(self._step, self._loop, part).requirements
 

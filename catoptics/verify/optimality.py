@@ -29,7 +29,7 @@ from catoptics.prover.function_fields import Field, factors
 from catoptics.prover.ratios import Ratio
 from catoptics.prover.semialgebraic import atom, both, either
 from catoptics.verify.domains import Domain
-from catoptics.verify.regions import Region, Requirement, regions_of
+from catoptics.verify.regions import Requirement, Subdomain, regions_of
 from catoptics.verify.validity import float_in
 
 
@@ -37,7 +37,7 @@ from catoptics.verify.validity import float_in
 class GraphRegion:
     """A region on which each probability, and each chance of ending, is always or never 0."""
 
-    region: Region
+    region: Subdomain
     zeros: Sequence[fmpq_mpoly] | None
     """The factors of the weights that are zero here; `None` if every row discounts."""
 

@@ -35,7 +35,7 @@ class Requirement(NamedTuple):
     failure: str
 
 
-class Region(ABC):
+class Subdomain(ABC):
     field: Field
 
     @property
@@ -49,7 +49,7 @@ class Region(ABC):
         """One of its points, if it is known to be connected."""
 
     @abstractmethod
-    def where(self, formula: SignCondition) -> Sequence[Region]:
+    def where(self, formula: SignCondition) -> Sequence[Subdomain]:
         """The regions that make up the part on which `formula` holds."""
 
     @abstractmethod
@@ -65,9 +65,11 @@ class Region(ABC):
             return has_sign(value, signs)
         return atom(value.top if value.bottom(*self.point) > 0 else -value.top, signs)
 
-    def split(self, polynomials: Sequence[fmpq_mpoly]) -> Iterator[tuple[Region, list[fmpq_mpoly]]]:
+    def split(
+        self, polynomials: Sequence[fmpq_mpoly]
+    ) -> Iterator[tuple[Subdomain, list[fmpq_mpoly]]]:
         """Parts on which each polynomial is zero throughout or nowhere, with those that are."""
-        pending: list[tuple[Region, list[fmpq_mpoly], int]] = [(self, [], 0)]
+        pending: list[tuple[Subdomain, list[fmpq_mpoly], int]] = [(self, [], 0)]
         while pending:
             seconds_left()
             part, zeros, k = pending.pop()
@@ -80,7 +82,7 @@ class Region(ABC):
             pending += ((region, zeros, k + 1) for region in off)
 
 
-class Segment(Region):
+class Segment(Subdomain):
     def __init__(self, field: Field, interval: Interval) -> None:
         self.field, self.interval = field, interval
 
@@ -106,7 +108,7 @@ class Segment(Region):
         return Verdict("proved", "it holds on the whole interval")
 
 
-class SemialgebraicSet(Region):
+class SemialgebraicSet(Subdomain):
     def __init__(self, field: Field, domain: Domain, cut: Boolean = sympy.true) -> None:
         """`cut` is the condition that picks this set out of the caller's domain."""
         self.field, self.domain, self.cut = field, domain, cut
@@ -194,7 +196,7 @@ def is_plain(symbol: Expr) -> bool:
     return symbol.is_integer is None and (symbol.is_zero is not False or is_signed)
 
 
-def regions_of(domain: Domain, field: Field) -> Sequence[Region]:
+def regions_of(domain: Domain, field: Field) -> Sequence[Subdomain]:
     if len(field.atoms) == 1 and set(field.atoms) == domain.symbols and is_plain(*field.atoms):
         with suppress(ClaimError):  # A bound such as `pi` is for the prover.
             return [Segment(field, part) for part in intervals_of(domain.facts, field)]

@@ -22,12 +22,12 @@ from catoptics.prover.semialgebraic import both, negation
 from catoptics.semantics.tables.choice import BEST, ChoiceRule
 from catoptics.verify.domains import Domain
 from catoptics.verify.finite import FiniteQuestion
-from catoptics.verify.regions import Region, Requirement, regions_of
+from catoptics.verify.regions import Requirement, Subdomain, regions_of
 
 
 def on_branches(
     domain: Domain, trace: Trace, run: Callable[[], Numbers], signs: Signs, failures: Sequence[str]
-) -> Iterator[tuple[Region, list[Requirement]]]:
+) -> Iterator[tuple[Subdomain, list[Requirement]]]:
     """The branches that make up a domain, on each of which `run` must give these signs."""
     pending = list(regions_of(domain, trace))
     while pending:
@@ -68,7 +68,7 @@ class RobustQuestion(FiniteQuestion):
         for region, requirements in on_branches(self._domain, self._trace, contraction, ZERO, []):
             yield region.judge(requirements)
 
-    def _requirements(self) -> Iterator[tuple[Region, list[Requirement]]]:
+    def _requirements(self) -> Iterator[tuple[Subdomain, list[Requirement]]]:
         trace, pairs = self._trace, Pairs.of(self._step)
         states, choice = Groups(pairs.starts), self.choice.on(pairs.states)
 

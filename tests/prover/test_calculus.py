@@ -21,7 +21,7 @@ from catoptics.prover import prove, subdivision
 from catoptics.prover.budget import TooLarge, within
 from catoptics.prover.calculus import Line
 from catoptics.prover.hypotheses import RingFull
-from catoptics.prover.limits import Approach
+from catoptics.prover.limits import Limiting
 from catoptics.prover.parsing import Parser
 from catoptics.prover.regions import Region, new_symbol
 from catoptics.prover.terms import derivative, number
@@ -122,7 +122,7 @@ def test_an_interval_holds_every_value():
         f = tree(random, "xy", functions, random.randint(1, 4), [*"+-*/^", "max"])
         claim, _, unknowns = read(("<", f, 0))
         box = {name: sorted(random.sample(ends, 2)) for name in "xy"}
-        sides = {u: subdivision.Interval(*box[name]) for name, u in unknowns.items()}
+        sides = {u: subdivision.Enclosure(*box[name]) for name, u in unknowns.items()}
         low, high = subdivision.Enclosures(sides).value(claim.term)
         axes = ([x for x in ends[1:-1] if a <= x <= b] for a, b in box.values())
         for x, y in product(*axes):
@@ -144,7 +144,7 @@ def test_limits(monkeypatch):
         claim, region, unknowns = read(("<", f, 0), [fact])
 
         def find(term=claim.term, region=region, x=unknowns["x"], end=end):
-            return Approach(region, x, end).limit(region.simplified(term))
+            return Limiting(region, x, end).limit(region.simplified(term))
 
         if (limit := attempt(find)) is not None:
             with mp.workdps(400), suppress(OverflowError):

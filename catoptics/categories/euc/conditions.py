@@ -8,7 +8,7 @@ from sympy.logic.boolalg import Boolean, BooleanAtom
 from catoptics.categories.unknowns import refuse
 
 
-class Condition(Boolean):  # type: ignore[misc]
+class WatchedTest(Boolean):  # type: ignore[misc]
     """It goes into `Piecewise` as the test that it holds, and records a look by `if`.
 
     SymPy's own `x > 0` refuses `if` without a record, and its `(x > 0) & (x < 1)` passes for true.
@@ -32,7 +32,7 @@ class Condition(Boolean):  # type: ignore[misc]
         return condition(~self.args[0])
 
     def __eq__(self, other: object) -> bool:
-        return other is self or (isinstance(other, Condition) and refuse())
+        return other is self or (isinstance(other, WatchedTest) and refuse())
 
     __rand__, __ror__, __rxor__ = __and__, __or__, __xor__
     __bool__ = __int__ = __float__ = __mul__ = __rmul__ = __add__ = __radd__ = refuse
@@ -41,4 +41,4 @@ class Condition(Boolean):  # type: ignore[misc]
 
 def condition(test: Boolean) -> Boolean:
     """SymPy takes apart a test with a `Piecewise` in it before it asks, so that one stays bare."""
-    return test if isinstance(test, BooleanAtom) or test.has(sympy.Piecewise) else Condition(test)
+    return test if isinstance(test, BooleanAtom) or test.has(sympy.Piecewise) else WatchedTest(test)

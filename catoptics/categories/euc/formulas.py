@@ -12,7 +12,7 @@ import numpy as np
 
 from catoptics.categories.euc.arrays import has_entries, refuse_symbols, symmetrised
 from catoptics.categories.euc.maps import Gaussian, Jet, Map
-from catoptics.categories.programs import Program, Writer
+from catoptics.categories.programs import Routine, Writer
 from catoptics.categories.tracing import samples
 from catoptics.categories.unknowns import expression as expression
 from catoptics.core.scalars import Numbers, Scalar, floats, is_float, numbers, symbols
@@ -53,7 +53,7 @@ class Formula(Map):
         self,
         variables: Sequence[Symbol],
         expressions: Iterable[object],
-        written: Program | None = None,
+        written: Routine | None = None,
     ) -> None:
         import sympy
 
@@ -77,11 +77,11 @@ class Formula(Map):
     def __reduce__(self) -> tuple[object, ...]:
         return Formula, (self.variables, self.expressions, self.program)
 
-    def written(self) -> Program:
-        return self._written or Program.of(self.variables, self.expressions)
+    def written(self) -> Routine:
+        return self._written or Routine.of(self.variables, self.expressions)
 
     @cached_property
-    def program(self) -> Program:
+    def program(self) -> Routine:
         written = self.written()
         return written.subs(samples(written.symbols - self.symbols))  # These have cancelled.
 

@@ -14,7 +14,7 @@ from catoptics.categories.euc.arrays import has_entries, identity, refuse_symbol
 from catoptics.categories.euc.coordinates import dimension, placed, sources, spliced
 from catoptics.categories.euc.formulas import Formula, column, unknowns
 from catoptics.categories.euc.maps import Form, Gaussian, Jet, Map
-from catoptics.categories.programs import Program, Writer
+from catoptics.categories.programs import Routine, Writer
 from catoptics.categories.unknowns import expression
 from catoptics.core import terms
 from catoptics.core.arrows import Arrow, SomeArrow
@@ -87,7 +87,7 @@ class _Composite(Formula):
         super().__init__(variables, run(arrow, column(variables))[:, 0])
         self._generators = arrow.view(placed)
 
-    def written(self) -> Program:
+    def written(self) -> Routine:
         writer, wires = Writer(self.variables), column(self.variables)
         for generator, span, _ in self._generators:
             if isinstance(content := generator.content, Formula):

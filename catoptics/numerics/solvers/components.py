@@ -11,12 +11,12 @@ from catoptics.numerics.graphs import components
 from catoptics.numerics.sparse import Sparse
 
 
-class Field(Protocol):
+class Ring(Protocol):
     def __add__(self, other: Self, /) -> Self: ...
     def __mul__(self, other: Self, /) -> Self: ...
 
 
-F = TypeVar("F", bound=Field)
+F = TypeVar("F", bound=Ring)
 
 
 def classes(rows: Sequence[Collection[int]]) -> list[list[int]]:

@@ -6,12 +6,12 @@ from typing import TypeVar
 from catoptics.core.objects import Boundary, Ob, Pair
 from catoptics.optics.representatives import Derived, Representative
 from catoptics.pictures.diagrams.graph import (
+    Band,
     Column,
     Frame,
     Kind,
     Node,
     Role,
-    Row,
     Wires,
     entering,
     leaving,
@@ -21,7 +21,7 @@ from catoptics.pictures.diagrams.graph import (
 )
 from catoptics.pictures.diagrams.idioms import actions_of
 from catoptics.pictures.diagrams.lanes import Lane, rewired
-from catoptics.pictures.diagrams.outline import Form, Part, strands
+from catoptics.pictures.diagrams.outline import Construct, Part, strands
 from catoptics.pictures.diagrams.untangling import mirrored, untangled
 from catoptics.pictures.style import label
 
@@ -35,7 +35,7 @@ Ends = tuple[Wires, Wires]
 def arranged(whole: Part) -> list[Column]:
     """The whole diagram, with its outer wires named."""
     if isinstance(whole.arrow.dom, Boundary):
-        columns, _ = _optic(whole, _ends(whole.arrow.dom), Row())
+        columns, _ = _optic(whole, _ends(whole.arrow.dom), Band())
     else:
         lane = Lane(Role.FORWARD, wires(whole.arrow.dom, Role.FORWARD))
         columns = untangled(lane.columns(lane.run(whole, lane.inputs)))
@@ -46,35 +46,35 @@ def _ends(ob: Ob[Pair[X, Xb]]) -> Ends:
     return wires(ob.forward, Role.FORWARD), wires(ob.backward, Role.BACKWARD)
 
 
-def _optic(part: Part, dom: Ends, row: Row) -> tuple[list[Column], Ends]:
+def _optic(part: Part, dom: Ends, row: Band) -> tuple[list[Column], Ends]:
     """The columns that continue the wires `dom`, and the wires in which they end."""
     arrow, (there, back) = part.arrow, dom
     match part.form:
-        case Form.SEQUENCE:
+        case Construct.SEQUENCE:
             columns, dom = _optic(part.parts[0], dom, row)
             for step in part.parts[1:]:
                 more, dom = _optic(step, dom, row)
-                is_wiring = step.form is Form.WIRING
+                is_wiring = step.form is Construct.WIRING
                 columns += more[1:] if is_wiring else [tags(leaving(columns[-1])), *more]
             return columns, dom
-        case Form.TENSOR:
+        case Construct.TENSOR:
             first, second = part.parts
             m, n = map(len, _ends(first.arrow.dom))
-            upper, one = _optic(first, (there[:m], back[:n]), Row())
-            lower, two = _optic(second, (there[m:], back[n:]), Row())
+            upper, one = _optic(first, (there[:m], back[:n]), Band())
+            lower, two = _optic(second, (there[m:], back[n:]), Band())
             return _stacked(upper, lower), (one[0] + two[0], one[1] + two[1])
-        case Form.WIRING:
+        case Construct.WIRING:
             cod = (
                 rewired(arrow.content, arrow.dom.forward, there),
                 rewired(arrow.content, arrow.dom.backward, back),
             )
             return [through(there + back), through(cod[0] + cod[1])], cod
-        case Form.FEEDBACK:
+        case Construct.FEEDBACK:
             return _feedback(part, dom)
     cod = _ends(arrow.cod)
-    if part.form is Form.PASSES:
+    if part.form is Construct.PASSES:
         return _passes(part, dom, cod, row), cod
-    kind = Kind.GAP if part.form is Form.GAP else Kind.BOX
+    kind = Kind.GAP if part.form is Construct.GAP else Kind.BOX
     return [[Node(kind, there + back, cod[0] + cod[1], part.label)]], cod
 
 
@@ -83,7 +83,7 @@ def _feedback(part: Part, dom: Ends) -> tuple[list[Column], Ends]:
     made, ob = part.arrow.content, part.arrow.dom
     assert isinstance(made, Derived)
     again, start, cod = _ends(ob), _ends(ob), _ends(ob)
-    body, end = _optic(part.parts[0], start, Row())
+    body, end = _optic(part.parts[0], start, Band())
     fed, into, out = (there + back for there, back in (again, start, cod))
     returning = tuple(replace(wire, is_returning=True) for wire in reversed(fed))
     test = Node(Kind.BOX, fed + dom[0] + dom[1], into + out, label(f"{made.recipe.feedback}?"))
@@ -112,7 +112,7 @@ def _stacked(upper: list[Column], lower: list[Column]) -> list[Column]:
     return [high + low for high, low in zip(padded(upper), padded(lower), strict=True)]
 
 
-def _passes(part: Part, dom: Ends, cod: Ends, row: Row) -> list[Column]:
+def _passes(part: Part, dom: Ends, cod: Ends, row: Band) -> list[Column]:
     triple, (forward, backward) = part.arrow.content, part.parts
     assert isinstance(triple, Representative)
     count = len(strands(triple.residual))

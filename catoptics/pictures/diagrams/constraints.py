@@ -38,7 +38,7 @@ class Sum:
         return self + -other
 
 
-class Program:
+class Constraints:
     def __init__(self) -> None:
         self._costs: list[float] = []
         self._required: list[Sum] = []

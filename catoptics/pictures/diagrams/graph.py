@@ -46,7 +46,7 @@ class Wire:
 Wires: TypeAlias = tuple[Wire, ...]
 
 
-class Row:
+class Band:
     """The optics of one chain, whose frames have one height."""
 
 
@@ -55,7 +55,7 @@ class Frame:
     """The panel behind one optic."""
 
     caption: str
-    row: Row
+    row: Band
 
 
 @dataclass(frozen=True, eq=False)

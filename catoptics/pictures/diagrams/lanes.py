@@ -12,7 +12,7 @@ from catoptics.core.objects import Ob, R
 from catoptics.core.wiring import Wiring
 from catoptics.pictures.diagrams.graph import Column, Kind, Node, Role, Wires, tags, through, wires
 from catoptics.pictures.diagrams.idioms import Payoff, payoff_of
-from catoptics.pictures.diagrams.outline import Form, Part, strands
+from catoptics.pictures.diagrams.outline import Construct, Part, strands
 from catoptics.pictures.style import label
 
 A = TypeVar("A")
@@ -58,17 +58,17 @@ class Lane:
         """Add the nodes of `part`, and return its outputs."""
         arrow = part.arrow
         match part.form:
-            case Form.WIRING:
+            case Construct.WIRING:
                 return self.share(inputs, rewired(arrow.content, arrow.dom, inputs))
-            case Form.SEQUENCE:
+            case Construct.SEQUENCE:
                 for step in part.parts:
                     inputs = self.run(step, inputs)
                 return inputs
-            case Form.TENSOR:
+            case Construct.TENSOR:
                 first, second = part.parts
                 count = len(strands(first.arrow.dom))
                 return self.run(first, inputs[:count]) + self.run(second, inputs[count:])
-            case Form.GAP:
+            case Construct.GAP:
                 return self.box(part.label, inputs, arrow.cod, Kind.GAP)
         if payoff := payoff_of(arrow):
             return self._payoff(payoff, arrow.sense or Sense.REWARD, inputs[:-1], inputs[-1:])

@@ -40,7 +40,7 @@ _UNNAMED = {"id", "wire", "swap", "copy", "discard"}
 """A wiring that a user has given any other name is a box."""
 
 
-class Form(Enum):
+class Construct(Enum):
     BOX = auto()
     GAP = auto()
     WIRING = auto()
@@ -55,7 +55,7 @@ class Form(Enum):
 @dataclass(eq=False)
 class Part:
     arrow: SomeArrow
-    form: Form = Form.BOX
+    form: Construct = Construct.BOX
     parts: list["Part"] = field(default_factory=list)
 
     @property
@@ -75,7 +75,7 @@ def outline(arrow: Arrow[C, A, B], longest: int, passes: bool) -> Part:
         fits = len(parts) <= room and all(_is_narrow(inner.arrow) for inner in parts)
         if not parts or (fits and depth < _DEEPEST):
             part.form, part.parts, room = form, parts, room - len(parts)
-            pending += ((inner, depth + 1) for inner in parts if inner.form is not Form.GAP)
+            pending += ((inner, depth + 1) for inner in parts if inner.form is not Construct.GAP)
     return whole
 
 
@@ -106,21 +106,21 @@ def _is_narrow(arrow: Arrow[C, A, B]) -> bool:
     )
 
 
-def _opened(arrow: Arrow[C, A, B], longest: int, passes: bool) -> tuple[Form, list[Part]]:
+def _opened(arrow: Arrow[C, A, B], longest: int, passes: bool) -> tuple[Construct, list[Part]]:
     match arrow.content:
         case Wiring() if arrow.name in _UNNAMED:
-            return Form.WIRING, []
+            return Construct.WIRING, []
         case Derived(recipe=recipe) if recipe.feedback and arrow.name == recipe.name:
-            return Form.FEEDBACK, [Part(recipe.parts[0])]
+            return Construct.FEEDBACK, [Part(recipe.parts[0])]
         case Derived(recipe=recipe) if recipe.feedback:
-            return Form.BOX, []
+            return Construct.BOX, []
         case Representative(_, forward, backward) if passes:
-            return Form.PASSES, [Part(forward), Part(backward)]
+            return Construct.PASSES, [Part(forward), Part(backward)]
         case Tensor(first, second) if not arrow.name:
-            return Form.TENSOR, [Part(first), Part(second)]
+            return Construct.TENSOR, [Part(first), Part(second)]
         case Sequence() if not arrow.name:
-            return Form.SEQUENCE, _chain(arrow, longest)
-    return Form.BOX, []
+            return Construct.SEQUENCE, _chain(arrow, longest)
+    return Construct.BOX, []
 
 
 def _chain(arrow: Arrow[C, A, B], longest: int) -> list[Part]:
@@ -134,7 +134,7 @@ def _chain(arrow: Arrow[C, A, B], longest: int) -> list[Part]:
     hidden = _count(arrow) - 2 * len(head)
     count = f"{hidden:,}" if hidden < 10**12 else f"{Decimal(hidden):.2e}"
     gap = Arrow(arrow.category, head[-1].cod, tail[0].dom, None, f"… {count} more …")
-    return [*map(Part, head), Part(gap, Form.GAP), *map(Part, tail)]
+    return [*map(Part, head), Part(gap, Construct.GAP), *map(Part, tail)]
 
 
 def _halves(arrow: Arrow[C, A, B]) -> tuple[SomeArrow, ...]:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Generic, TypeVar
 
-from catoptics.pictures.diagrams.constraints import Program, Sum
-from catoptics.pictures.diagrams.graph import Column, Kind, Node, Role, Row, Wire
+from catoptics.pictures.diagrams.constraints import Constraints, Sum
+from catoptics.pictures.diagrams.graph import Band, Column, Kind, Node, Role, Wire
 from catoptics.pictures.diagrams.untangling import crossings
 
 T = TypeVar("T")
@@ -33,11 +33,11 @@ class Span(Generic[T]):
     right: tuple[T, ...] = ()
 
 
-Spans = dict[Node | Row, Span[T]]
+Spans = dict[Node | Band, Span[T]]
 
 
 def heights(columns: list[Column]) -> Spans[float]:
-    program = Program()
+    program = Constraints()
     spans: Spans[Sum] = {node: _span(node, program) for column in columns for node in column}
     for column in columns:
         _enclose(column, spans, program)
@@ -58,12 +58,12 @@ def links(before: Column, after: Column, spans: Spans[T]) -> dict[Wire, tuple[T,
     return {wire: (start, ends[wire]) for wire, start in starts}
 
 
-def _stretchy(program: Program) -> Span[Sum]:
+def _stretchy(program: Constraints) -> Span[Sum]:
     top = program.unknown()
     return Span(top, top + 2 * _ABOVE + program.unknown(5 * _COMPACT))
 
 
-def _span(node: Node, program: Program) -> Span[Sum]:
+def _span(node: Node, program: Constraints) -> Span[Sum]:
     if node.kind not in (Kind.BOX, Kind.GAP, Kind.BEND):
         y = program.unknown()
         above = _NAME if node.kind is Kind.TAG else _ABOVE
@@ -86,7 +86,7 @@ def _span(node: Node, program: Program) -> Span[Sum]:
     return Span(box.top, box.bottom, left, right)
 
 
-def _enclose(column: Column, spans: Spans[Sum], program: Program) -> None:
+def _enclose(column: Column, spans: Spans[Sum], program: Constraints) -> None:
     for node in column:
         if frame := node.frame:
             if frame.row not in spans:
@@ -96,7 +96,7 @@ def _enclose(column: Column, spans: Spans[Sum], program: Program) -> None:
             program.require(outer.bottom - inner.bottom - _PADDING)
 
 
-def _separate(column: Column, spans: Spans[Sum], program: Program) -> None:
+def _separate(column: Column, spans: Spans[Sum], program: Constraints) -> None:
     for high, low in pairwise(column):
         is_apart = high.frame is not low.frame
         above, below = (spans[n.frame.row if is_apart and n.frame else n] for n in (high, low))
@@ -106,7 +106,7 @@ def _separate(column: Column, spans: Spans[Sum], program: Program) -> None:
             program.require(spans[low].left[0] - spans[high].left[-1] - _PITCH)
 
 
-def _straighten(before: Column, after: Column, spans: Spans[Sum], program: Program) -> None:
+def _straighten(before: Column, after: Column, spans: Spans[Sum], program: Constraints) -> None:
     """A wire that must bend should do so where it branches or crosses, and a residual first."""
     drops = {wire: end - start for wire, (start, end) in links(before, after, spans).items()}
     forks = [node.right for node in before if node.kind is Kind.DOT and len(node.right) > 1]

@@ -36,7 +36,7 @@ class Shape:
 
 
 @dataclass(frozen=True)
-class Text:
+class Caption:
     """One line, whose baseline is centred on `(x, y)`."""
 
     text: str
@@ -51,7 +51,7 @@ class Scene:
     """Shapes from back to front. The first is an opaque card, so any background will do."""
 
     shapes: list[Shape] = field(default_factory=list)
-    texts: list[Text] = field(default_factory=list)
+    texts: list[Caption] = field(default_factory=list)
 
     @property
     def extent(self) -> Bbox:
@@ -170,7 +170,7 @@ def _add_frame(scene: Scene, frame: Frame, span: Span[float], left: float, right
     scene.shapes.append(Shape(panel, style.RULE, style.PANEL, thickness=0.7))
     if frame.caption:
         x, y = left + 8 + text_width(frame.caption, _SMALL) / 2, span.top + CAPTION + 2
-        scene.texts.append(Text(frame.caption, x, y, _SMALL, style.MUTED))
+        scene.texts.append(Caption(frame.caption, x, y, _SMALL, style.MUTED))
 
 
 def _add_node(scene: Scene, node: Node, span: Span[float], left: float, right: float) -> None:
@@ -182,7 +182,7 @@ def _add_node(scene: Scene, node: Node, span: Span[float], left: float, right: f
             fill = _FILLS[node.role] if node.role and not is_gap else style.PAPER
             scene.shapes.append(Shape(box, style.MUTED if is_gap else colour, fill, 1.2, is_gap))
             baseline = (span.top + span.bottom) / 2 + _LARGE / 3
-            scene.texts.append(Text(node.label, x, baseline, _LARGE, style.INK))
+            scene.texts.append(Caption(node.label, x, baseline, _LARGE, style.INK))
         case Kind.DOT:
             scene.shapes.append(
                 Shape(Path.circle((x, (span.left + span.right)[0]), 3.3), fill=colour)
@@ -190,7 +190,7 @@ def _add_node(scene: Scene, node: Node, span: Span[float], left: float, right: f
         case Kind.TAG:
             y = span.left[0]
             scene.shapes.append(_arrowhead(x, y, 180 * node.left[0].runs_left, colour))
-            scene.texts.append(Text(node.label, x, y - 7, _SMALL, colour))
+            scene.texts.append(Caption(node.label, x, y - 7, _SMALL, colour))
         case Kind.BEND:
             for wire, x, y, reach in _turns(node, span, left, right):
                 degrees = 90 if wire.runs_left == (reach < 0) else -90

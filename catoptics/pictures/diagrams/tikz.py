@@ -11,7 +11,7 @@ from typing import Any
 from matplotlib.path import Path
 from pylatexenc.latexencode import UnicodeToLatexEncoder
 
-from catoptics.pictures.diagrams.scene import Scene, Shape, Text
+from catoptics.pictures.diagrams.scene import Caption, Scene, Shape
 
 _encoded = UnicodeToLatexEncoder(unknown_char_warning=False).unicode_to_latex
 # What TeX would curl, or join with its neighbour.
@@ -74,7 +74,7 @@ def _shape(shape: Shape) -> str:
     return rf"\path[{', '.join(options)}]{''.join(moves)};"
 
 
-def _text(text: Text) -> str:
+def _text(text: Caption) -> str:
     font = rf"\fontsize{{{text.size}}}{{{text.size}}}\sffamily"
     at = f"({text.x:.2f},{text.y:.2f})"
     return rf"\node[text={_colour(text.colour)}, font={font}] at {at} {{{escaped(text.text)}}};"

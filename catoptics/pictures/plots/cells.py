@@ -49,7 +49,7 @@ class Actions(NamedTuple):
     stride: int
 
 
-class Grid(Generic[X]):
+class Board(Generic[X]):
     """Where each state lies. Cells that are no state stay grey."""
 
     def __init__(self, states: Iterable[X], cell: Callable[[X], object] | None) -> None:

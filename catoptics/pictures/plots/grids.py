@@ -22,7 +22,7 @@ from catoptics.models.stages import Model
 from catoptics.pictures import style
 from catoptics.pictures.errors import PictureError
 from catoptics.pictures.plots.axes import axes
-from catoptics.pictures.plots.cells import Grid, Moves
+from catoptics.pictures.plots.cells import Board, Moves
 from catoptics.pictures.plots.inputs import (
     plotted,
     require_function,
@@ -62,7 +62,7 @@ def plot_grid(
         if not isinstance(function, Table):
             raise PictureError(f"give states=, since {function!r} has no list of them")
         states = function.dom
-    grid = Grid(states, cell)
+    grid = Board(states, cell)
     values, side = grid.values(function), max(grid.shape)
     actions = None if policy is None else grid.actions(policy, moves)
     height, width = np.clip(0.6 * side, 3, 6.5) * np.maximum(np.divide(grid.shape, side), 0.25)
@@ -97,7 +97,7 @@ def plot_iterations(
     require_function(policy, "the policy")
     require_function(value, "the value")
     check_model(step)
-    grid = Grid(Pairs.of(step).states, cell)
+    grid = Board(Pairs.of(step).states, cell)
     runs = [
         list(islice(_stages(step, policy, value, mixed), min(updates + 1, sys.maxsize)))
         for mixed in (False, True)

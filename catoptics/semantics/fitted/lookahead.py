@@ -13,7 +13,7 @@ from catoptics.categories.euc.formulas import Numeric
 from catoptics.core.arrows import Arrow
 from catoptics.core.errors import ModelError
 from catoptics.core.scalars import Numbers, Positions
-from catoptics.models.sampling import BATCH, Sample, Sampler
+from catoptics.models.sampling import BATCH, SampledPairs, Sampler
 from catoptics.optics.backup import Backup
 from catoptics.semantics.tables.choice import BEST
 
@@ -21,7 +21,7 @@ A = TypeVar("A")
 X = TypeVar("X")
 
 
-def best(sample: Sample, q: Numbers, sign: int) -> tuple[Numbers, Numbers]:
+def best(sample: SampledPairs, q: Numbers, sign: int) -> tuple[Numbers, Numbers]:
     """Each state's best value, and a 1 at the pair that earns it."""
     values, chances = BEST.weigh(q if sign > 0 else -q, sample.states)
     return sign * values, chances

@@ -12,7 +12,7 @@ from catoptics.categories.euc.arrays import largest
 from catoptics.categories.euc.maps import Form, Gaussian
 from catoptics.core.scalars import EPSILON, Numbers
 from catoptics.optics.linear_quadratic import LinearQuadratic
-from catoptics.semantics.quadratic.riccati import Backup, Riccati
+from catoptics.semantics.quadratic.riccati import Riccati, RiccatiStep
 from catoptics.semantics.quadratic.series import lyapunov_sum, squares
 
 
@@ -27,7 +27,7 @@ def rounding_share(size: int) -> float:
     return (4 + math.sqrt(size)) * EPSILON
 
 
-def rounding(equation: Riccati, value: Numbers, step: Backup) -> Numbers:
+def rounding(equation: Riccati, value: Numbers, step: RiccatiStep) -> Numbers:
     """An allowance, entry by entry, for the rounding in one backup."""
     graph = np.abs(step.graph)
     motion = np.abs(equation.kernel) @ graph
@@ -35,7 +35,7 @@ def rounding(equation: Riccati, value: Numbers, step: Backup) -> Numbers:
     return np.asarray(rounding_share(len(value)) * magnitude)
 
 
-def excess(equation: Riccati, step: Backup, residual: Numbers) -> Numbers | None:
+def excess(equation: Riccati, step: RiccatiStep, residual: Numbers) -> Numbers | None:
     """A matrix that exceeds the error of a value which misses the equation by at most `residual`.
 
     The sum along the closed loop bounds the error to first order. It is doubled for the rest, and

@@ -19,18 +19,18 @@ from catoptics.semantics.quadratic import bounds
 from catoptics.semantics.quadratic.change_of_variables import Lifting
 from catoptics.semantics.quadratic.decomposition import ZeroDynamics, reduced, uncontrollable
 from catoptics.semantics.quadratic.greedy import no_optimum
-from catoptics.semantics.quadratic.riccati import UNBOUNDED, Backup, Riccati, ill_conditioned
+from catoptics.semantics.quadratic.riccati import UNBOUNDED, Riccati, RiccatiStep, ill_conditioned
 from catoptics.semantics.quadratic.series import growing, is_stable, lyapunov_sum, squares
 from catoptics.semantics.quadratic.subspaces import ROUNDING
 
 
 class _Attempt(NamedTuple):
-    step: Backup
+    step: RiccatiStep
     change: Numbers
     rounding: Numbers
 
 
-class Optimum:
+class Answer:
     """The answer to one of the two questions, in the reduced coordinates that `lifting` undoes."""
 
     def __init__(self, model: LinearQuadratic, stable: bool) -> None:
@@ -64,7 +64,7 @@ class Optimum:
             self._require_stabilisable()
             raise
 
-    def _solved(self) -> tuple[Backup, Numbers]:
+    def _solved(self) -> tuple[RiccatiStep, Numbers]:
         """Doubling, repeated from its own result for as long as that halves the residual."""
         equation, start, is_convex = (
             homogeneous(self.model),
@@ -103,7 +103,7 @@ class Optimum:
                 "action can hold"
             )
 
-    def _level(self, step: Backup, error: Numbers) -> tuple[float, float]:
+    def _level(self, step: RiccatiStep, error: Numbers) -> tuple[float, float]:
         """What the noise and the constant cost add to the value, and the error of that."""
         (kernel, cost, discount), size = self.model, self.model.size
         noise, doubt = (
@@ -150,15 +150,15 @@ def inhomogeneous(matrix: Numbers, size: int, level: float) -> Form:
     return Form(matrix[:size, :size], 2 * matrix[size, :size], level + float(matrix[size, size]))
 
 
-def optimum(model: LinearQuadratic, stable: bool | None, states: str) -> Optimum:
+def optimum(model: LinearQuadratic, stable: bool | None, states: str) -> Answer:
     """The stabilising or the least cost. With `stable=None`, they must not differ."""
     if stable is not None or model.size == len(model.payoff.vector):
-        return Optimum(model, bool(stable))
+        return Answer(model, bool(stable))
     try:
-        least = Optimum(model, stable=False)
+        least = Answer(model, stable=False)
     except NoValueError as fault:
         try:
-            Optimum(model, stable=True)
+            Answer(model, stable=True)
         except (NoValueError, ConvergenceError):
             raise fault from None
         raise NoValueError(
@@ -168,7 +168,7 @@ def optimum(model: LinearQuadratic, stable: bool | None, states: str) -> Optimum
     if (unseen := least.reduction.unseen) and len(unseen.growing(model.discount)):
         try:
             with suppress(ConvergenceError):
-                Optimum(model, stable=True)
+                Answer(model, stable=True)
         except NoValueError:
             return least
         raise _ambiguity(unseen, least.model.discount, states)

@@ -20,7 +20,7 @@ from catoptics.optics.linear_quadratic import LinearQuadratic, along
 from catoptics.semantics.interface import Period, Semantics
 from catoptics.semantics.quadratic.forms import OnForms, Quadratics
 from catoptics.semantics.quadratic.greedy import minimiser
-from catoptics.semantics.quadratic.optimum import Optimum, homogeneous, inhomogeneous
+from catoptics.semantics.quadratic.optimum import Answer, homogeneous, inhomogeneous
 from catoptics.semantics.quadratic.series import lyapunov_sum, squares
 
 X = TypeVar("X")
@@ -44,7 +44,7 @@ class Loop(OnForms):
 
 
 class Reduced(Semantics[Form, Gaussian]):
-    def __init__(self, given: Quadratics, optimum: Optimum) -> None:
+    def __init__(self, given: Quadratics, optimum: Answer) -> None:
         self.step, self.given, self.optimum = given.step, given, optimum
         self.model, self.target, self.level = optimum.model, optimum.value, 0.0
         if self.model.discount >= 1:

@@ -24,7 +24,7 @@ from catoptics.semantics.quadratic.subspaces import denoised
 UNBOUNDED = "over enough periods, larger actions are ever better"
 
 
-class Backup(NamedTuple):
+class RiccatiStep(NamedTuple):
     """One step of value iteration."""
 
     value: Numbers
@@ -38,11 +38,11 @@ class Riccati(NamedTuple):
     kernel: Numbers
     cost: Numbers
 
-    def backup(self, value: Numbers) -> Backup:
+    def backup(self, value: Numbers) -> RiccatiStep:
         size, q = len(value), self.cost + self.kernel.T @ value @ self.kernel
         graph, compliance = np.eye(len(q), size), inverse(q[size:, size:])
         graph[size:] = -compliance @ q[size:, :size]
-        return Backup(symmetrised(graph.T @ q @ graph), graph, compliance)
+        return RiccatiStep(symmetrised(graph.T @ q @ graph), graph, compliance)
 
     def convex_start(self) -> Numbers:
         """A definite terminal cost in the model's own units, so that no action is free.

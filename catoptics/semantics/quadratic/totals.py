@@ -26,7 +26,7 @@ from catoptics.core.limits import Limit
 from catoptics.core.scalars import Numbers, is_rational, numbers, symbols
 from catoptics.optics.linear_quadratic import LinearQuadratic
 from catoptics.semantics.quadratic.convergence import where_it_sums
-from catoptics.semantics.quadratic.optimum import Optimum
+from catoptics.semantics.quadratic.optimum import Answer
 from catoptics.semantics.quadratic.series import exact_sum
 
 EXACT_STATES = Limit(10, "coordinates", "Fix its symbols with subs.")
@@ -39,7 +39,7 @@ def total(loop: LinearQuadratic) -> Form:
     With symbols in the dynamics or the discount it is a fixpoint: see `where_it_sums`.
     """
     if loop.kernel.is_float:
-        only = Optimum(loop, stable=False)
+        only = Answer(loop, stable=False)
         return only.lifting.value(only.value)
     EXACT_STATES.check(loop.size, "Evaluating this loop exactly")
     if is_rational(loop.kernel.matrix) and is_rational(loop.discount):
