@@ -57,7 +57,14 @@ from catoptics.prover import Verdict, prove
 from catoptics.semantics.tables.choice import Best, ChoiceRule
 
 if TYPE_CHECKING:
-    from catoptics.interop import from_gymnasium, read_chain, read_csv, simulator, write_csv
+    from catoptics.interop import (
+        from_gymnasium,
+        read_chain,
+        read_csv,
+        read_pomdp,
+        simulator,
+        write_csv,
+    )
     from catoptics.pictures import draw
     from catoptics.simulation import (
         classes,
@@ -72,7 +79,7 @@ else:
     # These packages load on first use, which keeps `import catoptics` quick.
     _ON_DEMAND = {
         "simulation": "classes distribution_after hitting occupancy simulate stationary",
-        "interop": "from_gymnasium read_chain read_csv simulator write_csv",
+        "interop": "from_gymnasium read_chain read_csv read_pomdp simulator write_csv",
         "pictures": "draw",
         "verify": "is_fixpoint is_optimal is_value optimal_when solve_parametric",
     }
@@ -95,7 +102,7 @@ __all__ = [  # noqa: RUF022
     "Optic", "optic", "K", "acts_like", "draw",
     # Models
     "Model", "Stage", "stage", "mdp", "Outcome", "from_transitions", "from_pairs",
-    "from_gymnasium", "read_chain", "read_csv", "write_csv", "product", "discretise",
+    "from_gymnasium", "read_chain", "read_csv", "read_pomdp", "write_csv", "product", "discretise",
     "policy", "epsilon_greedy", "until", "option", "from_options",
     # Solving
     "solve", "solve_horizon", "evaluate", "Solution", "Evaluation", "JointEvaluation", "Plan",

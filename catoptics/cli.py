@@ -1,4 +1,4 @@
-"""The command line: `catoptics solve` an example, a CSV table or a Gymnasium environment."""
+"""The command line: `catoptics solve` an example, a file or a Gymnasium environment."""
 
 import argparse
 import inspect
@@ -25,10 +25,12 @@ from catoptics.examples.inventory import inventory
 from catoptics.examples.mccall import mccall
 from catoptics.examples.robot import robot
 from catoptics.examples.sutton_barto import sutton_barto
-from catoptics.interop import results
+from catoptics.hidden.pomdp.models import DiscountError
+from catoptics.interop import reports, results
 from catoptics.interop.files import replacing
 from catoptics.interop.gym import make
 from catoptics.interop.header import ColumnError
+from catoptics.interop.pomdp import PomdpFile
 
 AnyModel: TypeAlias = co.Model[Any, Any]
 """Its states and actions are known only once the command is read."""
@@ -55,6 +57,7 @@ _FORMATS = {"": "table", ".txt": "table", ".csv": "csv", ".json": "json"}
 
 _AS_OPTIONS: dict[type, str] = {
     SumError: "--normalise",
+    DiscountError: "--horizon 10",
     ColumnError: "--column NAME=ROLE, or --ignore NAME for None",
 }
 """The options that stand for the argument which an error advises."""
@@ -120,9 +123,13 @@ def _parser() -> _Parser:
     )
     solve.set_defaults(run=_solve)
     option = solve.add_argument
-    option("model", help="an example's name, a CSV file, or a Gymnasium id such as FrozenLake-v1")
+    option(
+        "model", help="an example's name, a CSV or .pomdp file, or a Gymnasium id such as Taxi-v4"
+    )
     option("-d", "--discount", help="such as 0.9 or 9/10; 1 means the total reward")
     option("--tol", type=float, help="an error to settle for; by default, the least possible")
+    option("--time-limit", type=float, metavar="SECONDS", help="how long to search a .pomdp file")
+    option("--horizon", type=int, metavar="PERIODS", help="solve a .pomdp file for so many periods")
     option(
         "--logit", type=float, metavar="SCALE", help="choose by logit, with shocks of this scale"
     )
@@ -163,7 +170,7 @@ def _parser() -> _Parser:
         action="store_true",
         help="divide the probabilities of each state and action by their sum",
     )
-    option("--encoding", help="of a CSV file that is not Unicode, such as cp1252")
+    option("--encoding", help="of a file that is not Unicode, such as cp1252")
     return parser
 
 
@@ -195,29 +202,49 @@ def _solve(options: argparse.Namespace) -> None:
         and output.samefile(options.model)
     ):
         raise UsageError(f"the output would replace the model, {output}. Choose another file")
-    step, discount = _model(options)
-    choice = co.Best() if options.logit is None else co.Logit(options.logit)
-    best = co.solve(step, tol=options.tol, choice=choice)
-    goal = "least costs" if step.sense is Sense.COST else "optimal values"
-    summary = (
-        f"{options.model} at discount {discount}: {goal} of {len(best.states):,} states, "
-        f"error bound {results.rounded_up(best.error_bound)}"
-    )
+    file = _pomdp_file(options)
+    step, discount = (file.step, file.discount) if file else _model(options)
+    report = _report(options, step, file)
+    summary = f"{options.model} at discount {discount}: {report.summary}"
     with replacing(output or sys.stdout) as text:
         if form == "csv":
-            co.write_csv(best, text)
+            co.write_csv(report.result, text)
         elif form == "json":
-            facts = {
-                "model": options.model,
-                "discount": float(discount),
-                "sense": (step.sense or Sense.REWARD).name.lower(),
-                "error_bound": best.error_bound,
-            }
-            print(results.as_json(facts, best), file=text)
+            sense = (step.sense or Sense.REWARD).name.lower()
+            facts = {"model": options.model, "discount": float(discount), "sense": sense}
+            print(results.as_json({**facts, **report.facts}, report.result, report.noun), file=text)
         else:
-            text.writelines(f"{line}\n" for line in (*results.readable(best), "", summary))
+            text.writelines(f"{line}\n" for line in (*report.readable(), "", summary))
     if output:
         print(summary)
+
+
+def _pomdp_file(options: argparse.Namespace) -> PomdpFile | None:
+    if not re.search(r"\.(po)?mdp(\.gz)?$", options.model, re.IGNORECASE):
+        return None
+    if options.set or options.risk or options.rewards or options.column or options.ignore:
+        raise UsageError(
+            f"--set, --risk, --rewards, --column and --ignore are not for {options.model}"
+        )
+    given = None if options.discount is None else float(_number("the discount", options.discount))
+    return co.read_pomdp(
+        options.model, given, normalise=options.normalise, encoding=options.encoding
+    )
+
+
+def _report(options: argparse.Namespace, step: AnyModel, file: PomdpFile | None) -> reports.Report:
+    if not (file and file.has_observations):
+        if options.time_limit is not None or options.horizon is not None:
+            raise UsageError("--time-limit and --horizon are for a .pomdp file with observations")
+        choice = co.Best() if options.logit is None else co.Logit(options.logit)
+        return reports.of_states(step, options.tol, choice)
+    if options.logit is not None:
+        raise UsageError("--logit is for a model whose state is seen")
+    if options.horizon is None:
+        return reports.of_controller(file, options.tol, options.time_limit)
+    if options.horizon < 1 or options.tol is not None or options.time_limit is not None:
+        raise UsageError("--horizon takes at least 1 period, and neither --tol nor --time-limit")
+    return reports.of_horizon(file, options.horizon)
 
 
 def _model(options: argparse.Namespace) -> tuple[AnyModel, co.Scalar]:

@@ -55,15 +55,19 @@ def rounded_up(bound: float) -> str:
 
 def readable(best: Result) -> Iterator[str]:
     columns: dict[str, Any] = result_columns(best)
-    cells = {
-        "state": list(map(_printable, columns["state"])),
-        "action": list(map(_printable, columns["action"])),
-        "value": [f"{value:.10g}" for value in columns["value"]],
-    }
+    cells = {name: columns[name] for name in ("state", "action", "value")}
     if "chance" in columns:
         cells["chance"] = [f"{float(chance):.10g}" for chance in columns["chance"]]
     if max(map(len, columns.get("exact_value", [])), default=99) <= _LONGEST_FRACTION:
         cells["exactly"] = columns["exact_value"]
+    return aligned(cells)
+
+
+def aligned(columns: Mapping[str, Sequence[object]]) -> Iterator[str]:
+    cells = {
+        name: [f"{cell:.10g}" if name == "value" else _printable(cell) for cell in column]
+        for name, column in columns.items()
+    }
     widths = [max(len(name), *map(len, column)) for name, column in cells.items()]
     for row in (cells, *zip(*cells.values(), strict=True)):
         yield "  ".join(map(str.ljust, row, widths)).rstrip()
@@ -74,8 +78,8 @@ def _printable(label: object) -> str:
     return str(label) if str(label).isprintable() else repr(label)
 
 
-def as_json(facts: Mapping[str, object], best: Result) -> str:
-    """The facts, and the rows as `states`. A number beyond the range of floats is text."""
+def as_json(facts: Mapping[str, object], best: Result, noun: str = "states") -> str:
+    """The facts, and the rows as `noun`. A number beyond the range of floats is text."""
     columns = result_columns(best)
     rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    return json.dumps({**facts, "states": rows}, default=str)
+    return json.dumps({**facts, noun: rows}, default=str)

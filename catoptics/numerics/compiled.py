@@ -45,6 +45,11 @@ def inner(function: F) -> F:
     return kernel(function, _nrt=False, forceinline=True)
 
 
+def routine(function: F) -> F:
+    """The same for a long kernel that several others call, which is compiled only once."""
+    return kernel(function, _nrt=False)
+
+
 def kernel(function: F, **extra: bool) -> F:
     """Compile on first use, and cache the code between runs."""
     if _SETTINGS["DISABLE_JIT"] and isinstance(function, FunctionType):

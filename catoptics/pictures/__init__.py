@@ -5,9 +5,21 @@ from catoptics.pictures.errors import PictureError
 from catoptics.pictures.plots.functions import plot_policy, plot_trajectory, plot_value
 from catoptics.pictures.plots.grids import plot_grid, plot_iterations
 from catoptics.pictures.plots.parametric import plot_parametric
+from catoptics.pictures.plots.pomdps import plot_beliefs, plot_controller
 from catoptics.pictures.plots.progress import plot_convergence, plot_learning
 
 __all__ = [
-    "Diagram", "PictureError", "draw", "plot_convergence", "plot_grid", "plot_iterations",
-    "plot_learning", "plot_parametric", "plot_policy", "plot_trajectory", "plot_value",
+    "Diagram",
+    "PictureError",
+    "draw",
+    "plot_beliefs",
+    "plot_controller",
+    "plot_convergence",
+    "plot_grid",
+    "plot_iterations",
+    "plot_learning",
+    "plot_parametric",
+    "plot_policy",
+    "plot_trajectory",
+    "plot_value",
 ]  # fmt: skip

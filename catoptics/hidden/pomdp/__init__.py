@@ -1,0 +1,1 @@
+"""Partially observed decision processes: their models, controllers and solvers."""
