@@ -20,9 +20,9 @@ from tests.benchmarks.workloads import garnet, grid, queue
 WIDTH, SCALE, AVERSION = 0.2, 0.1, 0.5
 
 FOR_STORM = {
-    "garnet": partial(garnet, 2_000),
-    "grid": partial(grid, 40),
-    "queue": partial(queue, 1_000),
+    "garnet": partial(garnet, 5_000),
+    "grid": partial(grid, 70),
+    "queue": partial(queue, 5_000),
 }
 LARGER = {
     "garnet": partial(garnet, 20_000),

@@ -43,7 +43,7 @@ class Newton:
 
     def _evaluated(self, loop: Layers, values: Numbers, progress: float) -> Numbers:
         solver, care, goal = self._model.solver, 2.0 ** -min(self._setbacks // 4, 30), 0.0
-        reduction = care * max(min(0.1, progress**2), 1e-4)
+        reduction = care * max(min(0.2, progress**2), 0.01)
         for steps in range(_MOST_STEPS):
             tangent = loop.linearised(values)
             # Each Bellman step moves a front of change further. Spend about as much on those.
