@@ -37,13 +37,23 @@ class Groups:
         return np.repeat(values, self.sizes)
 
     def sum(self, values: Numbers) -> Numbers:
-        return np.add.reduceat(values, self.starts[:-1])
+        return self._reduced(np.add, values)
 
     def max(self, values: Numbers) -> Numbers:
-        return np.maximum.reduceat(values, self.starts[:-1])
+        return self._reduced(np.maximum, values)
 
     def min(self, values: Numbers) -> Numbers:
-        return np.minimum.reduceat(values, self.starts[:-1])
+        return self._reduced(np.minimum, values)
+
+    def _reduced(self, join: np.ufunc, values: Numbers) -> Numbers:
+        """NumPy is slow to start each group, which tells where they are many and short."""
+        if not (
+            values.dtype == float and values.ndim == 1 and 1_000 < len(self) > len(values) / 32
+        ):
+            return np.asarray(join.reduceat(values, self.starts[:-1]))
+        from catoptics.numerics.lotteries import reduced  # Here, since it loads Numba.
+
+        return reduced(self.starts, values, join is np.add, -1.0 if join is np.minimum else 1.0)
 
     def first(self, is_wanted: Mask) -> Positions:
         """Each group's first entry that a mask marks, or the number of entries if it has none."""

@@ -19,6 +19,21 @@ _SERIES = tuple(1 / math.factorial(n) for n in range(13, -1, -1))
 
 
 @kernel
+def reduced(starts: Positions, values: Numbers, adds: bool, sign: float) -> Numbers:
+    """Each group's sum, or else its maximum, or with a `sign` of -1 its minimum. NaN is kept."""
+    found = np.empty(len(starts) - 1)
+    for group in range(len(found)):
+        entry, end = uint64(starts[group]), uint64(starts[group + 1])
+        total, best, is_nan = 0.0, -np.inf, False
+        while entry < end:
+            value = values[entry]
+            total, best, is_nan = total + value, max(best, sign * value), is_nan | (value != value)
+            entry += uint64(1)
+        found[group] = total if adds or is_nan else sign * best
+    return found
+
+
+@kernel
 def argsort(first: int, last: int, starts: Positions, values: Numbers, order: Positions) -> None:
     for group in range(first, last):
         begin, end = starts[group], starts[group + 1]

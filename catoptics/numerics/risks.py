@@ -18,6 +18,8 @@ from catoptics.numerics.sparse import Matrix, Sparse
 
 R = TypeVar("R", bound="Risk")
 
+_CACHED = 2**16
+
 
 class Risk(ABC):
     """How the outcomes of a lottery are weighed. More is better: costs arrive negated."""
@@ -110,7 +112,31 @@ class AtRisk(Aggregator):
     def _weighed(self, values: Numbers, wants_weights: bool) -> tuple[Numbers, Numbers | None]:
         weights = np.empty(self.count) if wants_weights else None
         worth = self.risk.of_rows(self.nominal, values, weights)
-        return super()._weighed(values, wants_weights) if worth is None else (worth, weights)
+        if worth is not None:
+            return worth, weights
+        if self.is_lawful or self.count < _CACHED or not is_float(values):
+            return super()._weighed(values, wants_weights)
+        from catoptics.numerics.compiled import in_parallel  # Here, since it loads Numba.
+
+        worth, starts = np.empty(self.shape[0]), self.nominal.starts
+        in_parallel(self._weigh_rows, starts, 10 * self.count, values, worth, weights)
+        return worth, weights
+
+    def _weigh_rows(
+        self, first: int, last: int, values: Numbers, worth: Numbers, weights: Numbers | None
+    ) -> None:
+        """A user's `weigh` is many passes of NumPy, quicker on parts that fit the cache."""
+        rows, stride = self.nominal, 1 + _CACHED * self.shape[0] // self.count
+        for begin in range(first, last, stride):
+            ends = rows.starts[begin : min(begin + stride, last) + 1]
+            own, groups = slice(ends[0], ends[-1]), Groups(ends - ends[0])
+            payoffs = values.take(rows.columns[own])
+            found = self.risk.weigh(payoffs, rows.weights[own], groups)
+            if weights is not None or begin == first:
+                found = require_weights(found, payoffs, groups, self.risk)
+            worth[begin : begin + len(groups)] = found[0]
+            if weights is not None:
+                weights[own] = found[1]
 
     @property
     def entries(self) -> Numbers:

@@ -12,8 +12,9 @@ from scipy import special
 
 import catoptics as co
 from catoptics import risk
-from tests.benchmarks.workloads import grid
+from tests.benchmarks.workloads import garnet, grid
 from tests.dp.test_right_or_loud import METHODS
+from tests.dp.test_seams import Entropic
 from tests.risk import plain
 from tests.risk.plain import CHOICES, RISKS, distance, iterated, mp, real, table
 
@@ -256,3 +257,20 @@ def test_a_slowly_mixing_grid(kind, rule):
             for each in lotteries
         ]
         assert abs(choose(x, q) - best.value(x)) < 1e-10
+
+
+def test_a_user_s_risk_on_a_large_model_is_weighed_in_parts():
+    table = garnet(1_500)
+    given = table.states, table.actions, table.transitions, table.rewards, 0.9
+    own, built_in = (
+        co.solve(co.from_pairs(*given, risk=r)) for r in (Entropic(), risk.Entropic(1))
+    )
+    assert abs(own.values - built_in.values).max() <= own.error_bound + built_in.error_bound < 1e-10
+
+
+def test_many_short_groups_reduce_as_numpy_does():
+    random = np.random.default_rng(0)
+    groups = co.Groups(np.append(0, np.cumsum(random.integers(1, 5, 2_000))))
+    values = random.choice([-np.inf, np.nan, *range(-9, 9)], groups.starts[-1])
+    for ours, join in (groups.sum, np.add), (groups.max, np.maximum), (groups.min, np.minimum):
+        np.testing.assert_array_equal(ours(values), join.reduceat(values, groups.starts[:-1]))

@@ -3,10 +3,15 @@
 from collections.abc import Callable
 from functools import partial
 
+import numpy as np
+
 from catoptics.core.scalars import Numbers, is_float
 from catoptics.numerics.aggregators import Aggregator, unlawful
 from catoptics.numerics.groups import Groups
 from catoptics.semantics.tables.tables import Tables
+
+_SAMPLE = 5_000
+"""Lotteries that are enough to try."""
 
 
 def require_premises(model: Tables, values: Numbers) -> None:
@@ -16,6 +21,7 @@ def require_premises(model: Tables, values: Numbers) -> None:
         return
     for layer in reversed(layers):
         if isinstance(rows := layer.matrix, Aggregator) and not rows.is_lawful:
+            rows = rows.take(np.arange(0, rows.shape[0], 1 + rows.shape[0] // _SAMPLE))
             payoffs = rows.signed(values)[rows.nominal.columns]
             _try(rows.weigh, payoffs, rows.groups, getattr(rows, "risk", "A stage"))
         values = layer(values)
