@@ -1,6 +1,6 @@
 """Layout by linear constraints, some required and some only preferred, solved by SciPy's HiGHS.
 
->>> program = Program()
+>>> program = Constraints()
 >>> low, high = program.unknown(), program.unknown()
 >>> program.require(high - low - 10)
 >>> program.prefer(high - low, weight=1)
