@@ -82,7 +82,7 @@ def solve(
     *,
     tol: float | None = None,
     start: Start[X] = None,
-    choice: Pure[X] = BEST,
+    choice: Pure[X] = ...,  # Pyright would count a default against this overload.
 ) -> Solution[X, A]: ...
 def solve(
     step: SomeArrow,
