@@ -113,8 +113,8 @@ class Backup(Layers):
     @cached_property
     def moves(self) -> Sparse:
         """Where each row may lead, with its chances."""
-        moves = self.written.matrix.sparse()
-        return moves.keeping((moves.weights != 0) & (self.written.discount != 0))
+        moves = chains.weighted(self.written.matrix.sparse(), self.is_float)
+        return moves.keeping(np.full(moves.count, self.written.discount != 0))
 
     @cached_property
     def payments(self) -> Numbers:
@@ -171,6 +171,21 @@ class Backup(Layers):
         if not self.is_endless.any():
             return counts
         return np.where(self.is_endless & chains.reached(self.moves, mass), np.inf, counts)
+
+    def resolvent(self, reward: Numbers) -> Numbers:
+        """The value of this loop under another reward. One factorisation serves every call.
+
+        Its discounts must die away, as those of `stopped` and of `stopped.transposed` do.
+        """
+        return self._repeated.paying(reward)._solved(self.zeros())
+
+    @cached_property
+    def _repeated(self) -> Self:
+        if not self.is_float:
+            return self
+        from catoptics.numerics.solvers.repeated import Repeated  # Here, since it loads Numba.
+
+        return replace(self, solver=Repeated(self.paying(None)))
 
     def _solved(self, start: Numbers) -> Numbers:
         if not self.is_float:

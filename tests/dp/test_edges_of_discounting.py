@@ -303,3 +303,7 @@ def test_a_period_that_pays_nothing_minimises_with_the_others():
     free = co.stage(co.wire(bit @ bit, bit, lambda w: w[1]))
     plan = co.solve_horizon([free, co.mdp(bit, bit, lambda x, a: {x: 1}, cost=lambda x, a: x)])
     assert plan[0].actions(1) == [0]
+
+
+def test_a_float_model_that_surely_stays_for_ever():
+    assert co.solve(co.from_transitions([(0, "wait", 0, 1, 0.0)])).values.tolist() == [0]
