@@ -57,6 +57,7 @@ from catoptics.prover import Verdict, prove
 from catoptics.semantics.tables.choice import Best, ChoiceRule
 
 if TYPE_CHECKING:
+    from catoptics.derivatives import Slopes, differentiate
     from catoptics.interop import (
         from_gymnasium,
         read_chain,
@@ -79,6 +80,7 @@ else:
     # These packages load on first use, which keeps `import catoptics` quick.
     _ON_DEMAND = {
         "simulation": "classes distribution_after hitting occupancy simulate stationary",
+        "derivatives": "Slopes differentiate",
         "interop": "from_gymnasium read_chain read_csv read_pomdp simulator write_csv",
         "pictures": "draw",
         "verify": "is_fixpoint is_optimal is_value optimal_when solve_parametric",
@@ -112,6 +114,7 @@ __all__ = [  # noqa: RUF022
     "fitted_value_iteration",
     "ChoiceRule", "Best", "Logit", "Minimax", "MixedSolution", "MixedPlan",
     "risk", "Risk", "Groups",
+    "differentiate", "Slopes",
     # Running a policy
     "simulate", "distribution_after", "occupancy", "stationary", "simulator", "hitting", "classes",
     # Verifying
