@@ -206,6 +206,14 @@ def test_no_argument_proves_a_false_inequality(kind, unguided, monkeypatch):
     assert proofs
 
 
+@pytest.mark.parametrize("bound", ["<", "<="])
+def test_a_strict_inequality_may_meet_only_an_end_that_is_left_out(bound, unguided):
+    relation, region, unknowns = read((">", ("+", ("exp", "x"), "x"), 1), [(bound, 0, "x")])
+    arguments = Line(relation.term, relation.signs, region, unknowns["x"]).monotone()
+    is_proved = any(all(goal.is_reached(1) for goal in goals) for goals in arguments)
+    assert is_proved == (bound == "<")
+
+
 def test_subdivision_proves_no_false_claim_and_suspects_only_false_points():
     outcomes = []
     for random in draws(150):
