@@ -12,6 +12,7 @@ from catoptics.categories.mark import Distribution, Mark
 from catoptics.categories.sets import Set, wire
 from catoptics.core.arrows import Arrow
 from catoptics.core.errors import (
+    BudgetError,
     CatopticsError,
     ClaimError,
     ConvergenceError,
@@ -57,6 +58,7 @@ from catoptics.prover import Verdict, prove
 from catoptics.semantics.tables.choice import Best, ChoiceRule
 
 if TYPE_CHECKING:
+    from catoptics.budgets import Budget, ConstrainedSolution, solve_constrained
     from catoptics.derivatives import Slopes, differentiate
     from catoptics.interop import (
         from_gymnasium,
@@ -82,6 +84,7 @@ else:
         "simulation": "classes distribution_after hitting occupancy simulate stationary",
         "derivatives": "Slopes differentiate",
         "interop": "from_gymnasium read_chain read_csv read_pomdp simulator write_csv",
+        "budgets": "Budget ConstrainedSolution solve_constrained",
         "pictures": "draw",
         "verify": "is_fixpoint is_optimal is_value optimal_when solve_parametric",
     }
@@ -109,6 +112,7 @@ __all__ = [  # noqa: RUF022
     # Solving
     "solve", "solve_horizon", "evaluate", "Solution", "Evaluation", "JointEvaluation", "Plan",
     "solve_average", "evaluate_average", "LongRun", "Gains",
+    "solve_constrained", "Budget", "ConstrainedSolution", "BudgetError",
     "improve_value", "improve_policy", "iterates",
     "value_iteration", "policy_iteration", "modified_policy_iteration", "q_value_iteration",
     "fitted_value_iteration",

@@ -1,5 +1,8 @@
 """Every error that the library raises on purpose."""
 
+from collections.abc import Sequence
+from typing import SupportsFloat
+
 
 class CatopticsError(Exception):
     """The base of all the library's errors."""
@@ -15,6 +18,24 @@ class ModelError(CatopticsError):
 
 class NoValueError(ModelError):
     """A total payoff that is unbounded or undefined."""
+
+
+class BudgetError(ModelError):
+    """Budgets that no policy meets.
+
+    `least` is the least that each cost can be, by itself. With the costs and the budgets summed by
+    `weights`, every policy spends too much.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        least: Sequence[SupportsFloat] = (),
+        weights: Sequence[SupportsFloat] = (),
+    ):
+        super().__init__(message)
+        self.least = least
+        self.weights = weights
 
 
 class ConvergenceError(CatopticsError):

@@ -125,7 +125,12 @@ def check_tolerance(tol: float | None) -> None:
         raise ModelError(f"tol bounds an error, so it must be a number of at least 0, not {tol!r}")
 
 
-def short_of(tol: float | None, means: str, best: Result) -> ConvergenceError:
+class Bounded(Protocol):
+    @property
+    def error_bound(self) -> float: ...
+
+
+def short_of(tol: float | None, means: str, best: Bounded) -> ConvergenceError:
     goal = "convergence" if tol is None else f"the tolerance {tol:.3g}"
     return ConvergenceError(
         f"{means} give an error bound of {best.error_bound:.3g}, short of {goal}. "

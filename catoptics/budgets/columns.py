@@ -1,0 +1,168 @@
+"""Column generation: the best mixture of deterministic policies, found one policy at a time.
+
+A small linear program mixes the policies so far, and prices each budget. The best policy at those
+prices joins them, until it is no better than the mixture. At any prices `λ >= 0`, the best total of
+`reward - λ cost`, plus `λ budget`, bounds the optimum from above. The mixture bounds it from below.
+"""
+
+import math
+from fractions import Fraction
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from catoptics.budgets.problem import Flow, Problem
+from catoptics.core.errors import BudgetError, NoValueError
+from catoptics.core.progress import Progress
+from catoptics.core.scalars import Numbers, Positions, Real, brief, fractions
+from catoptics.dp.solution import Result
+from catoptics.dp.solving import Run
+from catoptics.numerics.simplex import best_mixture
+from catoptics.semantics.tables.choice import rows_of
+
+_NUDGE = Fraction(1, 2**24)
+"""The relative weight that breaks a tie against a policy that pays or spends for ever."""
+
+_ROUNDING = 1e-12
+"""The share of a cost's gross total by which floats may misjudge it."""
+
+
+class Column(NamedTuple):
+    """A deterministic policy."""
+
+    rows: Positions
+    totals: Numbers
+    gross: Numbers
+    """What it would spend if no cost were negative. That sets the rounding."""
+
+
+class Mixture(NamedTuple):
+    flow: Flow
+    likeliest: Positions
+    """The rows of the policy that has the most weight."""
+    total: Real
+    prices: Numbers
+    ceiling: Real
+    """What no policy within the budgets can beat."""
+    iterations: int
+
+
+class Columns:
+    def __init__(self, problem: Problem) -> None:
+        self._problem, self._limits = problem, fractions(problem.limits)
+        self._found: list[Column] = []
+
+    @property
+    def _totals(self) -> Numbers:
+        return np.stack([each.totals for each in self._found])
+
+    def best(self, tol: float | None) -> Mixture:
+        problem, prices = self._problem, 0 * self._problem.limits
+        weights, last, ceiling, best_prices = None, None, math.inf, prices
+        with Progress("Pricing the budgets") as progress:
+            while True:
+                run = Run(tol=tol / 8 if tol else None, start=last)
+                column, last = self._best_for(signed := np.append(1, -prices), run)
+                most = problem.from_start(last.values) + (last.error_bound or 0)
+                if (most := most + prices @ problem.limits) <= ceiling:
+                    ceiling, best_prices = most, prices
+                if weights is not None:
+                    totals = weights @ self._totals
+                    progress.advance(bound=float(gap := ceiling - totals[0]))
+                    is_new = not any(np.array_equal(column.rows, c.rows) for c in self._found)
+                    helps = is_new and signed @ (column.totals - totals) > last.error_bound
+                    if not helps or gap <= (tol or 0) / 2:
+                        break
+                self._found.append(column)
+                weights, prices = self._mixed()
+        flows = (
+            weight * np.stack(problem.flow(problem.taking(each.rows)))
+            for weight, each in zip(weights, self._found, strict=True)
+            if weight
+        )
+        flow = Flow(*reduce(np.add, flows))
+        likeliest = self._found[weights.argmax()].rows
+        return Mixture(flow, likeliest, totals[0], best_prices, ceiling, len(self._found) + 1)
+
+    def _mixed(self) -> tuple[Numbers, Numbers]:
+        """The weights of the best mixture within the budgets, and its prices.
+
+        While there is none, some weighted sum of the budgets is too small for every policy so far.
+        The policy that spends least of that sum joins them.
+        """
+        problem = self._problem
+        while True:
+            totals = fractions(self._totals)
+            weights, prices = best_mixture(totals[:, 0], (totals[:, 1:] - self._limits).T)
+            if weights is not None:
+                return problem.cast(weights), problem.cast(prices)
+            prices = prices / prices.max()
+            column, least, doubt = self._thriftiest(problem.cast(prices))
+            self._found.append(column)
+            if (over := prices @ (fractions(column.totals[1:]) - self._limits)) <= 0:
+                continue
+            gross = column.gross + abs(problem.limits)
+            if not problem.is_float or over > doubt + _ROUNDING * (prices @ gross):
+                raise self._refusal(problem.cast(prices), least, doubt)
+            # It misses only by rounding, so give each budget its share of that.
+            gross = fractions(gross) + (not gross.any())
+            self._limits = self._limits + gross * (over / (prices @ gross))
+
+    def _thriftiest(self, prices: Numbers) -> tuple[Column, Real, float]:
+        """The policy that spends least at these prices, that least amount, and its error bound."""
+        problem, rewards = self._problem, abs(self._problem.payoffs[0]).max()
+        # The model's own payoffs are cancelled, and their rounding must not drown the costs.
+        scale = (rewards or 1) / (abs(prices @ problem.payoffs[1:]).max() or 1)
+        column, best = self._best_for(np.append(0, -scale * prices), Run())
+        return column, 0 - problem.from_start(best.values) / scale, best.error_bound / scale
+
+    def _best_for(self, weights: Numbers, run: Run) -> tuple[Column, Result]:
+        """A best policy whose totals are all finite, and what the solver found."""
+        problem = self._problem
+        try:
+            best = problem.best_for(weights, run)
+        except NoValueError as fault:
+            raise NoValueError(
+                f"budgets need totals that are finite even where a budget is broken, but {fault}. "
+                "For the long run, use average=True"
+            ) from None
+        column = self._column(best)
+        if column is None:  # A payoff with no weight does not keep a policy from idling for ever.
+            sizes = abs(problem.payoffs).max(axis=1)
+            nudges = _NUDGE * ((abs(weights) @ sizes) or 1) / np.where(sizes == 0, 1, sizes)
+            nudges[1:] *= -1
+            column = self._column(problem.best_for(problem.cast(weights + nudges), run))
+        if column is None:
+            raise NoValueError(
+                "the best policy at some prices never ends, and pays or spends for ever. "
+                "Give the model a discount below 1, or use average=True"
+            )
+        return column, best
+
+    def _column(self, best: Result) -> Column | None:
+        problem = self._problem
+        rows = rows_of(problem.model.read_policy(best.policy))
+        if (totals := problem.totals(flow := problem.flow(problem.taking(rows)))) is None:
+            return None
+        return Column(rows, totals, abs(problem.payoffs[1:]) @ problem.counted(flow))
+
+    def _refusal(self, prices: Numbers, least: Real, doubt: float) -> Exception:
+        problem, names = self._problem, self._problem.names
+        if least + doubt <= prices @ problem.limits:
+            return NoValueError(
+                "the budgets are met only by policies that never end, and pay or spend for ever"
+            )
+        units = problem.cast(np.eye(len(names), dtype=int))
+        leasts = tuple(self._thriftiest(unit)[1] for unit in units)
+        each = "; ".join(
+            f"{name} allows {brief(limit)}, and the least that it can be is {brief(low)}"
+            for name, limit, low in zip(names, problem.limits.tolist(), leasts, strict=True)
+        )
+        if (prices != 0).sum() > 1:
+            terms = (f"{brief(w)} × {name}" for w, name in zip(prices, names, strict=True) if w)
+            each += (
+                f". Every policy spends at least {brief(least)} of {' + '.join(terms)}, "
+                f"and the budgets allow {brief(prices @ problem.limits)} of that sum"
+            )
+        return BudgetError(f"the budgets cannot be met: {each}", leasts, tuple(prices.tolist()))

@@ -1,0 +1,126 @@
+"""From the best mixture of policies to one policy that draws its actions, checked by evaluation."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from catoptics.budgets.columns import Columns, Mixture
+from catoptics.budgets.problem import Budget, Problem
+from catoptics.budgets.vertices import at_a_vertex
+from catoptics.categories.mark import Mark, MarkCat
+from catoptics.core.arrows import Arrow
+from catoptics.core.display import short
+from catoptics.core.errors import ConvergenceError, ModelError
+from catoptics.core.scalars import EPSILON, Numbers, Real, brief, number
+from catoptics.dp.average import evaluate_average
+from catoptics.dp.criteria.discounted import rounded_up
+from catoptics.dp.methods import evaluate
+from catoptics.dp.solving import check_tolerance, short_of
+from catoptics.models.stages import Model
+from catoptics.numerics import graphs
+from catoptics.simulation.mass import Start
+
+A = TypeVar("A")
+X = TypeVar("X")
+
+_DOUBT = 1e-7
+"""The share of a gross total past which a float policy is taken to have missed its mixture's."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ConstrainedSolution(Generic[X, A]):
+    """The best policy within the budgets, from one start. A model with `cost=` reports costs."""
+
+    policy: Arrow[MarkCat, X, A]
+    total: Real
+    """What the policy earns, or for the long run its gain."""
+    spent: tuple[Real, ...]
+    multipliers: tuple[Real, ...]
+    """By how much the total improves for each further unit of each budget."""
+    error_bound: float
+    """The total is no further than this from the optimum. It is 0 if exact."""
+    iterations: int
+
+    def columns(self) -> dict[str, Sequence[object]]:
+        """The policy as a table, one row for each action that has a chance."""
+        chances = Mark.matrix(self.policy)
+        return {
+            "state": self.policy.dom.labels(chances.rows),
+            "action": self.policy.cod.labels(chances.columns),
+            "chance": chances.weights.tolist(),
+        }
+
+    def __repr__(self) -> str:
+        accuracy = f"error bound {self.error_bound:.2g}" if self.error_bound else "exact"
+        spent = ", ".join(map(short, self.spent))
+        return f"<{type(self).__name__}, {accuracy}: total {short(self.total)}, spent [{spent}]>"
+
+
+def solve_constrained(
+    step: Model[X, A],
+    budgets: Iterable[Budget[X, A]],
+    *,
+    start: Start[X],
+    average: bool = False,
+    tol: float | None = None,
+) -> ConstrainedSolution[X, A]:
+    """The best policy of a finite model from `start`, among those that keep within the budgets.
+
+    With `average`, the payoff and the costs are averages per step. With no `tol`, rational numbers
+    give an exact result. `tol` is an absolute bound on the error of the total.
+    """
+    check_tolerance(tol)
+    problem = Problem(step, budgets, start, average, in_floats=bool(tol))
+    mixture = Columns(problem).best(tol)
+    plain = problem.chances(mixture.flow, mixture.likeliest)
+    for chances in at_a_vertex(problem, plain), plain:
+        if (spent := _spending(problem, mixture, chances)) is not None:
+            break
+    else:
+        raise _unattained(problem, mixture, plain)
+    policy = problem.model.write_policy(problem.layer(chances))
+    assert isinstance(policy, Arrow)
+    own = evaluate_average(step, policy) if average else evaluate(step, policy)
+    total = problem.from_start(own.values)
+    # Rounding may overspend a little, and so buy a little more than the optimum.
+    bound = abs(mixture.ceiling - total) + mixture.prices @ np.maximum(spent - problem.limits, 0)
+    if problem.is_float:
+        sizes = abs(total) + mixture.prices @ abs(problem.limits)
+        bound += own.error_bound + 4 * EPSILON * sizes
+    spent, prices = (tuple(each.tolist()) for each in (spent, mixture.prices))
+    total, bound = number(step.sign * total + 0), rounded_up(bound)
+    kept = ConstrainedSolution(policy, total, spent, prices, bound, mixture.iterations)
+    if tol is not None and bound > tol:
+        raise short_of(tol, "floats", kept)
+    return kept
+
+
+def _spending(problem: Problem, mixture: Mixture, chances: Numbers) -> Numbers | None:
+    """What this policy spends, unless it does worse than the mixture that it was made from."""
+    if (totals := problem.totals(flow := problem.flow(chances))) is None:
+        return None
+    doubts = _DOUBT * abs(problem.payoffs) @ problem.counted(flow) if problem.is_float else 0
+    misses = np.append(mixture.total - totals[0], totals[1:] - problem.limits)
+    return None if (misses > doubts).any() else totals[1:]
+
+
+def _unattained(problem: Problem, mixture: Mixture, chances: Numbers) -> Exception:
+    """A process cannot both settle in a class and pass through it, unless it remembers which."""
+    loop, states = problem.backup.after(problem.layer(chances)), problem.model.states
+    labels = graphs.closed_classes(loop.moves, loop.is_leaky)
+    labels[states.sum(mixture.flow.staying) == 0] = -1
+    if labels.max() < 0:
+        return ConvergenceError("floats cannot hold the occupancy of this model. Use fractions")
+    named = []
+    for label in np.unique(labels[labels >= 0])[:5].tolist():
+        members = np.flatnonzero(labels == label)
+        some = ", ".join(map(repr, problem.model.pairs.states.labels(members[:4])))
+        named.append(f"{{{some}{', ...' * (len(members) > 4)}}}")
+    optimum = brief(problem.model.step.sign * mixture.total)
+    return ModelError(
+        f"the optimum is {optimum}, but no stationary policy was found that attains it. It draws "
+        f"once whether to settle in {' or '.join(named)}, and a policy that draws at each visit "
+        "settles in other proportions. Solve for a total, with a discount below 1"
+    )
