@@ -52,24 +52,23 @@ class Columns:
     def __init__(self, problem: Problem) -> None:
         self._problem, self._limits = problem, fractions(problem.limits)
         self._found: list[Column] = []
+        self._ceiling: Real = math.inf
+        self._prices = 0 * problem.limits
+        """Those that gave the lowest ceiling."""
 
     @property
     def _totals(self) -> Numbers:
         return np.stack([each.totals for each in self._found])
 
     def best(self, tol: float | None) -> Mixture:
-        problem, prices = self._problem, 0 * self._problem.limits
-        weights, last, ceiling, best_prices = None, None, math.inf, prices
+        problem, weights, prices, last = self._problem, None, self._prices, None
         with Progress("Pricing the budgets") as progress:
             while True:
                 run = Run(tol=tol / 8 if tol else None, start=last)
-                column, last = self._best_for(signed := np.append(1, -prices), run)
-                most = problem.from_start(last.values) + (last.error_bound or 0)
-                if (most := most + prices @ problem.limits) <= ceiling:
-                    ceiling, best_prices = most, prices
+                column, last = self._best_for(signed := problem.cast(np.append(1, -prices)), run)
                 if weights is not None:
                     totals = weights @ self._totals
-                    progress.advance(bound=float(gap := ceiling - totals[0]))
+                    progress.advance(bound=float(gap := self._ceiling - totals[0]))
                     is_new = not any(np.array_equal(column.rows, c.rows) for c in self._found)
                     helps = is_new and signed @ (column.totals - totals) > last.error_bound
                     if not helps or gap <= (tol or 0) / 2:
@@ -83,7 +82,7 @@ class Columns:
         )
         flow = Flow(*reduce(np.add, flows))
         likeliest = self._found[weights.argmax()].rows
-        return Mixture(flow, likeliest, totals[0], best_prices, ceiling, len(self._found) + 1)
+        return Mixture(flow, likeliest, totals[0], self._prices, self._ceiling, len(weights) + 1)
 
     def _mixed(self) -> tuple[Numbers, Numbers]:
         """The weights of the best mixture within the budgets, and its prices.
@@ -120,6 +119,21 @@ class Columns:
     def _best_for(self, weights: Numbers, run: Run) -> tuple[Column, Result]:
         """A best policy whose totals are all finite, and what the solver found."""
         problem = self._problem
+        column = self._column(best := self._solved(weights, run))
+        if column is None:  # A payoff with no weight does not keep a policy from idling for ever.
+            sizes = abs(problem.payoffs).max(axis=1)
+            nudges = _NUDGE * ((abs(weights) @ sizes) or 1) / np.where(sizes == 0, 1, sizes)
+            nudges[1:] *= -1
+            column = self._column(self._solved(problem.cast(weights + nudges), run))
+        if column is None:
+            raise NoValueError(
+                "the best policy at some prices never ends, and pays or spends for ever. "
+                "Give the model a discount below 1, or use average=True"
+            )
+        return column, best
+
+    def _solved(self, weights: Numbers, run: Run) -> Result:
+        problem = self._problem
         try:
             best = problem.best_for(weights, run)
         except NoValueError as fault:
@@ -127,18 +141,12 @@ class Columns:
                 f"budgets need totals that are finite even where a budget is broken, but {fault}. "
                 "For the long run, use average=True"
             ) from None
-        column = self._column(best)
-        if column is None:  # A payoff with no weight does not keep a policy from idling for ever.
-            sizes = abs(problem.payoffs).max(axis=1)
-            nudges = _NUDGE * ((abs(weights) @ sizes) or 1) / np.where(sizes == 0, 1, sizes)
-            nudges[1:] *= -1
-            column = self._column(problem.best_for(problem.cast(weights + nudges), run))
-        if column is None:
-            raise NoValueError(
-                "the best policy at some prices never ends, and pays or spends for ever. "
-                "Give the model a discount below 1, or use average=True"
-            )
-        return column, best
+        if weights[0] > 0:
+            most = (problem.from_start(best.values) + (best.error_bound or 0)) / weights[0]
+            prices = 0 - weights[1:] / weights[0]
+            if (ceiling := most + prices @ problem.limits) <= self._ceiling:
+                self._ceiling, self._prices = ceiling, prices
+        return best
 
     def _column(self, best: Result) -> Column | None:
         problem = self._problem

@@ -55,5 +55,5 @@ def _null_vector(matrix: Numbers) -> Numbers:
 
     entries = [fmpq(*each.as_integer_ratio()) for each in fractions(matrix).ravel()]
     basis, _ = fmpq_mat(*matrix.shape, entries).numer_denom()[0].nullspace()
-    vector = fractions([int(basis[k, 0]) for k in range(matrix.shape[1])])
+    vector = fractions(np.array([int(row[0]) for row in basis.tolist()], object))
     return np.asarray(vector / abs(vector).max())
