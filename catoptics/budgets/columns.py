@@ -7,18 +7,16 @@ prices joins them, until it is no better than the mixture. At any prices `λ >= 
 
 import math
 from fractions import Fraction
-from functools import reduce
-from typing import NamedTuple
 
 import numpy as np
 
-from catoptics.budgets.problem import Flow, Problem
+from catoptics.budgets.mixtures import Column, Mixture, mixed
+from catoptics.budgets.problem import Problem
 from catoptics.core.errors import BudgetError, NoValueError
 from catoptics.core.progress import Progress
-from catoptics.core.scalars import Numbers, Positions, Real, brief, fractions
+from catoptics.core.scalars import Numbers, Real, brief, fractions
 from catoptics.dp.solution import Result
 from catoptics.dp.solving import Run
-from catoptics.numerics.simplex import best_mixture
 from catoptics.semantics.tables.choice import rows_of
 
 _NUDGE = Fraction(1, 2**24)
@@ -28,92 +26,67 @@ _ROUNDING = 1e-12
 """The share of a cost's gross total by which floats may misjudge it."""
 
 
-class Column(NamedTuple):
-    """A deterministic policy."""
-
-    rows: Positions
-    totals: Numbers
-    gross: Numbers
-    """What it would spend if no cost were negative. That sets the rounding."""
-
-
-class Mixture(NamedTuple):
-    flow: Flow
-    likeliest: Positions
-    """The rows of the policy that has the most weight."""
-    total: Real
-    prices: Numbers
-    ceiling: Real
-    """What no policy within the budgets can beat."""
-    iterations: int
-
-
 class Columns:
     def __init__(self, problem: Problem) -> None:
         self._problem, self._limits = problem, fractions(problem.limits)
         self._found: list[Column] = []
-        self._ceiling: Real = math.inf
-        self._prices = 0 * problem.limits
-        """Those that gave the lowest ceiling."""
-
-    @property
-    def _totals(self) -> Numbers:
-        return np.stack([each.totals for each in self._found])
+        self.solves = 0
+        self.ceiling: Real = math.inf
+        """What no policy within the budgets can beat."""
+        self.prices = 0 * problem.limits
+        """Those that gave the ceiling."""
 
     def best(self, tol: float | None) -> Mixture:
-        problem, weights, prices, last = self._problem, None, self._prices, None
+        problem, mixture, prices, last = self._problem, None, self.prices, None
         with Progress("Pricing the budgets") as progress:
             while True:
-                run = Run(tol=tol / 8 if tol else None, start=last)
-                column, last = self._best_for(signed := problem.cast(np.append(1, -prices)), run)
-                if weights is not None:
-                    totals = weights @ self._totals
-                    progress.advance(bound=float(gap := self._ceiling - totals[0]))
+                weights = problem.cast(np.append(1, -prices))
+                column, last = self._best_for(weights, Run(tol=(tol or 0) / 8 or None, start=last))
+                if mixture is not None:
+                    progress.advance(bound=float(gap := self.ceiling - mixture.totals[0]))
                     is_new = not any(np.array_equal(column.rows, c.rows) for c in self._found)
-                    helps = is_new and signed @ (column.totals - totals) > last.error_bound
+                    helps = is_new and weights @ (column.totals - mixture.totals) > last.error_bound
                     if not helps or gap <= (tol or 0) / 2:
-                        break
+                        return mixture
                 self._found.append(column)
-                weights, prices = self._mixed()
-        flows = (
-            weight * np.stack(problem.flow(problem.taking(each.rows)))
-            for weight, each in zip(weights, self._found, strict=True)
-            if weight
-        )
-        flow = Flow(*reduce(np.add, flows))
-        likeliest = self._found[weights.argmax()].rows
-        return Mixture(flow, likeliest, totals[0], self._prices, self._ceiling, len(weights) + 1)
+                mixture, prices = self._mixed()
 
-    def _mixed(self) -> tuple[Numbers, Numbers]:
-        """The weights of the best mixture within the budgets, and its prices.
+    def _mixed(self) -> tuple[Mixture, Numbers]:
+        """The best mixture within the budgets, and its prices.
 
         While there is none, some weighted sum of the budgets is too small for every policy so far.
         The policy that spends least of that sum joins them.
         """
         problem = self._problem
         while True:
-            totals = fractions(self._totals)
-            weights, prices = best_mixture(totals[:, 0], (totals[:, 1:] - self._limits).T)
-            if weights is not None:
-                return problem.cast(weights), problem.cast(prices)
-            prices = prices / prices.max()
-            column, least, doubt = self._thriftiest(problem.cast(prices))
+            mixture, prices = mixed(problem, self._found, self._limits)
+            if mixture is not None:
+                return mixture, problem.cast(prices)
+            # A rough solve mostly finds such a policy. Only a close one shows that there is none.
+            rough = min(self._overspent(each, prices) for each in self._found) / 100
+            for tol in [float(rough), 0] if problem.is_float else [0]:
+                column, least, doubt = self._thriftiest(problem.cast(prices), tol)
+                if (over := self._overspent(column, prices)) <= 0:
+                    break
             self._found.append(column)
-            if (over := prices @ (fractions(column.totals[1:]) - self._limits)) <= 0:
+            if over <= 0:
                 continue
-            gross = column.gross + abs(problem.limits)
+            gross = abs(problem.payoffs[1:, column.rows]) @ problem.counted(column.flow)
+            gross = fractions(gross + abs(problem.limits))
             if not problem.is_float or over > doubt + _ROUNDING * (prices @ gross):
                 raise self._refusal(problem.cast(prices), least, doubt)
             # It misses only by rounding, so give each budget its share of that.
-            gross = fractions(gross) + (not gross.any())
             self._limits = self._limits + gross * (over / (prices @ gross))
 
-    def _thriftiest(self, prices: Numbers) -> tuple[Column, Real, float]:
+    def _overspent(self, column: Column, prices: Numbers) -> Fraction:
+        return Fraction(prices @ (fractions(column.totals[1:]) - self._limits))
+
+    def _thriftiest(self, prices: Numbers, tol: float = 0) -> tuple[Column, Real, float]:
         """The policy that spends least at these prices, that least amount, and its error bound."""
         problem, rewards = self._problem, abs(self._problem.payoffs[0]).max()
         # The model's own payoffs are cancelled, and their rounding must not drown the costs.
         scale = (rewards or 1) / (abs(prices @ problem.payoffs[1:]).max() or 1)
-        column, best = self._best_for(np.append(0, -scale * prices), Run())
+        column, best = self._best_for(np.append(0, -scale * prices), Run(tol=scale * tol or None))
         return column, 0 - problem.from_start(best.values) / scale, best.error_bound / scale
 
     def _best_for(self, weights: Numbers, run: Run) -> tuple[Column, Result]:
@@ -134,6 +107,7 @@ class Columns:
 
     def _solved(self, weights: Numbers, run: Run) -> Result:
         problem = self._problem
+        self.solves += 1
         try:
             best = problem.best_for(weights, run)
         except NoValueError as fault:
@@ -144,16 +118,12 @@ class Columns:
         if weights[0] > 0:
             most = (problem.from_start(best.values) + (best.error_bound or 0)) / weights[0]
             prices = 0 - weights[1:] / weights[0]
-            if (ceiling := most + prices @ problem.limits) <= self._ceiling:
-                self._ceiling, self._prices = ceiling, prices
+            if (ceiling := most + prices @ problem.limits) <= self.ceiling:
+                self.ceiling, self.prices = ceiling, prices
         return best
 
     def _column(self, best: Result) -> Column | None:
-        problem = self._problem
-        rows = rows_of(problem.model.read_policy(best.policy))
-        if (totals := problem.totals(flow := problem.flow(problem.taking(rows)))) is None:
-            return None
-        return Column(rows, totals, abs(problem.payoffs[1:]) @ problem.counted(flow))
+        return Column.of(self._problem, rows_of(self._problem.model.read_policy(best.policy)))
 
     def _refusal(self, prices: Numbers, least: Real, doubt: float) -> Exception:
         problem, names = self._problem, self._problem.names

@@ -9,7 +9,7 @@ import numpy as np
 
 from catoptics.categories.mark import Mark
 from catoptics.core.arrows import SomeArrow
-from catoptics.core.errors import ModelError, WiringError
+from catoptics.core.errors import ConvergenceError, ModelError, WiringError
 from catoptics.core.scalars import (
     Numbers,
     Positions,
@@ -24,7 +24,7 @@ from catoptics.core.scalars import (
 from catoptics.core.tables import Payoff, constant, places, require_finite, tabulate
 from catoptics.dp.average import solve_gains, undiscounted
 from catoptics.dp.problems import solved
-from catoptics.dp.solution import Result
+from catoptics.dp.solution import Optimum, Result
 from catoptics.dp.solving import Run
 from catoptics.models.pairs import check_model
 from catoptics.models.stages import stage
@@ -102,9 +102,14 @@ class Problem:
         step, extra = self.model.step, weights @ self.payoffs - self.payoffs[0]
         before = Mark.id(step.dom.forward)
         priced = (stage(before, extra) if step.sign > 0 else stage(before, cost=-extra)) >> step
-        if self.is_average:
-            return solve_gains(Tables.of(priced, BEST), Run(tol=run.tol))
-        return solved(priced, run)
+        try:
+            if self.is_average:
+                return solve_gains(Tables.of(priced, BEST), Run(tol=run.tol))
+            return solved(priced, run)
+        except ConvergenceError as failure:
+            if not (run.tol and isinstance(failure.best, Optimum)):
+                raise
+            return failure.best  # Its bound still holds, and the final one is what must meet `tol`.
 
     def from_start(self, values: Numbers) -> Real:
         """The mean of some values that `solve` or `evaluate` gave, with more being better."""

@@ -6,9 +6,10 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from catoptics.budgets.columns import Columns, Mixture
+from catoptics.budgets.columns import Columns
+from catoptics.budgets.mixtures import Mixture
 from catoptics.budgets.problem import Budget, Problem
-from catoptics.budgets.vertices import at_a_vertex
+from catoptics.budgets.vertices import simplest_first
 from catoptics.categories.mark import Mark, MarkCat
 from catoptics.core.arrows import Arrow
 from catoptics.core.display import short
@@ -73,36 +74,38 @@ def solve_constrained(
     """
     check_tolerance(tol)
     problem = Problem(step, budgets, start, average, in_floats=bool(tol))
-    mixture = Columns(problem).best(tol)
-    plain = problem.chances(mixture.flow, mixture.likeliest)
-    for chances in at_a_vertex(problem, plain), plain:
-        if (spent := _spending(problem, mixture, chances)) is not None:
+    mixture = (columns := Columns(problem)).best(tol)
+    floor = mixture.totals[0]
+    if problem.is_float:  # A simpler policy may lose by rounding, or a little of the tolerance.
+        floor -= max((tol or 0) / 8, 64 * EPSILON * abs(floor))
+    for chances in simplest_first(problem, mixture, floor):
+        if (spent := _spending(problem, chances, floor)) is not None:
             break
     else:
-        raise _unattained(problem, mixture, plain)
+        raise _unattained(problem, mixture, chances)
     policy = problem.model.write_policy(problem.layer(chances))
     assert isinstance(policy, Arrow)
     own = evaluate_average(step, policy) if average else evaluate(step, policy)
     total = problem.from_start(own.values)
     # Rounding may overspend a little, and so buy a little more than the optimum.
-    bound = abs(mixture.ceiling - total) + mixture.prices @ np.maximum(spent - problem.limits, 0)
+    bound = abs(columns.ceiling - total) + columns.prices @ np.maximum(spent - problem.limits, 0)
     if problem.is_float:
-        sizes = abs(total) + mixture.prices @ abs(problem.limits)
+        sizes = abs(total) + columns.prices @ abs(problem.limits)
         bound += own.error_bound + 4 * EPSILON * sizes
-    spent, prices = (tuple(each.tolist()) for each in (spent, mixture.prices))
+    spent, prices = (tuple(each.tolist()) for each in (spent, columns.prices))
     total, bound = number(step.sign * total + 0), rounded_up(bound)
-    kept = ConstrainedSolution(policy, total, spent, prices, bound, mixture.iterations)
+    kept = ConstrainedSolution(policy, total, spent, prices, bound, columns.solves)
     if tol is not None and bound > tol:
         raise short_of(tol, "floats", kept)
     return kept
 
 
-def _spending(problem: Problem, mixture: Mixture, chances: Numbers) -> Numbers | None:
-    """What this policy spends, unless it does worse than the mixture that it was made from."""
+def _spending(problem: Problem, chances: Numbers, floor: Real) -> Numbers | None:
+    """What this policy spends, unless it breaks a budget or earns less than `floor`."""
     if (totals := problem.totals(flow := problem.flow(chances))) is None:
         return None
     doubts = _DOUBT * abs(problem.payoffs) @ problem.counted(flow) if problem.is_float else 0
-    misses = np.append(mixture.total - totals[0], totals[1:] - problem.limits)
+    misses = np.append(floor - totals[0], totals[1:] - problem.limits)
     return None if (misses > doubts).any() else totals[1:]
 
 
@@ -110,7 +113,7 @@ def _unattained(problem: Problem, mixture: Mixture, chances: Numbers) -> Excepti
     """A process cannot both settle in a class and pass through it, unless it remembers which."""
     loop, states = problem.backup.after(problem.layer(chances)), problem.model.states
     labels = graphs.closed_classes(loop.moves, loop.is_leaky)
-    labels[states.sum(mixture.flow.staying) == 0] = -1
+    labels[states.sum(mixture.flow(problem).staying) == 0] = -1
     if labels.max() < 0:
         return ConvergenceError("floats cannot hold the occupancy of this model. Use fractions")
     named = []
@@ -118,7 +121,7 @@ def _unattained(problem: Problem, mixture: Mixture, chances: Numbers) -> Excepti
         members = np.flatnonzero(labels == label)
         some = ", ".join(map(repr, problem.model.pairs.states.labels(members[:4])))
         named.append(f"{{{some}{', ...' * (len(members) > 4)}}}")
-    optimum = brief(problem.model.step.sign * mixture.total)
+    optimum = brief(problem.model.step.sign * mixture.totals[0])
     return ModelError(
         f"the optimum is {optimum}, but no stationary policy was found that attains it. It draws "
         f"once whether to settle in {' or '.join(named)}, and a policy that draws at each visit "

@@ -1,32 +1,59 @@
-"""Making a policy randomise in no more states than there are budgets.
+"""Making a policy draw in no more states than there are budgets, at no loss."""
 
-Take one more of its spare actions than there are budgets. Moving towards each of them changes the
-flow in some direction, and some combination of those directions leaves all spending as it is.
-Follow that, the way that earns no less, until an action loses all its chance.
-"""
+from collections.abc import Iterator
 
 import numpy as np
 
+from catoptics.budgets.mixtures import Column, Mixture, mixed
 from catoptics.budgets.problem import Problem
-from catoptics.core.scalars import Numbers, Positions, fractions
+from catoptics.core.scalars import Numbers, Positions, Real, fractions
 
 MOST_SPARE = 100
-"""Spare actions up to which they are removed. Each takes a few linear solves."""
+"""Spare actions up to which they are removed one by one. Each takes a few linear solves."""
 
 
-def at_a_vertex(problem: Problem, chances: Numbers) -> Numbers:
-    states, count = problem.model.states, len(problem.limits)
-    for _ in range(MOST_SPARE):
-        flow, mains = problem.flow(chances), states.argmax(chances)
-        mass, chances = problem.counted(flow), problem.chances(flow, mains)
+def simplest_first(problem: Problem, mixture: Mixture, floor: Real) -> Iterator[Numbers]:
+    """Policies that should do as the mixture does, or earn `floor`. The last is the plain one."""
+    closer = _bisected(problem, mixture, floor)
+    flow, mains = closer.flow(problem), closer.likeliest
+    for _ in range(MOST_SPARE + 1):
+        chances, mass = problem.chances(flow, mains), problem.counted(flow)
+        mains = problem.model.states.argmax(chances)
         spare = np.setdiff1d(np.flatnonzero(mass > 0), mains)
-        if not count < len(spare) <= MOST_SPARE:
+        if not len(problem.limits) < len(spare) <= MOST_SPARE:
             break
-        chances = _with_one_fewer(problem, chances, mass, spare[: count + 1])
-    return chances
+        flow = problem.flow(
+            _with_one_fewer(problem, chances, mass, spare[: len(problem.limits) + 1])
+        )
+    yield chances
+    yield problem.chances(mixture.flow(problem), mixture.likeliest)
+
+
+def _bisected(problem: Problem, mixture: Mixture, floor: Real) -> Mixture:
+    """Between two policies lies a path that changes one state at a time. Mix two neighbours."""
+    while len(mixture.columns) == 2:
+        one, two = mixture.columns
+        # Where a policy never comes, its action may as well be the other's.
+        one = one._replace(rows=np.where(np.add(*one.flow) > 0, one.rows, two.rows))
+        two = two._replace(rows=np.where(np.add(*two.flow) > 0, two.rows, one.rows))
+        if len(apart := np.flatnonzero(one.rows != two.rows)) < 2:
+            break
+        is_early = np.arange(len(one.rows)) < apart[len(apart) // 2]
+        if (middle := Column.of(problem, np.where(is_early, one.rows, two.rows))) is None:
+            break
+        halves = (mixed(problem, [end, middle], problem.limits)[0] for end in (one, two))
+        if not (good := [half for half in halves if half and half.totals[0] >= floor]):
+            break
+        mixture = max(good, key=lambda half: half.totals[0])
+    return mixture
 
 
 def _with_one_fewer(problem: Problem, chances: Numbers, mass: Numbers, spare: Positions) -> Numbers:
+    """There is one more of these spare actions than there are budgets.
+
+    Moving towards each changes the flow in some direction, so some combination of the directions
+    spends nothing. Follow it, the way that earns no less, until an action loses all its chance.
+    """
     states, owners = problem.model.states, problem.model.states.owners
 
     def towards(row: int) -> Numbers:
