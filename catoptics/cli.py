@@ -127,6 +127,7 @@ def _parser() -> _Parser:
         "model", help="an example's name, a CSV or .pomdp file, or a Gymnasium id such as Taxi-v4"
     )
     option("-d", "--discount", help="such as 0.9 or 9/10; 1 means the total reward")
+    option("--average", action="store_true", help="the average reward per step, with no discount")
     option("--tol", type=float, help="an error to settle for; by default, the least possible")
     option("--time-limit", type=float, metavar="SECONDS", help="how long to search a .pomdp file")
     option("--horizon", type=int, metavar="PERIODS", help="solve a .pomdp file for so many periods")
@@ -205,7 +206,8 @@ def _solve(options: argparse.Namespace) -> None:
     file = _pomdp_file(options)
     step, discount = (file.step, file.discount) if file else _model(options)
     report = _report(options, step, file)
-    summary = f"{options.model} at discount {discount}: {report.summary}"
+    criterion = "on average per step" if options.average else f"at discount {discount}"
+    summary = f"{options.model} {criterion}: {report.summary}"
     with replacing(output or sys.stdout) as text:
         if form == "csv":
             co.write_csv(report.result, text)
@@ -226,7 +228,8 @@ def _pomdp_file(options: argparse.Namespace) -> PomdpFile | None:
         raise UsageError(
             f"--set, --risk, --rewards, --column and --ignore are not for {options.model}"
         )
-    given = None if options.discount is None else float(_number("the discount", options.discount))
+    discount = _discount(options.discount, options.average)
+    given = None if discount is None else float(_number("the discount", discount))
     return co.read_pomdp(
         options.model, given, normalise=options.normalise, encoding=options.encoding
     )
@@ -237,9 +240,9 @@ def _report(options: argparse.Namespace, step: AnyModel, file: PomdpFile | None)
         if options.time_limit is not None or options.horizon is not None:
             raise UsageError("--time-limit and --horizon are for a .pomdp file with observations")
         choice = co.Best() if options.logit is None else co.Logit(options.logit)
-        return reports.of_states(step, options.tol, choice)
-    if options.logit is not None:
-        raise UsageError("--logit is for a model whose state is seen")
+        return reports.of_states(step, options.tol, choice, options.average)
+    if options.logit is not None or options.average:
+        raise UsageError("--logit and --average are for a model whose state is seen")
     if options.horizon is None:
         return reports.of_controller(file, options.tol, options.time_limit)
     if options.horizon < 1 or options.tol is not None or options.time_limit is not None:
@@ -247,12 +250,18 @@ def _report(options: argparse.Namespace, step: AnyModel, file: PomdpFile | None)
     return reports.of_horizon(file, options.horizon)
 
 
+def _discount(given: str | None, is_average: bool) -> str | None:
+    if is_average and given is not None and _number("the discount", given) != 1:
+        raise UsageError(f"--average does not discount, so leave out the discount {given}")
+    return given or "1" if is_average else given
+
+
 def _model(options: argparse.Namespace) -> tuple[AnyModel, co.Scalar]:
     """The model that the options name, and its discount."""
     name, settings = options.model, dict(map(_setting, options.set))
     if options.discount is not None and "discount" in settings:
         raise UsageError("the discount is given twice, by --discount and by --set")
-    discount = settings.pop("discount", options.discount)
+    discount = _discount(settings.pop("discount", options.discount), options.average)
     columns = dict(map(_column, options.column)) | dict.fromkeys(options.ignore)
     is_example = (example := name.replace("-", "_")) in EXAMPLES
     is_file = Path(name).exists() or not re.fullmatch(r"[\w.:/-]+-v\d+", name)
@@ -273,7 +282,7 @@ def _model(options: argparse.Namespace) -> tuple[AnyModel, co.Scalar]:
             + (f"Did you mean {near[0]}?" if near else f"The examples are {', '.join(EXAMPLES)}")
         )
     if not discount:
-        raise UsageError(f"{name} needs a discount, such as --discount 0.9")
+        raise UsageError(f"{name} needs a discount, such as --discount 0.9, or --average")
     exact = _number("the discount", discount)
     discount = float(exact) if "." in discount else exact
     if is_file:

@@ -150,3 +150,14 @@ def test_help(run, capsys):
     with pytest.raises(SystemExit, match="0"):
         run("solve --help")
     assert "windy_gridworld" in capsys.readouterr().out
+
+
+def test_the_average_reward(run):
+    status, out, _ = run("solve forest --average")
+    assert status == 0 and out.splitlines()[1].split()[:4] == ["0", "wait", "3.24", "81/25"]
+    [row] = json.loads(run("solve model.csv --average --format json")[1])["states"]
+    assert (row["action"], row["exact_gain"], row["bias"]) == ("cheap", "1", 0)
+    header = run("solve robot --average --logit 1")[1].splitlines()[0]
+    assert header.split() == ["state", "action", "gain", "bias", "chance"]
+    status, _, error = run("solve model.csv --average --discount 0.9")
+    assert status == 2 and "leave out the discount" in error

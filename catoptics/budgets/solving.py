@@ -10,7 +10,7 @@ from catoptics.budgets.columns import Columns
 from catoptics.budgets.mixtures import Mixture
 from catoptics.budgets.problem import Budget, Problem
 from catoptics.budgets.vertices import simplest_first
-from catoptics.categories.mark import Mark, MarkCat
+from catoptics.categories.mark import MarkCat
 from catoptics.core.arrows import Arrow
 from catoptics.core.display import short
 from catoptics.core.errors import ConvergenceError, ModelError
@@ -18,6 +18,7 @@ from catoptics.core.scalars import EPSILON, Numbers, Real, brief, number
 from catoptics.dp.average import evaluate_average
 from catoptics.dp.criteria.discounted import rounded_up
 from catoptics.dp.methods import evaluate
+from catoptics.dp.solution import with_chances
 from catoptics.dp.solving import check_tolerance, short_of
 from catoptics.models.stages import Model
 from catoptics.numerics import graphs
@@ -46,12 +47,7 @@ class ConstrainedSolution(Generic[X, A]):
 
     def columns(self) -> dict[str, Sequence[object]]:
         """The policy as a table, one row for each action that has a chance."""
-        chances = Mark.matrix(self.policy)
-        return {
-            "state": self.policy.dom.labels(chances.rows),
-            "action": self.policy.cod.labels(chances.columns),
-            "chance": chances.weights.tolist(),
-        }
+        return with_chances({"state": tuple(self.policy.dom)}, self.policy)
 
     def __repr__(self) -> str:
         accuracy = f"error bound {self.error_bound:.2g}" if self.error_bound else "exact"

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
+from catoptics.core.arrows import Arrow
 from catoptics.core.display import clipped, short
 from catoptics.core.scalars import Real
-from catoptics.dp.solution import Evaluation, Optimum
+from catoptics.dp.solution import Evaluation, Optimum, with_chances
 from catoptics.models.pairs import Choice
 from catoptics.optics.costates import K
 
@@ -54,6 +55,7 @@ class LongRun(Gains[X], Optimum[X, A, P]):
         return super()._row(state) | {"action": clipped(str(self.policy(state)))}
 
     def columns(self) -> dict[str, Sequence[object]]:
-        if not isinstance(self.policy, Choice):
-            return super().columns()
-        return super().columns() | {"action": self.policy.pairs.actions_at(self.policy.rows)}
+        if isinstance(self.policy, Choice):
+            return super().columns() | {"action": self.policy.pairs.actions_at(self.policy.rows)}
+        assert isinstance(self.policy, Arrow)
+        return with_chances(super().columns(), self.policy)

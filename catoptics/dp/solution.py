@@ -294,6 +294,18 @@ def _clipped(values: Numbers) -> Numbers:
     return np.where(values == np.inf, edge, np.where(values == -np.inf, -edge, finite))
 
 
+def with_chances(
+    table: dict[str, Sequence[object]], policy: Arrow[MarkCat, X, A]
+) -> dict[str, Sequence[object]]:
+    """A table of the states, with a row for each action that the policy may take in each."""
+    chances = Mark.matrix(policy)
+    owners = chances.rows.tolist()
+    return {name: [cells[k] for k in owners] for name, cells in table.items()} | {
+        "action": policy.cod.labels(chances.columns),
+        "chance": chances.weights.tolist(),
+    }
+
+
 Result: TypeAlias = Optimum[object, object, UserPolicy]
 """Inside the solvers, where the types of states and actions are forgotten."""
 

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from catoptics import hidden
 from catoptics.core.arrows import Sense
+from catoptics.dp.average import solve_average
 from catoptics.dp.methods import solve
 from catoptics.interop import results
 from catoptics.interop.pomdp import PomdpFile
@@ -29,8 +30,8 @@ class Report(NamedTuple):
     readable: Callable[[], Iterable[str]]
 
 
-def of_states(step: Model[X, A], tol: float | None, choice: ChoiceRule) -> Report:
-    best = solve(step, tol=tol, choice=choice)
+def of_states(step: Model[X, A], tol: float | None, choice: ChoiceRule, is_average: bool) -> Report:
+    best = (solve_average if is_average else solve)(step, tol=tol, choice=choice)
     summary = (
         f"{_goal(step.sense)}s of {len(best.states):,} states, "
         f"error bound {results.rounded_up(best.error_bound)}"

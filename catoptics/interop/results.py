@@ -30,11 +30,15 @@ class Result(Protocol):
 def result_columns(result: Result) -> dict[str, Sequence[object]]:
     """A result's columns. Rational numbers are given as decimals, and again exactly as text."""
     columns = dict(result.columns())
-    for name in columns.keys() & {"value", "mass"}:
+    for name in _amounts(columns):
         if is_rational(numbers(columns[name])):
             columns[f"exact_{name}"] = list(map(number_cell, columns[name]))
             columns[name] = list(map(_decimal, columns[name]))
     return columns
+
+
+def _amounts(columns: Mapping[str, object]) -> list[str]:
+    return [name for name in ("value", "mass", "gain", "bias") if name in columns]
 
 
 def _decimal(value: Any) -> float | Decimal:
@@ -55,17 +59,20 @@ def rounded_up(bound: float) -> str:
 
 def readable(best: Result) -> Iterator[str]:
     columns: dict[str, Any] = result_columns(best)
-    cells = {name: columns[name] for name in ("state", "action", "value")}
+    cells = {name: columns[name] for name in ("state", "action")}
+    for name in (amounts := _amounts(columns)):
+        cells[name] = columns[name]
+        if max(map(len, columns.get(f"exact_{name}", [])), default=99) <= _LONGEST_FRACTION:
+            cells["exactly" if len(amounts) == 1 else f"exact {name}"] = columns[f"exact_{name}"]
     if "chance" in columns:
         cells["chance"] = [f"{float(chance):.10g}" for chance in columns["chance"]]
-    if max(map(len, columns.get("exact_value", [])), default=99) <= _LONGEST_FRACTION:
-        cells["exactly"] = columns["exact_value"]
     return aligned(cells)
 
 
 def aligned(columns: Mapping[str, Sequence[object]]) -> Iterator[str]:
+    amounts = _amounts(columns)
     cells = {
-        name: [f"{cell:.10g}" if name == "value" else _printable(cell) for cell in column]
+        name: [f"{cell:.10g}" if name in amounts else _printable(cell) for cell in column]
         for name, column in columns.items()
     }
     widths = [max(len(name), *map(len, column)) for name, column in cells.items()]

@@ -145,7 +145,9 @@ def test_a_large_model_with_many_gains():
     n = 1000
     rows = [(x, "walk", x + move, 0.5, 7.0) for x in range(1, n) for move in (-1, 1)]
     rows += [(x, "stay", x, 1.0, {0: 0, n: 1}.get(x, 0.3)) for x in range(n + 1)]
-    long = co.solve_average(co.from_transitions(rows))
+    rows += [(x, a, x + 1, 1.0, 0.0) for x in range(-600, -1) for a in ("walk", "run")]
+    long = co.solve_average(co.from_transitions([*rows, (-1, "walk", n // 2, 1.0, 0.0)]))
+    assert long.gain(-600) == pytest.approx(long.gain(n // 2))
     wanted = {x: F(3, 10) + F(7, 10) * F(x - 1, n - 1) for x in range(1, n + 1)} | {0: 0}
     assert gap(long.gain, wanted) <= long.error_bound < 1e-8
     assert (long.policy(1), long.policy(2)) == ("stay", "walk")

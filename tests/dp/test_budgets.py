@@ -12,6 +12,7 @@ from scipy.optimize import linprog
 
 import catoptics as co
 from catoptics import Budget, risk
+from catoptics.examples.queue import energy, queue
 from tests import reference
 from tests.benchmarks import workloads
 from tests.reference import exact
@@ -124,6 +125,14 @@ def test_a_larger_model_agrees_with_highs(discount, tol):
     assert abs(kept.total - wanted) <= kept.error_bound + 1e-8
     assert kept.error_bound <= (tol or 1e-9) and kept.spent == pytest.approx(limits, rel=1e-3)
     assert len(kept.columns()["state"]) <= 152
+
+
+def test_the_queue_agrees_with_highs():
+    step, jobs = queue(), np.repeat(np.arange(11), 2)
+    moves = co.K(step).operator.moves.array().astype(float)
+    wanted = by_highs(moves, -jobs, np.tile([[0, 1]], 11), [0.2], np.eye(11)[0], None)
+    kept = co.solve_constrained(step, [energy(F(1, 5))], start=0, average=True)
+    assert kept.total == pytest.approx(-wanted) and kept.error_bound == 0
 
 
 def test_ties_in_every_state_leave_one_that_draws():

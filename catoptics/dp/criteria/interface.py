@@ -29,7 +29,7 @@ class Estimate(Generic[V, P]):
 
     @property
     def error_bound(self) -> float:
-        return max(-self.low, self.high)
+        return max(self.high, -self.low)
 
 
 class Criterion(ABC, Generic[V, P]):

@@ -7,10 +7,12 @@ on these has the greatest gain, and among such policies the greatest bias (Veino
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from catoptics.core.errors import ConvergenceError
 from catoptics.core.scalars import EPSILON, Mask, Numbers, Positions
 from catoptics.dp import algorithms
 from catoptics.dp.criteria.average import Average, Rate
@@ -20,6 +22,9 @@ from catoptics.dp.criteria.total import Total
 from catoptics.numerics.layers import Layer, size
 from catoptics.semantics.tables.choice import BEST, picking, rows_of
 from catoptics.semantics.tables.tables import Tables
+
+_CLOSE = 1e-11
+"""The share of the gain within which a bound is not worth narrowing."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,27 +101,42 @@ class Multichain(Average):
         def excess(side: Tables, is_free: Mask, sign: int) -> float:
             is_kept, never = is_free | is_chosen, np.zeros(len(model.states), bool)
             side = side if is_kept.all() else side.restricted(is_kept, never)
-            rows = np.flatnonzero(is_chosen[is_kept])
-            return _excess(replace(side, choice=BEST), rows, sign * series.gain, sign * series.bias)
+            side, rows = replace(side, choice=BEST, rows=None), np.flatnonzero(is_chosen[is_kept])
+            return _excess(side, rows, series.classes >= 0, sign * series.gain, sign * series.bias)
 
         low = -excess(replace(model, backup=model.backup.negated), ~is_ours, -1)
         return replace(estimate, low=low, high=excess(model, is_ours, 1))
 
 
-def _excess(model: Tables, rows: Positions, gain: Numbers, bias: Numbers) -> float:
+def _excess(
+    model: Tables, rows: Positions, is_recurrent: Mask, gain: Numbers, bias: Numbers
+) -> float:
     """The most by which any policy's gain can exceed `gain`, which is that of these rows.
 
-    Every run settles in an end component, and there earns no more than Odoni's bound for it. On the
-    way it can raise `gain` by no more than the best total of `P gain - gain`: a total reward.
+    Every run settles in an end component, and there earns no more than Odoni's bound for it. So let
+    each offer to stop and pay that bound, and let nothing else pay: that is a total reward.
     """
     backup, states = model.backup, model.states
     shaped = backup.shaped(bias, states.spread(bias))
     ceilings = shaped(backup.zeros()) + 2 * backup.rounding * shaped.gross(backup.zeros())
-    slack, spread = 4 * EPSILON * size(gain), float(np.ptp(gain))
-    if (anywhere := float(ceilings.max() - gain.min())) <= 1e-11 * size(gain):
-        return max(anywhere, 0) + slack
-    drifting = Total(replace(model, backup=backup.paying(None)))
-    level = drifting.levelled(gain)
-    settled = float((ceilings - states.spread(level))[drifting.idle[1]].max())
-    drift = spread and min(spread, drifting.total_advantage(level, rows) + size(level - gain))
-    return max(min(anywhere, settled + drift), 0) + slack
+
+    def above(most: Numbers | float) -> float:
+        return max(float((most - gain).max()), 0) + 8 * EPSILON * size(gain)
+
+    if (anywhere := above(ceilings.max())) <= _CLOSE * size(gain):
+        return anywhere
+    unpaid = Total(replace(model, backup=backup.paying(None)))
+    may_stop = states.max(stays := unpaid.idle[1])
+    offers = unpaid.levelled(states.max(np.where(stays, ceilings, -np.inf)))[may_stop]
+    if (anywhere := above(offers.max())) <= _CLOSE * size(gain) or not np.ptp(offers):
+        return anywhere
+    stopping = unpaid.model.restricted(np.ones(len(stays), bool), may_stop)
+    stops, paid = stopping.states.starts[:-1], np.zeros(stopping.backup.shape[0])
+    base = offers.min() - np.ptp(offers)  # Each offer must beat never stopping, which pays 0.
+    paid[stops[may_stop]] = offers - base
+    goal = Total(replace(stopping, backup=stopping.backup.paying(paid)))
+    policy = picking(np.where(is_recurrent, stops, rows + may_stop.cumsum()), len(paid))
+    with suppress(ConvergenceError):
+        *_, best = algorithms.policy_iteration(goal, backup.zeros(), policy)
+        return min(anywhere, above(base + best.value + best.error_bound))
+    return anywhere
