@@ -1,5 +1,6 @@
 """A model with budgets: the best policy at given prices, and what any policy earns and spends."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
 from fractions import Fraction
@@ -74,7 +75,7 @@ class Problem:
         in_floats: bool,
     ) -> None:
         self.model = model = _linear(step, is_average)
-        given, legal = _listed(budgets), model.pairs.legal
+        given, legal = _listed(budgets), model.step.dom.forward
         self.names = [each.name or f"budgets[{k}]" for k, each in enumerate(given)]
         first = starting(model.pairs.states, start)
         parts = [first.array()[0], model.backup.payments]
@@ -182,6 +183,6 @@ def _listed(budgets: Iterable[Budget[X, A]]) -> list[Budget[X, A]]:
 
 def _limit(budget: Budget[X, A], name: str) -> Real:
     limit: Real = constant(budget.at_most, f"at_most of {name}")
-    if is_float(limit) and not np.isfinite(limit):
+    if is_float(limit) and not math.isfinite(limit):
         raise ModelError(f"at_most of {name} is {limit}. Give a finite number, or leave it out")
     return limit

@@ -88,9 +88,9 @@ def solve_constrained(
     if problem.is_float:
         sizes = abs(total) + columns.prices @ abs(problem.limits)
         bound += own.error_bound + 4 * EPSILON * sizes
-    spent, prices = (tuple(each.tolist()) for each in (spent, columns.prices))
+    amounts, prices = (tuple(each.tolist()) for each in (spent, columns.prices))
     total, bound = number(step.sign * total + 0), rounded_up(bound)
-    kept = ConstrainedSolution(policy, total, spent, prices, bound, columns.solves)
+    kept = ConstrainedSolution(policy, total, amounts, prices, bound, columns.solves)
     if tol is not None and bound > tol:
         raise short_of(tol, "floats", kept)
     return kept

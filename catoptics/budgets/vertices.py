@@ -81,6 +81,6 @@ def _null_vector(matrix: Numbers) -> Numbers:
     from flint import fmpq, fmpq_mat
 
     entries = [fmpq(*each.as_integer_ratio()) for each in fractions(matrix).ravel()]
-    basis, _ = fmpq_mat(*matrix.shape, entries).numer_denom()[0].nullspace()
+    basis, _ = fmpq_mat(len(matrix), matrix.shape[1], entries).numer_denom()[0].nullspace()
     vector = fractions(np.array([int(row[0]) for row in basis.tolist()], object))
     return np.asarray(vector / abs(vector).max())
