@@ -1,7 +1,7 @@
 """The points at which a function is compared with the formula that was read from it.
 
-An unknown cannot refuse `isinstance`, nor a test on what SymPy has made of it, such as
-`Min(x, 10) == 10`. A branch of that kind shows at some scale, or near a number in the function.
+Python tells an unknown nothing of `type(x) is float`, nor of a bare `if` on what SymPy has made of
+it. A branch of that kind shows at some scale, or near a number in the function.
 
 >>> sorted(Reach(lambda x, limit=250: 0.5 if x > limit else x).constants)
 [0.5, 250.0]
@@ -104,7 +104,7 @@ def _held_by(held: object) -> Iterable[object]:
     if isinstance(held, tuple | list | set | frozenset | dict):
         return islice(held.values() if isinstance(held, dict) else held, _MOST_ENTRIES)
     owner = held if isinstance(held, type) else type(held)
-    if _is_library(owner.__module__):
+    if is_library(owner.__module__):
         return [getattr(held, "__self__", None)]
     attributes = getattr(held, "__dict__", None)
     return [owner, *attributes.values()] if isinstance(attributes, Mapping) else [owner]
@@ -119,7 +119,7 @@ def _named_by(function: FunctionType) -> Iterator[object]:
             yield cell.cell_contents
         except ValueError:  # The variable is not yet assigned.
             continue
-    if not _is_library(function.__module__):
+    if not is_library(function.__module__):
         names = list(_names(function.__code__))
         for value in _among(function.__globals__, names):
             yield value
@@ -140,5 +140,5 @@ def _among(scope: Mapping[str, object], names: list[str]) -> list[object]:
     return [scope[name] for name in names if name in scope]
 
 
-def _is_library(module: str | None) -> bool:
+def is_library(module: str | None) -> bool:
     return str(module).partition(".")[0] in _LIBRARIES

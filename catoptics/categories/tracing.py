@@ -5,7 +5,7 @@ and on plain floats to see that nothing was missed.
 
 >>> trace(lambda numbers: [(x := next(numbers)) / x], Unknown).expressions
 [1]
->>> trace(lambda numbers: [float(isinstance(next(numbers), float))], Unknown)
+>>> trace(lambda numbers: [float(type(next(numbers)) is float)], Unknown)
 Traceback (most recent call last):
 catoptics.core.errors.UndecidedError: a function departs from its formula at (0.0,)
 """

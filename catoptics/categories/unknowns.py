@@ -16,10 +16,11 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import partial
-from typing import TYPE_CHECKING, NoReturn, cast
+from types import FrameType
+from typing import TYPE_CHECKING, NoReturn, Self, cast
 
 import numpy as np
 
@@ -29,7 +30,7 @@ from catoptics.core.errors import UndecidedError
 from catoptics.core.scalars import Real, is_float, is_symbolic, number
 
 if TYPE_CHECKING:
-    from sympy import Expr
+    from sympy import Expr, Symbol
 
 
 @dataclass
@@ -37,8 +38,21 @@ class Record:
     """What a function has done with its unknowns."""
 
     has_looked: bool = False
-    has_used_sympy: bool = False
-    """If so, it may have looked at what SymPy gave back, which nothing records."""
+    lent: set[Symbol] = field(default_factory=set)
+    """The unknowns that it has given to SymPy, whose results refuse nothing."""
+
+    def lend(self, expression: Expr) -> None:
+        self.lent |= {symbol for symbol in expression.free_symbols if symbol.is_Dummy}
+        if self.lent:
+            sys.settrace(self._on_call)
+
+    def _on_call(self, frame: FrameType, *_: object) -> None:
+        """SymPy's `==` and `hash` go by spelling, so `floor(x) == 3` would hide a branch."""
+        if frame.f_code.co_name in ("__eq__", "__ne__", "__hash__") and _is_users(frame.f_back):
+            from sympy import Basic
+
+            operands = frame.f_locals.values()
+            self.has_looked |= any(isinstance(x, Basic) and x.has(*self.lent) for x in operands)
 
 
 _RECORD: ContextVar[Record] = ContextVar("record")
@@ -57,7 +71,7 @@ _ARITHMETIC: dict[str, Callable[..., Expr]] = {
 @contextmanager
 def unseen() -> Iterator[Record]:
     """Raise `UndecidedError` if the code inside looks at an unknown, whatever it does next."""
-    token = _RECORD.set(record := Record())
+    token, tracer = _RECORD.set(record := Record()), sys.gettrace()
     try:
         yield record
     except Exception:
@@ -65,8 +79,16 @@ def unseen() -> Iterator[Record]:
             raise
     finally:
         _RECORD.reset(token)
+        if record.lent:
+            sys.settrace(tracer)
     if record.has_looked:
         raise UndecidedError(_REFUSAL)
+
+
+def _is_users(frame: FrameType | None) -> bool:
+    if frame and frame.f_code.co_name == "__instancecheck__":
+        frame = frame.f_back
+    return frame is not None and not probes.is_library(frame.f_globals.get("__name__"))
 
 
 def refuse(*_: object) -> NoReturn:
@@ -84,6 +106,13 @@ class StandIn:
         if sys._getframe(1).f_globals.get("__name__") == "sympy.core.cache":
             raise TypeError("unhashable type: an unknown")  # SymPy then skips its cache.
         refuse()
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type[Self]:
+        """`isinstance` asks for this before it answers no."""
+        if _is_users(sys._getframe(1)):
+            refuse()
+        return type(self)
 
     def __getattr__(self, name: str) -> NoReturn:
         """NumPy applies `log` and its like to an object by calling the method of that name."""
@@ -151,7 +180,8 @@ class Unknown(StandIn):
         return _ARITHMETIC.get(ufunc)
 
     def _sympy_(self) -> Expr:
-        _RECORD.get(Record()).has_used_sympy = True
+        if record := _RECORD.get(None):
+            record.lend(self.expression)
         return self.expression
 
 
@@ -185,7 +215,7 @@ def slope_and_intercept(function: Callable[[Real], object]) -> tuple[Real, Real]
             return None
         line = number(rate), number(function(Fraction(0)))
         samples: list[Real] = [Fraction(-7, 3)]
-        if record.has_used_sympy:
+        if record.lent:
             samples += map(Fraction, probes.points(probes.Reach(function).constants, 1).flat)
         if not any(map(is_symbolic, line)):
             samples += [0.37, -5.3e3, 7.1e7]  # It may treat floats in another way.

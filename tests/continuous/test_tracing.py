@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import numbers
 import pickle
 import random
 from fractions import Fraction
@@ -69,6 +70,11 @@ class Tariff:
         (lambda x: -5 if sp.log(x).is_real is False else sp.log(x), -1.0),
         (Tariff(987654), 987654.5),
         (lambda x: 0.5 * x if isinstance(x, float) else 0.25 * x, 8.0),
+        (lambda x: 0 if isinstance(x, float) and 5 < x * x < 5.1 else x, 2.25),
+        (lambda x: 0 if isinstance(x, numbers.Real) and 5 < x * x < 5.1 else x, 2.25),
+        (lambda x: 1 if sp.floor(x / 1000) == 3 else x, 3500.0),
+        (lambda x: x if sp.floor(x / 7) != 13 else 0, 92.0),
+        (lambda x: {13: 1}.get(sp.floor(x / 7), x), 92.0),
         (numba.njit(lambda x: 2 * x), 4.0),
     ],
 )
