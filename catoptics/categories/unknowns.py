@@ -11,6 +11,7 @@ True
 
 from __future__ import annotations
 
+import math
 import operator
 import sys
 from collections.abc import Callable, Iterator
@@ -226,6 +227,8 @@ def slope_and_intercept(function: Callable[[Real], object]) -> tuple[Real, Real]
 
 def _is_on(slope: Real, intercept: Real, x: Real, y: Expr) -> bool:
     """Whether a point is on a line, up to rounding if it has floats in it."""
+    if is_float(intercept) and math.isinf(intercept):  # It marks an illegal element.
+        return bool(y == intercept)
     gap = y - (slope * x + intercept)
     if is_float(gap):
         return bool(abs(gap) <= 1e-7 * (abs(float(slope * x)) + abs(float(intercept))) + 1e-12)

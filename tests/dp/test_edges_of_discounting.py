@@ -307,3 +307,14 @@ def test_a_period_that_pays_nothing_minimises_with_the_others():
 
 def test_a_float_model_that_surely_stays_for_ever():
     assert co.solve(co.from_transitions([(0, "wait", 0, 1, 0.0)])).values.tolist() == [0]
+
+
+def test_an_action_whose_future_grows_is_not_skipped():
+    """Among many actions, those ruled out by their last known value are not looked at."""
+    X, A = co.Finite("X", range(2)), co.Finite("A", range(70))
+    rewards, discounts = np.full((2, 70), -9.0), np.zeros((2, 70))
+    rewards[0, 0], rewards[0, 69], discounts[0, 69], rewards[1, 0] = 0.5, -1.0, 2.0, 1.0
+    move = co.Mark.from_matrix(X @ A, X, sparse.csr_array(np.tile([0.0, 1.0], (140, 1))))
+    step = co.stage(move, rewards.ravel(), discounts.ravel())
+    for best in co.solve_horizon([step] * 2)[0], co.value_iteration(step, tol=1e-6):
+        assert (best.value(0), best.policy(0)) == (pytest.approx(1), 69)

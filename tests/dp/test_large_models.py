@@ -182,3 +182,11 @@ def test_a_warm_start_saves_iterations():
     step = built(MODELS["grid"](0), 0.999)
     cold = co.solve(step, tol=1e-6)
     assert co.solve(step, tol=1e-5, start=cold).iterations == 1 < cold.iterations
+
+
+@pytest.mark.parametrize("name", ["garnet", "grid"])
+def test_rewards_near_the_least_float(name):
+    table = MODELS[name](0)
+    values, _ = optimum(table, np.full(len(table.states), 0.99))
+    best = co.solve(built(table, 0.99, rewards=table.rewards * 2.0**-1000))
+    assert best.values * 2.0**1000 == pytest.approx(values, abs=1e-3 * abs(values).max())

@@ -1,5 +1,6 @@
 """Lenses by example. That both isomorphisms are inverse pairs is among the laws."""
 
+import math
 from fractions import Fraction
 
 import pytest
@@ -47,3 +48,13 @@ def test_each_kind_of_lens_needs_its_structure():
         from_linear_lens(Set.copy(Bit))
     with pytest.raises(WiringError, match="is no linear lens of"):
         from_linear_lens(to_linear_lens(square), in_mark.category)
+
+
+def test_a_lens_marks_an_illegal_pair_by_an_infinite_loss():
+    def put(w):
+        (x, a), future = w
+        return -math.inf if (x, a) == (1, 1) else x + future / 2
+
+    pairs = Bit @ Bit
+    step = from_lens(Set.arrow(pairs, Bit, lambda w: w[1]), Set.arrow(pairs @ R, R, put))
+    assert list(3 * co.solve(step).values) == [2, 4]

@@ -92,7 +92,7 @@ class Ordered:
 def _ascending(values: Numbers) -> Positions:
     """Nearly `argsort`, and several times as fast: each position rides in its key's last bits."""
     bits, least = len(values).bit_length(), values.min()
-    keys = _keys(values, least, 2.0 ** (62 - bits) / (values.max() - least or 1), bits)
+    keys = _keys(values, least, 2.0 ** (62 - bits) / max(values.max() - least, 1e-280), bits)
     keys.sort()
     keys &= 2**bits - 1
     return keys

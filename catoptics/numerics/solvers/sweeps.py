@@ -36,7 +36,7 @@ def swept(
         values, done = loop(before), done + batch
         down, up, largest, _ = kernels.extremes(before, values)
         if done == 1:
-            first, unit = values - before, max(up, -down) or 1.0
+            first, unit = values - before, max(up, -down, 1e-300)
             floor = max(enough, 4 * loop.rounding * largest, 1e-300)
         mean, now, overlap = _moments(before, values, first, unit, shifts)
         span, start = up - down if shifts else max(up, -down), start or now

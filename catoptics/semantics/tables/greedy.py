@@ -33,8 +33,8 @@ class FusedGreedy:
     """Greedy choice, fused with the first layer of K.
 
     A pair's merit can rise by no more than the values that it looks at. So its last known merit,
-    plus their greatest rise since, is a ceiling; below the best so far, its row is not read.
-    Short rows share one ceiling among 32.
+    plus their greatest rise since, discounted, is a ceiling; below the best so far, its row is not
+    read. Short rows share one ceiling among 32.
     """
 
     def __init__(self, backup: Layers, bounds: Positions) -> None:
@@ -54,6 +54,8 @@ class FusedGreedy:
             self._ceilings = np.full((n_rows >> self._shift) + n_states + 1, np.inf)
             self._widest = int(np.diff(bounds).max())
             self._seen, self._drift = np.zeros(head.matrix.shape[1]), 0.0
+            leaks = (0, 0) if head.leak is None else (head.leak.max(), head.leak.min())
+            self._discounts = [float(head.discount * (1 - leak)) for leak in leaks]
 
     def __call__(self, values: Numbers, kept: Positions | None) -> tuple[Positions, Numbers]:
         if self.tensor:
@@ -68,8 +70,8 @@ class FusedGreedy:
             return rows, improved
         _, rise, largest, _ = extremes(self._seen, futures)
         self._seen = futures
-        self._drift += self._head.discount * (rise if self.backup.is_uniform else max(rise, 0))
-        self._drift += self.backup.rounding * (abs(self._drift) + largest)
+        self._drift += max(rise * discount for discount in self._discounts)
+        self._drift += self.backup.rounding * (abs(self._drift) + self._discounts[1] * largest)
         packed, work = (matrix.packed, matrix.cost) if largest else (_NO_MATRIX, matrix.shape[0])
         given = self.bounds, (packed, *self._payoff), *rest
         skipping = self._ceilings, self._drift, self._shift, self._widest
