@@ -245,7 +245,7 @@ class EpsteinZin(_Parametric):
 
     is_recursive = is_bound = True
 
-    _stage: Numbers
+    stage: Numbers
     """The consumption and the discount of each lottery."""
 
     def __init__(self, risk_aversion: Scalar, eis: Scalar) -> None:
@@ -259,7 +259,7 @@ class EpsteinZin(_Parametric):
     def on(self, rewards: Numbers, discounts: Numbers, place: Callable[[int], str]) -> Self:
         """Bound to the rewards and the discounts of one stage."""
         bound = copy.copy(self)
-        consumption, discounts = bound._stage = np.array([floats(rewards), floats(discounts)])
+        consumption, discounts = bound.stage = np.array([floats(rewards), floats(discounts)])
         for what, each, is_valid in (
             ("a positive reward", consumption, consumption > 0),
             ("a discount between 0 and 1", discounts, (discounts > 0) & (discounts < 1)),
@@ -271,13 +271,13 @@ class EpsteinZin(_Parametric):
 
     def at(self, rows: Positions, entries: Positions) -> Self:
         part = copy.copy(self)
-        part._stage = self._stage[:, rows]
+        part.stage = self.stage[:, rows]
         return part
 
     def in_logs(self, chances: Sparse) -> list[Layer]:
         """A power mean is an entropic risk of logarithms. So `log v` is a total at discount 1:
         each period ends and pays `log c` with chance `1 - β`, and otherwise goes on."""
-        (aversion, eis), (consumption, discounts) = floats(self._numbers), self._stage
+        (aversion, eis), (consumption, discounts) = floats(self._numbers), self.stage
         count, goes_on = len(discounts), np.tile([0.0, 1.0], len(discounts))
         shares = np.column_stack([1 - discounts, discounts]).ravel()
         timing = Sparse.of_rows(2 * count, np.full(count, 2), np.arange(2 * count), shares)
@@ -289,7 +289,7 @@ class EpsteinZin(_Parametric):
         ]
 
     def weigh(self, payoffs: Numbers, chances: Numbers, lotteries: Groups) -> Weighed:
-        if not hasattr(self, "_stage"):
+        if not hasattr(self, "stage"):
             raise WiringError("EpsteinZin weighs by a stage's reward, so only a model can use it")
         if not payoffs.min() > 0:
             raise ModelError(f"EpsteinZin needs positive values, not {brief(payoffs.min())}")

@@ -194,13 +194,16 @@ class Trace(Field):
 
 def trace_of(whole: Backup, also: Iterable[object] = ()) -> Trace:
     if whole.is_float:
-        raise ModelError("only an exact risk, such as CVaR, takes symbols. Fix them with subs")
+        raise ModelError("this needs an exact model, and its numbers are floats")
     parts = (x for f in whole.layers for x in (f.matrix.entries, f.reward, f.discount))
     return Trace({*also, *(x for part in parts for x in np.ravel(np.asarray(part, object)))})
 
 
 def formulas(loop: Loop[O, X]) -> Numbers:
     """Each state's value, by cases that cover the points where the model is valid."""
+    for risky in risky_kernels(loop):
+        if not risky.risk.is_exact:
+            raise ModelError(f"{risky.risk} is solved in floats, so fix the symbols with subs")
     trace, facts = trace_of(backup(loop), loop.symbols), list(_validity(loop))
     cases: list[tuple[Boolean, Sequence[Ratio]]] = []
     mentions = [sympy.Lt(symbol, sympy.oo, evaluate=False) for symbol in trace.atoms]

@@ -272,11 +272,6 @@ class Layers:
         )
 
     @property
-    def nominal(self) -> Self:
-        """With each outcome weighed by its chance."""
-        return self.with_aggregators(lambda rows: rows.nominal)
-
-    @property
     def _greatest(self) -> Self:
         return self.with_aggregators(lambda rows: Greatest(rows.nominal))
 

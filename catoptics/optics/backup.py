@@ -49,6 +49,7 @@ from catoptics.optics import expectations
 from catoptics.optics.construction import optics_of
 from catoptics.optics.stages import discounting, has_one_payoff, pays_reals, pieces, stages_of_piece
 from catoptics.prover.fixpoints import exact_fixpoint
+from catoptics.risk import EpsteinZin
 
 if TYPE_CHECKING:
     from catoptics.numerics.solvers.fixpoints import Fixpoints
@@ -212,6 +213,20 @@ class Backup(Layers):
                 "some policy's discounts compound without dying away. Use solve_horizon"
             )
         return self
+
+    @property
+    def nominal(self) -> Self:
+        """Under the mean. Epstein-Zin gives its reward and discount back."""
+
+        def plain(layer: Layer) -> Layer:
+            if not (isinstance(rows := layer.matrix, AtRisk) and isinstance(rows.risk, EpsteinZin)):
+                return layer
+            rewards, discounts = rows.risk.stage
+            paid = Layer(Sparse.diagonal(discounts), rewards, 1.0, 1 - discounts)
+            stay = layer._replace(matrix=Sparse.identity(len(rewards)))
+            return stay.then(paid).then(Layer(rows.nominal))
+
+        return self._each(plain).with_aggregators(lambda rows: rows.nominal)
 
     @property
     def damped(self) -> Self:

@@ -232,6 +232,18 @@ def test_bad_input_is_named(fault, job):
         job()
 
 
+def test_epstein_zin_runs_forward_with_its_discount():
+    ours, plain = (co.stage(KERNEL, PAID + 2, 0.9, risk=r) for r in (risk.EpsteinZin(5, 2), None))
+    visits = [co.occupancy(step, lambda _: 1, start=0).values for step in (ours, plain)]
+    assert visits[0] == pytest.approx(visits[1])
+
+
+@pytest.mark.parametrize("chance", [1, 0.5])
+def test_a_model_that_never_pays(chance):
+    rows = [(0, 0, 0, chance, 0.0)] * round(1 / chance)
+    assert co.solve(co.from_transitions(rows, risk=risk.CVaR(0.3))).value(0) == 0
+
+
 def test_epstein_zin_combines_with_nothing():
     step = co.stage(KERNEL, PAID + 2, 0.9, risk=risk.EpsteinZin(5, 2))
     for job in (
