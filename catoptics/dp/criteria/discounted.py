@@ -125,10 +125,12 @@ class Discounted(Criterion[Numbers, Layer]):
         if not model.is_standard or not is_float(values) or head.reward is None:
             return estimate
         rows = rows_of(estimate.policy).copy()
-        gains = head.reward - model.states.spread(head.reward[rows])
-        rivals = np.flatnonzero((gains > 0) & (gains <= model.states.spread(noise * abs(values))))
+        gains = model.states.spread(head.reward[rows])
+        np.subtract(head.reward, gains, gains)
+        rivals = np.flatnonzero((gains > 0) & (gains <= noise * abs(values).max()))
         if len(rivals := rivals[gains[rivals] > noise * abs(head.reward[rivals])]):
             futures, owners = model.backup(values, skip=1), model.states.owners
+            rivals = rivals[gains[rivals] <= noise * abs(values[owners[rivals]])]
             ours, theirs = (
                 head.matrix.take(k).affine(futures) for k in (rows[owners[rivals]], rivals)
             )
