@@ -261,7 +261,7 @@ def _model(options: argparse.Namespace) -> tuple[AnyModel, co.Scalar]:
     name, settings = options.model, dict(map(_setting, options.set))
     if options.discount is not None and "discount" in settings:
         raise UsageError("the discount is given twice, by --discount and by --set")
-    discount = _discount(settings.pop("discount", options.discount), options.average)
+    given = _discount(settings.pop("discount", options.discount), options.average)
     columns = dict(map(_column, options.column)) | dict.fromkeys(options.ignore)
     is_example = (example := name.replace("-", "_")) in EXAMPLES
     is_file = Path(name).exists() or not re.fullmatch(r"[\w.:/-]+-v\d+", name)
@@ -274,17 +274,17 @@ def _model(options: argparse.Namespace) -> tuple[AnyModel, co.Scalar]:
     if is_example:
         if options.normalise:
             raise UsageError(f"--normalise is for a file or an environment, and {name} is neither")
-        return _example(example, settings | ({} if discount is None else {"discount": discount}))
+        return _example(example, settings | ({} if given is None else {"discount": given}))
     if is_file and not Path(name).exists():
         near = get_close_matches(name.lower(), EXAMPLES, 1)
         raise UsageError(
             f"{name} is no example, file or Gymnasium id. "
             + (f"Did you mean {near[0]}?" if near else f"The examples are {', '.join(EXAMPLES)}")
         )
-    if not discount:
+    if not given:
         raise UsageError(f"{name} needs a discount, such as --discount 0.9, or --average")
-    exact = _number("the discount", discount)
-    discount = float(exact) if "." in discount else exact
+    exact = _number("the discount", given)
+    discount = float(exact) if "." in given else exact
     if is_file:
         if settings:
             raise UsageError("--set is for examples and environments, and a file has no parameters")
