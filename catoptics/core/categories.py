@@ -166,9 +166,12 @@ class Conditionals(Markov[C]):
                 f"to invert {kernel.signature}, the prior must be an arrow I -> {kernel.dom}, "
                 f"not {prior.signature}"
             )
+        return self._inverted(kernel, prior).named(f"{kernel}†")
+
+    def _inverted(self, kernel: Arrow[C, A, B], prior: Arrow[C, Unit, A]) -> Arrow[C, B, A]:
         given = self.conditional(prior >> self.graph(kernel))
         beside_nothing = self.wire(kernel.cod, I @ kernel.cod, lambda y: ((), y))
-        return (beside_nothing >> given).named(f"{kernel}†")
+        return beside_nothing >> given
 
     def _outputs(self, joint: Arrow[C, A, tuple[D, B]]) -> tuple[Ob[D], Ob[B]]:
         self.require(joint, "A conditional")

@@ -50,7 +50,7 @@ def routine(function: F) -> F:
     return kernel(function, _nrt=False)
 
 
-def kernel(function: F, **extra: bool) -> F:
+def kernel(function: F, **extra: object) -> F:
     """Compile on first use, and cache the code between runs."""
     if _SETTINGS["DISABLE_JIT"] and isinstance(function, FunctionType):
         return cast(F, _interpreted(function))

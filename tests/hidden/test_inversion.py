@@ -44,3 +44,19 @@ def test_bad_wiring_is_named():
         hidden.invert(Conv.id(R), Gauss.normal(R))
     with pytest.raises(co.WiringError, match="X -> M @ Y"):
         Mark.conditional(TEST)
+
+
+@pytest.mark.parametrize("one", [1, 1.0, 1e-70])
+def test_two_exact_readings_that_disagree_have_no_posterior(one):
+    twice = Gauss.affine(R, R @ R, [one, 3 * one], offset=[0, one])
+    inverse = hidden.invert(twice, Gauss.normal(R, 5, var=3))
+    assert inverse((2 * one, 7 * one)).mean == pytest.approx(2)
+    with pytest.raises(co.ModelError, match="cannot be observed"):
+        inverse((2 * one, 8 * one))
+
+
+def test_a_vague_prior_drowns_no_noise():
+    twice = Gauss.affine(R, R @ R, [1, 1], var=[1.0, 3.0])
+    posterior = hidden.invert(twice, Gauss.normal(R, var=1e30))((0, 4))
+    assert (posterior.mean, posterior.var) == pytest.approx((1, 0.75))
+    assert hidden.invert(Gauss.discard(R), Gauss.normal(R, 2.0, var=3))(()).var == pytest.approx(3)

@@ -6,12 +6,12 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from catoptics.categories.euc import equality
-from catoptics.categories.euc.arrays import Entries, Floats, read, require_covariance, tidied
-from catoptics.categories.euc.category import Euc, EucCat, Euclidean
+from catoptics.categories.euc.arrays import Entries, Floats, read, require_covariance
+from catoptics.categories.euc.category import Euc, EucCat, Euclidean, point_for
 from catoptics.categories.euc.coordinates import dimension, flattened, nested
 from catoptics.categories.euc.maps import Gaussian
 from catoptics.categories.euc.reading import arithmetic, law
-from catoptics.categories.gauss.conditionals import conditioned
+from catoptics.categories.gauss.conditionals import Posterior, conditioned, inverted
 from catoptics.core.arrows import Arrow
 from catoptics.core.categories import Conditionals, Functor
 from catoptics.core.errors import ModelError, WiringError
@@ -154,8 +154,8 @@ class GaussCat(Euclidean["GaussCat"], Conditionals["GaussCat"]):
         self, joint: Arrow["GaussCat", A, tuple[C, B]]
     ) -> Arrow["GaussCat", tuple[A, B], C]:
         other, seen = self._outputs(joint)
-        _, locate, rest = conditioned(self.law(joint), dimension(other))
-        return self.generator(joint.dom @ seen, other, locate.then(rest).map(tidied), "conditional")
+        given = conditioned(self.law(joint), dimension(other)).given
+        return self.generator(joint.dom @ seen, other, given, "conditional")
 
     def disintegrate(
         self, joint: Arrow["GaussCat", A, tuple[C, B]]
@@ -169,7 +169,15 @@ class GaussCat(Euclidean["GaussCat"], Conditionals["GaussCat"]):
             self.generator(support, other, rest, "conditional"),
         )
 
+    def _inverted(
+        self, kernel: Arrow["GaussCat", A, B], prior: Arrow["GaussCat", Unit, A]
+    ) -> Arrow["GaussCat", B, A]:
+        return self.of(kernel.cod, kernel.dom, inverted(self.law(kernel), self.law(prior)), "Bayes")
+
     def apply(self, arrow: Arrow["GaussCat", A, B], element: A) -> Normal[B]:
+        content = arrow.content
+        if isinstance(content, Posterior) and not content.admits(point_for(arrow, element)):
+            raise ModelError(f"{element!r} cannot be observed, so it has no posterior")
         return Normal(arrow.cod, self.mean(arrow)(element), self.law(arrow).covariance.copy())
 
     def equal(self, f: Arrow["GaussCat", A, B], g: Arrow["GaussCat", A, B]) -> bool:

@@ -1,0 +1,1 @@
+"""Hidden Markov models: a finite state, seen through finite or normal observations."""
