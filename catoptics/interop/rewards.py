@@ -40,8 +40,7 @@ def joined(
     payoff = sense.name.lower()
     if header.is_wide:
         role = "next state" if "action" in header.columns else "action"
-        found = wide.columns_for(header.names, keys[role].cells)
-        targets = {k: found[k] for k in header.spare if k in found}
+        targets = wide.targets_among(header, keys[role].cells)
         header = wide.settled(header, rows, targets, role.removeprefix("next "))
         batches = list(wide.melted(header, rows, targets, role, payoff))
     else:
@@ -76,13 +75,14 @@ def _spread(
         shapes.append(("next state", wide.keyed(header, given, state=state, action=action)))
     row = next((row for row in below if any(map(str.strip, row))), [])
     for role, shape in shapes:
-        found = wide.columns_for(header.names, keys[role].cells)
-        others = [k for k in shape.spare if k > state]
-        named = [k for k in others if k in found]
+        found = wide.targets_among(shape, keys[role].cells)
+        others = [k for k in shape.spare if header.names[k].strip()]
         is_alone = len(others) == 1 < len(keys[role].labels)  # As in `state,r`, with an action R.
-        is_listed = role in header.columns and header.columns[role] not in named
-        cells = [cell for k, cell in enumerate(row) if k in named and cell.strip()]
-        if named and not (is_alone or is_listed) and (not cells or wide.are_numbers(cells)):
+        own = header.columns.get(role)  # A column `a` lists the actions, unless it is action A's.
+        is_listed = own is not None and not (
+            own in found and wide.are_numbers([*row[own : own + 1], "0"])
+        )
+        if found and not (is_alone or is_listed):
             return shape
     return None
 

@@ -16,7 +16,7 @@ from catoptics.interop.header import ColumnError, Header, Roles
 from catoptics.interop.sheet import Rows
 from catoptics.interop.text import Text
 from catoptics.interop.transitions import Transitions, listed
-from catoptics.models.fields import role_of
+from catoptics.models.fields import bare, role_of
 
 _PREFIXED = re.compile(
     r"(?:p|pr|prob|probability|to|next)(?:\s*\((.+)\)|[ _.:]+(.+)|(\d+))", re.I | re.S
@@ -66,8 +66,7 @@ def by_next_state(given: Roles, header: Header, below: Iterable[list[str]]) -> H
     if state is None or action is None or {"next state", "probability"} <= header.columns.keys():
         return None
     wide = keyed(header, given, state=state, action=action)
-    states = [row[state] for row in below if len(row) > state]
-    return wide if columns_for([header.names[k] for k in wide.spare], states) else None
+    return wide if targets_among(wide, (row[state] for row in below if state < len(row))) else None
 
 
 def matrix(given: Roles, header: Header, below: Iterable[list[str]]) -> Header | None:
@@ -81,14 +80,14 @@ def matrix(given: Roles, header: Header, below: Iterable[list[str]]) -> Header |
     indent = next(k for k, cell in enumerate(rows[0]) if cell.strip())
     if names[0].strip() == rows[0][0].strip() != "":  # R writes no cell in the corner.
         header = header._replace(names=(names := ["", *names]), roles={})
-    for k in dict.fromkeys(k for k in (indent, first_of(header, "state")) if k is not None):
-        labels = [row[k] for row in rows if are_numbers(row[k + 1 :])]
-        if not labels or k + 1 >= len(names) or are_numbers(names[k : k + 1]):
+    for k in [indent, *(k for k, role in header.roles.items() if role == "state")]:
+        if k >= len(names) or are_numbers([names[k]]):
             continue
+        found = columns_for(names, [row[k] for row in rows if k < len(row)]).keys() - {k}
         is_corner = k + 2 < len(names) and not names[k].strip() and "next state" not in roles
-        if is_corner or columns_for(names[k + 1 :], labels):
-            wide = keyed(header, given, state=k)
-            return wide._replace(roles=dict.fromkeys(range(k)) | wide.roles)
+        columns = found or range(k + 1, len(names) * is_corner)
+        if any(are_numbers([row[j] for j in columns if j < len(row)]) for row in rows):
+            return keyed(header, given, state=k)
     return None
 
 
@@ -102,25 +101,31 @@ def are_numbers(cells: list[str]) -> bool:
 def of_model(header: Header, sheet: list[Rows]) -> tuple[Header, dict[int, str]]:
     """The header with all its roles, and the next state that each other column is for."""
     targets = _targets(header, sheet)
+    may_end = "terminated" in {*map(role_of, header.names), *header.columns}
     for k in header.spare:  # A final state has no rows, and is known by its prefix.
         name, *shorter = _forms(header.names[k])
-        if k not in targets and shorter and (not role_of(name) or "(" in name):
+        if may_end and k not in targets and shorter and (not role_of(name) or "(" in name):
             targets[k] = shorter[-1]
+    reached = set(map(cell_text, targets.values()))
+    spellings = {bare(label): label for label in reached if label.isalpha()}
+    for line, label in _states(header, sheet):
+        if label not in reached and bare(label) in spellings:
+            raise ModelError(
+                f"line {line}: no column is for the state {label!r}. If it is "
+                f"{spellings[bare(label)]!r}, spell them alike. If not, give it a column of zeros"
+            )
     return settled(header, sheet, targets, "state"), targets
 
 
 def of_chain(header: Header, sheet: list[Rows]) -> tuple[Header, dict[int, str]]:
     """The same for a square matrix, whose rows and columns must have the same labels."""
     targets, seen = _targets(header, sheet), set[str]()
-    for rows in sheet:
-        for line, label in zip(
-            rows.lines, rows.columns[header.columns["state"]].tolist(), strict=True
-        ):
-            if cell_text(label) in seen:
-                raise ModelError(f"line {line}: there is a second row for {cell_text(label)!r}")
-            seen.add(cell_text(label))
+    for line, label in _states(header, sheet):
+        if label in seen:
+            raise ModelError(f"line {line}: there is a second row for {label!r}")
+        seen.add(label)
     odd_rows = sorted(seen - set(map(cell_text, targets.values())))
-    odd_columns = [header.names[k].strip() for k in header.spare if k not in targets]
+    odd_columns = [header.names[k].strip() for k in _unread(header, sheet, targets)]
     if odd_rows or odd_columns:
         faults = [f"no column is for the row {label!r}" for label in odd_rows[:1]]
         faults += [f"no row is for the column {name!r}" for name in odd_columns[:1]]
@@ -131,10 +136,29 @@ def of_chain(header: Header, sheet: list[Rows]) -> tuple[Header, dict[int, str]]
     return settled(header, sheet, targets, "state"), targets
 
 
-def _targets(header: Header, sheet: list[Rows]) -> dict[int, str]:
-    states = (rows.columns[header.columns["state"]].distinct()[0].tolist() for rows in sheet)
-    found = columns_for(header.names, (state for batch in states for state in batch))
+def _states(header: Header, sheet: list[Rows]) -> Iterator[tuple[int, str]]:
+    """Each row's line and state."""
+    for rows in sheet:
+        cells = rows.columns[header.columns["state"]].tolist()
+        yield from zip(rows.lines.tolist(), map(cell_text, cells), strict=True)
+
+
+def targets_among(header: Header, cells: Iterable[str]) -> dict[int, str]:
+    """The spare columns that are named for these cells."""
+    found = columns_for(header.names, cells)
     return {k: found[k] for k in header.spare if k in found}
+
+
+def _targets(header: Header, sheet: list[Rows]) -> dict[int, str]:
+    states = Text.joined([rows.columns[header.columns["state"]] for rows in sheet] or [Text.of([])])
+    return targets_among(header, states.distinct()[0].tolist())
+
+
+def _unread(header: Header, sheet: list[Rows], targets: dict[int, str]) -> list[int]:
+    """The other spare columns that hold numbers. One with no name, on the left, counts the rows."""
+    first = header.columns["state"]
+    spare = (k for k in header.spare if k not in targets and (k > first or header.names[k].strip()))
+    return [k for k in spare if any(rows.columns[k].matches(_NUMBER).any() for rows in sheet)]
 
 
 def settled(header: Header, sheet: list[Rows], targets: dict[int, str], kind: str) -> Header:
@@ -150,14 +174,11 @@ def settled(header: Header, sheet: list[Rows], targets: dict[int, str], kind: st
     taken = {"next state", "probability", *header.columns}
     known = {k: role for k, role in guesses.items() if role and role not in taken}
     header = header._replace(roles=known | header.roles | dict.fromkeys(targets), is_wide=False)
-    for k in header.spare:
-        name = header.names[k]
-        is_index = k < header.columns["state"] and not name.strip()
-        if not is_index and any(rows.columns[k].matches(_NUMBER).any() for rows in sheet):
-            raise ColumnError(
-                f"line {header.line}: the column {name!r} holds numbers, and there is no {kind} of "
-                f"that name. Spell it as the {kind} is spelled, or pass columns={ {name: None} }"
-            )
+    for name in (header.names[k] for k in _unread(header, sheet, targets)):
+        raise ColumnError(
+            f"line {header.line}: the column {name!r} holds numbers, and there is no {kind} of "
+            f"that name. Spell it as the {kind} is spelled, or pass columns={ {name: None} }"
+        )
     return header.checked()
 
 
