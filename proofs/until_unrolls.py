@@ -17,7 +17,7 @@ loop = co.stage(kernel("f", X, X), numbers("U", X), beta)
 
 def unrolls(step: co.Stage[int, int], stop: set[int]) -> co.Verdict:
     trace = co.until(loop, stop)
-    either = co.from_options({True: co.Mark.id(X), False: step >> trace})
+    either = co.from_options({True: co.stage(co.Mark.id(X)), False: step >> trace})
     return is_equal(trace, co.policy(either, lambda x: x in stop) >> either)
 
 

@@ -85,9 +85,8 @@ def model(
     labels, [sources, results] = resolved("State", states, lines)
     faults.require_chances(weights := read["probability"], lines)
     if table.is_wide:
-        faults.require_by_rows(
-            *(k.astype(np.int64) * len(choices) + chosen for k in (sources, results)), weights
-        )
+        offsets = chosen.astype(np.int64) * len(labels)  # Each action has a matrix of its own.
+        faults.require_by_rows(offsets + sources, offsets + results, weights)
     if pay:
         keys = Key(labels, sources), Key(choices, chosen), Key(labels, results)
         payoffs, sense = pay(

@@ -39,7 +39,7 @@ def _some(s: Drawn, states: Ob[X]) -> set[X]:
 
 def _unless(stop: set[X], then: Stage[X, X]) -> Stage[X, X]:
     """Do nothing in the states of `stop`, and `then` in the others."""
-    either = from_options({True: Mark.id(then.dom.forward), False: then})
+    either = from_options({True: stage(Mark.id(then.dom.forward)), False: then})
     return policy(either, lambda state: state in stop) >> either
 
 

@@ -9,7 +9,7 @@ from catoptics.core import limits
 from catoptics.core.arrows import Arrow, difference
 from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.finite import Sub, as_product, restricted
-from catoptics.core.objects import Ob, Product
+from catoptics.core.objects import Ob, Product, SomeOb
 from catoptics.core.scalars import Positions, Real
 from catoptics.core.tables import preview
 from catoptics.numerics.sparse import Sparse
@@ -126,7 +126,7 @@ def regrouped(
     """`((x, y), (a, b)) -> ((x, a), (y, b))` on the legal pairs."""
     one, two = as_product(left), as_product(right)
     assert one is not None and two is not None
-    whole = (one.left @ two.left) @ (one.right @ two.right)
+    whole: SomeOb = (one.left @ two.left) @ (one.right @ two.right)
     limits.ELEMENTS.check(len(left) * len(right), "Listing the legal pairs of this product")
     limits.POSITIONS.check(whole.size or 0, f"Numbering {whole}")
     (x, a), (y, b) = (

@@ -40,7 +40,7 @@ _ADVICE = "Give it one discount, and an absorbing state that pays 0 in place of 
 
 
 @overload
-def product(  # type: ignore[overload-overlap]  # A model is a stage too, and is regrouped.
+def product(
     first: Model[X, A], second: Model[Y, B], *, name: str | None = None
 ) -> Model[tuple[X, Y], tuple[A, B]]: ...
 @overload

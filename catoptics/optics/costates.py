@@ -74,13 +74,13 @@ class Pullback(Generic[D, X, Xb, Y, Yb]):
     @overload
     def __call__(self, value: Callable[[Y], Yb], /) -> Callable[[X], Xb]: ...
     @overload
-    def __call__(self, value: Mapping[Y, Yb] | Array, /) -> Callable[[X], Xb]: ...
-    @overload
     def __call__(
         self: "Pullback[D, X, Real, Y, Real]",
         value: Mapping[Y, Scalar] | Sequence[Scalar] | Array | Scalar,
         /,
     ) -> Callable[[X], Real]: ...
+    @overload
+    def __call__(self, value: Mapping[Y, Yb] | Array, /) -> Callable[[X], Xb]: ...
     def __call__(self, value: object, /) -> object:
         optics, cod = optics_of(self._optic), self._optic.cod
         if isinstance(value, Arrow | Table | Points) and value.dom != cod.forward:

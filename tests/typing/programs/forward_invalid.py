@@ -15,3 +15,13 @@ co.occupancy(step, policy, start="flat")  # rejected
 co.simulate(step, policy, start=0, steps=10)  # rejected
 co.simulator(step, start=0)  # rejected
 co.write_csv("robot.csv", step)  # rejected
+
+loop = co.policy(step, policy) >> step
+co.until(step, lambda charge: True)  # rejected
+co.until(loop, {3})  # rejected
+co.until(loop, lambda charge: True) >> step  # rejected
+co.option(step, other, lambda charge: True)  # rejected
+co.hitting(step, lambda charge: True)  # rejected
+co.hitting(loop, lambda charge: True).chance(3)  # rejected
+co.classes(step)  # rejected
+co.evaluate(loop @ loop).value("low")  # rejected

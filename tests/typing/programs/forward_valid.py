@@ -29,3 +29,18 @@ assert_type(co.solve(co.read_csv("robot.csv", 0.9)).policy("low"), int | str)
 
 still = co.stage(co.Mark.id(co.Finite[int]("Bit", [0, 1])), reward=1)
 pulled: list[co.Real] = [co.K(still)(0)(0), co.K(still)([0, 1])(0), co.K(still)({0: 1, 1: 2})(0)]
+
+reach = co.hitting(step, best.policy, {"low"})
+assert_type(reach.steps("high"), co.Real)
+assert_type(co.hitting(loop, lambda charge: charge == "low").states, Sequence[Charge])
+assert_type(co.classes(loop)[0].states, tuple[Charge, ...])
+assert_type(co.until(loop, lambda charge: charge == "low"), co.Stage[Charge, Charge])
+drain = co.option(step, best.policy, lambda charge: charge == "low")
+assert_type(co.solve(co.from_options({7: drain})).policy("low"), int)
+assert_type(co.solve(co.from_options({7: drain}, beside=step)).policy("low"), Task | int)
+assert_type(co.stationary(co.read_chain("weather.csv")).states, Sequence[int | str])
+
+assert_type(co.evaluate(loop @ loop).value(("low", "low")), tuple[co.Real, co.Real])
+joint = co.evaluate(step @ step, lambda both: (best.policy(both[1]), best.policy(both[0])))
+assert_type(joint.value(("low", "high")), tuple[co.Real, co.Real])
+assert_type(co.product(loop, still), co.Stage[tuple[Charge, int], tuple[Charge, int]])
