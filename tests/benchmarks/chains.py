@@ -1,6 +1,6 @@
 """`hitting`, `until` and `classes`, beside Storm, SciPy and QuantEcon.
 
-Run with `python -m tests.benchmarks.chains`. Each time is the least of two runs.
+Run with `python -m tests.benchmarks.chains`. Each time but Storm's is the least of two runs.
 """
 
 import warnings
@@ -18,7 +18,7 @@ from stormpy.datastructures import SparseMatrixBuilder
 import catoptics as co
 
 PATIENCE = 8
-"""Seconds that Storm gets for its two runs."""
+"""Seconds that Storm gets."""
 
 
 def line(size, up):
@@ -45,9 +45,9 @@ def kernel(matrix):
     return co.Mark.from_matrix(states, states, matrix)
 
 
-def timed(job):
+def timed(job, runs=2):
     times = []
-    for _ in range(2):
+    for _ in range(runs):
         started = perf_counter()
         result = job()
         times.append(perf_counter() - started)
@@ -67,7 +67,7 @@ def storm_steps(matrix, target):
             labels.add_label_to_state(name, state)
     chain = models.SparseDtmc[float](models.SparseModelComponents[float](builder.build(), labels))
     [steps] = stormpy.parse_properties('T=? [F "target"]')
-    return timed(lambda: stormpy.model_checking(chain, steps)[0])
+    return timed(lambda: float(stormpy.model_checking(chain, steps)[0]), 1)
 
 
 def lu(matrix, target):
