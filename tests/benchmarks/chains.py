@@ -86,7 +86,7 @@ def hitting(name, matrix, target, exact=None, may_factorise=True):
         ones = np.ones(matrix.shape[0] - len(target))
         others.append(timed(lambda: lu(matrix, target)[0].solve(ones)[0]))
     cells = [
-        f"{1000 * run[0]:.3g} ({abs(run[1] / (exact or ours) - 1):.0e})" if run else "stopped"
+        f"{1000 * run[0]:,.1f} ({abs(run[1] / (exact or ours) - 1):.0e})" if run else "stopped"
         for run in [(seconds, ours), *others]
     ]
     print(f"| `hitting`, {name} | {' | '.join(cells)} |", flush=True)
