@@ -133,7 +133,7 @@ co.solve(lifted)  # rejected
 co.solve(noisy_move)  # rejected
 co.solve(step @ step)  # rejected
 co.evaluate(step)  # rejected
-co.product(step, lifted)  # rejected
+co.product(step, lifted, actions=True)  # rejected
 co.solve(co.product(step, step)).value(Cell(0))  # rejected
 best.policy(Move("go"))  # rejected
 best.q(Move("go"), Cell(0))  # rejected
