@@ -7,7 +7,7 @@ from typing import TextIO
 from catoptics.interop import sheet, wide
 from catoptics.interop.header import ColumnError, Header, Layout, Roles
 from catoptics.interop.sheet import Rows
-from catoptics.interop.transitions import Table, listed
+from catoptics.interop.transitions import Reshaped, listed
 
 _MODEL = (
     "read_csv reads a row for each transition (state,action,next_state,probability,reward), or a "
@@ -20,7 +20,7 @@ _CHAIN = (
 )
 
 
-def of_model(text: TextIO, given: Roles, has_rewards: bool, normalise: bool) -> Table:
+def of_model(text: TextIO, given: Roles, has_rewards: bool, normalise: bool) -> Reshaped:
     needed = "state", "action", "next state", "probability", *["reward"] * has_rewards
     layout = Layout(needed, partial(wide.by_next_state, given), _MODEL)
     table = _read(text, given, layout, wide.of_model, normalise, () if has_rewards else given)
@@ -35,7 +35,7 @@ def of_model(text: TextIO, given: Roles, has_rewards: bool, normalise: bool) -> 
     return table
 
 
-def of_chain(text: TextIO, given: Roles, normalise: bool) -> Table:
+def of_chain(text: TextIO, given: Roles, normalise: bool) -> Reshaped:
     layout = Layout(("state", "next state", "probability"), partial(wide.matrix, given), _CHAIN)
     table = _read(text, given, layout, wide.of_chain, normalise)
     header = table.header
@@ -55,12 +55,12 @@ def _read(
     settle: Callable[[Header, list[Rows]], tuple[Header, dict[int, str]]],
     normalise: bool,
     elsewhere: Iterable[str] = (),
-) -> Table:
+) -> Reshaped:
     header, ahead = Header.find(text, given, layout, list(elsewhere))
     rows = sheet.rows_below(header, ahead, text)
     if not header.is_wide:
-        return Table(header, listed(header, rows), False)
+        return Reshaped(header, listed(header, rows), False)
     header, targets = settle(header, held := list(rows))
     if normalise:
         wide.require_whole_rows(held, targets)
-    return Table(header, wide.melted(header, held, targets), True)
+    return Reshaped(header, wide.melted(header, held, targets), True)

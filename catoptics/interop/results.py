@@ -9,6 +9,7 @@ state  action  value  exactly
 """
 
 import json
+import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import ROUND_CEILING, Context, Decimal
@@ -17,6 +18,7 @@ from typing import Any, Protocol
 from catoptics.core.scalars import is_rational, numbers
 from catoptics.interop.cells import number_cell
 
+_AMOUNT = re.compile(r"value(_\d+)?|mass|gain|bias|chance|steps")
 _LONGEST_FRACTION = 24
 """Characters up to which the readable table shows exact values."""
 
@@ -38,7 +40,7 @@ def result_columns(result: Result) -> dict[str, Sequence[object]]:
 
 
 def _amounts(columns: Mapping[str, object]) -> list[str]:
-    return [name for name in ("value", "mass", "gain", "bias") if name in columns]
+    return list(filter(_AMOUNT.fullmatch, columns))
 
 
 def _decimal(value: Any) -> float | Decimal:

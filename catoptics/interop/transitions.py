@@ -37,7 +37,7 @@ class Transitions(NamedTuple):
     fields: dict[str, Text]
 
 
-class Table(NamedTuple):
+class Reshaped(NamedTuple):
     header: Header
     batches: Iterable[Transitions]
     is_wide: bool
@@ -72,7 +72,7 @@ def listed(header: Header, sheet: Iterable[Rows]) -> Iterator[Transitions]:
 
 
 def model(
-    table: Table,
+    table: Reshaped,
     discount: Scalar,
     normalise: bool,
     name: str,
@@ -110,7 +110,7 @@ def model(
     )
 
 
-def chain(table: Table, normalise: bool, name: str) -> Arrow[MarkCat, Label, Label]:
+def chain(table: Reshaped, normalise: bool, name: str) -> Arrow[MarkCat, Label, Label]:
     states = {"state": Labels(), "next state": Labels()}
     lines, read = _read(table, states, None)
     labels, [sources, results] = resolved("State", states, lines)
@@ -132,7 +132,7 @@ def chain(table: Table, normalise: bool, name: str) -> Arrow[MarkCat, Label, Lab
 
 
 def _read(
-    table: Table, labels: dict[str, Labels], discount: Scalar | None
+    table: Reshaped, labels: dict[str, Labels], discount: Scalar | None
 ) -> tuple[Positions, dict[str, Numbers]]:
     """The line of each transition, and its probability, payoff and ending.
 

@@ -68,9 +68,9 @@ class Stopped:
 
     @cached_property
     def _fading(self) -> Backup:
-        from catoptics.numerics.solvers.fixpoints import Fixpoints  # Here, since it loads Numba.
+        from catoptics.numerics.solvers.repeated import Repeated  # Here, since it loads Numba.
 
-        return replace(self.loop.stopped, solver=Fixpoints())
+        return replace(loop := self.loop.stopped, solver=Repeated(loop))
 
     @cached_property
     def _elimination(self) -> "Elimination":

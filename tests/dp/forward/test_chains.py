@@ -81,12 +81,9 @@ def test_a_formula_is_undefined_where_the_target_is_cut_off():
 
 
 def test_the_result_is_a_table(tmp_path):
-    co.write_csv(co.hitting(walk(1, 0.25), {1}), tmp_path / "reach.csv")
-    assert (tmp_path / "reach.csv").read_text().split() == [
-        "state,chance,steps",
-        "0,1.0,4.0",
-        "1,1.0,0.0",
-    ]
+    co.write_csv(co.hitting(walk(1, Fraction(2, 5)), {1}), tmp_path / "reach.csv")
+    header, first, _ = (tmp_path / "reach.csv").read_text().split()
+    assert (header, first) == ("state,chance,steps,exact_chance,exact_steps", "0,1.0,2.5,1,5/2")
 
 
 def test_a_target_is_needed():
