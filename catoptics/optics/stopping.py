@@ -9,7 +9,7 @@ import numpy as np
 
 from catoptics.core import limits
 from catoptics.core.errors import ConvergenceError
-from catoptics.core.scalars import Mask, Numbers, is_float
+from catoptics.core.scalars import Mask, Numbers, floats, is_float
 from catoptics.numerics import graphs
 from catoptics.numerics.layers import Layer, size
 from catoptics.numerics.solvers.balance import TOLERANCE
@@ -60,11 +60,37 @@ class Stopped:
         may_eliminate = self._elimination.entries <= limits.ENTRIES.most
         if not may_eliminate or self._elimination.work > _QUICK * among:
             try:
-                return np.where(self.may_reach(is_paid), _refined(self._fading.paying(reward)), 0)
+                return np.where(self.may_reach(is_paid), self._iterated(reward), 0)
             except ConvergenceError:
                 if not may_eliminate:
                     raise
         return self._elimination(reward)
+
+    def _iterated(self, reward: Numbers) -> Numbers:
+        """The fixpoint, less the error that a long wait makes of its rounding.
+
+        That error is the fixpoint of the shaped loop, whose rewards are free of that rounding.
+        """
+        loop, waits = self._fading.paying(reward), self._waits
+        if waits is not None:
+            values = loop.fixpoint(waits if np.array_equal(reward, self.is_inside) else 0 * waits)
+            for _ in range(3):
+                error = loop.shaped(values, values).fixpoint(loop.zeros())
+                values = values + error
+                if size(error) <= TOLERANCE * size(values):
+                    return values
+        raise ConvergenceError(
+            f"the process stays too long among {len(reward):,} states for an iterative solver, and "
+            "they are too densely linked to eliminate. Use distribution_after, or simulate"
+        )
+
+    @cached_property
+    def _waits(self) -> Numbers | None:
+        """The steps until it stops, if shown to be few enough that refining an answer converges."""
+        loop = self._fading.paying(floats(self.is_inside & ~self.loop.is_endless))
+        waits = loop.fixpoint(loop.zeros())
+        doubt = abs(loop(waits) - waits) + loop.rounding * loop.gross(waits)
+        return waits if doubt.max() <= 1e-2 else None
 
     @cached_property
     def _fading(self) -> Backup:
@@ -77,20 +103,3 @@ class Stopped:
         from catoptics.numerics.passage import Elimination
 
         return Elimination(self._fading.moves, self._fading.leaks)
-
-
-def _refined(loop: Backup) -> Numbers:
-    """The fixpoint, if the error that a long wait makes of its rounding is seen to be small.
-
-    That error is the fixpoint of the shaped loop, whose rewards are free of that rounding.
-    """
-    values = loop.fixpoint(loop.zeros())
-    for _ in range(3):
-        error = loop.shaped(values, values).fixpoint(loop.zeros())
-        values = values + error
-        if size(error) <= TOLERANCE * size(values):
-            return values
-    raise ConvergenceError(
-        f"the process stays too long among {len(values):,} states for an iterative solver, and "
-        "they are too densely linked to eliminate. Use distribution_after, or simulate"
-    )

@@ -58,7 +58,7 @@ def test_a_wait_of_any_length_keeps_its_digits():
         co.hitting(walk(2_000, 0.25), {2_000}).steps(0)
 
 
-@pytest.mark.parametrize("top", [10, 22, 30, 36, 60, 200])
+@pytest.mark.parametrize("top", [10, 22, 25, 30, 36, 60, 120, 200])
 def test_an_iterative_answer_is_kept_only_if_it_is_accurate(top, monkeypatch):
     monkeypatch.setattr(stopping, "_QUICK", 0)
     expected = sum(2 * (3 ** (n + 1) - 1) for n in range(top))
