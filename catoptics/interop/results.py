@@ -18,7 +18,7 @@ from typing import Any, Protocol
 from catoptics.core.scalars import is_rational, numbers
 from catoptics.interop.cells import number_cell
 
-_AMOUNT = re.compile(r"value(_\d+)?|mass|gain|bias|chance|steps")
+_AMOUNT = re.compile(r"value(_\d+)?|mass|gain|bias|steps")
 _LONGEST_FRACTION = 24
 """Characters up to which the readable table shows exact values."""
 
@@ -40,7 +40,9 @@ def result_columns(result: Result) -> dict[str, Sequence[object]]:
 
 
 def _amounts(columns: Mapping[str, object]) -> list[str]:
-    return list(filter(_AMOUNT.fullmatch, columns))
+    """A chance of hitting is one of them. The chance of an action is shown beside that action."""
+    has_chance = "chance" in columns and "action" not in columns
+    return ["chance"] * has_chance + list(filter(_AMOUNT.fullmatch, columns))
 
 
 def _decimal(value: Any) -> float | Decimal:
