@@ -5,7 +5,7 @@ their own, with the plant's matrices, and its regulator is the plant's: the sepa
 """
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -91,15 +91,11 @@ def lqg(
     error = _steady_error(whole.in_floats.kernel, sense)
     model, estimator, _ = estimates(step, sense, error)
     average = None
-    if whole.discount == 1:  # Noise changes no action, and makes the total infinite.
+    if whole.discount == 1:  # Noise changes no action, and adds the same to every step.
         seen, whole = _read(model, sense), whole.in_floats
-        calm = Gaussian(whole.kernel.matrix, whole.kernel.mean)
-        calmly = _staged(
-            Gauss.generator(model.dom.forward, sense.dom, calm, "f"), whole.payoff, step
-        )
-        regulator = solve(calmly, stable=stable)
+        regulator, calm = _without_noise(whole, step, stable)
         spread = (regulator.value.matrix * seen.kernel.covariance).sum()
-        average = float(spread + seen.payoff.constant - whole.payoff.constant)
+        average = float(calm + spread + seen.payoff.constant - whole.payoff.constant)
     else:
         regulator = solve(model, stable=stable)
     loop = closed_loop(step, sense, regulator.policy, estimator)
@@ -174,6 +170,34 @@ def _staged(
     if like.sense is Sense.COST:
         return stage(move, cost=paid, discount=whole.discount)
     return stage(move, paid, whole.discount)
+
+
+def _without_noise(
+    whole: LinearQuadratic, step: GaussModel[X, U], stable: bool | None
+) -> tuple[Regulator[X, U], Real]:
+    """The undiscounted regulator, and the payoff of each step once it has come to rest."""
+    pairs, (motion, drift, _), payoff = states_and_actions(step), whole.kernel.arrays, whole.payoff
+
+    def solved(kernel: Gaussian, paid: Form, stable: bool | None) -> Regulator[X, U]:
+        move = Gauss.generator(pairs, pairs.left, kernel, "plant")
+        return solve(_staged(move, paid, step), stable=stable)
+
+    try:
+        return solved(Gaussian(motion, drift), payoff, stable), 0
+    except NoValueError:
+        # Resting may cost something. Lagrange's conditions then give the best place to rest.
+        size, width = motion.shape
+        rests = motion - np.eye(size, width)
+        system = np.block([[2 * payoff.matrix, rests.T], [rests, np.zeros((size, size))]])
+        if stable is False or np.linalg.matrix_rank(system) < len(system):
+            raise
+    best, prices = np.split(np.linalg.solve(system, -np.append(payoff.vector, drift)), [width])
+    about = solved(Gaussian(motion, 0 * drift), Form(payoff.matrix, 0 * best, 0.0), True)
+    away = Gaussian(np.eye(size), -best[:size])
+    rule = away.then(Gaussian(-about.gain, best[size:]))
+    bias = Quadratic(pairs.left, Form(about.value.matrix, prices, 0.0).pulled(away))
+    policy = Euc.generator(pairs.left, pairs.right, rule, "policy")
+    return replace(about, value=bias, policy=policy), payoff.at(best[:, None]).item()
 
 
 def _steady_error(plant: Gaussian, sense: Arrow[GaussCat, X, O]) -> Arrow[GaussCat, Unit, X]:

@@ -7,6 +7,7 @@ from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
+from catoptics.categories.euc.coordinates import dimension
 from catoptics.categories.gauss import Gauss, GaussCat
 from catoptics.categories.mark import Mark
 from catoptics.core.arrows import Arrow, SomeArrow, difference
@@ -116,6 +117,11 @@ def of_sequences(
             f"{listed[0]!r} may be an element of {sensing.cod} or a sequence of them. For one "
             "sequence pass [observations], and for several make each a list"
         )
+    if isinstance(sequences, np.ndarray) and sequences.shape[1:] == (1,) and len(listed) > 1:
+        raise ModelError(
+            "an array with one column may be one sequence, or many of one observation each. For "
+            "the first pass [observations], and for the second a list of lists"
+        )
     parts = [
         observations.read(sensing.cod, each, partial(_place, k)) for k, each in enumerate(listed)
     ]
@@ -161,7 +167,7 @@ def read_move(start: Arrow[C, Unit, X], given: object) -> Arrow[C, X, X]:
 
 def read_sense(start: Arrow[C, Unit, X], given: object) -> Sense[C, X]:
     if isinstance(given, Arrow) or start.category != Mark:
-        return _from_the_state(start, given, "sense")
+        return _informative(_from_the_state(start, given, "sense"))
     emit = lookup(given, "the sense") if isinstance(given, Mapping) else given
     require_function(emit, "a sense that is no arrow", "the state")
     assert callable(emit)
@@ -173,7 +179,16 @@ def read_sense(start: Arrow[C, Unit, X], given: object) -> Sense[C, X]:
                 "For finite observations, the sense is an arrow of Mark"
             )
         require_same_space(normals[0], normal)
-    return Emissions(normals[0].cod, normals)
+    return Emissions(_informative(normals[0]).cod, normals)
+
+
+def _informative(sense: Arrow[C, X, O]) -> Arrow[C, X, O]:
+    if sense.category == Gauss and not dimension(sense.cod):
+        raise WiringError(
+            f"the sense {sense.signature} gives no coordinate. To observe nothing at some time, "
+            "give None as that observation"
+        )
+    return sense
 
 
 def require_same_space(one: Sense[C, X], other: Sense[C, X]) -> None:

@@ -52,7 +52,7 @@ class Inference(ABC, Generic[X, B]):
 
     def __repr__(self) -> str:
         return (
-            f"<beliefs on {self.states} at {self.times:,} times, "
+            f"<beliefs on {self.states} up to time {self.times - 1:,}, "
             f"log-likelihood {short(self.log_likelihood)}>"
         )
 

@@ -208,6 +208,12 @@ def test_normal_observations_with_missing_coordinates_in_any_units(units):
     assert tuple(found.likeliest) == max(paths, key=paths.get)
 
 
+def test_an_outlier_rules_a_state_out():
+    found = hidden.infer(NOISY, {x: Gauss.normal(R, x, var=1) for x in Bit}, [1e6, 0.5], start=EVEN)
+    assert found.smoothed[0].tolist() == [0, pytest.approx(1)]
+    assert found.smoothed[1] == pytest.approx([0.1, 0.9])
+
+
 def test_symbols_stay_free():
     p = sp.Symbol("p", positive=True)
     sense = Mark.from_matrix(Bit, Bit, [[p, 1 - p], [1 - p, p]])

@@ -83,3 +83,13 @@ def test_bad_input_is_named():
         hidden.lqg(scalar(cost=COST), Gauss.affine(R, R, 1, var=sp.Symbol("v", positive=True)))
     with pytest.raises(co.ModelError, match=r"Use \.value"):
         _ = hidden.lqg(scalar(cost=COST), SENSE).average
+
+
+def test_the_average_of_a_plant_that_must_be_held_against_a_drift():
+    cost = Euc.quadratic(X @ U, np.eye(3), np.eye(2), vector=[1, 0, -2, 0, 3], constant=4)
+    A, B = np.random.default_rng(0).normal(size=(2, 3, 3))
+    move, sense = Gauss.affine(X @ U, X, A, B[:, :2], offset=[1, 2, 3], var=1), Gauss.id(X)
+    best, near = (hidden.lqg(co.stage(move, cost=cost, discount=d), sense) for d in (1, 1 - 1e-6))
+    assert best.average == pytest.approx(near.value((0, 0, 0)) * 1e-6, rel=1e-4)
+    assert best.regulator.offset == pytest.approx(near.regulator.offset, rel=1e-4)
+    assert best.regulator.value.vector == pytest.approx(near.value.vector, rel=1e-4)

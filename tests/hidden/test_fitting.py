@@ -192,6 +192,7 @@ def test_a_variance_that_shrinks_to_nothing_is_an_error():
     ("changes", "message"),
     [
         ({"sequences": [0, 1]}, r"pass \[observations\]"),
+        ({"sequences": np.array([[0], [1]])}, "one column may be one sequence"),
         ({"sequences": []}, "a list of sequences"),
         ({"sequences": [[0], [1, 2]]}, "2 is not an element of Bit, at time 1 of sequence 1"),
         ({"move": Mark.id(Bit), "sense": Mark.id(Bit)}, "0 at time 1 of sequence 1 is impossible"),

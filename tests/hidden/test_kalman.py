@@ -234,3 +234,8 @@ def test_ways_to_give_observations(seen):
 def test_bad_input_is_named(seen, message):
     with pytest.raises(co.ModelError, match=message):
         hidden.infer(Gauss.affine(R, R, 2, var=1), JITTER, seen, start=START)
+
+
+def test_a_sense_needs_a_coordinate():
+    with pytest.raises(co.WiringError, match="gives no coordinate"):
+        hidden.infer(JITTER, Gauss.discard(R), [(), ()], start=START)

@@ -10,7 +10,7 @@ from catoptics.hidden.chains.stacks import Stack, dots, entries
 from catoptics.numerics.compiled import routine
 
 FLOOR = 1e-300
-"""Evidence that is less, yet not 0, is raised to this."""
+"""Evidence that is less, yet not 0, is raised to this, which marks it as lost."""
 
 SAFE = 1e-100
 """The least chance of a move. A predicted chance this large hides all that underflow has lost."""
@@ -47,7 +47,7 @@ def forward(
             return math.nan
         inverse = 1 / total
         for i in range(size):
-            belief[i] = prior[i] * chances[i] * inverse
+            belief[i] = prior[i] * (chances[i] if chances[i] > 2 * FLOOR else 0.0) * inverse
         product *= total
         if product < SAFE:  # One logarithm serves many steps.
             logs, product = logs + math.log(product), 1.0

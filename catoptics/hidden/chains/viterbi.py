@@ -46,8 +46,8 @@ def _score(
                     for j in range(n):
                         p, q = w[j] + old[j], w[j + n] + old[j]
                         r, s = w[j + n + n] + old[j], w[j + n + n + n] + old[j]
-                        a, b = p if p > a else a, q if q > b else b
-                        c, d = r if r > c else c, s if s > d else d
+                        a, b = max(a, p), max(b, q)
+                        c, d = max(c, r), max(d, s)
                     new[row], new[row + 1], new[row + 2], new[row + 3] = a, b, c, d
             i = uint64(done)
             for block in range(left):
@@ -59,7 +59,7 @@ def _score(
                                 stack.weights[entry]
                                 + old[uint64(at + stack.columns[entry] * right)]
                             )
-                            best, entry = p if p > best else best, entry + uint64(1)
+                            best, entry = max(best, p), entry + uint64(1)
                         new[i], i = best, i + uint64(1)
         latest, logs = scores[stage], evidence[seen[t]]
         for state in range(len(latest)):

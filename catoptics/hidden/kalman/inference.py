@@ -61,7 +61,7 @@ class Track(Sequence[Normal[X]]):
         return Normal(self._space, mean, self._covariances[self._at[time]].copy())
 
     def __repr__(self) -> str:
-        return f"<normal distributions on {self._space} at {len(self):,} times>"
+        return f"<normal distributions on {self._space} up to time {len(self) - 1:,}>"
 
 
 class _Belief(NamedTuple):
