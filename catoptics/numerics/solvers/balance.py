@@ -124,9 +124,10 @@ def _certified(chain: Sparse, has_hub: bool) -> Numbers:
     origin = (np.arange(size) == (size - 1 if has_hub else mass.argmax())).astype(float)
     away = Layers.of([Layer(chain.keeping(origin[chain.columns] == 0), leak=chain.affine(origin))])
     # Each state's steps to the origin are what a unit of error there is multiplied by.
-    times = Portfolio()(away, mass, np.ones(size), 1e-3 / size**0.5)
+    times = Portfolio(has_order=False)(away, mass, np.ones(size), 1e-3 / size**0.5)
     noise = EPSILON * (chain.lengths + 3) * (abs(times) + away(abs(times)))
-    progress, counts, solve = (times - away(times) - noise).min(), np.zeros(size), Portfolio()
+    progress, counts = (times - away(times) - noise).min(), np.zeros(size)
+    solve = Portfolio(has_order=False)
     fan_in, residual = np.bincount(chain.columns, minlength=size) + 3, origin
     for _ in range(3 * bool(progress > 0)):
         counts = (counts + solve(away.transposed, times, residual, 1e-9)).clip(0)

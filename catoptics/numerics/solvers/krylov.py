@@ -80,6 +80,8 @@ class Ordered:
 
     def _sort(self, matrix: Sparse, weights: Numbers, values: Numbers) -> None:
         arrays = matrix.starts, matrix.columns, weights
+        if _is_birth_death(matrix.starts, matrix.columns):  # Its own order is exact, and no other.
+            values = np.arange(len(values), dtype=float)
         climb = _climb(*arrays, values)
         if len(self._ranks) and _climb(*arrays, self._ranks) >= abs(climb):
             return
@@ -122,6 +124,16 @@ def _hubs(starts: Positions, columns: Positions, weights: Numbers) -> Mask:
             if visits[column] > _SAMPLE // 100:
                 is_hub[column] = True
     return is_hub
+
+
+@kernel
+def _is_birth_death(starts: Positions, columns: Positions) -> bool:
+    """Whether a sample of states moves only to neighbours."""
+    for state in range(0, len(starts) - 1, len(starts) // _SAMPLE + 1):
+        for j in range(starts[state], starts[state + 1]):
+            if abs(columns[j] - state) > 1:
+                return False
+    return True
 
 
 @kernel

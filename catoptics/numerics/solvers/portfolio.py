@@ -23,12 +23,14 @@ _MOST_STEPS = 30_000
 class Portfolio:
     """The solver for one model. Its policies' loops are alike, so it remembers what has worked."""
 
-    def __init__(self) -> None:
+    def __init__(self, has_order: bool = True) -> None:
+        """Without `has_order`, the method that needs no order of the states goes first."""
         self.effort = 0.0
         """Roughly what the last solve cost beyond its set-up, in matrix entries."""
         self.is_exact = False
         """Whether it was as cheap as an exact one."""
         self._methods: list[krylov.Method] = [krylov.Ordered(1), krylov.Ordered(0.97), krylov.plain]
+        self._methods.sort(key=lambda method: (method is krylov.plain) == has_order)
         self._steps, self._factorises = 40, False
         self._factorised: tuple[Layers, direct.Solver] | None = None
 

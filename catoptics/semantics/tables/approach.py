@@ -1,4 +1,4 @@
-"""How far to evaluate each policy on the way to the optimum of a float model.
+"""How far to evaluate each policy of a float model that takes the best action and the mean.
 
 Policy iteration is Newton's method, so as in an inexact Newton method a policy is worth more work
 the faster the bounds close. Setbacks also raise the work, which ends at exact policy iteration.
@@ -15,7 +15,7 @@ from catoptics.core.scalars import Numbers, Positions
 from catoptics.numerics.compiled import CALL
 from catoptics.numerics.layers import Layer, Layers
 from catoptics.numerics.regular import Regular
-from catoptics.semantics.tables.choice import Best, picking, rows_of
+from catoptics.semantics.tables.choice import picking, rows_of
 from catoptics.semantics.tables.tables import Tables
 
 _SETBACKS = 10
@@ -27,8 +27,7 @@ _CREEPS = 6
 
 class Approach:
     def __init__(self, model: Tables, tol: float) -> None:
-        self._model, self._is_best = model, type(model.choice) is Best
-        self._enough = tol * (1 - float(model.backup.discounts[1]))
+        self._model, self._enough = model, tol * (1 - float(model.backup.discounts[1]))
         self._widths: list[float] = []
         self._narrowest, self._setbacks, self._is_cold = math.inf, 0, False
         self._creeps, self._rows = 0, model.states.starts[:-1]
@@ -41,7 +40,7 @@ class Approach:
     def begun(self, values: Numbers, policy: Layer | None) -> tuple[Numbers, Layer | None]:
         """A small model is iterated within one compiled call, which often all but solves it."""
         model, self._is_cold = self._model, not values.any()
-        if self._is_best and model.backup.cost < CALL:
+        if model.backup.cost < CALL:
             kept = None if policy is None else rows_of(policy)
             if found := model.greedy.iterated(values, kept, self._enough):
                 return found[1], picking(found[0], model.backup.shape[0])
@@ -51,32 +50,32 @@ class Approach:
         """Values nearer to those of `policy`. `width` is that of the present bounds."""
         model, solver, widths = self._model, self._model.solver, self._widths
         widths.append(width)
-        if self._is_best and solver.are_sweeps_slow:
+        if solver.are_sweeps_slow:
             policy, values = ahead(model, policy, values)
-        elif self._is_best and model.greedy.tensor and width < 4 * widths[0] * 0.9 ** len(widths):
+        elif model.greedy.tensor and width < 4 * widths[0] * 0.9 ** len(widths):
             self._narrowest = min(self._narrowest, width)
             return values  # Under a tensor, a greedy step costs no more than a sweep of one policy.
-        loop = self._loops(policy).linearised(values)
+        loop = self._loops(policy)
         reduction = self._reduction(width, loop.cost / (model.backup.cost + 10 * CALL))
         if solver.are_sweeps_slow:
             return solver.leap(loop, values, reduction, self._enough)
         values = solver.sweep(loop, values, reduction, self._enough)
         solver.are_sweeps_slow |= self._setbacks > _SETBACKS or self._is_narrow(policy)
         is_lost = solver.are_sweeps_slow and self._is_cold and min(widths) > widths[0] / 10
-        if is_lost and self._is_best and model.search.is_possible:
+        if is_lost and model.search.is_possible:
             values, self._narrowest = model.search.optimistic(values), math.inf
         return values
 
     def _is_narrow(self, policy: Layer) -> bool:
         """Whether the first sweeps of a cold start brought news to only a few states."""
-        if not (self._is_best and self._is_cold and len(self._widths) <= 2):
+        if not self._is_cold or len(self._widths) > 2:
             return False
         first, self._first = self._first, rows_of(policy)
         return first is not None and bool(0 < np.sum(first != self._first) <= len(first) / 100)
 
     def is_creeping(self, policy: Layer, width: float) -> bool:
         """Whether the policy has long changed only along a front, while the bounds stood still."""
-        if not self._is_best or width < self._narrowest / 1.5:
+        if width < self._narrowest / 1.5:
             self._creeps = 0
             return False
         changed, self._rows = np.count_nonzero(rows_of(policy) != self._rows), rows_of(policy)
