@@ -52,7 +52,8 @@ def check_model(step: Acting[O, X, A, Y]) -> None:
     if (states := states_and_actions(step).left) != step.cod.forward:
         raise WiringError(
             f"{step.signature} is not of the form (X @ A, R) -> (X, R): "
-            f"{difference(states, step.cod.forward)}. For a loop (X, R) -> (X, R), use evaluate"
+            f"{difference(states, step.cod.forward)}. For a loop (X, R) -> (X, R), use evaluate. "
+            "For a model that emits observations, use hidden.solve"
         )
 
 

@@ -15,6 +15,8 @@ from catoptics.examples.tiger import EVEN, tiger
 from catoptics.hidden.pomdp.beliefs import advance
 from catoptics.hidden.pomdp.problem import Problem
 from catoptics.hidden.pomdp.search import Search
+from catoptics.hidden.pomdp.store import grown
+from catoptics.hidden.pomdp.trials import explore
 from tests.hidden.pomdps import Arrays, drawn, models
 
 TIGER = 4063900 / 209789
@@ -53,6 +55,15 @@ def test_the_tiger_is_worth_19_371368():
     assert pickle.loads(pickle.dumps(best)).policy("left") == "open right"
 
 
+def test_a_discount_near_1_takes_little_more_work():
+    search, beta = Search(Problem(tiger(0.85, 0.9999), np.full(2, 0.5)), 1e-3), 0.9999
+    for _ in range(40):
+        search.advance(may_close_loops=True)
+    wanted = (4.975 * beta**2 - 1 - beta) / (1 - 0.255 * beta**2 - 0.745 * beta**3)
+    assert search.is_settled
+    assert search.upper - search.gap <= wanted <= search.upper
+
+
 @settings(max_examples=30)
 @given(models(["0"], ["1/100"], ["0", "1/200", "1/100"], states=6))
 def test_the_bounds_hold_the_value_of_the_tree_of_beliefs(model):
@@ -79,6 +90,19 @@ def test_the_policy_and_the_controller_earn_the_bound(model):
     loose, tight = (hidden.solve(model.step(), model.start, tol=tol) for tol in (0.5, 0.01))
     assert max(loose.lower, tight.lower) <= min(loose.upper, tight.upper)
     check_earnings(model, tight)
+
+
+@settings(max_examples=15)
+@given(models(["9/10"], ["0", "1/2", "9/10"], states=6))
+def test_closing_loops_early_keeps_the_bounds_true(model):
+    model = model.in_floats()._replace(sign=1)
+    best = hidden.solve(model.step(), model.start, tol=0.01)
+    search = Search(Problem(model.step(), model.start), 1e-9)
+    for work in 1e4, 3e4, 1e5, 3e5:
+        search._store = grown(search._store)
+        explore(search._model, search._store, 1e-9, work)
+        search._close_loops(np.inf)
+        assert max(best.lower, search.upper - search.gap) <= min(best.upper, search.upper) + 1e-13
 
 
 def test_an_observed_part_of_the_state_is_split_off():

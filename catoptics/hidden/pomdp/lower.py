@@ -126,8 +126,11 @@ def prune(model: Dynamics, store: Store) -> None:
     is_kept[: model.targets.shape[0] * model.targets.shape[1]] = True
     for belief in range(used.beliefs - 1, -1, -1):
         rescore(model, store, belief)
-        is_kept[store.beliefs[belief].vector] = True
-        store.plans[store.beliefs[belief].vector].witness = belief
+        own = store.beliefs[belief]
+        # The oldest belief is the best witness, unless it is a corner that no trial has reached.
+        if own.visits or belief == 0 or not is_kept[own.vector]:
+            store.plans[own.vector].witness = belief
+        is_kept[own.vector] = True
     for block in range(len(store.strength)):
         active, kept = store.active[block], 0
         for slot in range(store.strength[block]):

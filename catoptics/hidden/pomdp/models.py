@@ -8,7 +8,7 @@
 from collections.abc import Callable
 from functools import reduce
 from operator import rshift
-from typing import Generic, NamedTuple, TypeAlias, TypeVar, cast
+from typing import Generic, NamedTuple, TypeAlias, TypeVar, cast, overload
 
 import numpy as np
 
@@ -49,7 +49,11 @@ class DiscountError(ModelError):
     """A model that can be solved only over a finite horizon."""
 
 
-def observed(step: Model[X, A], sense: Sensor[X, O] | Sensor[tuple[A, X], O]) -> Observed[X, A, O]:
+@overload
+def observed(step: Model[X, A], sense: Sensor[X, O]) -> Observed[X, A, O]: ...
+@overload
+def observed(step: Model[X, A], sense: Sensor[tuple[A, X], O]) -> Observed[X, A, O]: ...
+def observed(step: Model[X, A], sense: SomeArrow) -> Observed[X, A, O]:
     """The model that takes `step`, and then emits an observation of the state that it reached.
 
     `sense` is an arrow `X -> O`, or `A @ X -> O` where the action affects what is seen.
@@ -59,8 +63,7 @@ def observed(step: Model[X, A], sense: Sensor[X, O] | Sensor[tuple[A, X], O]) ->
         raise WiringError(
             f"observed needs an arrow such as Mark.kernel(X, O, chances), not {sense!r}"
         )
-    given: SomeArrow = sense
-    kernel, pairs = Mark.embed(given) if given.category == Set else given, Pairs[X, A].of(step)
+    kernel, pairs = Mark.embed(sense) if sense.category == Set else sense, Pairs[X, A].of(step)
     states, both = pairs.states, pairs.actions @ pairs.states
     _require_plain(step)
     if kernel.dom == states:

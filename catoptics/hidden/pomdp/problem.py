@@ -132,7 +132,7 @@ class Problem:
         ends = self._reached * len(self._observations) + self._seen
         step = self._stage(self._moves.recolumned(len(outcomes), ends), outcomes)
         loop = closed_on(step, controller, nodes * len(self._states) + states)
-        found = _as_near_as_possible(lambda: evaluate(loop, tol=tol))
+        found = as_near_as_possible(lambda: evaluate(loop, tol=tol))
         gross = self._gross[states * len(self._actions) + graph.actions[nodes]]
         vectors = np.zeros(is_used.shape)
         vectors[is_used] = found.values - self._doubt(found, size(gross))
@@ -157,18 +157,13 @@ class Problem:
         emit = Sparse(len(hints), which, starts.searchsorted(moves.starts), masses)
         act = self._stage(emit, hints)
         look = Mark.generator(hints, self._states, beliefs, "look") @ Mark.id(self._actions)
-        best = _as_near_as_possible(lambda: solve(stage(look) >> act, tol=tol))
+        best = as_near_as_possible(lambda: solve(stage(look) >> act, tol=tol))
         doubt = self._doubt(best, 2 * size(best.values))
         return floats(K(act).operator(best.values) + doubt + self.rounding * self._gross)
 
     def _stage(self, moves: Sparse, cod: Ob[Y]) -> Stage[tuple[int, int], Y]:
-        """The stage that pays the rewards, and has these discounted chances."""
-        discounts = moves.row_sums(moves.weights)
-        weights = moves.weights / np.where(discounts == 0, 1, discounts).repeat(moves.lengths)
-        kernel = Mark.generator(
-            self._states @ self._actions, cod, moves.reweighted(weights), "step"
-        )
-        return stage(kernel, self._rewards, self.discount if self._is_uniform else discounts)
+        discount = self.discount if self._is_uniform else None
+        return discounted(self._states @ self._actions, cod, moves, self._rewards, discount)
 
     def _doubt(self, found: Evaluation[Y], gross: float) -> float:
         """The solver's bound, and the most that the rounding of its model adds to that."""
@@ -176,7 +171,17 @@ class Problem:
         return found.error_bound + rounding * (gross + size(found.values)) / (1 - self.discount)
 
 
-def _as_near_as_possible(job: Callable[[], Evaluation[Y]]) -> Evaluation[Y]:
+def discounted(
+    dom: Ob[X], cod: Ob[Y], moves: Sparse, rewards: Numbers, discount: float | None = None
+) -> Stage[X, Y]:
+    """The stage with these discounted chances. Each row sums to `discount`, if that is given."""
+    sums = moves.row_sums(moves.weights)
+    weights = moves.weights / np.where(sums == 0, 1, sums).repeat(moves.lengths)
+    kernel = Mark.generator(dom, cod, moves.reweighted(weights), "step")
+    return stage(kernel, rewards, sums if discount is None else discount)
+
+
+def as_near_as_possible(job: Callable[[], Evaluation[Y]]) -> Evaluation[Y]:
     try:
         return job()
     except ConvergenceError as failure:

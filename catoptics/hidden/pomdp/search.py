@@ -11,6 +11,7 @@ from catoptics.core.scalars import Numbers, Positions
 from catoptics.hidden.pomdp import lower
 from catoptics.hidden.pomdp.beliefs import located
 from catoptics.hidden.pomdp.controllers import Graph
+from catoptics.hidden.pomdp.mixtures import settle
 from catoptics.hidden.pomdp.problem import Problem
 from catoptics.hidden.pomdp.store import empty, grown, size_in_bytes
 from catoptics.hidden.pomdp.trials import explore
@@ -19,7 +20,7 @@ _SLICE = 5e6
 """Work between two looks at the clock."""
 
 _EVALUATION = 40
-"""The work of evaluating a controller for each entry of its loop, times √(1 - discount)."""
+"""The work of the finite solver for each entry of its model, times √(1 - discount)."""
 
 _MEMORY = 2**31
 """Bytes past which the search stops."""
@@ -48,6 +49,10 @@ class Search:
         self._places = (states - problem.offsets[block]).astype(np.uint32)
         self._chances = problem.belief[states]
         located(self._model, self._store, block, self._places, self._chances, 0.0)
+        for state, block in enumerate(problem.blocks[: len(self._store.certainties)].tolist()):
+            self._store = store = grown(self._store)
+            place = np.array([state - problem.offsets[block]], np.uint32)
+            store.certainties[state] = located(self._model, store, block, place, np.ones(1), 0.0)
         self._adopt(Plans(graph, owners, vectors))
         self._due, self._stalls = 2 * _SLICE, 0
         # Compile now, before any clock is started.
@@ -75,9 +80,9 @@ class Search:
     def advance(self, may_close_loops: bool) -> None:
         gap, work = self.gap, self._store.state[0].work
         if work >= self._due and may_close_loops:
-            self._due = 2 * work
-            if (plans := self._policy_graph(work, gap / 200)) is not None:
-                self._adopt(plans)
+            self._close_loops(work)
+            # Wait for as much work again, unless it paid well.
+            self._due = work * (1.1 if self.gap < 0.8 * gap else 2)
         self._store = grown(self._store)
         # The kernel does not round its lower bound down, so it aims a little lower.
         explore(self._model, self._store, 0.999 * self._aim - self._slack, work + _SLICE)
@@ -109,13 +114,23 @@ class Search:
         terms = vector[self._places] * self._chances
         return float(terms.sum() - self._model.rounding * abs(terms).sum())
 
+    def _close_loops(self, budget: float) -> None:
+        """Backups only unroll a loop. The finite solver finds its value at once, for each bound."""
+        if (plans := self._policy_graph(budget, self.gap / 200)) is not None:
+            self._adopt(plans)
+        if self._is_affordable(self._store.state[0].parts / 4, budget):
+            settle(self._model, self._store, self.gap / 1000)
+
+    def _is_affordable(self, entries: float, budget: float) -> bool:
+        return bool(_EVALUATION * entries / np.sqrt(1 - self._model.discount) <= budget)
+
     def _policy_graph(self, budget: float, accuracy: float) -> Plans | None:
         """The active α-vectors as a controller, if it can be evaluated with so much work."""
         model, store = self._model, self._store
         lower.prune(model, store)
         nodes, successors = lower.policy_graph(model, store)
         entries = len(nodes) * len(model.weights) / model.targets[..., 0].size
-        if _EVALUATION * entries / np.sqrt(1 - model.discount) > budget:
+        if not self._is_affordable(entries, budget):
             return None
         owners = store.plans.block[nodes]
         graph, kept = Graph(store.plans.action[nodes], successors).merged(owners)

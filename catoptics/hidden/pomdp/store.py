@@ -71,6 +71,8 @@ class Store(NamedTuple):
     parts: Records
     corners: Numbers
     """An upper bound for each state, where it is known."""
+    certainties: Positions
+    """In a small model, the belief of the graph that each corner is. Otherwise it is empty."""
     members: Positions
     """The beliefs of each block, of which there are `population`."""
     population: Positions
@@ -116,6 +118,7 @@ def empty(model: Dynamics) -> Store:
         _records(64, EDGE),
         _records(64, PART),
         model.informed.max(axis=1),
+        np.zeros(n_states if n_states <= 4 * SMALL else 0, np.int64),
         np.zeros((n_blocks, 64), np.int64),
         np.zeros(n_blocks, np.int64),
         np.zeros(20_000, np.int64),

@@ -38,6 +38,9 @@ def explore(model: Dynamics, store: Store, tol: float, until: float) -> None:
                 return
             state.precision = _AIM * (start.upper - start.lower)
             state.depth, state.is_rising, state.trials = 0, False, state.trials + 1
+            if len(store.certainties):  # Trials seldom reach a corner, so each gets a turn.
+                _tighten(model, store, store.certainties[state.trials % len(store.certainties)])
+            continue
         belief = path[state.depth]
         action = _tighten(model, store, belief)
         if state.is_rising:

@@ -54,11 +54,20 @@ def interpolate(
             left[its_places[k]] += part.share * chances[k]
     for k in range(len(places)):
         excess = max(excess, left[places[k]] / masses[k])
-    edge.rest = 0
-    for k in range(len(places)):
-        edge.rest += (masses[k] - left[places[k]] / excess) * store.corners[offset + places[k]]
     for part in parts:
         part.share /= excess
+    edge.rest = 0
+    for k in range(len(places)):
+        state, share = offset + places[k], masses[k] - left[places[k]] / excess
+        if (
+            len(store.certainties)
+            and share > 1e-9 * masses[k]
+            and edge.count < len(places) <= SMALL
+        ):
+            part = store.parts[edge.first + edge.count]  # As a part, it falls when the corner does.
+            part.belief, part.share, edge.count = store.certainties[state], share, edge.count + 1
+        else:
+            edge.rest += share * store.corners[state]
     _remix(store, edge)
 
 
