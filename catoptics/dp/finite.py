@@ -14,7 +14,7 @@ from typing import TypeAlias
 import numpy as np
 
 from catoptics.core import limits
-from catoptics.core.errors import ConvergenceError, ModelError
+from catoptics.core.errors import ConvergenceError, ModelError, NoValueError
 from catoptics.core.scalars import EPSILON, Mask, floats, fractions
 from catoptics.core.tables import Table
 from catoptics.dp import algorithms
@@ -135,6 +135,12 @@ def _in_floats(model: Tables, run: Run, pose: Pose) -> Result:
             return _within(run.tol, levelled)
     if model.is_standard and is_rescuable(model) and doubt(best) > _POOR:
         return _within(run.tol, _rescued(model, pose))
+    if doubt(best) > _POOR and isinstance(goal := pose(model), Total):
+        hurried = None
+        with suppress(ConvergenceError, NoValueError):  # Its toll makes it another model.
+            hurried = goal.solution(goal.hurried(), 1)
+        if hurried and doubt(hurried) < min(doubt(best), 1):
+            return _within(run.tol, hurried)
     if failure:
         raise failure
     assert best is not None

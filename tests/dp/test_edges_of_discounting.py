@@ -318,3 +318,39 @@ def test_an_action_whose_future_grows_is_not_skipped():
     step = co.stage(move, rewards.ravel(), discounts.ravel())
     for best in co.solve_horizon([step] * 2)[0], co.value_iteration(step, tol=1e-6):
         assert (best.value(0), best.policy(0)) == (pytest.approx(1), 69)
+
+
+def lake(seed, side, holes, slip, fall, win):
+    """The rows of a slippery lake, whose holes and far corner are never left."""
+    is_hole = np.random.default_rng(seed).random(side**2) < holes
+    is_hole[[0, -1]], goal, ways = False, side**2 - 1, [(0, 1), (1, 0), (0, -1), (-1, 0)]
+    for x, a in product(range(side**2), range(4)):
+        if is_hole[x] or x == goal:
+            yield x, a, x, 1.0, 0.0
+            continue
+        for turn, chance in (0, 1 - 2 * slip), (1, slip), (3, slip):
+            cell = np.add(divmod(x, side), ways[(a + turn) % 4]).clip(0, side - 1)
+            y = int(cell @ [side, 1])
+            yield x, a, y, chance, float(fall * is_hole[y] + win * (y == goal))
+
+
+@pytest.mark.parametrize(
+    "shape", [(0, 21, 0.05, 0.1, 0, 1), (1, 21, 0.1, 0.1, -1, 0), (2, 21, 0.05, 0.01, -1, 1)]
+)
+def test_a_lake_on_which_a_policy_can_dawdle_for_an_age(shape):
+    """The policy is evaluated by squaring its matrix, and no action beats it."""
+    rows = list(lake(*shape))
+    x, a, y, chances, rewards = map(np.array, zip(*rows, strict=True))
+    moves, paid = (
+        sparse.csr_array((chances, (4 * x + a, y))),
+        np.bincount(4 * x + a, chances * rewards),
+    )
+    step = co.from_transitions(rows)
+    best = co.solve(step)
+    taken = 4 * np.arange(len(best.states)) + best.columns()["action"]
+    earned, power = paid[taken], moves[taken].toarray()
+    for _ in range(36):
+        earned, power = earned + power @ earned, power @ power
+    assert best.error_bound < 1e-7
+    assert abs(earned - best.values).max() < 1e-7
+    assert (paid + moves @ earned - np.repeat(earned, 4)).max() < 1e-7

@@ -6,7 +6,7 @@ pays more for ever, and the value is unbounded, or does not arise. Idling for ev
 only ties in the Bellman equation, so it is chosen separately, where all else is worse.
 """
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -26,6 +26,9 @@ from catoptics.semantics.tables.choice import picking, rows_of
 
 _LEVEL = 1e-12
 """The relative difference below which two values may lie on one plateau."""
+
+_COARSER = 1e-12, 1e-11, 1e-10, 1e-9, 1e-8, 1e-7, 1e-6
+"""Differences to overlook, as shares of the largest value, where finer plateaus bound poorly."""
 
 
 class Total(Discounted):
@@ -75,6 +78,33 @@ class Total(Discounted):
         ahead = np.where(nears | backup.is_leaky, moves.map(floats).affine(steps), np.inf)
         ahead[self.idle[1]] = -1
         return states.argmax(-ahead)
+
+    def evaluate(self, policy: Layer, guess: Numbers) -> Numbers:
+        """A better policy whose value falls must end too rarely for floats to evaluate it."""
+        loop = self.model.following(policy)
+        value = loop.fixpoint(guess)
+        falls = is_float(value) and guess.any() and (guess - value).max() > 1e-6 * size(guess)
+        if falls and (guess - loop.stopped(guess)).max() < 1e-9 * size(guess):
+            raise unsettled()
+        return value
+
+    def hurried(self) -> Iterate:
+        """The best policy when each step costs a little more than its rounding, with its own value.
+
+        Policy iteration then meets no policy that dawdles for longer than floats can evaluate.
+        """
+        model, (labels, idles) = self.model, self.idle
+        first = self.opening(zeros := model.backup.zeros(), None)
+        scale = max(size(self.evaluate(first, zeros)), size(model.backup.payments))
+        tolled = replace(model, backup=model.backup.adding(-16 * model.noise(scale, scale)))
+        stopping = replace(tolled, rows=None).restricted(np.ones_like(idles), labels >= 0)
+        first = Total(stopping).opening(zeros, None)
+        *_, best = algorithms.policy_iteration(_Cautious(stopping), zeros, first)
+        assert stopping.rows is not None
+        stops = (labels >= 0) & (rows_of(best.policy) == stopping.states.starts[:-1])
+        rows = np.where(stops, model.states.first(idles), stopping.rows[rows_of(best.policy)])
+        policy = picking(rows, len(idles))
+        return self.confirmed(replace(best, policy=policy, value=self.evaluate(policy, best.value)))
 
     def improve(self, value: Numbers, keep: Layer | None) -> Iterate:
         estimate = super().improve(value, keep)
@@ -137,7 +167,7 @@ class Total(Discounted):
         if (swings := (self.end_components(ties)[0] >= 0) & matters).any():
             raise undefined(self.model.pairs.state(int(swings.argmax())))
 
-    def _plateaus(self, values: Numbers) -> tuple[Positions, Mask] | None:
+    def _plateaus(self, values: Numbers, slack: float = 0) -> tuple[Positions, Mask] | None:
         """The sets of states of one value within which a policy can dawdle unpaid, and how.
 
         It may dawdle for an exponentially long time, as by walking against the drift of a corridor.
@@ -145,7 +175,7 @@ class Total(Discounted):
         backup, states = self.model.backup, self.model.states
         moves, is_free = backup.moves, ~backup.is_leaky & (backup.payments == 0)
         own = states.spread(values)[moves.rows]
-        is_step = abs(values[moves.columns] - own) > _LEVEL * abs(own)
+        is_step = abs(values[moves.columns] - own) > _LEVEL * abs(own) + slack
         is_level = is_free & (moves.row_sums(is_step.astype(int)) == 0) & ~self.idle[1]
         if not (states.sum(is_level.astype(int)) > 1).any():
             return None
@@ -160,18 +190,23 @@ class Total(Discounted):
         Each advantage is raised by its rounding. Those of the policy's `rows` count in absolute
         value, which bounds the error from below as well. The values must be `levelled`.
         """
-        model, noise = self.model, self.model.noise(size(values), size(values))
+        model, scale = self.model, size(values)
+        noise = model.noise(scale, scale)
         gains = model.backup(values) - model.states.spread(values)
         gains[rows] = abs(gains[rows])
         paid = np.where(self.idle[1], 0, gains + noise)
-        if plateaus := self._plateaus(values):
-            loop = model.backup.paying(paid).after(picking(rows, len(paid)))
+        loop, bound = model.backup.paying(paid).after(picking(rows, len(paid))), np.inf
+        for slack in (0, *(share * scale for share in _COARSER)):
+            if bound <= 1_000 * slack:
+                break
             with suppress(NoValueError, ConvergenceError):
-                below = 2 * size(loop.fixpoint(0 * values))
-                return max(below, self._excess_over_plateaus(values, noise, *plateaus))
-        with suppress(NoValueError, ConvergenceError):
-            return 2 * self._best_total(paid, rows, noise)
-        return np.inf
+                if plateaus := self._plateaus(values, slack):
+                    above = self._excess_over_plateaus(values, noise, *plateaus)
+                    bound = min(bound, max(above, 2 * size(loop.fixpoint(0 * values))))
+            if not slack and bound == np.inf:
+                with suppress(NoValueError, ConvergenceError):
+                    bound = 2 * self._best_total(paid, rows, noise)
+        return bound
 
     def _excess_over_plateaus(
         self, values: Numbers, noise: float, labels: Positions, is_within: Mask
@@ -198,14 +233,23 @@ class Total(Discounted):
     def _best_total(self, paid: Numbers, rows: Positions, noise: float) -> float:
         """The largest optimal total of these payments, to within a quarter of `noise` a step."""
         model = replace(self.model, backup=self.model.backup.paying(paid))
-        total = model.backup.zeros()
-        for _ in range(len(total) + algorithms.PATIENCE):
-            total = model.following(policy := picking(rows, len(paid))).fixpoint(total)
+        total, met = model.backup.zeros(), set[Hashable]()
+        while (mark := model.fingerprint(policy := picking(rows, len(paid)))) not in met:
+            met.add(mark)
+            total = Total(model).evaluate(policy, total)
+            is_late = len(met) > len(total) + algorithms.PATIENCE
+            if is_late or total.max() * model.rounding > noise / 4:  # The total can only rise.
+                break
             better, improved = model.improve(total, policy)
             if max((improved - total).max(), size(total) * model.rounding) <= noise / 4:
                 return size(total)
             rows = self._without_false_loops(rows_of(better), rows, improved - total, size(total))
         raise unsettled()
+
+
+class _Cautious(Discounted):
+    def bolder(self, policy: Layer, value: Numbers, greedy: Layer) -> tuple[Layer, Numbers]:
+        return greedy, value  # A guessed policy may dawdle, and its value in floats be false.
 
 
 def undefined(state: str) -> NoValueError:
