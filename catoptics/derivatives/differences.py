@@ -3,8 +3,8 @@
 The step shrinks until each entry's differences agree. At a kink or a jump they never do.
 
 >>> found = difference(lambda t: np.array([np.sin(t), abs(t)]), np.zeros(2), 1e-4, 1e-9)
->>> found.slopes.round(12).tolist(), found.is_rough.tolist()
-([1.0, 0.0], [False, True])
+>>> round(found.slopes.item(0), 12), found.is_rough.tolist()
+(1.0, [False, True])
 """
 
 from collections.abc import Callable
@@ -29,11 +29,15 @@ _ENOUGH = 1e-7
 _KINK = 1e-4
 """The least change of slope that is refused, as a share of it. A smaller one counts as error."""
 
+_FAR = 207 / 128
+"""The outer step over the inner. With 2, rounded values would often lie on a line by chance."""
+
 # Each has the multiples of the step, and weights on f(t) - f(0) for three things: the slope, and
 # the third and fourth differences. Those two vanish for a parabola, and measure a kink.
 _CENTRAL = (
-    np.array([-2, -1, 1, 2]),
-    np.array([[1, -8, 8, -1], [-1, 2, -2, 1], [6, -24, -24, 6]]) / 12,
+    np.array([-_FAR, -1, 1, _FAR]),
+    np.array([[1, -(_FAR**3), _FAR**3, -1], [-1, _FAR, -_FAR, 1], [1, -(_FAR**2), -(_FAR**2), 1]])
+    / (_FAR * (_FAR - 1) * np.array([[2 * _FAR + 2], [2 * _FAR + 2], [1]])),
 )
 _ONE_SIDED = (
     np.array([1, 2, 3, 4]),
@@ -64,11 +68,13 @@ def difference(
     A kink within `slack` is let pass.
     """
     change, matters = cache(change), slack < np.inf
+    is_sloping = np.zeros(len(noise), bool)
     with suppress(Undefined):  # Most models are linear in most parameters, as two values show.
-        back, forth = change(-step), change(2 * step)
-        if (abs(forth + 2 * back) <= 2 * noise + slack * step).all():
-            slopes = (forth - back) / (3 * step)
+        back, forth = change(-step), change(_FAR * step)
+        if (abs(forth + _FAR * back) <= 2 * noise + slack * step).all():
+            slopes = (forth - back) / ((1 + _FAR) * step)
             return Difference(slopes, 2 * noise / step, np.zeros(len(noise), bool))
+        is_sloping = np.sign(back) * np.sign(forth) < 0
     slopes, gaps, blurs = _estimate(change, noise, step)
     blur, is_falling = blurs, np.zeros(len(noise), bool)
     while True:
@@ -77,7 +83,10 @@ def difference(
         if not is_open.any() or (step := step / _SHRINK) < finest:
             break
         slope, gap, blur = _estimate(change, noise, step)
-        is_better, is_falling = gap + blur < errors, gap + blur < errors / _SHRINK
+        # A function that is rounded, as to float32, is a staircase, and fine steps find it flat.
+        is_stair = is_sloping & (slope == 0) & (gap == 0)
+        is_better = (gap + blur < errors) & ~is_stair
+        is_falling = is_better & (gap + blur < errors / _SHRINK)
         slopes, gaps, blurs = np.where(is_better, (slope, gap, blur), (slopes, gaps, blurs))
     is_rough = ~(gaps <= _KINK * abs(slopes) + floor + slack + 2 * _SHRINK * blurs) & ~is_falling
     return Difference(slopes, errors, is_rough)

@@ -145,7 +145,13 @@ class Family:
                 f"for exact derivatives build must take a symbol for parameter {parameter}, and "
                 f"it fails: {fault.__cause__ or fault}. {advice}"
             ) from fault
-        formulas = [sympy.S(each) for each in changes.tolist()]
+        # `until` gives formulas of one case, which says where they have no pole.
+        formulas = [
+            sympy.S(each).replace(
+                lambda f: f.is_Piecewise and len(f.args) == 1, lambda f: f.args[0][0]
+            )
+            for each in changes.tolist()
+        ]
         if not all(f.is_rational_function(shift) and f.subs(shift, 0) == 0 for f in formulas):
             raise ModelError(
                 f"for exact derivatives the model must be a ratio of polynomials in parameter "

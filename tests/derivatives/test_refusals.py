@@ -197,3 +197,26 @@ def trees(theta):
 def test_bad_input_is_named(call, message):
     with pytest.raises(co.CatopticsError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("reward", "slope"),
+    [
+        (lambda t: float(np.float32(t) ** 2), lambda t: 2 * t),
+        (lambda t: float(np.float32(100 + 0.37 * t)), lambda t: 0.37),
+        (lambda t: round(t, 6), lambda t: 1),
+    ],
+)
+@pytest.mark.parametrize("at", [0.3, 0.47, 0.81])
+def test_a_rounded_reward_is_not_taken_for_flat_or_exact(reward, slope, at):
+    try:
+        slopes = co.differentiate(lambda t: either(reward(t[0]), -1), [at])
+    except co.ModelError as refusal:
+        assert "jump" in str(refusal)
+    else:
+        assert abs(slopes.values[0, 0] - 2 * slope(at)) <= slopes.errors.values[0] < 1e-3
+
+
+def test_a_flat_stretch_beside_a_kink_is_no_staircase():
+    slopes = co.differentiate(lambda t: either(max(t[0], 1), -1), [1 - 1e-6])
+    assert slopes.values[0, 0] == 0

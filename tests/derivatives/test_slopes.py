@@ -315,3 +315,12 @@ def test_a_category_of_one_s_own():
         lambda t: co.solve(co.stage(relation, lambda p: t[0] * (1 + sum(p)), 0.5)).values, [1.0]
     )
     assert slopes.values == pytest.approx(expected)
+
+
+def test_a_loop_that_runs_until_a_state_has_exact_derivatives():
+    def waiting(theta):
+        rows = [(0, "go", 0, 1 - theta[0], 1), (0, "go", 1, theta[0], 1), (1, "go", 1, 1, 0)]
+        step = co.from_transitions(rows, 1)
+        return co.until(co.policy(step, lambda _: "go") >> step, {1})
+
+    assert co.differentiate(waiting, [F(1, 10)]).values.tolist() == [[-100], [0]]  # Of 1 / p.
