@@ -9,7 +9,7 @@ from catoptics.core.arrows import Arrow
 from catoptics.core.display import clipped, short
 from catoptics.core.scalars import Real
 from catoptics.dp.solution import Evaluation, Optimum, with_chances
-from catoptics.models.pairs import Choice
+from catoptics.models.pairs import Decisions
 from catoptics.optics.costates import K
 
 A = TypeVar("A")
@@ -55,7 +55,7 @@ class LongRun(Gains[X], Optimum[X, A, P]):
         return super()._row(state) | {"action": clipped(str(self.policy(state)))}
 
     def columns(self) -> dict[str, Sequence[object]]:
-        if isinstance(self.policy, Choice):
+        if isinstance(self.policy, Decisions):
             return super().columns() | {"action": self.policy.pairs.actions_at(self.policy.rows)}
         assert isinstance(self.policy, Arrow)
         return with_chances(super().columns(), self.policy)

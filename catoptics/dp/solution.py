@@ -19,7 +19,7 @@ from catoptics.core.tables import Table
 from catoptics.models import policies
 from catoptics.models.discretisation import StateGrid
 from catoptics.models.lifting import over_mark
-from catoptics.models.pairs import Choice, Pairs
+from catoptics.models.pairs import Decisions, Pairs
 from catoptics.models.stages import stage
 from catoptics.numerics.groups import Groups
 from catoptics.optics.backup import worst_factors
@@ -190,14 +190,14 @@ class Solution(Optimum[X, A, Callable[[X], A]]):
         if is_best.sum() > 1 and merits.max() > -np.inf and self._shortfalls:
             gains, slack = (each[rows] for each in self._shortfalls)
             is_best &= gains + slack >= (gains - slack)[is_best].max()
-        if isinstance(self.policy, Choice):
+        if isinstance(self.policy, Decisions):
             is_best |= rows == self.policy.rows[pairs.states.index(state)]
         return pairs.actions_at(rows[is_best])
 
     @cached_property
     def _shortfalls(self) -> tuple[Numbers, Numbers] | None:
         """One state's ties can be judged far more finely than the bound, which is on all values."""
-        if self._future or not self.error_bound or not isinstance(self.policy, Choice):
+        if self._future or not self.error_bound or not isinstance(self.policy, Decisions):
             return None
         model = Tables.of(self._step, self._choice)
         if not model.is_standard:
@@ -210,7 +210,7 @@ class Solution(Optimum[X, A, Callable[[X], A]]):
 
     def columns(self) -> dict[str, Sequence[object]]:
         table = super().columns()
-        if not isinstance(self.policy, Choice):
+        if not isinstance(self.policy, Decisions):
             return table | {"action": list(map(self.policy, self.states))}
         return table | {"action": self.policy.pairs.actions_at(self.policy.rows)}
 

@@ -23,8 +23,8 @@ from catoptics.categories.sets import Set
 from catoptics.core.finite import I, Unit
 from catoptics.core.objects import Ob, R
 from catoptics.core.scalars import Real
-from catoptics.learning.compiled import compiled
 from catoptics.learning.exploration import Exploration
+from catoptics.learning.flattening import compiled
 from catoptics.learning.samples import Lenses
 from catoptics.learning.schedules import Rate, Schedule
 from catoptics.learning.table import QTable, Row

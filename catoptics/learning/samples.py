@@ -17,7 +17,7 @@ from catoptics.categories.sets import Set, SetCat
 from catoptics.core.finite import I, Unit
 from catoptics.core.objects import Ob, R
 from catoptics.core.scalars import Real
-from catoptics.learning.compiled import compiled
+from catoptics.learning.flattening import compiled
 from catoptics.optics.construction import Optics, optic
 from catoptics.optics.costates import K
 from catoptics.optics.para import Para

@@ -150,7 +150,7 @@ def pair_name(pair: tuple[object, object]) -> str:
     return f"state {pair[0]!r}, action {pair[1]!r}"
 
 
-class Choice(Generic[X, A]):
+class Decisions(Generic[X, A]):
     """A deterministic policy: one row for each state."""
 
     __slots__ = ("pairs", "rows")
@@ -163,7 +163,7 @@ class Choice(Generic[X, A]):
 
     def __eq__(self, other: object) -> bool:
         return (
-            isinstance(other, Choice)
+            isinstance(other, Decisions)
             and np.array_equal(self.rows, other.rows)
             and self.pairs.legal == other.pairs.legal
         )

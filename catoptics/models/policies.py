@@ -21,7 +21,7 @@ from catoptics.core.inputs import require_function
 from catoptics.core.objects import Ob, R
 from catoptics.core.scalars import Real, Scalar, brief, numbers
 from catoptics.core.tables import Array, constant, is_constant, lookup
-from catoptics.models.pairs import Acting, Choice, Pairs, is_model, regrouped, states_and_actions
+from catoptics.models.pairs import Acting, Decisions, Pairs, is_model, regrouped, states_and_actions
 from catoptics.models.stages import Model, backward_pass, forward_pass
 from catoptics.numerics.algebra import add, product
 from catoptics.numerics.sparse import Sparse
@@ -150,10 +150,10 @@ def _(
     return Mark.generator(pairs.states, pairs.legal, picks, name)
 
 
-def choice(step: Acting[O, X, A, Y], choose: object) -> Choice[X, A]:
+def choice(step: Acting[O, X, A, Y], choose: object) -> Decisions[X, A]:
     """A deterministic policy of a finite model, read once and checked."""
     pairs = Pairs.of(step)
-    if isinstance(choose, Choice) and choose.pairs.legal == pairs.legal:
+    if isinstance(choose, Decisions) and choose.pairs.legal == pairs.legal:
         return choose
     chosen = _chosen(pairs.states, choose)
     if isinstance(chosen[0], Mapping):
@@ -163,7 +163,7 @@ def choice(step: Acting[O, X, A, Y], choose: object) -> Choice[X, A]:
     actions = pairs.actions.positions(
         chosen, lambda k: f", yet the policy takes it in {pairs.state(k)}"
     )
-    return Choice(pairs, pairs.rows(np.arange(len(chosen)), actions))
+    return Decisions(pairs, pairs.rows(np.arange(len(chosen)), actions))
 
 
 def _chosen(states: Ob[X], choose: object) -> list[Any]:

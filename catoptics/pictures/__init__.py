@@ -2,11 +2,11 @@
 
 from catoptics.pictures.drawing import Diagram, draw
 from catoptics.pictures.errors import PictureError
+from catoptics.pictures.plots.convergence import plot_convergence, plot_learning
 from catoptics.pictures.plots.functions import plot_policy, plot_trajectory, plot_value
 from catoptics.pictures.plots.grids import plot_grid, plot_iterations
 from catoptics.pictures.plots.parametric import plot_parametric
 from catoptics.pictures.plots.pomdps import plot_beliefs, plot_controller
-from catoptics.pictures.plots.progress import plot_convergence, plot_learning
 
 __all__ = [
     "Diagram",

@@ -19,8 +19,8 @@ from catoptics.core.extras import needs_extra
 from catoptics.core.limits import Limit
 from catoptics.core.scalars import require_count
 from catoptics.interop.files import replacing
-from catoptics.pictures.diagrams.columns import arranged
 from catoptics.pictures.diagrams.outline import outline
+from catoptics.pictures.diagrams.unfolding import arranged
 from catoptics.pictures.errors import PictureError
 from catoptics.pictures.style import label
 

@@ -22,7 +22,7 @@ Walked: TypeAlias = tuple[int, float, float, bool]
 _LONGEST_BATCH = 2**14
 
 
-class Run(NamedTuple):
+class Sampled(NamedTuple):
     """What a run did. Its arrays, with one entry for each step, are made only on demand."""
 
     results: Callable[[], Positions]
@@ -88,7 +88,7 @@ class Walker:
 
     def run(
         self, state: int, steps: int, rng: np.random.Generator, is_compiled: bool = True
-    ) -> Run:
+    ) -> Sampled:
         """In batches that grow, so that an early ending costs little whatever `steps` is."""
         batches = [np.empty((0, self._n_draws), np.int32)]
         walk = _compiled() if is_compiled else _interpreted
@@ -107,7 +107,7 @@ class Walker:
             done, state = done + taken, self._targets[edges[taken - 1, -1]]
         edges = np.concatenate(batches)
         results, rewards = partial(self._results, edges), partial(self._paid, edges)
-        return Run(results, rewards, partial(self._choices, edges), total, ended)
+        return Sampled(results, rewards, partial(self._choices, edges), total, ended)
 
     def _results(self, edges: Positions) -> Positions:
         return self._targets.take(edges[:, -1])

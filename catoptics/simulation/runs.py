@@ -27,7 +27,7 @@ from catoptics.models.loops import Loop, closed
 from catoptics.models.pairs import Pairs
 from catoptics.models.policies import Policy
 from catoptics.models.stages import Model
-from catoptics.simulation.draws import Run, Walker, thresholds
+from catoptics.simulation.draws import Sampled, Walker, thresholds
 from catoptics.simulation.legs import legs, require_numbers
 from catoptics.simulation.mass import Start, starting
 from catoptics.simulation.stepper import Stepper
@@ -50,7 +50,7 @@ _MOST_EDGES = 20_000_000
 class Trajectory(Generic[X, A]):
     """One run. It has one more state than it has actions and rewards."""
 
-    def __init__(self, optic: SomeArrow, first: int, run: Run) -> None:
+    def __init__(self, optic: SomeArrow, first: int, run: Sampled) -> None:
         self._optic, self._first, self._run = optic, first, run
         self.total = run.total
         """The discounted sum of the rewards, whose mean over long runs is the policy's value."""
@@ -147,7 +147,7 @@ def simulate(
     if work >= _LAID_OUT_FROM and Walker.size(loop) <= min(30 * work, _MOST_EDGES):
         # Compiling changes no draw, so a seed means the same whatever is loaded.
         is_compiled = work >= _COMPILED_FROM or "numba" in sys.modules
-        run: Callable[..., Run] = partial(loop.view(Walker).run, is_compiled=is_compiled)
+        run: Callable[..., Sampled] = partial(loop.view(Walker).run, is_compiled=is_compiled)
     else:
         run = partial(_stepped, loop.view(Stepper))
     runs: list[Trajectory[X, A]] = []
@@ -165,7 +165,7 @@ def simulate(
     return runs[0] if episodes is None else runs
 
 
-def _stepped(stepper: Stepper, state: int, steps: int, rng: np.random.Generator) -> Run:
+def _stepped(stepper: Stepper, state: int, steps: int, rng: np.random.Generator) -> Sampled:
     results: list[int] = []
     choices, rewards = [], []
     total, worth, ended = 0.0, 1.0, False
@@ -176,4 +176,4 @@ def _stepped(stepper: Stepper, state: int, steps: int, rng: np.random.Generator)
         rewards.append(reward)
         total, worth = total + worth * reward, worth * discount
     states, paid = partial(np.array, results, np.int64), partial(np.array, rewards)
-    return Run(states, paid, lambda _: np.array(choices, np.int64), total, ended)
+    return Sampled(states, paid, lambda _: np.array(choices, np.int64), total, ended)

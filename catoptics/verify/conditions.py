@@ -13,7 +13,7 @@ from catoptics.prover.function_fields import Field
 from catoptics.prover.semialgebraic import SignCondition
 from catoptics.verify.domains import Domain
 from catoptics.verify.intervals import joined
-from catoptics.verify.regions import Segment, SemialgebraicSet, Subdomain
+from catoptics.verify.subdomains import Segment, SemialgebraicSet, Subdomain
 
 
 def condition(

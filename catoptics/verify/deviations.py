@@ -13,7 +13,7 @@ from sympy.logic.boolalg import Boolean
 
 from catoptics.prover import Verdict
 from catoptics.verify.domains import Domain, Obligation, defined, equal, mentioning, replaced
-from catoptics.verify.regions import is_linear
+from catoptics.verify.subdomains import is_linear
 
 _SMOOTH = (sympy.log, sympy.exp, sympy.sin, sympy.cos)
 

@@ -16,7 +16,7 @@ from catoptics.prover import Verdict
 from catoptics.verify.conditions import condition
 from catoptics.verify.domains import Domain, Obligation, equal
 from catoptics.verify.optimality import Optimality, graph_regions
-from catoptics.verify.regions import Requirement, Segment, SemialgebraicSet, Subdomain, all_of
+from catoptics.verify.subdomains import Requirement, Segment, SemialgebraicSet, Subdomain, all_of
 from catoptics.verify.validity import domain_of, float_in
 
 FOR_CONTINUOUS = "For a continuous model, use is_fixpoint, is_value or is_optimal"

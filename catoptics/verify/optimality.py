@@ -29,7 +29,7 @@ from catoptics.prover.function_fields import Field, factors
 from catoptics.prover.ratios import Ratio
 from catoptics.prover.semialgebraic import atom, both, either
 from catoptics.verify.domains import Domain
-from catoptics.verify.regions import Requirement, Subdomain, regions_of
+from catoptics.verify.subdomains import Requirement, Subdomain, regions_of
 from catoptics.verify.validity import float_in
 
 

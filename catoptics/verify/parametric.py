@@ -32,7 +32,7 @@ from catoptics.verify.finite import FOR_CONTINUOUS
 from catoptics.verify.intervals import Cells, intervals_of
 from catoptics.verify.optimality import GraphRegion, Optimality, graph_regions
 from catoptics.verify.pieces import ParametricSolution, Piece
-from catoptics.verify.regions import Segment, all_of
+from catoptics.verify.subdomains import Segment, all_of
 from catoptics.verify.validity import domain_of
 
 A = TypeVar("A")

@@ -17,7 +17,7 @@ from catoptics.core.display import html_table
 from catoptics.core.errors import ModelError
 from catoptics.core.scalars import Real, Scalar, number
 from catoptics.core.tables import Table
-from catoptics.models.pairs import Choice
+from catoptics.models.pairs import Decisions
 from catoptics.prover import ExactNumber
 from catoptics.prover.algebraic import Algebraic
 from catoptics.prover.function_fields import Field
@@ -39,7 +39,7 @@ _TERMS = 16
 class Piece(Generic[X, A]):
     """An interval of the parameter, and one policy that is optimal on all of it."""
 
-    policy: Choice[X, A]
+    policy: Decisions[X, A]
     interval: Interval
     field: Field
     ratios: Sequence[Ratio]

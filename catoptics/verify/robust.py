@@ -22,7 +22,7 @@ from catoptics.prover.semialgebraic import both, negation
 from catoptics.semantics.tables.choice import BEST, ChoiceRule
 from catoptics.verify.domains import Domain
 from catoptics.verify.finite import FiniteQuestion
-from catoptics.verify.regions import Requirement, Subdomain, regions_of
+from catoptics.verify.subdomains import Requirement, Subdomain, regions_of
 
 
 def on_branches(

@@ -18,7 +18,7 @@ from catoptics.core.scalars import is_symbolic
 from catoptics.prover.expressions import ANY_SIGN
 from catoptics.prover.parsing import OPERATORS, assumed_signs
 from catoptics.verify.domains import exact
-from catoptics.verify.regions import is_plain
+from catoptics.verify.subdomains import is_plain
 
 X = TypeVar("X")
 Y = TypeVar("Y")

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import catoptics as co
 from catoptics import Finite, K, R, Set
 from catoptics.learning import target, targets, transition
-from catoptics.learning.compiled import compiled
+from catoptics.learning.flattening import compiled
 from tests.strategies import functions, lists_of, small_fractions, tables, unit_fractions, values_on
 
 X = Finite("X", range(3))

@@ -19,10 +19,10 @@ from catoptics.categories.kleisli import Kleisli
 from catoptics.core.objects import Boundary, Product
 from catoptics.optics.construction import comb
 from catoptics.pictures import PictureError, style
-from catoptics.pictures.diagrams.columns import arranged
 from catoptics.pictures.diagrams.graph import Kind, Role, entering, leaving
 from catoptics.pictures.diagrams.outline import outline
 from catoptics.pictures.diagrams.scene import staged, text_width
+from catoptics.pictures.diagrams.unfolding import arranged
 from catoptics.pictures.diagrams.untangling import crossings
 from tests.pictures import gallery
 from tests.pictures.gallery import GALLERY, A, X, f

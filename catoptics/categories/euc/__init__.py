@@ -12,8 +12,8 @@ general, so `==` is true, false, or raises `UndecidedError`.
 True
 """
 
-from catoptics.categories.euc.calculus import euler, linearise, propagator
 from catoptics.categories.euc.category import Euc, EucCat
+from catoptics.categories.euc.flows import euler, linearise, propagator
 from catoptics.categories.euc.values import Quadratic
 
 __all__ = ["Euc", "EucCat", "Quadratic", "euler", "linearise", "propagator"]

@@ -72,7 +72,7 @@ def _on_coordinates(
 
 def _ordering(relation: Callable[[Expr, Expr], Expr]) -> Callable[[Unknown, object], object]:
     def method(self: Unknown, other: object) -> object:
-        from catoptics.categories.euc.conditions import condition
+        from catoptics.categories.euc.comparisons import condition
 
         if hasattr(other, "__len__"):
             return NotImplemented

@@ -29,7 +29,7 @@ from catoptics.dp.solving import Run
 from catoptics.models.continuous import EucModel
 from catoptics.models.discretisation import interpolate, on_grid
 from catoptics.models.grids import Axes, Axis, Grid, between
-from catoptics.models.pairs import Choice
+from catoptics.models.pairs import Decisions
 from catoptics.models.sampling import Legal, Sampler
 from catoptics.semantics.fitted.families import Family, Parametrised
 from catoptics.semantics.fitted.fitted import Fitted
@@ -78,7 +78,7 @@ def extend(best: Solution[X, A]) -> Approximation[X, A]:
     if not isinstance(best, Solution):
         raise WiringError(f"extend needs a solution, not {best!r}. For a value, use interpolate")
     grid = on_grid(best.value)[0]
-    if best._step.length > 1 or not isinstance(best.policy, Choice):
+    if best._step.length > 1 or not isinstance(best.policy, Decisions):
         raise WiringError(
             "extend takes the best action in the model that was discretised, and this solves a "
             "composite, or chooses otherwise. For its value, use interpolate"

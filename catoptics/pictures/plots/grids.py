@@ -22,7 +22,7 @@ from catoptics.models.stages import Model
 from catoptics.pictures import style
 from catoptics.pictures.errors import PictureError
 from catoptics.pictures.plots.axes import axes
-from catoptics.pictures.plots.cells import Board, Moves
+from catoptics.pictures.plots.boards import Board, Moves
 from catoptics.pictures.plots.inputs import (
     plotted,
     require_function,

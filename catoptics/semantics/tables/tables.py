@@ -30,7 +30,7 @@ from catoptics.core.scalars import (
 )
 from catoptics.core.tables import Table, places, require_finite
 from catoptics.models.lifting import lifted
-from catoptics.models.pairs import Choice, Pairs
+from catoptics.models.pairs import Decisions, Pairs
 from catoptics.models.policies import choice
 from catoptics.numerics.groups import Groups
 from catoptics.numerics.layers import Layer, size
@@ -237,7 +237,7 @@ class Tables(Semantics[Numbers, Layer]):
         pairs, chances = self.pairs, policy.matrix.sparse()
         rows = chances.columns if self.rows is None else self.rows[chances.columns]
         if chances.is_function:
-            return Choice(pairs, rows)
+            return Decisions(pairs, rows)
         kernel = chances.recolumned(len(pairs.actions), pairs.action_positions(rows))
         return Mark.generator(pairs.states, pairs.actions, kernel.keeping(kernel.weights != 0), "π")
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from catoptics.core import limits
 from catoptics.core.scalars import Numbers, Positions, Real
-from catoptics.models.pairs import Choice
+from catoptics.models.pairs import Decisions
 from catoptics.pictures import style
 from catoptics.pictures.errors import PictureError
 from catoptics.pictures.plots.axes import plain
@@ -108,7 +108,9 @@ class Board(Generic[X]):
             raise PictureError(f"moves must map actions to (right, down), not {style.label(moves)}")
         ways: Moves[object] = {a: pair(way, f"the move {a!r}") for a, way in (moves or {}).items()}
         if not ways:
-            known = policy.pairs.actions if isinstance(policy, Choice) else map(choose, self.states)
+            known = (
+                policy.pairs.actions if isinstance(policy, Decisions) else map(choose, self.states)
+            )
             ways = _compass({action for action in known if isinstance(action, Hashable)})
         stride = math.ceil(max(self.shape) / (_MOST_ARROWS if ways else _MOST_NUMBERS))
         down, across = (min(stride, side) // 2 for side in self.shape)
