@@ -6,7 +6,8 @@ from fractions import Fraction
 
 import pytest
 
-from catoptics.cli import EXAMPLES, main
+from catoptics.cli import main
+from catoptics.cli.sources import EXAMPLES
 from tests.reference import REFERENCE
 
 TABLE = "state,action,next_state,probability,cost\nö,dear,ö,1,2\nö,cheap,ö,1,1\n"

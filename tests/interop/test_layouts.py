@@ -204,3 +204,5 @@ def test_the_command_line_takes_a_second_file(tmp_path, monkeypatch, capsys):
     (tmp_path / "pay.csv").write_text("state,reward\non,3\n")
     assert main(["solve", "moves.csv", "-d", "1/2", "--rewards", "pay.csv", "-f", "csv"]) == 0
     assert capsys.readouterr().out.splitlines()[1].startswith("on,6.0,stay")
+    assert main(["solve", "moves.csv", "-d", "1/2", "--rewards", "pay.csv", "-o", "pay.csv"]) == 2
+    assert (tmp_path / "pay.csv").read_text() == "state,reward\non,3\n"
