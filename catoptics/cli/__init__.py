@@ -9,7 +9,7 @@ import catoptics as co
 from catoptics.categories.stochastic import SumError
 from catoptics.cli.parser import command_parser
 from catoptics.cli.values import UsageError
-from catoptics.hidden.pomdp.models import DiscountError
+from catoptics.core.errors import DiscountError
 from catoptics.interop.header import ColumnError
 
 _AS_OPTIONS: dict[type, str] = {

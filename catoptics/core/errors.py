@@ -20,6 +20,10 @@ class NoValueError(ModelError):
     """A total payoff that is unbounded or undefined."""
 
 
+class DiscountError(ModelError):
+    """A model that can be solved only over a finite horizon."""
+
+
 class BudgetError(ModelError):
     """Budgets that no policy meets.
 

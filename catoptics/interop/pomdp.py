@@ -17,7 +17,6 @@ from catoptics.core.errors import ModelError
 from catoptics.core.finite import Finite
 from catoptics.core.scalars import Positions, Real, Scalar
 from catoptics.core.tables import constant
-from catoptics.hidden.pomdp.models import observed
 from catoptics.interop.cassandra import Label, Statements
 from catoptics.interop.files import File, opened
 from catoptics.interop.rules import ENTRIES
@@ -98,6 +97,8 @@ def _model(said: Statements, discount: Real, normalise: bool, name: str) -> File
     sights = _kernel(said, "O", normalise)
     if not rewards.names(3):
         sense = Mark.generator(actions @ states, observations, sights, "sense")
+        from catoptics.hidden import observed  # Here, since it loads Numba.
+
         return observed(plain(np.vstack([places, np.zeros(moves.count, int)])), sense)
     # The reward depends on the observation, so the two are drawn together.
     rows = places[0] * states.size + places[2]

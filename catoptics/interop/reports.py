@@ -5,7 +5,6 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-from catoptics import hidden
 from catoptics.core.arrows import Sense
 from catoptics.dp.average import solve_average
 from catoptics.dp.methods import solve
@@ -41,6 +40,8 @@ def of_states(step: Model[X, A], tol: float | None, choice: ChoiceRule, is_avera
 
 
 def of_controller(file: PomdpFile, tol: float | None, time_limit: float | None) -> Report:
+    from catoptics import hidden  # Here, since it loads Numba.
+
     best = hidden.solve(file.step, file.start, tol=tol, time_limit=time_limit)
     lower = Context(10, ROUND_FLOOR).create_decimal(best.lower)
     upper = Context(10, ROUND_CEILING).create_decimal(best.upper)
@@ -53,6 +54,8 @@ def of_controller(file: PomdpFile, tol: float | None, time_limit: float | None) 
 
 
 def of_horizon(file: PomdpFile, periods: int) -> Report:
+    from catoptics import hidden  # Here, since it loads Numba.
+
     first = hidden.solve_horizon([file.step] * periods)[0]
     value, action = first.value(file.start), first.policy(file.start)
     summary = (

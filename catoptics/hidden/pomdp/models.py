@@ -45,10 +45,6 @@ Observed: TypeAlias = Stage[tuple[X, A], tuple[X, O]]
 Sensor: TypeAlias = Arrow[MarkCat, X, O] | Arrow[SetCat, X, O]
 
 
-class DiscountError(ModelError):
-    """A model that can be solved only over a finite horizon."""
-
-
 @overload
 def observed(step: Model[X, A], sense: Sensor[X, O]) -> Observed[X, A, O]: ...
 @overload

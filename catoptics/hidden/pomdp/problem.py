@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from catoptics.categories.mark import Mark
-from catoptics.core.errors import ConvergenceError
+from catoptics.core.errors import ConvergenceError, DiscountError
 from catoptics.core.finite import Finite
 from catoptics.core.objects import Ob
 from catoptics.core.scalars import EPSILON, Numbers, Positions, floats
@@ -17,7 +17,7 @@ from catoptics.dp.methods import evaluate, solve
 from catoptics.dp.solution import Evaluation
 from catoptics.hidden.pomdp.blocks import blocks
 from catoptics.hidden.pomdp.controllers import Graph, closed_on
-from catoptics.hidden.pomdp.models import DiscountError, Observed, maximised, wires
+from catoptics.hidden.pomdp.models import Observed, maximised, wires
 from catoptics.models.pairs import pair_name
 from catoptics.models.stages import Stage, stage
 from catoptics.numerics.layers import size

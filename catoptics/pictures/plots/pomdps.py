@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 
 from catoptics.core.scalars import Numbers, floats, require_count
-from catoptics.hidden.pomdp.controllers import Controller
-from catoptics.hidden.pomdp.values import BeliefValue
 from catoptics.pictures import style
 from catoptics.pictures.errors import PictureError
 from catoptics.pictures.plots.axes import axes, plain
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from catoptics.hidden.pomdp.controllers import Controller
+    from catoptics.hidden.pomdp.values import BeliefValue
 
 A = TypeVar("A")
 N = TypeVar("N")
@@ -30,6 +31,8 @@ def plot_beliefs(best: BeliefValue[X, A], *, ax: Axes | None = None) -> Axes:
 
     The α-vectors are the thin lines, of which the value is the envelope.
     """
+    from catoptics.hidden.pomdp.values import BeliefValue  # Here, since it loads Numba.
+
     if not isinstance(best, BeliefValue):
         raise PictureError(
             "plot_beliefs needs the result of hidden.solve, or one period of "
@@ -70,6 +73,8 @@ def plot_controller(
     A large graph is cut to the nodes nearest the start that have at most so many `arrows` between
     them. A node with arrows to the rest is dashed.
     """
+    from catoptics.hidden.pomdp.controllers import Controller  # Here, since it loads Numba.
+
     if not isinstance(controller, Controller):
         hint = ". Give its .controller" * hasattr(controller, "controller")
         raise PictureError(f"plot_controller needs a Controller, not {controller!r}{hint}")
