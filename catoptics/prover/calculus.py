@@ -242,6 +242,9 @@ class Line:
         for bound in self.bounds[-1] if self.is_whole else []:
             if near := enclose(bound.value):
                 first, n = fmpq(near[0].ceil()), new_symbol(integer=True)
+                left_out = e.NONNEGATIVE if bound.is_strict else e.POSITIVE
+                if self.base.shows(e.Relation(minus(bound.value, number(first)), left_out)):
+                    first += 1
                 step = minus(at(self.f, self.x, total(n, number(1))), at(self.f, self.x, n))
                 later = self.section.between([], n).where(
                     e.Relation(minus(n, number(first)), e.NONNEGATIVE)

@@ -25,7 +25,6 @@ from catoptics.prover.expressions import (
     ZERO,
     Builtin,
     Expression,
-    Foreign,
     Signs,
 )
 from catoptics.prover.ratios import Ratio, factored, times, variables
@@ -53,8 +52,6 @@ class RingFull(Exception):
 
 Meaning: TypeAlias = Expression | tuple[Builtin, *tuple[Ratio, ...]]
 """What a variable stands for: an expression, or an operation on values of earlier variables."""
-
-_AUXILIARY = Foreign("an auxiliary variable")
 
 
 @dataclass
@@ -101,7 +98,7 @@ class Hypotheses:
         *,
         signs: Signs = ANY_SIGN,
         integer: bool = False,
-        meaning: Meaning = _AUXILIARY,
+        meaning: Meaning,
     ) -> Ratio:
         """A new variable with one of `signs`, which `law` relates to the `inputs`."""
         if len(self.variables) == self.ring.nvars():

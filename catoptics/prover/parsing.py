@@ -17,7 +17,7 @@ from catoptics.prover.algebraic import Algebraic, real_roots
 from catoptics.prover.budget import seconds_left
 from catoptics.prover.definitions import DEFINITIONS
 from catoptics.prover.sums import summed
-from catoptics.prover.terms import minus
+from catoptics.prover.terms import minus, number, product, total
 
 RELATIONS = {
     "==": e.ZERO,
@@ -56,6 +56,7 @@ class Parser:
         self._functions: dict[object, int] = {}
         self._names: dict[str, object] = {}
         self._visited: dict[int, sp.Basic] = {}
+        self._indices: dict[sp.Dummy, sp.Expr] = {}
         domain, statement = self._statement(given), self._statement(claim)
         self.problem = e.Problem([*self._terms.values()], [*self.unknowns], domain, statement)
 
@@ -188,6 +189,16 @@ class Parser:
             return e.Call(_OPERATIONS[kind], tuple(map(self._term, node.args)))
         if kind in DEFINITIONS:
             return DEFINITIONS[kind](*map(self._term, node.args))
+        if isinstance(node, sp.Piecewise):
+            term: e.Expression = e.Constant(None)
+            for value, condition in reversed(node.args):
+                when, unless = self._claim(condition, True), self._claim(condition, False)
+                term = e.Conditional(when, unless, self._term(value), term)
+            return term
+        if isinstance(node, sp.Sum):
+            return summed(node, self._inspected, self._indices)
+        if self._indices and (indices := self._indices.keys() & node.free_symbols):
+            return self._evaluated(node, {index: self._indices[index] for index in indices})
         if isinstance(node, sp.Symbol):
             return self._unknown(node, node, ())
         if isinstance(node, AppliedUndef):
@@ -196,14 +207,6 @@ class Parser:
             return self._unknown(node, node.args[0], node.args[1:])
         if derivative := _partial_derivative(node):
             return self._unknown(node, *derivative)
-        if isinstance(node, sp.Piecewise):
-            term: e.Expression = e.Constant(None)
-            for value, condition in reversed(node.args):
-                when, unless = self._claim(condition, True), self._claim(condition, False)
-                term = e.Conditional(when, unless, self._term(value), term)
-            return term
-        if isinstance(node, sp.Sum):
-            return summed(node, self._inspected)
         if isinstance(node, sp.CRootOf) and node.is_real:
             polynomial = fmpz_poly([int(c) for c in reversed(node.poly.all_coeffs())])
             return e.Constant(real_roots(polynomial)[node.index])
@@ -211,19 +214,32 @@ class Parser:
             return e.Constant(None)
         return e.Foreign(kind.__name__)
 
+    def _evaluated(self, node: sp.Basic, indices: dict[sp.Dummy, sp.Expr]) -> e.Expression:
+        """A part of a summand that needs the values of its indices, as `f(k)` and `k!` do."""
+        if node in indices:
+            return self._inspected(indices[node])
+        try:
+            evaluated = node.as_dummy().subs(indices)
+        except (TypeError, ValueError):  # SymPy cannot compare a pole with a number.
+            return e.Foreign(type(node).__name__)
+        # Zero times an argument keeps the poles that SymPy has just cancelled in it.
+        args = node.args if isinstance(node, sp.Function) else ()
+        poles = (product(number(0), self._term(arg)) for arg in args)
+        return total(self._inspected(evaluated), *poles)
+
     def _unknown(self, node: sp.Expr, function: object, args: Sequence[sp.Basic]) -> e.Expression:
-        number = self._functions.setdefault((function, len(args)), len(self._functions))
-        unknown = e.Uninterpreted(number, tuple(map(self._term, args)), *_assumed(node))
+        label = self._functions.setdefault((function, len(args)), len(self._functions))
+        unknown = e.Uninterpreted(label, tuple(map(self._term, args)), *_assumed(node))
         self.unknowns[unknown] = node
         return unknown
 
 
-def _to_sympy(number: e.Expression) -> sp.Expr:
-    if isinstance(number, e.Constant) and number.value is not None:
-        return Algebraic.of(number.value).to_sympy()
-    assert isinstance(number, e.Call)
+def _to_sympy(term: e.Expression) -> sp.Expr:
+    if isinstance(term, e.Constant) and term.value is not None:
+        return Algebraic.of(term.value).to_sympy()
+    assert isinstance(term, e.Call)
     kinds = {operation: kind for kind, operation in _OPERATIONS.items()} | {"log": sp.log}
-    return kinds[number.operation](*map(_to_sympy, number.args))
+    return kinds[term.operation](*map(_to_sympy, term.args))
 
 
 @lru_cache(maxsize=4096)

@@ -30,15 +30,28 @@ class Summand(NamedTuple):
         return Summand(factors, self.degree + other.degree, ratios, self.bases + other.bases)
 
 
-def summed(node: sp.Sum, read: Callable[[sp.Basic], e.Expression]) -> e.Expression:
-    """The value of a sum, where `read` gives those of the parts that are free of its index."""
+def summed(
+    node: sp.Sum, read: Callable[[sp.Basic], e.Expression], indices: dict[sp.Dummy, sp.Expr]
+) -> e.Expression:
+    """The value of a sum, where `read` gives those of the parts that are free of its index.
+
+    A term is written out with a new symbol for the index, whose value `read` finds in `indices`.
+    Given the value itself, SymPy would cancel poles, and an inner sum could capture its symbols.
+    """
     *inner, (k, first, last) = node.limits
+    first, last = first.xreplace(indices), last.xreplace(indices)
     summand = sp.Sum(node.function, *inner) if inner else node.function
-    if not first.is_integer or not (last.is_integer or last is sp.oo) or (first + last).has(k):
+    if not first.is_integer or not (last.is_integer or last is sp.oo):
         return _UNKNOWN
+
+    def term_at(value: sp.Expr) -> e.Expression:
+        index = sp.Dummy(integer=True, nonnegative=value.is_nonnegative or None)
+        indices[index] = value
+        return read(summand.subs(k, index))
+
     length = last - first + 1
     if length.is_Integer and 0 <= length <= _LONGEST:
-        return total(*(read(summand.subs(k, first + j)) for j in range(length)))
+        return total(*(term_at(first + j) for j in range(length)))
     try:
         terms = _terms(summand, k, first, read)
     except e.Unsupported:

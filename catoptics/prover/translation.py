@@ -143,12 +143,16 @@ class Case(Elementary, Meanings):
             raise e.Unsupported("a base may be negative under a symbolic exponent")
         remainders = [fmpq(0)] * self.ring.nvars()
         for v in sorted(exponent.variables):
-            if v not in self._remainders:
-                n = Ratio(self.ring.gen(v))
-                self._remainders[v] = rest = n - self._floor(n * fmpq(1, 2)) * 2
-                self.assume(either(has_sign(rest, e.ZERO), has_sign(rest - 1, e.ZERO)))
-            remainders[v] = fmpq(int(not self.has(self._remainders[v], e.ZERO)))
+            remainders[v] = fmpq(int(not self.has(self._remainder(v), e.ZERO)))
         return bool(exponent.top(*remainders).p % 2)
+
+    def _remainder(self, v: int) -> Ratio:
+        """A whole variable modulo 2."""
+        if v not in self._remainders:
+            n = Ratio(self.ring.gen(v))
+            self._remainders[v] = rest = n - self._floor(n * fmpq(1, 2)) * 2
+            self.assume(either(has_sign(rest, e.ZERO), has_sign(rest - 1, e.ZERO)))
+        return self._remainders[v]
 
     def _not_real(self) -> e.Undefined:
         self.exact = False  # SymPy's complex values might still make the relation true.
@@ -178,6 +182,9 @@ class Case(Elementary, Meanings):
         return top
 
     def _floor(self, x: Ratio) -> Ratio:
+        if x.constant is not None:
+            return self.number(fmpq(x.constant.floor()))
+
         def law(n: Ratio) -> SignCondition:
             return both(has_sign(x - n, e.NONNEGATIVE), has_sign(x - n - 1, e.NEGATIVE))
 
@@ -201,7 +208,7 @@ class Case(Elementary, Meanings):
         else:
             value = self.variable(signs=unknown.signs, integer=unknown.integer, meaning=unknown)
         if unknown.parity is not None:
-            self.assume(has_sign(value - self.variable(integer=True) * 2 - unknown.parity, e.ZERO))
+            self.assume(has_sign(self._remainder(*value.variables) - unknown.parity, e.ZERO))
         if unknown.integer and 0 not in unknown.signs and len(unknown.signs) == 1:
             self.assume(has_sign(value * min(unknown.signs) - 1, e.NONNEGATIVE))
         return value

@@ -214,6 +214,15 @@ def test_a_strict_inequality_may_meet_only_an_end_that_is_left_out(bound, unguid
     assert is_proved == (bound == "<")
 
 
+@pytest.mark.parametrize("bound", ["<", "<="])
+def test_induction_starts_at_the_first_number_of_the_domain(bound, unguided, monkeypatch):
+    monkeypatch.setitem(SYMBOLS, "x", sp.Symbol("x", integer=True))
+    relation, region, unknowns = read((">", ("exp", "x"), 21), [(bound, 3, "x")])
+    arguments = Line(relation.term, relation.signs, region, unknowns["x"]).inductive()
+    is_proved = any(all(goal.is_reached(1) for goal in goals) for goals in arguments)
+    assert is_proved == (bound == "<")
+
+
 def test_subdivision_proves_no_false_claim_and_suspects_only_false_points():
     outcomes = []
     for random in draws(150):

@@ -28,7 +28,7 @@ from catoptics.prover import Verdict, prove
 x, y, z = sp.symbols("x y z", real=True)
 a, b = sp.symbols("a b", positive=True)
 m, n = sp.symbols("m n", integer=True)
-w = sp.Symbol("w")
+w, even = sp.Symbol("w"), sp.Symbol("k", even=True)
 f, g = sp.Function("f"), sp.Function("g")
 quintic_root = sp.CRootOf(sp.Symbol("x") ** 5 - sp.Symbol("x") - 1, 0)
 
@@ -95,6 +95,14 @@ def cases(*rows):
     Ne(exp(x), x**2 / 2 + x) | (x < 0),
     f(y) ** 2 * (exp(a) - 1 - a - a**2 / 2) >= 0,
     Eq(sp.Sum(f(m) * x**m, (m, 0, 2)), f(0) + f(1) * x + f(2) * x**2),
+    (2**n >= n**2, n > 3),
+    (exp(even) >= 1 + even + even**2 / 2, even >= 0),
+    # Sums whose limits or inner sums use the name of an index
+    Eq(sp.Sum(m * n, (n, 0, 1), (m, n, n + 1)), 2 * n + 1, evaluate=False),
+    Eq(sp.Sum(f(sp.Sum(m * n, (n, 0, 1))), (m, n, n)), f(n), evaluate=False),
+    Eq(sp.Sum(Abs(m), (m, -2, 0), (m, 0, 1)), 6, evaluate=False),
+    Eq(sp.Sum(m, (m, 0, m), (m, 0, 2)), 4, evaluate=False),
+    Eq(sp.Sum(sp.binomial(4, m) * x**m, (m, 0, 4)), (1 + x) ** 4),
     # Uninterpreted functions
     Eq(f((x + 1) ** 2, g(y)), f(x**2 + 2 * x + 1, g(y * (sin(x) ** 2 + cos(x) ** 2)))),
     (Eq(f(x), f(y)), [x <= y, y <= x]),
@@ -104,7 +112,7 @@ def cases(*rows):
     n**2 >= n,
     Ne(n**2, 2),
     Ne(2 * n + 1, 2 * m, evaluate=False),
-    (sp.Symbol("k", even=True) >= 2, sp.Symbol("k", even=True) > 0),
+    (even >= 2, even > 0),
 )
 def test_true_claims_are_proved(claim, given):
     verdict = prove(claim, given)
@@ -163,6 +171,8 @@ def test_witnesses_are_simple_rationals_then_radicals_then_roots():
         (Eq(1 / (1 + 1 / (a - 3)), (a - 3) / (a - 2)) | Eq(a, 2), 3),
         (Eq(sp.Mul(a - 4, 1 / (a - 4), evaluate=False), 1, evaluate=False), 4),
         (Eq(f(1 / (a - 5)), f((a + 1) / (a**2 - 4 * a - 5))), 5),
+        (Eq(sp.Sum(((a - 5) ** m - 1) / (a - 6), (m, 0, 1)), 1), 6),
+        (Eq(sp.Sum(f(m / (a - 8)), (m, 0, 0)), f(0)), 8),
     ],
     ids=str,
 )
@@ -170,6 +180,14 @@ def test_a_pole_in_the_domain_is_never_cancelled(claim, pole):
     verdict = prove(claim)
     assert verdict.refuted and verdict.witness[a] == pole and "divides by zero" in verdict.reason
     assert prove(claim, Ne(a, pole)).proved
+
+
+@pytest.mark.parametrize(
+    "summand", [1 / (1 + 1 / m), Max(1 / m, 0), Piecewise((1, 1 / m > 0), (0, True))], ids=str
+)
+def test_a_pole_at_one_index_leaves_a_sum_without_a_value(summand):
+    assert prove(sp.Ge(sp.Sum(summand, (m, 0, 2)), 0, evaluate=False)).undefined
+    assert prove(sp.Ge(sp.Sum(summand, (m, 1, 2)), 0, evaluate=False)).proved
 
 
 def test_a_point_where_the_claim_is_false_is_preferred_to_a_pole():
@@ -186,6 +204,7 @@ def test_logs_and_roots_of_negative_numbers_are_not_rewritten():
     sp.gamma(a) > a - 5,
     Ne(cos(x), x),
     Eq(sp.Sum(a**n, (n, 0, sp.oo)), 1 / (1 - a)) | (a <= 1),
+    Eq(sp.Sum(f(Max(1 / m, 0)), (m, 0, 1)), 0, evaluate=False),
     (x > 1, sp.gamma(x) > 100),
     Eq(1 + sp.tan(x) ** 2, 1 / cos(x) ** 2),
     (n > 0, (-1) ** n > n + 1000 * exp(n) * sin(pi * n / 7) ** 2 + sp.zeta(n)),
