@@ -38,6 +38,9 @@ class Statements:
         self._words, self._at = [*self._text.split(), *[_END] * 3], 0
         self.sets: dict[str, Finite[Label]] = {}
         self._known: dict[str, dict[str, int]] = {}
+        self._named_by_digits: set[str] = set()
+        """The sets in which a number is a name, and so never a position."""
+        self._has_reset = False
         self.discount: float | None = None
         self.sense = Sense.REWARD
         self.declared: dict[str, int] = {}
@@ -82,7 +85,9 @@ class Statements:
     def _is_heading(self, at: int) -> bool:
         """Whether a statement begins here, or the file ends."""
         word, after = self._words[at : at + 2]
-        return word == _END or after == ":" or (word == "start" and self._words[at + 2] == ":")
+        if word == "start" and after not in _HEADINGS and self._words[at + 2] == ":":
+            return True
+        return word == _END or after == ":"
 
     def _end_of_statement(self, at: int) -> int:
         while not self._is_heading(at):
@@ -112,6 +117,10 @@ class Statements:
         """An element, by its name or its number."""
         word, known, labels = self._words[at], self._known[axis], self.sets[axis]
         if word not in known:
+            if word.isdigit() and axis in self._named_by_digits:
+                self.fail(
+                    f"{self._shown(at)} is not one of the {axis}, whose names are numbers", at
+                )
             if not (
                 word.isascii() and word.isdigit() and len(word) < 19 and int(word) < labels.size
             ):
@@ -154,6 +163,8 @@ class Statements:
     def _late_declaration(self) -> None:
         if self._word in _SETS and self._word not in self.declared:
             self.fail(f"'{self._word}:' must come before the entries")
+        if self._word == "start" and self._has_reset and self._is_heading(self._at):
+            self.fail("'start:' must come before a 'reset', which leads to it")
         self._declaration()
 
     def _declare_set(self, axis: str, given: list[str], head: int) -> None:
@@ -165,6 +176,8 @@ class Statements:
             ENTRIES.check(min(float(given[0]), 1e299), f"{self.place(head)}: this model")
             labels = range(int(float(given[0])))
         else:
+            if any(label.isdigit() and label != str(k) for k, label in enumerate(given)):
+                self._named_by_digits.add(axis)
             for k, label in enumerate(given):
                 if known.setdefault(label, k) != k:
                     self.fail(f"{label!r} already has a meaning among the {axis}", head + 2 + k)
@@ -180,6 +193,7 @@ class Statements:
             if how not in (":", "include", "exclude"):
                 self.fail(f"'start' takes include or exclude, not {self._shown(head + 1)}", head)
             is_state = len(given) == 1 and given[0].isdigit() and int(given[0][:19]) < count
+            is_state |= len(given) == 1 and given[0] in self._known["states"]
             if how == ":" and given[0][0] in "+-.0123456789" and not is_state:
                 chances = self._numbers(first, count, True, head)
                 return np.flatnonzero(chances), chances[chances != 0]
@@ -231,7 +245,7 @@ class Statements:
         if word == "identity" and kind != "R" and len(shape) == 2 and shape[0] == shape[1]:
             tails, values = np.arange(shape[0]).repeat(2).reshape(-1, 2), np.ones(shape[0])
         elif word == "reset" and kind == "T":
-            states, values = self.start()
+            (states, values), self._has_reset = self.start(), True
             tails = np.column_stack([np.full_like(states, ANY), states])[:, -len(shape) :]
         else:
             values = self._numbers(at, math.prod(shape), kind != "R", head)

@@ -215,3 +215,27 @@ def test_the_command_advises_a_horizon_at_discount_1(run):
 def test_the_command_names_a_fault(run, command, status, message):
     found, _, error = run(command)
     assert found == status and message in error
+
+
+def still(states, lines):
+    return read(f"discount: .5 states: {states} actions: go\n{lines}\nT: go identity")
+
+
+@pytest.mark.parametrize(
+    ("states", "state"),
+    [("1 2 3", "3"), ("-1 0 1", "-1"), ("1a 2a", "2a"), ("goal start", "start")],
+)
+def test_a_name_may_look_like_a_number_or_a_heading(states, state):
+    assert still(states, f"start: {state}").start == {state: 1}
+    assert still(states, f"start include: {state}").start == {state: 1}
+
+
+@pytest.mark.parametrize("line", ["start: 0", "R: go : 0 : * 5"])
+def test_a_number_is_no_position_where_the_names_are_numbers(line):
+    with pytest.raises(co.ModelError, match="line 2: '0' is not one of the states"):
+        still("1 2 3", line)
+
+
+def test_a_reset_does_not_ignore_a_later_start():
+    with pytest.raises(co.ModelError, match="line 3: 'start:' must come before a 'reset'"):
+        still("2", "T: go reset\nstart: 1")
