@@ -79,3 +79,8 @@ def test_the_simplex_method_agrees_with_highs(seed, rows, count):
 def test_a_horizon_that_is_ill_posed_is_refused(steps, terminal, message):
     with pytest.raises(co.CatopticsError, match=message):
         hidden.solve_horizon(steps, terminal)
+
+
+def test_a_number_of_periods_is_no_list_of_models():
+    with pytest.raises(co.WiringError, match="list of models"):
+        hidden.solve_horizon(5)

@@ -197,3 +197,11 @@ def test_an_interrupt_loses_nothing(monkeypatch):
 def test_a_search_that_is_ill_posed_is_refused(step, options, message):
     with pytest.raises(co.ModelError, match=message):
         hidden.solve(step, EVEN, **options)
+
+
+def test_large_values_have_vectors_outside_their_blocks():
+    Two = co.Finite("Two", range(2))
+    stay = co.mdp(Two, Two, lambda x, _: {x: 1.0}, lambda x, a: 1e9 * (x == a), discount=0.9)
+    best = hidden.solve(hidden.observed(stay, co.Mark.id(Two)), 0, time_limit=1)
+    best.upper = best.lower  # As narrow as a gap can be.
+    assert best.vectors[0] == pytest.approx([1e10, 0], abs=1)

@@ -15,7 +15,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from catoptics.core.arrows import Arrow, difference
+from catoptics.core.arrows import difference
 from catoptics.core.errors import WiringError
 from catoptics.core.limits import Limit
 from catoptics.core.progress import Progress
@@ -72,7 +72,7 @@ def solve_horizon(
     steps: Iterable[Observed[X, A, O]], terminal: Payoff[X] = 0
 ) -> Sequence[BeliefPeriod[X, A]]:
     """The value and policy of each period, given the value of each state after the last."""
-    if isinstance(steps, Arrow) or not (periods := list(steps)):
+    if not isinstance(steps, Iterable) or not (periods := list(steps)):
         raise WiringError("solve_horizon needs a list of models, one for each period: [step] * 10")
     states = wires(periods[0]).states
     for period, step in enumerate(periods):

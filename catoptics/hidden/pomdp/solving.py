@@ -70,7 +70,10 @@ class BeliefSolution(BeliefValue[X, A], Generic[X, A, O]):
         """The search knows each only on its own block, so the rest takes the whole loop."""
         if self._parts.shape[1] == len(self._states):
             return self._parts
-        found = evaluate(closed(self._step, self.controller), tol=self.gap / 1000 + 1e-9)
+        from catoptics.hidden.pomdp.problem import as_near_as_possible
+
+        loop = closed(self._step, self.controller)
+        found = as_near_as_possible(lambda: evaluate(loop, tol=self.gap / 1000 or None))
         values = floats(self.sign * floats(found.values) - found.error_bound)
         return values.reshape(len(self._parts), -1)
 
