@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
 import numpy as np
 
@@ -42,12 +42,41 @@ def read(space: Ob[O], given: object, place: Callable[[int], str]) -> Observatio
     """`place` names a time in an error."""
     if isinstance(given, Mapping | Set) or not isinstance(given, Iterable):
         raise ModelError(f"observations come in order, as in a list, not as {clipped(repr(given))}")
+    [given] = in_order(space, [given], axes=2)
     if is_labelled(given):  # Its index holds the times, which are taken in the order given.
         given = given.to_numpy()
-    rows = given if isinstance(given, np.ndarray) and given.ndim else _listed(given)
+    if isinstance(given, np.matrix):
+        given = np.asarray(given)
+    is_array = isinstance(given, np.ndarray) and given.ndim
+    rows = cast(Numbers, given) if is_array else in_order(space, _listed(given), axes=1)
     if not len(rows):
         raise ModelError("a sequence needs at least one observation. None marks a missing one")
     return (_points if space.size is None else _labels)(space, rows, place)
+
+
+def in_order(space: Ob[O], items: list[object], axes: int) -> list[object]:
+    """Frames, or series that are one observation each, with their coordinates in one order.
+
+    It is that of the space's factors where the labels name them, and otherwise that of the first.
+    """
+    if not any(hasattr(kind, "axes") for kind in set(map(type, items))):
+        return items
+    names = list(dict.fromkeys(_factor_names(space)))
+    orders, found = {frozenset(names): names}, list[object]()
+    for item in items:
+        if is_labelled(item) and len(item.axes) == axes:
+            labels = item.axes[-1].tolist()
+            if len(set(labels)) == len(labels):
+                order = orders.setdefault(frozenset(labels), labels)
+                item = item.to_numpy()[..., list(map(labels.index, order))]
+        found.append(item)
+    return found
+
+
+def _factor_names(space: Ob[O]) -> list[object]:
+    if isinstance(space, Product):
+        return _factor_names(space.left) + _factor_names(space.right)
+    return [space.name]
 
 
 def _listed(given: object) -> list[object]:
@@ -96,21 +125,39 @@ def _labels(
         try:
             numbering = {label: k for k, label in enumerate(dict.fromkeys(rows))}
         except TypeError:
-            time = next(t for t, x in enumerate(rows) if x not in space and not _is_missing(x))
-            label = clipped(repr(rows[time]))
-            raise ModelError(f"{label} is not an element of {space}, at {place(time)}") from None
+            rows = [_hashable(space, row, place(time)) for time, row in enumerate(rows)]
+            return _labels(space, rows, place)
         labels = list(numbering)
         codes = np.fromiter(map(numbering.__getitem__, rows), np.int64, len(rows))
     if None in labels and None in space:
         raise ModelError(
             f"None may mean a missing observation or the element of {space}. Rename that element"
         )
-    present = np.array([not _is_missing(label) for label in labels])
+    present = np.array([not _is_blank(space, label) for label in labels])
     [known], positions = present.nonzero(), np.zeros(len(labels), np.int64)
     positions[known] = space.positions(
         [labels[k] for k in known], lambda k: f", at {place(int((codes == known[k]).argmax()))}"
     )
     return Observations(space, positions[codes], present[codes])
+
+
+def _hashable(space: Ob[O], row: object, place: str) -> object:
+    """A row of an array or a frame is a tuple or its only entry."""
+    label = None if row is np.ma.masked else row.tolist() if isinstance(row, np.ndarray) else row
+    if isinstance(row, np.ndarray) and isinstance(label, list):
+        label = label[0] if len(label) == 1 else tuple(label)
+    try:
+        hash(label)
+    except TypeError:
+        raise ModelError(f"{clipped(repr(row))} is not an element of {space}, at {place}") from None
+    return label
+
+
+def _is_blank(space: Ob[O], label: object) -> bool:
+    """Whether it is missing, as a whole or in every part."""
+    if isinstance(label, tuple) and label and label not in space:
+        return all(_is_blank(space, part) for part in label)
+    return _is_missing(label)
 
 
 def _are_integers(array: Numbers) -> bool:

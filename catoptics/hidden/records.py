@@ -122,6 +122,7 @@ def of_sequences(
             "an array with one column may be one sequence, or many of one observation each. For "
             "the first pass [observations], and for the second a list of lists"
         )
+    listed = observations.in_order(sensing.cod, listed, axes=2)
     parts = [
         observations.read(sensing.cod, each, partial(_place, k)) for k, each in enumerate(listed)
     ]

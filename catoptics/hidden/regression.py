@@ -12,6 +12,8 @@ from catoptics.core.errors import ModelError
 from catoptics.core.scalars import EPSILON, Mask, Numbers
 from catoptics.numerics.roots import roots
 
+_ROUNDING = 64 * EPSILON
+
 
 class Cases(NamedTuple):
     """Weighted pairs of an output and an input, which lack the same coordinates of the output."""
@@ -35,6 +37,10 @@ def refitted(old: Gaussian, groups: Iterable[Cases], hold_mean: bool, name: str)
     mean = np.average([joint.mean for joint in joints], 0, shares)
     spreads = [j.covariance + np.outer(j.mean - mean, j.mean - mean) for j in joints]
     covariance = np.average(spreads, 0, shares)
+    # An input that varies only by rounding is a constant, and no slope can be learned from it.
+    varies = covariance.diagonal() > (_ROUNDING * mean) ** 2
+    varies[:size] = True
+    covariance = covariance * np.outer(varies, varies)
     if hold_mean:
         matrix, offset, left = (
             old.matrix,
@@ -45,7 +51,7 @@ def refitted(old: Gaussian, groups: Iterable[Cases], hold_mean: bool, name: str)
         change = conditioned(Gaussian(np.zeros((len(mean), 0)), mean, covariance), size).given
         matrix, offset, left = old.matrix + change.matrix, old.mean + change.mean, change.covariance
     is_noisy = old.covariance.diagonal() > 0
-    rounding = 64 * EPSILON * (abs(matrix) @ abs(mean[size:]) + abs(offset))
+    rounding = _ROUNDING * (abs(matrix) @ abs(mean[size:]) + abs(offset))
     if (is_noisy & (left.diagonal() <= rounding**2)).any():
         raise ModelError(f"the variance of {name} has shrunk to nothing")
     # Rounding may neither add noise where there was none, nor make a variance negative.
@@ -58,7 +64,9 @@ def _errors(old: Gaussian, cases: Cases) -> Gaussian:
     (size, width), total = old.matrix.shape, cases.weights.sum()
     rows = np.hstack([cases.outputs - cases.inputs @ old.matrix.T - old.mean, cases.inputs])
     shares = cases.weights / total
-    rows -= (mean := shares @ rows)
+    mean = shares @ rows
+    mean += shares @ (rows - mean)  # A long sum leaves more than one rounding.
+    rows -= mean
     to_errors = np.eye(size + width)
     to_errors[:size, size:] = -old.matrix
     covariance = (rows.T * shares) @ rows + to_errors @ cases.spread @ to_errors.T / total

@@ -210,3 +210,19 @@ def test_bad_input_is_named(changes, message):
     sound = {"move": STICKY, "sense": STICKY, "sequences": [[0], [1, 0]], "start": EVEN}
     with pytest.raises(co.CatopticsError, match=message):
         hidden.fit(**sound | changes)
+
+
+@pytest.mark.parametrize("level", [0.1, 0.7, 1e6 / 3])
+def test_a_constant_in_the_state_keeps_its_slopes(level):
+    """Its spread is only rounding, on which nothing may be regressed."""
+    Both, seen = co.Space("Both", 2), np.random.default_rng(0).normal(size=57).cumsum()
+    seen[::5] = np.nan
+    move = Gauss.affine(Both, Both, [[0.8, 0], [0, 1]], var=[1, 0])
+    sense, start = Gauss.affine(Both, R, [1, 0], var=1), Gauss.normal(Both, (0, level), var=[1, 0])
+    found = hidden.fit(move, sense, [seen], start=start, max_iterations=20)
+    noisy, first = Gauss.affine(R, R, 1, var=1), Gauss.normal(R, var=1)
+    alone = hidden.fit(
+        Gauss.affine(R, R, 0.8, var=1), noisy, [seen], start=first, max_iterations=20
+    )
+    assert found.log_likelihoods == pytest.approx(alone.log_likelihoods)
+    assert Gauss.law(found.sense).matrix[0, 1] == 0

@@ -239,3 +239,11 @@ def test_bad_input_is_named(seen, message):
 def test_a_sense_needs_a_coordinate():
     with pytest.raises(co.WiringError, match="gives no coordinate"):
         hidden.infer(JITTER, Gauss.discard(R), [(), ()], start=START)
+
+
+def test_a_belief_of_very_long_fractions_is_shown():
+    vague = Gauss.affine(R, R, 1, var=10**300 + 1)
+    belief = hidden.infer(
+        vague, Gauss.affine(R, R, 1, var=1), range(20), start=Gauss.normal(R, var=1)
+    )
+    assert repr(belief.filtered[-1]) == "Normal(mean≈19.0, var≈1.0)"

@@ -17,7 +17,7 @@ from catoptics.core.categories import Conditionals, Functor
 from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.finite import I, Unit
 from catoptics.core.objects import Ob, SomeOb, Space
-from catoptics.core.scalars import Numbers, Real, floats, is_symbolic
+from catoptics.core.scalars import Numbers, Real, floats, is_rational, is_symbolic
 from catoptics.core.tables import is_constant
 
 A = TypeVar("A")
@@ -48,8 +48,14 @@ class Normal(Generic[B]):
         return element
 
     def __repr__(self) -> str:
-        spread = f"var={self.var}" if len(self.cov) == 1 else f"cov={self.cov}"
-        return f"Normal(mean={self.mean}, {spread})"
+        mean, cov, sign = self.mean, self.cov, "="
+        if cov.dtype == object:
+            centre = np.array(flattened(self.space, mean), object)
+            entries = np.append(centre, cov)
+            if is_rational(entries) and any(x.denominator > 10**30 for x in entries):
+                mean, cov, sign = nested(self.space, floats(centre).tolist()), floats(cov), "≈"
+        spread = f"var{sign}{cov.item()}" if len(cov) == 1 else f"cov{sign}{cov}"
+        return f"Normal(mean{sign}{mean}, {spread})"
 
 
 class GaussCat(Euclidean["GaussCat"], Conditionals["GaussCat"]):
