@@ -84,3 +84,10 @@ def test_a_horizon_that_is_ill_posed_is_refused(steps, terminal, message):
 def test_a_number_of_periods_is_no_list_of_models():
     with pytest.raises(co.WiringError, match="list of models"):
         hidden.solve_horizon(5)
+
+
+def test_values_that_overflow_are_refused():
+    One = co.Finite("One", [0])
+    rich = hidden.observed(co.mdp(One, One, lambda x, _: {x: 1}, 1e308), co.Mark.id(One))
+    with pytest.raises(co.ModelError, match="overflow"):
+        hidden.solve_horizon([rich] * 2)

@@ -9,6 +9,7 @@ pulls that back to the α-vectors of all the actions.
 (Fraction(68, 25), 'listen', 7)
 """
 
+import math
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import TypeVar
@@ -16,7 +17,7 @@ from typing import TypeVar
 import numpy as np
 
 from catoptics.core.arrows import difference
-from catoptics.core.errors import WiringError
+from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.limits import Limit
 from catoptics.core.progress import Progress
 from catoptics.core.scalars import Numbers, Positions, floats, is_float, is_rational, symbols
@@ -91,6 +92,8 @@ def solve_horizon(
             backup = maximised(step, sign)
             if not (backup.is_rational and is_rational(vectors)):
                 backup, vectors = backup.in_floats, floats(vectors)
+                if not size(backup(backup.zeros())) + size(vectors) < math.inf:
+                    raise ModelError("the values overflow the range of floats. Scale them down")
             choices, vectors, error = _backed_up(backup, vectors)
             bound = error + bound * float(backup.discounts[1]) * (1 + backup.rounding)
             solved.append(BeliefPeriod(wires(step), choices, sign, vectors, bound))
