@@ -7,6 +7,7 @@ import numpy as np
 from catoptics.core.arrows import Sense
 from catoptics.core.errors import ModelError
 from catoptics.core.finite import Finite
+from catoptics.core.objects import Ob
 from catoptics.core.scalars import (
     Mask,
     Numbers,
@@ -20,6 +21,7 @@ from catoptics.core.scalars import (
 from catoptics.interop.cells import Label
 from catoptics.interop.header import Header
 from catoptics.interop.text import Text
+from catoptics.models.fields import bare
 from catoptics.models.outcomes import Entries
 
 _ROUNDED = 0.02
@@ -53,6 +55,27 @@ def require_by_rows(sources: Positions, results: Positions, weights: Numbers) ->
         raise ModelError(
             "the columns sum to 1, and the rows do not. Each row must hold the chances of moving "
             "from its state, so transpose the matrix"
+        )
+
+
+def require_no_margins(
+    labels: Ob[Label], sources: Positions, results: Positions, weights: Numbers
+) -> None:
+    """Refuse the totals of a table of counts, which rescaling would take for one more state."""
+    size, counts = len(labels), floats(weights)
+    by_row, by_column = (np.bincount(ends, counts, size) for ends in (sources, results))
+
+    def is_half(part: Mask, ends: Positions, whole: Numbers) -> bool:
+        return np.allclose(2 * np.bincount(ends[part], counts[part], size), whole, _ROUNDED, 0)
+
+    state = int(by_column.argmax())
+    is_named = bare(str(label := labels.label(state))) in {"total", "grandtotal", "all", "sum"}
+    if is_half(results == state, sources, by_row) and (
+        is_named or (size > 2 and is_half(sources == state, results, by_column))
+    ):
+        raise ModelError(
+            f"{label!r} holds the total of each row. Delete its row and its column, or if it is "
+            "a state, give probabilities and leave out normalise="
         )
 
 

@@ -1,5 +1,6 @@
 """The layouts of a model or a chain. Each is reshaped to one row for each transition."""
 
+import re
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TextIO
@@ -8,6 +9,7 @@ from catoptics.interop import sheet, wide
 from catoptics.interop.header import ColumnError, Header, Layout, Roles
 from catoptics.interop.sheet import Rows
 from catoptics.interop.transitions import Reshaped, listed
+from catoptics.models.fields import role_of
 
 _MODEL = (
     "read_csv reads a row for each transition (state,action,next_state,probability,reward), or a "
@@ -39,6 +41,14 @@ def of_chain(text: TextIO, given: Roles, normalise: bool) -> Reshaped:
     layout = Layout(("state", "next state", "probability"), partial(wide.matrix, given), _CHAIN)
     table = _read(text, given, layout, wide.of_chain, normalise)
     header = table.header
+    if table.is_wide and header.columns["state"] not in header.named(given):
+        corner = header.names[header.columns["state"]].strip()
+        if role_of(re.split(r"[\\/]", corner)[0]) == "next state":
+            raise ColumnError(
+                f"line {header.line}: the corner {corner!r} says that each row is a next state, so "
+                "transpose the matrix. If each row holds the chances of moving from its state, "
+                f"pass columns={ {corner: 'state'} }"
+            )
     for role in header.columns.keys() & {"action", "terminated"}:
         name = header.names[header.columns[role]]
         raise ColumnError(

@@ -65,10 +65,12 @@ def _spread(
     given: Roles, keys: Mapping[str, Key], header: Header, below: Iterable[list[str]]
 ) -> Header | None:
     """The header, if its columns are named for actions or for states. `R` may be such an action."""
-    state = 0 if header.names and not header.names[0].strip() else wide.first_of(header, "state")
+    state = wide.first_of(header, "state")
+    if header.names and not header.names[0].strip():  # A corner, or a column that counts the rows.
+        is_action = 1 in wide.columns_for(header.names, keys["action"].cells)
+        state = 1 if state == 1 and not is_action else 0
     if state is None:
         return None
-    state = header.columns["state"] if header.roles.get(1) == "state" and not state else state
     action = wide.first_of(header, "action")
     shapes = [("action", wide.keyed(header, given, state=state))]
     if action is not None:

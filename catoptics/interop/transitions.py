@@ -123,6 +123,8 @@ def chain(table: Reshaped, normalise: bool, name: str) -> Arrow[MarkCat, Label, 
         )
     if table.is_wide:
         faults.require_by_rows(sources, results, weights)
+    if normalise:
+        faults.require_no_margins(labels, sources, results, weights)
 
     def place(row: int) -> str:
         return f"state {labels.label(row)!r} (line {lines[np.argmax(sources == row)]})"

@@ -129,10 +129,13 @@ def of_chain(header: Header, sheet: list[Rows]) -> tuple[Header, dict[int, str]]
     if odd_rows or odd_columns:
         faults = [f"no column is for the row {label!r}" for label in odd_rows[:1]]
         faults += [f"no row is for the column {name!r}" for name in odd_columns[:1]]
-        advice = "" if odd_rows else f". To ignore it, pass columns={ {odd_columns[0]: None} }"
-        raise ModelError(
-            f"the labels of the matrix's rows and columns differ: {', and '.join(faults)}{advice}"
-        )
+        message = f"the labels of the matrix's rows and columns differ: {', and '.join(faults)}"
+        if not odd_rows:
+            message += (
+                ". If it is absorbing, give it a row that leads to itself with probability 1. "
+                f"To ignore it, pass columns={ {odd_columns[0]: None} }"
+            )
+        raise ModelError(message)
     return settled(header, sheet, targets, "state"), targets
 
 

@@ -81,6 +81,11 @@ def test_a_large_matrix_is_read_in_blocks():
         (",a,b\na,0.9,0.5\nb,0.1,0.5\n", {}, "the columns sum to 1, and the rows do not"),
         (",a,b\na,0.9,0.5\nb,0.1,0.5\n", {"normalise": True}, "the columns sum to 1"),
         (",a,b\na,0,0\nb,1,1\n", {}, "the columns sum to 1"),
+        ("from,A,D\nA,0.9,0.1\n", {}, "column 'D'. If it is absorbing, give it a row"),
+        (",a,b,Σ\na,3,1,4\nb,2,2,4\nΣ,5,3,8\n", {"normalise": True}, "'Σ' holds the total"),
+        (",a,b,All\na,.7,.3,1\nb,.5,.5,1\nAll,.6,.4,1\n", {"normalise": True}, "'All' holds the"),
+        ("to\\from,a,b,c\na,0,1,0\nb,0,0,1\nc,1,0,0\n", {}, "each row is a next state"),
+        ("next_state,a,b\na,3,1\nb,2,2\n", {"normalise": True}, "each row is a next state"),
         (",a,b\na,0.5,0.4\nb,0,1\n", {}, r"at state 'a' \(line 2\) sum to 0.9.*normalise"),
         (",a,b\na,1,0\nb,0,0\n", {}, r"at state 'b' \(line 3\) sum to 0"),
         (",a,b\na,1,0\nb,one,0\n", {}, "line 3: the probability 'one' is not a number"),
@@ -206,3 +211,18 @@ def test_the_command_line_takes_a_second_file(tmp_path, monkeypatch, capsys):
     assert capsys.readouterr().out.splitlines()[1].startswith("on,6.0,stay")
     assert main(["solve", "moves.csv", "-d", "1/2", "--rewards", "pay.csv", "-o", "pay.csv"]) == 2
     assert (tmp_path / "pay.csv").read_text() == "state,reward\non,3\n"
+
+
+def test_a_matrix_that_only_resembles_a_faulty_one_is_read():
+    assert chain("to" + MATRIX, columns={"to": "state"}) == CHAIN
+    resets = chain(",a,b,c\na,1,1,0\nb,1,0,1\nc,1,0,1\n", normalise=True)
+    assert resets("c") == {"a": HALF, "c": HALF}
+    assert chain(",a,b\na,1,1\nb,1,1\n", normalise=True)("b") == {"a": HALF, "b": HALF}
+
+
+@pytest.mark.parametrize(
+    "rewards", ["state,S,N\nx,4,1\n", ",S,N\nx,4,1\n", ",state,S,N\n0,x,4,1\n", ",N,S\nx,1,4\n"]
+)
+def test_a_column_of_rewards_may_be_for_an_action_called_s(rewards):
+    compass = model("state,action,to,p\nx,S,x,1\nx,N,x,1\n", rewards=rewards)
+    assert [co.K(compass)(0)(("x", way)) for way in "SN"] == [4, 1]
