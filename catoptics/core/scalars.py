@@ -122,7 +122,7 @@ def floats(values: object) -> Numbers:
     try:
         return np.asarray(values, dtype=float)
     except TypeError:
-        raise _float_beside_symbol(min(symbols(values), key=str)) from None
+        raise _float_beside_symbol(min(symbols(np.asarray(values, object)), key=str)) from None
     except OverflowError:
         raise ModelError("a number is too large for a float, and stands beside one") from None
 

@@ -47,7 +47,7 @@ A = TypeVar("A")
 X = TypeVar("X")
 
 _POOR = 1e-9
-"""The share of the largest gain past which a bound is worth more work."""
+"""The share of the largest gain, or bias, past which an error is worth more work."""
 
 _USELESS = 1e-6
 """The share of the largest payoff past which a bound is a failure, unless `tol` allows it."""
@@ -75,7 +75,7 @@ def solve_average(
             f"the model has free symbols ({', '.join(sorted(map(str, free)))}), so no action is "
             "best. Fix them with step.subs, or ask evaluate_average for the gain of one policy"
         )
-    return solve_gains(model, run)
+    return _with_bias(model, run)
 
 
 @overload
@@ -92,7 +92,7 @@ def evaluate_average(
     model, run = undiscounted(without_choice(loop), BEST), Run(tol=tol)
     if model.step.symbols:
         return _with_symbols(model)
-    long = cast(Gains[object], solve_gains(model, run))
+    long = cast(Gains[object], _with_bias(model, run))
     return Gains(long.gain, long.error_bound, _find_bias=long._find_bias)
 
 
@@ -107,9 +107,11 @@ def undiscounted(step: SomeArrow, choice: ChoiceRule) -> Tables:
     if backup.is_leaky.any():
         pair = step.dom.forward.label(row := int(backup.is_leaky.argmax()))
         place = f"state {pair[0]!r}" if pair[1] == () else pair_name(pair)
+        if (weight := brief(1 - backup.leaks[row])) == "1":
+            weight = f"1 - {brief(backup.leaks[row])}"
         raise ModelError(
             f"average reward is for a model that neither discounts nor ends, but after {place} the "
-            f"future counts for {brief(1 - backup.leaks[row])}. Leave the discount at 1. An ending "
+            f"future counts for {weight}. Leave the discount at 1. An ending "
             "could mean that nothing is paid ever after, or that the process starts again: lead it "
             "to a state that stays put and pays 0, or to the start. For the total, use solve"
         )
@@ -125,6 +127,17 @@ def undiscounted(step: SomeArrow, choice: ChoiceRule) -> Tables:
 def _is_multichain(model: Tables) -> bool:
     """Whether there is a method for gains that differ from state to state."""
     return model.is_standard or (isinstance(model.choice, Minimax) and model.backup.is_linear)
+
+
+def _with_bias(model: Tables, run: Run) -> Result:
+    """Where floats get the gain and lose the bias, a small model is solved again in fractions."""
+    best = solve_gains(model, run)
+    if best.error_bound and _is_multichain(model) and finite.is_rescuable(model):
+        rough = replace(model, backup=model.backup.in_floats)
+        if not Laurent(rough.following(rough.read_policy(best.policy))).doubt <= _POOR:
+            exact = _rescued(rough, best)
+            return exact if exact.error_bound <= (run.tol or np.inf) else best
+    return best
 
 
 def solve_gains(model: Tables, run: Run) -> Result:
@@ -147,7 +160,7 @@ def solve_gains(model: Tables, run: Run) -> Result:
         return found
     results = [each for each in (found, best) if each]
     if finite.is_rescuable(model):
-        results.append(_rescued(rough))
+        results.append(_rescued(rough, found))
     if not results:
         raise cast(ConvergenceError, failure)
     best = min(results, key=lambda each: each.error_bound)
@@ -196,13 +209,14 @@ def _with_one_gain(model: Tables, run: Run) -> Result:
     return cast(Result, best)
 
 
-def _rescued(model: Tables) -> Result:
+def _rescued(model: Tables, near: Result | None) -> Result:
     """Solve the model that the floats spell, and allow for their own rounding.
 
     By the Markov chain tree theorem, each share of the long run is a ratio of sums of products of
     fewer chances than there are states. So its relative error is at most twice that many roundings.
     """
-    exact, states = Run()(Multichain(finite.in_exact_numbers(model))), model.pairs.states
+    run, states = Run(policy=near and near.policy), model.pairs.states
+    exact = run(Multichain(finite.in_exact_numbers(model)))
     assert isinstance(exact, LongRun)
     return replace(
         exact,

@@ -240,3 +240,49 @@ def test_a_formula_rules_out_where_the_chain_falls_apart(back):
     ]
     gain = co.evaluate_average(co.from_transitions(rows), lambda _: 0).gain(0)
     assert gain.subs(p, F(1, 3)) == F(1, 1 + back) and gain.subs(p, 0) is sp.nan
+
+
+def lingering(number, idle=0):
+    """State 2 takes 1e28 steps to reach 0, and all but 1e14 of them pay just the gain, 3."""
+    rare = F(1, 10**14)
+    rows = [(1, 0, 0, rare, -1), (1, 0, 2, F(3, 10), -1), (1, 0, 2, F(7, 10) - rare, -1)]
+    rows += [(2, 0, 1, rare, 3), (2, 0, 2, rare, 3), (2, 0, 2, 1 - 2 * rare, 3)]
+    rows += [(0, 0, 0, F(3, 10), 3), (0, 0, 3, F(7, 10), 3)]
+    rows += [(x, 0, 0, 1, 3) for x in range(3, 4 + idle)]
+    return co.from_transitions([(x, a, y, number(p), r) for x, a, y, p, r in rows])
+
+
+@pytest.mark.parametrize("tol", [None, 1e-6])
+def test_rare_moves_do_not_turn_rounding_into_bias(tol):
+    step = lingering(float)
+    for long in co.solve_average(step, tol=tol), co.evaluate_average(step, lambda _: 0, tol=tol):
+        assert long.bias(2) == pytest.approx(-4e14, rel=1e-9)  # It loses 4 at each visit to 1.
+
+
+def test_a_large_model_gives_its_gain_and_refuses_a_bias_that_floats_lose():
+    long = co.solve_average(lingering(float, idle=500))
+    assert abs(long.gain(2) - 3) <= long.error_bound < 1e-9
+    with pytest.raises(co.ConvergenceError, match="floats lose the bias"):
+        long.bias(2)
+    assert co.solve_average(lingering(F, idle=500)).bias(2) == -4 * 10**14
+
+
+def test_a_discount_that_prints_as_one_is_told_apart():
+    with pytest.raises(co.ModelError, match=r"counts for 1 - 9\.09"):
+        co.solve_average(co.from_transitions([(0, 0, 0, 1, 1)], 1 - 2.0**-40))
+
+
+def test_a_float_chance_beside_a_symbolic_one_is_named():
+    p = sp.Symbol("p")
+    with pytest.raises(co.ModelError, match=r"float stands beside a free parameter \(p\)"):
+        co.from_transitions([(0, 0, 0, 1 - p, 1), (0, 0, 1, p, 1), (1, 0, 0, 1.0, 0)])
+
+
+def test_a_wait_of_1e21_steps_keeps_the_digits_of_the_bias():
+    rows = [(0, 0, 0, 1.0, 0), (1, 0, 0, 1e-9, -2), (1, 0, 2, 1 - 1e-9, -2)]
+    rows += [
+        (2, 0, 1, 1e-12, 0),
+        (2, 0, 2, 1 - 1e-12, 0),
+        *((x, 0, 0, 1, 0) for x in range(3, 500)),
+    ]
+    assert co.solve_average(co.from_transitions(rows)).bias(2) == pytest.approx(-2e9, rel=1e-12)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from catoptics.core.errors import ModelError
+from catoptics.core.errors import ConvergenceError, ModelError
 from catoptics.core.scalars import Numbers, floats
 from catoptics.dp import algorithms
 from catoptics.dp.criteria.discounted import Iterate
@@ -21,6 +21,9 @@ from catoptics.dp.long_run import LongRun
 from catoptics.dp.solution import Result
 from catoptics.numerics.layers import Layer, size
 from catoptics.semantics.tables.tables import Tables
+
+_LOST = 1e-3
+"""The doubt past which a bias is not given."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,13 @@ class Average(Criterion[Numbers, Layer]):
         return RelativeValues(self.model).of(policy, floats(guess))
 
     def bias(self, policy: Layer, values: Numbers) -> Numbers:
-        return Laurent(self.model.following(policy).linearised(values)).bias
+        series = Laurent(self.model.following(policy).linearised(values))
+        if not series.doubt <= _LOST:
+            raise ConvergenceError(
+                "some moves are so rare that floats lose the bias, although the gain and its bound "
+                "hold. For the bias, write the model in fractions and give no tol"
+            )
+        return series.bias
 
     def solution(self, estimate: Iterate, iterations: int) -> Result:
         assert isinstance(estimate, Rate)

@@ -11,19 +11,18 @@ its anchor, and the process is sure to end.
 4 4 2 -2
 """
 
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from catoptics.core.scalars import Numbers, Positions
 from catoptics.numerics import graphs
-from catoptics.numerics.layers import Layer
+from catoptics.numerics.layers import size
 from catoptics.numerics.solvers import chains
 from catoptics.numerics.solvers.balance import ExactSolver
 from catoptics.optics.backup import WRITTEN, Backup
+from catoptics.optics.stopping import Stopped
 from catoptics.prover.fixpoints import exact_fixpoint
-from catoptics.semantics.tables.advantages import refined
 
 
 class Laurent:
@@ -55,6 +54,16 @@ class Laurent:
     def bias(self) -> Numbers:
         return self.deviation(self.rewards - self.gain)
 
+    @property
+    def doubt(self) -> float:
+        """How far rounding may have moved a float bias, as a share of the largest bias and reward.
+
+        Each step pays a rounded `reward - gain`, and rare moves can make the steps countless.
+        """
+        errors = self.loop.rounding * (abs(self.rewards) + abs(self.gain))
+        scale = size(self.bias) + size(self.rewards)
+        return size(self._total(errors)) / (scale or 1)
+
     def limit(self, values: Numbers) -> Numbers:
         """`P* values`: their mean in the long run, from each state."""
         is_closed, means = self.classes >= 0, self.loop.zeros()
@@ -69,20 +78,17 @@ class Laurent:
 
     def deviation(self, rewards: Numbers) -> Numbers:
         """The bias of rewards whose gain is 0."""
-        totals = self._total(rewards)
-        totals[self._anchors] = 0  # As it would be without rounding.
+        totals = np.where(self._cut.is_inside, self._total(rewards), 0 * rewards)
         return np.asarray(totals - self.limit(totals))
 
     def _total(self, rewards: Numbers) -> Numbers:
         """The expected sum of the rewards until the process next comes to an anchor."""
-        cut = self._cut.paying(rewards)
-        if not cut.is_float:
-            return self._exactly(cut.written)
-        return np.asarray(np.add(*refined(cut, cut.zeros())))
+        if self.loop.is_float:
+            return self._cut.total(rewards)
+        return self._exactly(self._cut.loop.paying(rewards).written)
 
     @cached_property
-    def _cut(self) -> Backup:
-        chain, at_anchor = self._chain, self.loop.zeros()
-        at_anchor[self._anchors] = 1
-        away = chain.keeping(at_anchor[chain.columns] == 0)
-        return replace(self.loop, layers=[Layer(away, leak=chain.affine(at_anchor))])
+    def _cut(self) -> Stopped:
+        is_away = np.ones(self.loop.shape[0], bool)
+        is_away[self._anchors] = False
+        return Stopped(self._chain, is_away, self.loop.label)

@@ -48,7 +48,8 @@ class Multichain(Average):
         return self.series(policy).bias
 
     def bias(self, policy: Layer, values: Numbers) -> Numbers:
-        return self.series(policy).bias
+        is_float = self.model.backup.is_float
+        return super().bias(policy, values) if is_float else self.series(policy).bias
 
     @property
     def _is_ours(self) -> Mask:
