@@ -354,3 +354,14 @@ def test_a_lake_on_which_a_policy_can_dawdle_for_an_age(shape):
     assert best.error_bound < 1e-7
     assert abs(earned - best.values).max() < 1e-7
     assert (paid + moves @ earned - np.repeat(earned, 4)).max() < 1e-7
+
+
+@pytest.mark.parametrize("rare", [1e-9, 1e-12])
+def test_a_prize_behind_two_rare_moves_is_reached_by_idling(rare):
+    rows = [(0, "on", 0, 1 - rare, 0), (0, "on", 1, rare, 0), (1, "back", 0, 1, 0)]
+    rows += [(1, "try", 0, 1 - rare, 0), (1, "try", 2, rare, 0)]
+    stops = [(0, "stop", 0, 1, 1), (2, "stop", 2, 1, 2)]
+    best = co.solve(co.from_transitions(rows + [(*row, True) for row in stops]))
+    assert (best.value(0), best.policy(0)) == (pytest.approx(2), "on")
+    long = co.solve_average(co.from_transitions(rows + stops))
+    assert abs(long.gain(0) - 2) <= long.error_bound < 1e-12

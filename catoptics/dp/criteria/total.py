@@ -241,7 +241,9 @@ class Total(Discounted):
             if is_late or total.max() * model.rounding > noise / 4:  # The total can only rise.
                 break
             better, improved = model.improve(total, policy)
-            if max((improved - total).max(), size(total) * model.rounding) <= noise / 4:
+            level = self.levelled(total)  # Idling pays no noise, so it must gain nothing at all.
+            gain = (model.improve(level, policy)[1] - level).max()
+            if max(gain, size(total) * model.rounding) <= noise / 4:
                 return size(total)
             rows = self._without_false_loops(rows_of(better), rows, improved - total, size(total))
         raise unsettled()
