@@ -7,8 +7,10 @@ differ only in how much more value improvement they do before the next one.
 import math
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import TypeVar
 
+from catoptics.core.errors import ConvergenceError
 from catoptics.dp.criteria.interface import Criterion, Estimate
 from catoptics.semantics.interface import Semantics
 
@@ -77,11 +79,24 @@ def policy_iteration(goal: Criterion[V, P], value: V, policy: P | None) -> Itera
             return
         yield own
         if is_cycle:
-            steps = value_iteration(goal, value, own.policy)
-            better = next(step for step in steps if step.change <= least / 2 or step.is_settled)
-            met, stalls, policy = set(), 0, better.policy
+            better = _swept_to(least / 2, goal, own)
+            if not better.change < least / 2 and better.is_settled:  # Only rounding is left.
+                yield goal.confirmed(replace(better, is_final=True))
+                return
+            met, least, stalls, policy = set(), better.change, 0, better.policy
         else:
             policy, value = goal.bolder(own.policy, value, policy)
+
+
+def _swept_to(change: float, goal: Criterion[V, P], start: Estimate[V, P]) -> Estimate[V, P]:
+    """Value iteration down to this residual. With no contraction, it may drift for ever."""
+    most = None if start.error_bound < math.inf else 100 * PATIENCE
+    for step in islice(value_iteration(goal, start.value, start.policy), most):
+        if step.change <= change or step.is_settled:
+            return step
+    raise ConvergenceError(
+        "the values of this model do not settle. Discount it, or use solve_horizon"
+    )
 
 
 def q_values(model: Semantics[V, P], q: V, policy: P | None) -> Iterator[tuple[P, V, V]]:

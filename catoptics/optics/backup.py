@@ -78,6 +78,12 @@ class Backup(Layers):
         is_low, is_high = values == -np.inf, values == np.inf
         if not (is_low.any() or is_high.any()):
             return self(values)
+        for rows in (f.matrix for f in self.layers if isinstance(f.matrix, Aggregator)):
+            if (is_high if rows.sign > 0 else is_low).any():  # Its chance may count for nothing.
+                raise ModelError(
+                    "under a risk, an infinite gain has no meaning, so give a large one. Only an "
+                    "infinite loss has one: it forbids a state"
+                )
         result = self(np.where(is_low | is_high, 0, values))
         is_low, is_high = self.reaches(is_low), self.reaches(is_high)
         if (is_low & is_high).any():
@@ -266,8 +272,8 @@ class Backup(Layers):
                 return value
             if stalls > _PATIENCE and self.discounts[1] < 1 and residual >= last:  # Only rounding.
                 return value
-            if stalls > 100 * _PATIENCE and self.discounts[1] >= 1:
-                raise ConvergenceError("at discount 1, the values of this model do not settle")
+            if stalls > 100 * _PATIENCE and self.discounts[1] > 1 - 1e-8:  # Too slow to halve.
+                raise ConvergenceError("at or near discount 1, these values do not settle")
             last, stalls = residual, stalls + 1
             if residual <= least / 2:
                 best, least, stalls = value, residual, 0

@@ -274,3 +274,41 @@ def test_many_short_groups_reduce_as_numpy_does():
     values = random.choice([-np.inf, np.nan, *range(-9, 9)], groups.starts[-1])
     for ours, join in (groups.sum, np.add), (groups.max, np.maximum), (groups.min, np.minimum):
         np.testing.assert_array_equal(ours(values), join.reduceat(values, groups.starts[:-1]))
+
+
+def test_epstein_zin_where_consumption_stays_at_one():
+    """The logarithm of that is 0, so the state looks like one from which nothing more is paid."""
+    rows = [(0, "eat", 1, 1, 4), (1, "eat", 1, 1, 1)]
+    best = co.solve(co.from_transitions(rows, 0.5, risk=risk.EpsteinZin(2, 2)))
+    assert abs(best.values - [(4**0.5 / 2 + 1 / 2) ** 2, 1]).max() <= best.error_bound < 1e-10
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_an_infinite_gain_under_a_risk_is_refused(sign):
+    """The worse half of this lottery is finite, so its worth is not infinite."""
+    rows = [(x, "toss", y, 0.5, 0) for x in (0, 1) for y in (0, 1)]
+    step = co.from_transitions(rows, cost=sign < 0, risk=risk.CVaR(0.5))
+    with pytest.raises(co.ModelError, match="infinite gain has no meaning"):
+        co.K(step)([0, sign * np.inf])
+    with pytest.raises(co.ModelError, match="infinite gain has no meaning"):
+        co.solve_horizon([step], [0, sign * np.inf], choice=co.Minimax(bool))
+    assert co.solve_horizon([step], [0, -sign * np.inf])[0].value(0) == -sign * np.inf
+
+
+def test_an_exact_game_at_risk_that_drifts_at_discount_one_is_refused():
+    rows = [(0, "bet", 2, F(1, 2), 1), (0, "bet", 0, F(1, 2), -1, True), (0, "pass", 1, 1, 0)]
+    rows += [(1, "pass", 0, 1, 0), (2, "toss", 2, F(1, 2), 0), (2, "toss", 1, F(1, 2), 0)]
+    step = co.from_transitions(rows, risk=risk.CVaR(F(1, 2)))
+    with pytest.raises(co.ConvergenceError, match="for ever at no loss"):
+        co.solve(step, choice=co.Minimax(lambda x: x == 1))
+
+
+def test_a_game_whose_policies_cycle_in_rounding_comes_to_an_end():
+    """State 2 loses for ever, and its value near discount 1 drowns the differences of the rest."""
+    rows = [(0, 0, 2, -1, True), (0, 0, 0, 0, False), (0, 0, 1, 1, False), (0, 0, 1, 0, True)]
+    rows += [(1, 0, 2, -2, True), (1, 0, 1, 0, True), (1, 0, 1, -2, False), (1, 0, 0, 0, False)]
+    rows = [(*row[:3], 0.25, *row[3:]) for row in rows] + [(1, 1, 1, 1, 0), (2, 0, 2, 1, -2)]
+    with pytest.raises(co.NoValueError, match="unbounded"):
+        co.solve(
+            co.from_transitions(rows, risk=risk.Entropic(-0.5)), choice=co.Minimax(lambda x: x == 1)
+        )

@@ -33,7 +33,7 @@ class Bracketed(Discounted):
         model, values = self.model, estimate.value
         is_exact = not is_float(values)
         noise = 0 if is_exact else model.noise(size(values), size(values))
-        margin = _INFINITESIMAL if is_exact else 8 * noise + 2 * estimate.change + 1e-300
+        margin = _INFINITESIMAL if is_exact else (8 * noise + 2 * estimate.change or 1e-100)
         with suppress(ConvergenceError, NoValueError):
             low, high = (self._beyond(estimate, side, margin) for side in (-1, 1))
             bound = max(model.distance(values, low), model.distance(values, high))

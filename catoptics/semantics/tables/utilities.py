@@ -39,8 +39,7 @@ class Utilities(Tables):
         """With no guess given, the utility of consuming a typical amount for ever."""
         if given is not None:
             return self._signed(given, dom)
-        logs = self.backup.layers[1].reward
-        assert logs is not None
+        logs = next(f.reward for f in self.backup.layers if f.reward is not None)
         return np.full(len(dom), 2 * logs.mean())
 
     def _signed(self, given: object, dom: Ob[X]) -> Numbers:
