@@ -14,12 +14,12 @@ from catoptics.categories.mark import MarkCat
 from catoptics.core.arrows import Arrow
 from catoptics.core.display import short
 from catoptics.core.errors import ConvergenceError, ModelError
-from catoptics.core.scalars import EPSILON, Numbers, Real, brief, number
+from catoptics.core.scalars import EPSILON, Numbers, Real, brief, number, require_tolerance
 from catoptics.dp.average import evaluate_average
 from catoptics.dp.criteria.discounted import rounded_up
 from catoptics.dp.methods import evaluate
 from catoptics.dp.solution import with_chances
-from catoptics.dp.solving import check_tolerance, short_of
+from catoptics.dp.solving import short_of
 from catoptics.models.stages import Model
 from catoptics.numerics import graphs
 from catoptics.simulation.mass import Start
@@ -68,7 +68,7 @@ def solve_constrained(
     With `average`, the payoff and the costs are averages per step. With no `tol`, rational numbers
     give an exact result. `tol` is an absolute bound on the error of the total.
     """
-    check_tolerance(tol)
+    tol = None if tol is None else require_tolerance(tol, "tol")
     problem = Problem(step, budgets, start, average, in_floats=bool(tol))
     mixture = (columns := Columns(problem)).best(tol)
     floor = mixture.totals[0]

@@ -1,15 +1,14 @@
 """Running an algorithm until its bound meets a tolerance."""
 
 import math
-import numbers
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from itertools import count, islice
 from typing import Protocol, TypeVar
 
-from catoptics.core.errors import ConvergenceError, ModelError
+from catoptics.core.errors import ConvergenceError
 from catoptics.core.progress import Progress
-from catoptics.core.scalars import require_count
+from catoptics.core.scalars import require_count, require_tolerance
 from catoptics.dp import algorithms
 from catoptics.dp.criteria.interface import Criterion, Estimate
 from catoptics.dp.solution import Evaluation, Optimum, Result
@@ -36,7 +35,8 @@ class Run:
     max_iterations: int | None = None
 
     def __post_init__(self) -> None:
-        check_tolerance(self.tol)
+        if self.tol is not None:
+            require_tolerance(self.tol, "tol")
         if self.max_iterations is not None:
             require_count(self.max_iterations, "max_iterations", 1)
 
@@ -118,11 +118,6 @@ def starting(model: Semantics[V, P], start: object, policy: object) -> tuple[V, 
 
 def value_of(start: object) -> object:
     return start.value if isinstance(start, Evaluation) else start
-
-
-def check_tolerance(tol: float | None) -> None:
-    if tol is not None and not (isinstance(tol, numbers.Real) and tol >= 0):
-        raise ModelError(f"tol bounds an error, so it must be a number of at least 0, not {tol!r}")
 
 
 class Bounded(Protocol):
