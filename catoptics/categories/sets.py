@@ -215,7 +215,7 @@ def _elements(ob: Ob[A], reals: Iterator[object]) -> list[A]:
         raise UndecidedError(f"the elements of {ob} cannot be listed")
     else:
         found = list(ob)
-    return cast(list[A], found)
+    return cast("list[A]", found)
 
 
 def _paired(results: Sequence[object]) -> Iterator[tuple[object, object]]:

@@ -59,7 +59,7 @@ class Family:
         if isinstance(build, Arrow):
             raise WiringError(f"build must be a function from parameters to a model, not {build!r}")
         require_function(build, "build", "an array of parameters")
-        self._build, self._choice = cast(Callable[[Numbers], object], build), choice
+        self._build, self._choice = cast("Callable[[Numbers], object]", build), choice
         self.has_choices = not isinstance(choice, ChoiceRule | type) and callable(choice)
         """Whether the rule of choice depends on the parameters too."""
         if self.has_choices:
@@ -96,7 +96,7 @@ class Family:
         check_model(step)
         rule = self._choice
         if self.has_choices:
-            rule = cast(Callable[[Numbers], object], rule)(parameters.copy())
+            rule = cast("Callable[[Numbers], object]", rule)(parameters.copy())
         return cast(Tables, prepared(step, cast(ChoiceRule, rule)))
 
     def partials(self, reading: Reading) -> Partials:

@@ -92,7 +92,7 @@ def evaluate_average(
     model, run = undiscounted(without_choice(loop), BEST), Run(tol=tol)
     if model.step.symbols:
         return _with_symbols(model)
-    long = cast(Gains[object], _with_bias(model, run))
+    long = cast("Gains[object]", _with_bias(model, run))
     return Gains(long.gain, long.error_bound, _find_bias=long._find_bias)
 
 

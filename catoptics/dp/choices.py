@@ -80,7 +80,7 @@ class Minimax(ChoiceRule, Generic[X]):
 
     def on(self, states: Ob[Y]) -> Self:
         prepared = copy.copy(self)
-        turns = np.fromiter(map(self.is_opponent, cast(Ob[X], states)), bool, len(states))
+        turns = np.fromiter(map(self.is_opponent, cast("Ob[X]", states)), bool, len(states))
         prepared._signs = np.where(turns, -1, 1)
         return prepared
 

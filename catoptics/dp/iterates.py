@@ -76,7 +76,9 @@ def policy_evaluation(
             yield value
             value = improve_value(value)
 
-    return values(improve_value(cast(Callable[[X], Real], 0 if start is None else value_of(start))))
+    return values(
+        improve_value(cast("Callable[[X], Real]", 0 if start is None else value_of(start)))
+    )
 
 
 def value_iteration(

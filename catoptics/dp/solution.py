@@ -319,6 +319,6 @@ def result(
 ) -> Result:
     """The kind of result that suits a model's choice."""
     choice = model.choice if isinstance(model, Tables) else BEST
-    kind = cast(type[Result], pure if choice.is_pure else MixedSolution)
+    kind = cast("type[Result]", pure if choice.is_pure else MixedSolution)
     policy, value, bound = period
     return kind(value, bound, model.step, policy, iterations, future, choice)

@@ -33,7 +33,7 @@ def improve_value(
     step: Step[C, D, X, A], policy: Policy[C, X, A], value: Payoff[X]
 ) -> Callable[[X], Real]:
     """The value of following `policy` for one step, and then having `value`."""
-    return K(policies.policy(step, policy) >> step)(cast(Callable[[X], Real], value))
+    return K(policies.policy(step, policy) >> step)(cast("Callable[[X], Real]", value))
 
 
 def improve_policy(
@@ -41,6 +41,6 @@ def improve_policy(
 ) -> Callable[[X], A]:
     """The policy that is greedy for `value`. Ties go to `keep`, or else to the first action."""
     model = prepared(step)
-    q = model.read(K(step)(cast(Callable[[X], Real], value)), model.step.dom.forward)
+    q = model.read(K(step)(cast("Callable[[X], Real]", value)), model.step.dom.forward)
     greedy, _ = model.choose(q, None if keep is None else model.read_policy(keep))
     return model.write_policy(greedy)

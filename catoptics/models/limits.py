@@ -74,8 +74,10 @@ def as_matrix(
         require_function(
             given, what, *(("a state", "an action") if takes_pairs else ["an element"])
         )
-        function = cast(Callable[..., Chances[Y]], given)
-        each = starmap(function, cast(Ob[tuple[X, X]], dom)) if takes_pairs else map(function, dom)
+        function = cast("Callable[..., Chances[Y]]", given)
+        each = (
+            starmap(function, cast("Ob[tuple[X, X]]", dom)) if takes_pairs else map(function, dom)
+        )
         starts, outcomes, weights = listed(each, places(dom))
         columns = cod.positions(outcomes, lambda _: f", in {what}")
         return Sparse(len(cod), columns, starts, weights)

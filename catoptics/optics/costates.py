@@ -123,7 +123,7 @@ def K(optic: Optic[Optics[C, C, D], X, Xb, Y, Yb]) -> Pullback[D, X, Xb, Y, Yb]:
 
 def read_value(states: Ob[X], given: object, what: str) -> Numbers:
     """A value for each state, which may be infinite."""
-    values = tabulate(states, cast(Payoff[X], given), what)
+    values = tabulate(states, cast("Payoff[X]", given), what)
     if (values != values).any():
         require_finite(np.where(values != values, values, 0), "value", places(states))
     return values

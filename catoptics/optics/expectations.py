@@ -43,7 +43,7 @@ class Lottery(Generic[C, T]):
         self._drawn = monad.bind(
             drawn, lambda y: monad.unit(numbering.setdefault(y, len(numbering)))
         )
-        self.outcomes = cast(list[tuple[object, object]], list(numbering))
+        self.outcomes = cast("list[tuple[object, object]]", list(numbering))
         """Each is a residual and a result."""
 
     def worth(self, pay: Callable[[int], T]) -> Real:

@@ -65,9 +65,9 @@ def elements(ob: Ob[A], points: Numbers) -> list[A]:
     """The element of each column."""
     if isinstance(ob, Product):
         halves = zip((ob.left, ob.right), np.split(points, [dimension(ob.left)]), strict=True)
-        return cast(list[A], list(zip(*starmap(elements, halves), strict=True)))
+        return cast("list[A]", list(zip(*starmap(elements, halves), strict=True)))
     found = points[0].tolist() if len(points) == 1 else [*map(tuple, points.T.tolist())]
-    return cast(list[A], found)
+    return cast("list[A]", found)
 
 
 def sources(wiring: Arrow[C, A, B]) -> Positions:

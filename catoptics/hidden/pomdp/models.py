@@ -90,7 +90,7 @@ def carrying(
     the positions at which `step` ends, `landing` gives positions in `cod`.
     """
     moves, parts = stages(step), list[SomeArrow]()
-    here = cast(Ob[object], dom)
+    here = cast("Ob[object]", dom)
     for move in moves:
         payoff, kernels = move.payoff.at(here, rows), []
         factors = Layers.of(map(Layer, Mark.factors(move.kernel))).layers
@@ -98,7 +98,7 @@ def carrying(
             matrix = factor.matrix.take(rows).sparse()
             tags, width = np.repeat(tags.astype(np.int64), matrix.lengths), matrix.shape[1]
             if move is moves[-1] and factor is factors[-1]:
-                there, columns = cast(Ob[object], cod), landing(tags, matrix.columns)
+                there, columns = cast("Ob[object]", cod), landing(tags, matrix.columns)
             else:
                 reached, columns = np.unique(tags * width + matrix.columns, return_inverse=True)
                 there = Finite[object]("Outcome", range(len(reached)))

@@ -35,13 +35,13 @@ def greedy(
     """Each state's best row and its value. A gain within `margin` leaves the kept row."""
     for x in range(uint64(first), uint64(last)):
         chosen = held = uint64(kept[x])
-        best = merit = -np.inf
+        best = -np.inf
         for row in range(uint64(bounds[x]), uint64(bounds[x + uint64(1)])):
             rival = _merit(rows, row, vector)
             chosen, best = uint64(row) if rival > best else chosen, max(best, rival)
-            merit = rival if row == held else merit
-        choices[x] = chosen if best - merit > margin * abs(best) else held
-        values[x] = best
+        if chosen != held and not best - _merit(rows, held, vector) > margin * abs(best):
+            chosen = held
+        choices[x], values[x] = chosen, best
 
 
 @kernel

@@ -82,7 +82,7 @@ class Tables(Semantics[Numbers, Layer]):
     def in_floats(self) -> Self:
         return self if self.backup.is_float else replace(self, backup=self.backup.in_floats)
 
-    @property
+    @cached_property
     def pairs(self) -> Pairs[object, object]:
         return Pairs.of(self.step)
 
@@ -169,10 +169,11 @@ class Tables(Semantics[Numbers, Layer]):
         kept = None if keep is None else self.read_policy(keep)
         if (abs(later) == np.inf).any():
             policy, values = self.choose(self.backup.extended(later), kept)
+            ends = finite_part(later), finite_part(values)
         else:
             policy, values = self.improve(later, kept)
-            require_finite(values, "value", self.pairs.state)
-        bound = self.noise(*map(size, map(finite_part, (later, values)))) if is_float(values) else 0
+            ends = later, require_finite(values, "value", self.pairs.state)
+        bound = self.noise(*map(size, ends)) if is_float(values) else 0
         if future_error:
             most = np.inf if self.backup.fault else float(self.backup.discounts[1])
             bound += future_error * most * (1 + self.rounding)
