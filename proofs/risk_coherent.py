@@ -14,7 +14,7 @@ import sympy as sp
 import catoptics as co
 from catoptics import K, Mark, risk
 from catoptics.core.arrows import SomeArrow
-from catoptics.dp.branches import Trace
+from catoptics.dp.branches import Branch
 from catoptics.prover.expressions import ZERO
 from catoptics.verify.domains import Domain, first_failure
 from catoptics.verify.robust import on_branches
@@ -34,7 +34,7 @@ RISKS: list[Callable[[co.Scalar], co.Risk]] = [
 def alike(f: SomeArrow, g: SomeArrow, given: object) -> co.Verdict:
     """Whether K takes the two to one function, of every value function."""
     domain = Domain.of(given, {*values, *f.symbols, *g.symbols})
-    trace = Trace(domain.symbols)
+    trace = Branch(domain.symbols)
 
     def gap() -> np.ndarray[tuple[int], np.dtype[np.object_]]:
         v = trace.traced(np.array(values))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from catoptics.budgets.problem import Flow, Problem
+from catoptics.budgets.problem import Budgeted, Flow
 from catoptics.core.scalars import Numbers, Positions, fractions
 from catoptics.numerics.simplex import best_mixture
 
@@ -17,7 +17,7 @@ class Column(NamedTuple):
     totals: Numbers
 
     @staticmethod
-    def of(problem: Problem, rows: Positions) -> "Column | None":
+    def of(problem: Budgeted, rows: Positions) -> "Column | None":
         """`None` if it pays or spends for ever."""
         if (totals := problem.totals(flow := problem.flow(problem.taking(rows)))) is None:
             return None
@@ -36,7 +36,7 @@ class Mixture(NamedTuple):
     def likeliest(self) -> Positions:
         return self.columns[self.weights.argmax()].rows
 
-    def flow(self, problem: Problem) -> Flow:
+    def flow(self, problem: Budgeted) -> Flow:
         """It is the flows that are mixed. To mix the chances of the actions would be wrong."""
         mass = problem.cast(np.zeros((2, problem.backup.shape[0]), int))
         for weight, column in zip(self.weights, self.columns, strict=True):
@@ -45,7 +45,7 @@ class Mixture(NamedTuple):
 
 
 def mixed(
-    problem: Problem, columns: list[Column], limits: Numbers
+    problem: Budgeted, columns: list[Column], limits: Numbers
 ) -> tuple[Mixture | None, Numbers]:
     """The best mixture within the limits and its prices, or else prices that show there is none."""
     totals = fractions(np.stack([each.totals for each in columns]))

@@ -63,7 +63,7 @@ class Flow(NamedTuple):
     """Where they are not: each pair's share of the long run, or for a total just its chance."""
 
 
-class Problem:
+class Budgeted:
     """All its numbers are in one arithmetic. As in `Tables`, the model's costs are negated."""
 
     def __init__(

@@ -6,9 +6,9 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from catoptics.budgets.columns import Columns
+from catoptics.budgets.generation import Columns
 from catoptics.budgets.mixtures import Mixture
-from catoptics.budgets.problem import Budget, Problem
+from catoptics.budgets.problem import Budget, Budgeted
 from catoptics.budgets.vertices import simplest_first
 from catoptics.categories.mark import MarkCat
 from catoptics.core.arrows import Arrow
@@ -69,7 +69,7 @@ def solve_constrained(
     give an exact result. `tol` is an absolute bound on the error of the total.
     """
     tol = None if tol is None else require_tolerance(tol, "tol")
-    problem = Problem(step, budgets, start, average, in_floats=bool(tol))
+    problem = Budgeted(step, budgets, start, average, in_floats=bool(tol))
     mixture = (columns := Columns(problem)).best(tol)
     floor = mixture.totals[0]
     if problem.is_float:  # A simpler policy may lose by rounding, or a little of the tolerance.
@@ -96,7 +96,7 @@ def solve_constrained(
     return kept
 
 
-def _spending(problem: Problem, chances: Numbers, floor: Real) -> Numbers | None:
+def _spending(problem: Budgeted, chances: Numbers, floor: Real) -> Numbers | None:
     """What this policy spends, unless it breaks a budget or earns less than `floor`."""
     if (totals := problem.totals(flow := problem.flow(chances))) is None:
         return None
@@ -105,7 +105,7 @@ def _spending(problem: Problem, chances: Numbers, floor: Real) -> Numbers | None
     return None if (misses > doubts).any() else totals[1:]
 
 
-def _unattained(problem: Problem, mixture: Mixture, chances: Numbers) -> Exception:
+def _unattained(problem: Budgeted, mixture: Mixture, chances: Numbers) -> Exception:
     """A process cannot both settle in a class and pass through it, unless it remembers which."""
     loop, states = problem.backup.after(problem.layer(chances)), problem.model.states
     labels = graphs.closed_classes(loop.moves, loop.is_leaky)

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from catoptics.budgets.mixtures import Column, Mixture, mixed
-from catoptics.budgets.problem import Problem
+from catoptics.budgets.problem import Budgeted
 from catoptics.core.scalars import Numbers, Positions, Real, fractions
 
 MOST_SPARE = 100
 """Spare actions up to which they are removed one by one. Each takes a few linear solves."""
 
 
-def simplest_first(problem: Problem, mixture: Mixture, floor: Real) -> Iterator[Numbers]:
+def simplest_first(problem: Budgeted, mixture: Mixture, floor: Real) -> Iterator[Numbers]:
     """Policies that should do as the mixture does, or earn `floor`. The last is the plain one."""
     closer = _bisected(problem, mixture, floor)
     flow, mains = closer.flow(problem), closer.likeliest
@@ -29,7 +29,7 @@ def simplest_first(problem: Problem, mixture: Mixture, floor: Real) -> Iterator[
     yield problem.chances(mixture.flow(problem), mixture.likeliest)
 
 
-def _bisected(problem: Problem, mixture: Mixture, floor: Real) -> Mixture:
+def _bisected(problem: Budgeted, mixture: Mixture, floor: Real) -> Mixture:
     """Between two policies lies a path that changes one state at a time. Mix two neighbours."""
     while len(mixture.columns) == 2:
         one, two = mixture.columns
@@ -48,7 +48,9 @@ def _bisected(problem: Problem, mixture: Mixture, floor: Real) -> Mixture:
     return mixture
 
 
-def _with_one_fewer(problem: Problem, chances: Numbers, mass: Numbers, spare: Positions) -> Numbers:
+def _with_one_fewer(
+    problem: Budgeted, chances: Numbers, mass: Numbers, spare: Positions
+) -> Numbers:
     """There is one more of these spare actions than there are budgets.
 
     Moving towards each changes the flow in some direction, so some combination of the directions

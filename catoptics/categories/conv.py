@@ -21,7 +21,7 @@ from typing import TypeVar
 import numpy as np
 
 from catoptics.categories.affine import Affine, payoff_and_sense
-from catoptics.categories.linear import Linear, of_entries
+from catoptics.categories.linear import MatrixCategory, of_entries
 from catoptics.categories.mark import Distribution, Mark, MarkCat, Rows
 from catoptics.categories.sets import coordinates_in
 from catoptics.categories.stochastic import distributions
@@ -59,7 +59,7 @@ class AffineMaps(Hom[A, B], Space[Callable[[A], B]]):
         self.dimension = len(self.rows)
 
 
-class ConvCat(Linear["ConvCat"], Closed["ConvCat"]):
+class ConvCat(MatrixCategory["ConvCat"], Closed["ConvCat"]):
     def affine(
         self,
         residual: Ob[A],

@@ -21,7 +21,7 @@ B = TypeVar("B")
 C = TypeVar("C")
 
 
-class Linear(Monoidal[C]):
+class MatrixCategory(Monoidal[C]):
     def matrix_of(self, generator: Arrow[C, A, B]) -> Matrix:
         assert isinstance(generator.content, Matrix)
         return generator.content

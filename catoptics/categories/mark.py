@@ -21,7 +21,7 @@ import numpy as np
 
 from catoptics.categories.conditionals import Extended, conditioned
 from catoptics.categories.kleisli import Kleisli
-from catoptics.categories.linear import Linear
+from catoptics.categories.linear import MatrixCategory
 from catoptics.categories.sets import Set, SetCat, name_of
 from catoptics.categories.stochastic import Place, SumError, distributions, factored, stored
 from catoptics.core import alignment, terms
@@ -64,7 +64,9 @@ Rows: TypeAlias = Sequence[Sequence[Scalar]] | Array | SciPyMatrix
 """A matrix: nested lists, an array, or one of SciPy's sparse matrices."""
 
 
-class MarkCat(Linear["MarkCat"], Kleisli["MarkCat", Distribution[object]], Conditionals["MarkCat"]):
+class MarkCat(
+    MatrixCategory["MarkCat"], Kleisli["MarkCat", Distribution[object]], Conditionals["MarkCat"]
+):
     def kernel(
         self,
         dom: Ob[A],

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from sympy import Expr, Symbol
 
 
-class Step(NamedTuple):
+class Instruction(NamedTuple):
     rule: Expr
     """One operation on the slots `_0`, `_1`, ..., or a constant."""
     operands: tuple[int, ...]
@@ -39,7 +39,7 @@ class Routine:
     """Its registers are its `size` inputs, and then the result of each step."""
 
     size: int
-    steps: tuple[Step, ...]
+    steps: tuple[Instruction, ...]
     outputs: tuple[int, ...]
 
     @staticmethod
@@ -127,7 +127,7 @@ class Routine:
         return self.rewritten(lambda rule: rule.xreplace(bindings)) if bindings else self
 
     def rewritten(self, change: Callable[[Expr], Expr]) -> Routine:
-        steps = tuple(Step(change(rule), operands) for rule, operands in self.steps)
+        steps = tuple(Instruction(change(rule), operands) for rule, operands in self.steps)
         return replace(self, steps=steps)
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -196,7 +196,7 @@ class Writer:
                 needed.update(operands)
         kept = {name: step for name, step in self._steps.items() if name in needed}
         register = {name: k for k, name in enumerate([*self._inputs, *kept])}.__getitem__
-        steps = (Step(rule, tuple(map(register, names))) for rule, names in kept.values())
+        steps = (Instruction(rule, tuple(map(register, names))) for rule, names in kept.values())
         return Routine(len(self._inputs), tuple(steps), tuple(map(register, outputs)))
 
 

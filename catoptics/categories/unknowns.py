@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Record:
+class Conduct:
     """What a function has done with its unknowns."""
 
     has_looked: bool = False
@@ -56,7 +56,7 @@ class Record:
             self.has_looked |= any(isinstance(x, Basic) and x.has(*self.lent) for x in operands)
 
 
-_RECORD: ContextVar[Record] = ContextVar("record")
+_RECORD: ContextVar[Conduct] = ContextVar("record")
 _REFUSAL = "a function looks at a real number, so it is no formula"
 
 _ARITHMETIC: dict[str, Callable[..., Expr]] = {
@@ -70,9 +70,9 @@ _ARITHMETIC: dict[str, Callable[..., Expr]] = {
 
 
 @contextmanager
-def unseen() -> Iterator[Record]:
+def unseen() -> Iterator[Conduct]:
     """Raise `UndecidedError` if the code inside looks at an unknown, whatever it does next."""
-    token, tracer = _RECORD.set(record := Record()), sys.gettrace()
+    token, tracer = _RECORD.set(record := Conduct()), sys.gettrace()
     try:
         yield record
     except Exception:
@@ -94,7 +94,7 @@ def _is_users(frame: FrameType | None) -> bool:
 
 def refuse(*_: object) -> NoReturn:
     """Record a look at an unknown, and stop it."""
-    _RECORD.get(Record()).has_looked = True
+    _RECORD.get(Conduct()).has_looked = True
     raise UndecidedError(_REFUSAL)
 
 

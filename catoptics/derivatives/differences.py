@@ -45,7 +45,7 @@ _ONE_SIDED = (
 )
 
 
-class Undefined(Exception):
+class NoValueThere(Exception):
     """The function has no value there. Its `__cause__` says why."""
 
 
@@ -69,7 +69,7 @@ def difference(
     """
     change, matters = cache(change), slack < np.inf
     is_sloping = np.zeros(len(noise), bool)
-    with suppress(Undefined):  # Most models are linear in most parameters, as two values show.
+    with suppress(NoValueThere):  # Most models are linear in most parameters, as two values show.
         back, forth = change(-step), change(_FAR * step)
         if (abs(forth + _FAR * back) <= 2 * noise + slack * step).all():
             slopes = (forth - back) / ((1 + _FAR) * step)
@@ -99,7 +99,7 @@ def _estimate(
     for signed, (multiples, weights) in (step, _CENTRAL), (step, _ONE_SIDED), (-step, _ONE_SIDED):
         try:
             changes = np.array([change(t) for t in (signed * multiples).tolist()])
-        except Undefined as fault:
+        except NoValueThere as fault:
             last = fault
         else:
             slopes, third, fourth = weights @ changes / signed

@@ -18,7 +18,7 @@ from catoptics.core.errors import CatopticsError, ModelError, WiringError
 from catoptics.core.inputs import require_function
 from catoptics.core.scalars import Numbers, Real, brief, floats, is_rational, numbers, symbols
 from catoptics.core.tables import require_finite
-from catoptics.derivatives.differences import FINEST, STEP, Difference, Undefined, difference
+from catoptics.derivatives.differences import FINEST, STEP, Difference, NoValueThere, difference
 from catoptics.dp.problems import prepared, without_choice
 from catoptics.models.loops import closed
 from catoptics.models.pairs import check_model
@@ -52,7 +52,7 @@ class Reading(NamedTuple):
     """How large a kink each entry may have. It is infinite where the entry does not matter."""
 
 
-class Family:
+class ModelFamily:
     """What the user gave `differentiate`. `model` is the one at the given parameters."""
 
     def __init__(self, build: object, at: object, choice: object, steps: object) -> None:
@@ -123,7 +123,7 @@ class Family:
         while True:
             try:
                 return difference(change, reading.noise, step, FINEST * size, reading.slack)
-            except Undefined as fault:
+            except NoValueThere as fault:
                 if step <= STEP * size:
                     why = f"build fails on both sides of it, with this error: {fault.__cause__}"
                     raise self.refusal(parameter, why) from fault.__cause__
@@ -140,7 +140,7 @@ class Family:
         advice = "For derivatives by differences, give at in floats"
         try:
             changes = reading.change(self._nearby(parameter, shift), shift)
-        except (CatopticsError, Undefined, _Reshaped, TypeError, AttributeError) as fault:
+        except (CatopticsError, NoValueThere, _Reshaped, TypeError, AttributeError) as fault:
             raise ModelError(
                 f"for exact derivatives build must take a symbol for parameter {parameter}, and "
                 f"it fails: {fault.__cause__ or fault}. {advice}"
@@ -169,7 +169,7 @@ class Family:
             with np.errstate(all="ignore"):
                 model = self._model(moved)
         except (ModelError, ValueError, ArithmeticError) as fault:
-            raise Undefined from fault
+            raise NoValueThere from fault
         if (theirs := model.step.dom.forward) != (ours := self.model.step.dom.forward):
             why = arrows.difference(ours, theirs)
             raise _Reshaped(f"the states or the legal actions change with it: {why}")

@@ -16,7 +16,7 @@ import numpy as np
 
 from catoptics.core.errors import ModelError
 from catoptics.core.scalars import EPSILON, Mask, Numbers, Real, floats
-from catoptics.derivatives.families import Family, Partials, Reading
+from catoptics.derivatives.families import ModelFamily, Partials, Reading
 from catoptics.derivatives.responses import Response, response
 from catoptics.dp.solution import Result
 from catoptics.models.pairs import pair_name
@@ -37,7 +37,7 @@ class Primes(NamedTuple):
 class Implicit:
     """Values are held as the model holds them: negated if costs, and as logarithms if utilities."""
 
-    def __init__(self, family: Family, best: Result) -> None:
+    def __init__(self, family: ModelFamily, best: Result) -> None:
         self.family, self.best, self.model = family, best, family.model
         model, sign = self.model, self.model.step.sign
         if (is_infinite := abs(best.values) == np.inf).any():

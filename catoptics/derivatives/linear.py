@@ -14,7 +14,7 @@ from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.objects import Ob
 from catoptics.core.scalars import Numbers, floats, is_float
 from catoptics.core.tables import Payoff, places, require_finite, tabulate
-from catoptics.derivatives.families import Family, Partials
+from catoptics.derivatives.families import ModelFamily, Partials
 from catoptics.derivatives.implicit import Implicit, Primes
 from catoptics.derivatives.kinks import require_derivatives
 from catoptics.derivatives.long_run import Balance
@@ -34,7 +34,7 @@ Cube: TypeAlias = np.ndarray[tuple[int, int, int], np.dtype[np.float64]]
 class Point:
     """The solved model. Each of its linear systems is set up when it is first needed."""
 
-    def __init__(self, family: Family, start: object) -> None:
+    def __init__(self, family: ModelFamily, start: object) -> None:
         self.family, model = family, family.model
         self.best = solved(model.step, Run(start=start), model.choice, may_gain=family.is_loop)
 

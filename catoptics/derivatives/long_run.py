@@ -10,7 +10,7 @@ import numpy as np
 
 from catoptics.core.errors import ConvergenceError, ModelError
 from catoptics.core.scalars import Numbers, Real, floats
-from catoptics.derivatives.families import Family, Partials, Reading
+from catoptics.derivatives.families import ModelFamily, Partials, Reading
 from catoptics.dp.solution import Result
 from catoptics.numerics.layers import Layer, size
 from catoptics.numerics.sparse import Sparse
@@ -27,7 +27,7 @@ _LOST = 1e-4
 class Balance:
     """The balance of the flows into and out of each state, under the solution's policy."""
 
-    def __init__(self, family: Family, best: Result) -> None:
+    def __init__(self, family: ModelFamily, best: Result) -> None:
         self.family, self.model = family, family.model
         step, states = self.model.step, self.model.states
         self._moves = self._moves_of(self.model)

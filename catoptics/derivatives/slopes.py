@@ -12,7 +12,7 @@ import numpy as np
 from catoptics.core.finite import Unit
 from catoptics.core.scalars import Numbers, Scalar, floats
 from catoptics.core.tables import Array, Payoff
-from catoptics.derivatives.families import Family, Partials
+from catoptics.derivatives.families import ModelFamily, Partials
 from catoptics.derivatives.linear import Derivatives, Point
 from catoptics.dp.choices import Pure
 from catoptics.dp.iterates import Start
@@ -167,7 +167,7 @@ def differentiate(
 
     Where the values have no derivative, it raises `ModelError`.
     """
-    family = Family(build, at, choice, steps)
+    family = ModelFamily(build, at, choice, steps)
     point = Point(family, start)
     if not family.is_loop or family.model.backup.discounts[1] < 1:  # A chain may have no value.
         _ = point.implicit

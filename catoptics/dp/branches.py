@@ -46,7 +46,7 @@ Number: TypeAlias = "Traced | Fraction | int"
 class Traced:
     """A rational function, which is compared as its value at one point."""
 
-    def __init__(self, trace: Trace, ratio: Ratio) -> None:
+    def __init__(self, trace: Branch, ratio: Ratio) -> None:
         self.trace, self.ratio = trace, ratio
 
     def __add__(self, other: Number) -> Number:
@@ -95,7 +95,7 @@ class Traced:
         return isinstance(other, Traced | Fraction | int) and self.trace.is_zero(self - other)
 
 
-class Trace(Field):
+class Branch(Field):
     """The rational functions of some symbols, a point, and the comparisons made there so far."""
 
     def __init__(self, expressions: Iterable[object]) -> None:
@@ -192,11 +192,11 @@ class Trace(Field):
         return values
 
 
-def trace_of(whole: Backup, also: Iterable[object] = ()) -> Trace:
+def trace_of(whole: Backup, also: Iterable[object] = ()) -> Branch:
     if whole.is_float:
         raise ModelError("this needs an exact model, and its numbers are floats")
     parts = (x for f in whole.layers for x in (f.matrix.entries, f.reward, f.discount))
-    return Trace({*also, *(x for part in parts for x in np.ravel(np.asarray(part, object)))})
+    return Branch({*also, *(x for part in parts for x in np.ravel(np.asarray(part, object)))})
 
 
 def formulas(loop: Loop[O, X]) -> Numbers:

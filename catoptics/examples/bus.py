@@ -24,7 +24,7 @@ Decisions = co.Finite[Decision]("Decision", ["keep", "replace"])
 SHOCKS = co.Logit(1)
 
 
-class Estimate(NamedTuple):
+class Estimates(NamedTuple):
     costs: Floats
     standard_errors: Floats
     log_likelihood: float
@@ -62,7 +62,7 @@ class Depot:
             np.add.at(counts, (np.array(run.states[:-1]), is_replaced.astype(int)), 1)
         return counts
 
-    def estimate(self, counts: Floats, guess: Sequence[float] = (5, 1)) -> Estimate:
+    def estimate(self, counts: Floats, guess: Sequence[float] = (5, 1)) -> Estimates:
         """By Fisher's scoring: Newton's method, with the information in place of the Hessian."""
         costs, step, best, greatest = np.array(guess, float), np.zeros(2), None, -np.inf
         for _ in range(100):
@@ -76,5 +76,5 @@ class Depot:
             gradient = np.einsum("xa,xai->i", counts, scores)
             covariance = np.linalg.inv(np.einsum("xa,xai,xaj->ij", expected, scores, scores))
             if gradient @ (step := covariance @ gradient) < 1e-10:
-                return Estimate(costs, np.sqrt(covariance.diagonal()), likelihood)
+                return Estimates(costs, np.sqrt(covariance.diagonal()), likelihood)
         raise co.ConvergenceError("the likelihood has no maximum near this guess", costs)

@@ -25,8 +25,8 @@ from catoptics.core.inputs import require_function
 from catoptics.core.objects import Ob
 from catoptics.core.scalars import Numbers, Positions, Scalar, in_common, numbers
 from catoptics.core.tables import Array, constant, is_function, tabulate
+from catoptics.models.chance_limits import as_matrix
 from catoptics.models.fields import role_of
-from catoptics.models.limits import as_matrix
 from catoptics.models.outcomes import (
     Entries,
     Outcome,

@@ -20,7 +20,7 @@ from catoptics.core.finite import Finite, restricted
 from catoptics.core.objects import Ob
 from catoptics.core.scalars import Numbers, Positions, Scalar, number, numbers
 from catoptics.core.tables import require_finite
-from catoptics.models.limits import Listed, Reader
+from catoptics.models.chance_limits import ListedLimits, Reader
 from catoptics.models.pairs import Pairs, pair_name
 from catoptics.models.risks import at_risk, distinct, landing
 from catoptics.models.stages import Model
@@ -136,7 +136,7 @@ def from_outcomes(
             len(states), columns if listing is draw else moves.columns[draw.columns]
         )
         kernel = Mark.from_factors(pairs, states, factored(chances, place), name)
-        read = Listed(pairs, states, listing, columns, lines, place)
+        read = ListedLimits(pairs, states, listing, columns, lines, place)
         return from_kernel(kernel, firsts, discount, sense, risk, read)
     if isinstance(risk, EpsteinZin):
         is_odd = payoffs != np.repeat(firsts, listing.lengths) if ends is None else ends
@@ -148,7 +148,7 @@ def from_outcomes(
         numbering, first = distinct(columns, payoffs, *([] if ends is None else [ends]))
         kinds, results = Finite[int]("Outcome", range(len(first))), columns[first]
         chances = draw.recolumned(len(first), numbering[listing.columns.searchsorted(draw.columns)])
-        read = Listed(pairs, states, listing, numbering, lines, place, results)
+        read = ListedLimits(pairs, states, listing, numbering, lines, place, results)
         drawn = Mark.generator(pairs, kinds, chances.canonical(), name)
         now = at_risk(drawn, Affine(pairs), sense, risk, place, read)
         paid = Affine(

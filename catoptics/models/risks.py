@@ -15,7 +15,7 @@ from catoptics.core.finite import Finite
 from catoptics.core.objects import Ob
 from catoptics.core.scalars import Numbers, Positions, is_float
 from catoptics.core.tables import places
-from catoptics.models.limits import Reader, as_matrix, between
+from catoptics.models.chance_limits import Reader, as_matrix, between
 from catoptics.numerics.algebra import product
 from catoptics.numerics.risks import Risk, Risky
 from catoptics.numerics.sparse import Sparse

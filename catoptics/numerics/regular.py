@@ -60,6 +60,15 @@ class Regular(Sparse):
         return out
 
 
+def padded(matrix: Sparse) -> Sparse:
+    """The same matrix, made regular if that suits it."""
+    if isinstance(matrix, Regular) or not Regular.suits(matrix):
+        return matrix
+    rows, regular = np.arange(matrix.shape[0]), Regular(matrix.shape, matrix.width)
+    regular.fill(matrix, rows.astype(np.int32), rows)
+    return regular
+
+
 def as_rows(matrix: Sparse) -> Rows:
     if isinstance(matrix, Regular):
         return None, matrix.lanes, matrix.columns, matrix.weights

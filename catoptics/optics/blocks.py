@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from catoptics.categories.linear import Linear, of_entries
+from catoptics.categories.linear import MatrixCategory, of_entries
 from catoptics.categories.mark import Mark
 from catoptics.core import limits, terms
 from catoptics.core.scalars import Numbers, Positions, Real, in_common, is_float, numbers
@@ -73,7 +73,7 @@ def transfer(optic: Optic[O, X, Xb, Y, Yb]) -> Sparse:
 
 def _bent(generator: Optic[O, X, Xb, Y, Yb]) -> _Transfer:
     joint = comb(generator)
-    assert isinstance(joint.category, Linear)
+    assert isinstance(joint.category, MatrixCategory)
     matrix = joint.category.matrix(joint)
     ours, theirs = coordinates(generator.dom.backward), coordinates(generator.cod.backward)
     x, y_back = np.divmod(matrix.rows, theirs)

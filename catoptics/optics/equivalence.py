@@ -20,7 +20,7 @@ from typing import TypeVar, cast
 import numpy as np
 
 from catoptics.categories.conv import mass
-from catoptics.categories.linear import Linear, is_same, of_entries
+from catoptics.categories.linear import MatrixCategory, is_same, of_entries
 from catoptics.categories.sets import Set, SetCat
 from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.categories import Markov
@@ -118,9 +118,12 @@ def _(
     return agree(Set.arrow(dom, cod, ours, str(f)), Set.arrow(dom, cod, theirs, str(g)), tol)
 
 
-@same_action.register(Linear)
+@same_action.register(MatrixCategory)
 def _(
-    category: Linear[O], f: Optic[O, X, Xb, Y, Yb], g: Optic[O, X, Xb, Y, Yb], tol: float | None
+    category: MatrixCategory[O],
+    f: Optic[O, X, Xb, Y, Yb],
+    g: Optic[O, X, Xb, Y, Yb],
+    tol: float | None,
 ) -> bool:
     """K is affine in the value function, so it is two matrices: a constant and a linear part."""
     if pays_reals(f) and has_risk(f, g):

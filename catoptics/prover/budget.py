@@ -38,15 +38,15 @@ class TooLarge(Exception):
 
 
 @dataclass(frozen=True)
-class Budget:
+class Allowance:
     deadline: float
     """On the clock of `time.monotonic`."""
     large_steps: bool
 
 
-_UNTIMED = Budget(math.inf, large_steps=True)
+_UNTIMED = Allowance(math.inf, large_steps=True)
 
-BUDGET: ContextVar[Budget] = ContextVar("budget", default=_UNTIMED)
+BUDGET: ContextVar[Allowance] = ContextVar("budget", default=_UNTIMED)
 """Outside `within`, arithmetic takes as long as it needs."""
 
 
@@ -63,7 +63,7 @@ def within(
     enclosing = BUDGET.get().deadline
     deadline = min(time.monotonic() + seconds, enclosing)
     context = copy_context()
-    context.run(BUDGET.set, Budget(deadline, large_steps))
+    context.run(BUDGET.set, Allowance(deadline, large_steps))
     try:
         if deadline == enclosing:
             return context.run(work)

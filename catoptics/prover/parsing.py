@@ -16,7 +16,7 @@ from catoptics.prover import expressions as e
 from catoptics.prover.algebraic import Algebraic, real_roots
 from catoptics.prover.budget import seconds_left
 from catoptics.prover.definitions import DEFINITIONS
-from catoptics.prover.sums import summed
+from catoptics.prover.series import summed
 from catoptics.prover.terms import minus, number, product, total
 
 RELATIONS = {

@@ -10,8 +10,8 @@ from random import Random
 from typing import NamedTuple, TypeVar
 
 from catoptics.prover import expressions as e
-from catoptics.prover.cases import cases, domain, is_impossible, samples
 from catoptics.prover.semialgebraic import negation
+from catoptics.prover.splitting import cases, domain, is_impossible, samples
 from catoptics.prover.terms import at, derivative, minus, negative, number, over, unknowns_in
 from catoptics.prover.translation import Case
 from catoptics.prover.valuation import Truth, Valuation

@@ -11,9 +11,8 @@ from functools import partial
 from itertools import islice
 from random import Random
 
+from catoptics.prover.analysis import Goal
 from catoptics.prover.budget import BUDGET, TooLarge
-from catoptics.prover.calculus import Goal
-from catoptics.prover.cases import FIRST_LAWS, cases, domain, samples
 from catoptics.prover.expressions import (
     Claim,
     Constant,
@@ -27,6 +26,7 @@ from catoptics.prover.hypotheses import RingFull
 from catoptics.prover.regions import Region
 from catoptics.prover.satisfiability import Query, completed
 from catoptics.prover.semialgebraic import Assignment, NoAssignment, SignCondition, negation
+from catoptics.prover.splitting import FIRST_LAWS, cases, domain, samples
 from catoptics.prover.subdivision import subdivide
 from catoptics.prover.terms import defined
 from catoptics.prover.translation import Case

@@ -5,8 +5,8 @@ from contextlib import suppress
 from itertools import chain, islice
 
 from catoptics.prover import expressions as e
-from catoptics.prover.forms import zeros
 from catoptics.prover.regions import Region
+from catoptics.prover.rewriting import zeros
 from catoptics.prover.terms import Substitution, derivative, opposite, unknowns_in
 from catoptics.prover.valuation import Valuation
 

@@ -23,7 +23,7 @@ from catoptics.categories.euc.maps import Coefficients
 from catoptics.categories.euc.reading import is_noisy
 from catoptics.categories.exact import is_real
 from catoptics.categories.gauss import Gauss, Noisy
-from catoptics.categories.linear import Linear
+from catoptics.categories.linear import MatrixCategory
 from catoptics.categories.mark import Mark
 from catoptics.categories.sets import Set, SetCat, formulas
 from catoptics.core.arrows import Arrow, SomeArrow, difference
@@ -103,7 +103,7 @@ def equations(f: SomeArrow, g: SomeArrow) -> Iterator[Obligation]:
     category = f.category
     if isinstance(category, Optics):
         yield from _of_optics(category, f, g)
-    elif isinstance(category, Linear):
+    elif isinstance(category, MatrixCategory):
         yield from _of_matrices(category.matrix(f), category.matrix(g), "rows", f.dom)
     elif category == Gauss:
         yield from _of_coefficients(Gauss.law(f), Gauss.law(g), "matrices", "means", "covariances")
@@ -135,7 +135,7 @@ def _of_optics(optics: SomeOptics, f: SomeArrow, g: SomeArrow) -> Iterator[Oblig
             yield from _of_coefficients(left, right, *[what] * 3)
     elif not optics.combs_decide:
         yield from _by_category(f, g)
-    elif isinstance(optics.backward.category, Linear):
+    elif isinstance(optics.backward.category, MatrixCategory):
         yield from _of_matrices(transfer(f), transfer(g), "combs", None)
     else:
         yield from equations(comb(f), comb(g))

@@ -11,7 +11,7 @@ import numpy as np
 
 from catoptics.core.errors import UndecidedError
 from catoptics.core.scalars import Numbers
-from catoptics.dp.branches import Trace, trace_of
+from catoptics.dp.branches import Branch, trace_of
 from catoptics.models.pairs import Pairs
 from catoptics.numerics.groups import Groups
 from catoptics.optics.backup import backup
@@ -26,7 +26,7 @@ from catoptics.verify.subdomains import Requirement, Subdomain, regions_of
 
 
 def on_branches(
-    domain: Domain, trace: Trace, run: Callable[[], Numbers], signs: Signs, failures: Sequence[str]
+    domain: Domain, trace: Branch, run: Callable[[], Numbers], signs: Signs, failures: Sequence[str]
 ) -> Iterator[tuple[Subdomain, list[Requirement]]]:
     """The branches that make up a domain, on each of which `run` must give these signs."""
     pending = list(regions_of(domain, trace))
@@ -43,7 +43,7 @@ class RobustQuestion(FiniteQuestion):
     choice: ChoiceRule = BEST
 
     @cached_property
-    def _trace(self) -> Trace:
+    def _trace(self) -> Branch:
         for kernel in risky_kernels(self._loop):
             if not kernel.risk.is_exact:
                 raise UndecidedError(f"{kernel.risk} is not piecewise linear, so it has no exact K")

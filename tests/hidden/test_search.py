@@ -13,8 +13,8 @@ import catoptics as co
 from catoptics import hidden
 from catoptics.examples.tiger import EVEN, tiger
 from catoptics.hidden.pomdp.beliefs import advance
-from catoptics.hidden.pomdp.problem import Problem
-from catoptics.hidden.pomdp.search import Search
+from catoptics.hidden.pomdp.problem import Pomdp
+from catoptics.hidden.pomdp.search import BeliefSearch
 from catoptics.hidden.pomdp.store import grown
 from catoptics.hidden.pomdp.trials import explore
 from tests.hidden.pomdps import Arrays, drawn, models
@@ -56,7 +56,7 @@ def test_the_tiger_is_worth_19_371368():
 
 
 def test_a_discount_near_1_takes_little_more_work():
-    search, beta = Search(Problem(tiger(0.85, 0.9999), np.full(2, 0.5)), 1e-3), 0.9999
+    search, beta = BeliefSearch(Pomdp(tiger(0.85, 0.9999), np.full(2, 0.5)), 1e-3), 0.9999
     for _ in range(40):
         search.advance(may_close_loops=True)
     wanted = (4.975 * beta**2 - 1 - beta) / (1 - 0.255 * beta**2 - 0.745 * beta**3)
@@ -97,7 +97,7 @@ def test_the_policy_and_the_controller_earn_the_bound(model):
 def test_closing_loops_early_keeps_the_bounds_true(model):
     model = model.in_floats()._replace(sign=1)
     best = hidden.solve(model.step(), model.start, tol=0.01)
-    search = Search(Problem(model.step(), model.start), 1e-9)
+    search = BeliefSearch(Pomdp(model.step(), model.start), 1e-9)
     for work in 1e4, 3e4, 1e5, 3e5:
         search._store = grown(search._store)
         explore(search._model, search._store, 1e-9, work)
@@ -114,7 +114,7 @@ def test_an_observed_part_of_the_state_is_split_off():
     start = np.kron([1, 0, 0, 0], [0.5, 0.5])
     moves, sights = np.kron(tick[:, None], move), np.tile(sight, (1, 4, 1))
     model = Arrays(moves, sights, rewards, np.full((8, 3), 0.95), start, 1)
-    assert Problem(model.step(), start).offsets.tolist() == [0, 2, 4, 6]
+    assert Pomdp(model.step(), start).offsets.tolist() == [0, 2, 4, 6]
     best = hidden.solve(model.step(), start, tol=1e-6)
     assert best.lower <= TIGER <= best.upper
     check_earnings(model, best)
@@ -125,8 +125,8 @@ def test_an_observed_part_of_the_state_is_split_off():
 @given(models(["9/10"], ["1/2", "9/10"], states=6))
 def test_the_compiled_update_is_bayesian_inversion(model):
     step, start = model.step(), model.start.astype(float)
-    problem = Problem(step, start)
-    search = Search(problem, 1.0)
+    problem = Pomdp(step, start)
+    search = BeliefSearch(problem, 1.0)
     store = search._store
     nexts = store.nexts[: advance(search._model, store, 0, 0)]
     assert list(nexts.observation) == list(np.flatnonzero(model.after(start, 0).any(axis=1)))
@@ -166,7 +166,7 @@ def test_a_missed_tolerance_raises_with_the_best():
 
 
 def test_an_interrupt_loses_nothing(monkeypatch):
-    gaps, advance = [], Search.advance
+    gaps, advance = [], BeliefSearch.advance
 
     def interrupted(search, **options):
         if len(gaps) == 2:
@@ -174,7 +174,7 @@ def test_an_interrupt_loses_nothing(monkeypatch):
         advance(search, **options)
         gaps.append(search.gap)
 
-    monkeypatch.setattr(Search, "advance", interrupted)
+    monkeypatch.setattr(BeliefSearch, "advance", interrupted)
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         best = hidden.solve(HARD.step(), HARD.start, time_limit=60)

@@ -18,10 +18,10 @@ from flint import fmpq
 from catoptics.core.errors import UndecidedError
 from catoptics.prover import expressions as e
 from catoptics.prover import prove, subdivision
+from catoptics.prover.analysis import Line
 from catoptics.prover.budget import TooLarge, within
-from catoptics.prover.calculus import Line
+from catoptics.prover.ends import Limiting
 from catoptics.prover.hypotheses import RingFull
-from catoptics.prover.limits import Limiting
 from catoptics.prover.parsing import Parser
 from catoptics.prover.regions import Region, new_symbol
 from catoptics.prover.terms import derivative, number

@@ -27,7 +27,7 @@ _LOST = 1e-3
 
 
 @dataclass(frozen=True)
-class Rate(Estimate[Numbers, Layer]):
+class Relative(Estimate[Numbers, Layer]):
     """Its values are relative ones. It is the optimal gain that lies in `gain + [low, high]`."""
 
     gain: Numbers = field(kw_only=True)
@@ -43,7 +43,7 @@ class Average(Criterion[Numbers, Layer]):
             raise ModelError("the values overflow the range of floats. Scale the rewards down")
         down, up = (moves := new - old).min(), moves.max()
         radius, gain = float((up - down) / 2 + 2 * noise), np.full(len(new), (up + down) / 2)
-        return Rate(policy, new - gain, -radius, radius, radius, radius <= 4 * noise, gain=gain)
+        return Relative(policy, new - gain, -radius, radius, radius, radius <= 4 * noise, gain=gain)
 
     def quickest(self, value: Numbers, policy: Layer | None, tol: float) -> Iterator[Iterate]:
         """Inexact policy iteration."""
@@ -69,7 +69,7 @@ class Average(Criterion[Numbers, Layer]):
         return series.bias
 
     def solution(self, estimate: Iterate, iterations: int) -> Result:
-        assert isinstance(estimate, Rate)
+        assert isinstance(estimate, Relative)
         model, policy, states = self.model, estimate.policy, self.model.pairs.states
         if not model.choice.is_pure:  # The chances lag a step behind the values.
             policy = model.improve(estimate.value, None)[0]

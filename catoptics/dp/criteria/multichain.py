@@ -15,7 +15,7 @@ import numpy as np
 from catoptics.core.errors import ConvergenceError
 from catoptics.core.scalars import EPSILON, Mask, Numbers, Positions
 from catoptics.dp import algorithms
-from catoptics.dp.criteria.average import Average, Rate
+from catoptics.dp.criteria.average import Average, Relative
 from catoptics.dp.criteria.discounted import Iterate
 from catoptics.dp.criteria.laurent import Laurent
 from catoptics.dp.criteria.total import Total
@@ -76,7 +76,7 @@ class Multichain(Average):
         if (rows != kept)[~is_ours[kept]].any():
             rows = np.where(is_ours[kept], kept, rows)
         policy = picking(rows, len(is_ours))
-        return Rate(policy, series.bias, -math.inf, math.inf, 0, True, gain=series.gain)
+        return Relative(policy, series.bias, -math.inf, math.inf, 0, True, gain=series.gain)
 
     def _rankings(self, series: Laurent) -> Iterator[tuple[Numbers, float]]:
         """Each ranking of the rows, and the difference in it that may be only rounding."""

@@ -197,7 +197,7 @@ class FloatKalman(Kalman[X]):
         cancelled = 0.0 if senses.roots.any(axis=1).all() else CANCELLED
         side = width + 2 * size
         slots = min(times, self._most_slots(side))
-        self._run = run = kernels.Run(
+        self._run = run = kernels.Filtered(
             np.empty((times, size)),
             np.empty((times, width)),
             np.empty(times, np.int64),

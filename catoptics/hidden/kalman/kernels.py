@@ -33,7 +33,7 @@ class Maps(NamedTuple):
     at: Positions
 
 
-class Run(NamedTuple):
+class Filtered(NamedTuple):
     """What the filter leaves for the smoother. Once the root has settled, times share a slot."""
 
     means: Numbers
@@ -56,7 +56,7 @@ def forward(
     reach: Numbers,
     cancelled: float,
     room: Numbers,
-    run: Run,
+    run: Filtered,
 ) -> tuple[float, int, int]:
     """Filter on from a belief. It returns the log-likelihood, the time reached, and why it ended.
 
@@ -174,7 +174,7 @@ def _lay_out(
 
 
 @routine
-def _condition(run: Run, slot: int, width: int, floors: Numbers) -> float:
+def _condition(run: Filtered, slot: int, width: int, floors: Numbers) -> float:
     """Make a slot's table triangular, and return the log-density of y at its forecast."""
     table, root, rank, peak = run.tables[slot], run.roots[slot], 0, 0.0
     for a in range(width):
@@ -198,7 +198,9 @@ class Smoothed(NamedTuple):
 
 
 @routine
-def backward(run: Run, centres: Numbers, spread: Numbers, table: Numbers, out: Smoothed) -> int:
+def backward(
+    run: Filtered, centres: Numbers, spread: Numbers, table: Numbers, out: Smoothed
+) -> int:
     """The belief about z has a centre and a root, which start as 0 and the identity `spread`.
 
     The number of slots is returned, or -1 if there was no room for them.
@@ -233,7 +235,7 @@ def backward(run: Run, centres: Numbers, spread: Numbers, table: Numbers, out: S
     return slot + 1
 
 
-def smoothed(run: Run, most: int) -> Smoothed | None:
+def smoothed(run: Filtered, most: int) -> Smoothed | None:
     """`None` if it takes more than `most` slots."""
     times, size = run.means.shape
     roots, lags = (np.empty((min(times, most), size, size)) for _ in range(2))

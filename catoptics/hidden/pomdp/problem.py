@@ -55,7 +55,7 @@ class Dynamics(NamedTuple):
     """A bound on the expected size of the best α-vector's entries, at any belief."""
 
 
-class Problem:
+class Pomdp:
     """Costs are negated, so that all that follows maximises."""
 
     def __init__(self, step: Observed[X, A, O], belief: Numbers) -> None:

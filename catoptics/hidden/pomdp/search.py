@@ -12,7 +12,7 @@ from catoptics.hidden.pomdp import lower
 from catoptics.hidden.pomdp.beliefs import located
 from catoptics.hidden.pomdp.controllers import Graph
 from catoptics.hidden.pomdp.mixtures import settle
-from catoptics.hidden.pomdp.problem import Problem
+from catoptics.hidden.pomdp.problem import Pomdp
 from catoptics.hidden.pomdp.store import empty, grown, size_in_bytes
 from catoptics.hidden.pomdp.trials import explore
 
@@ -34,8 +34,8 @@ class Plans(NamedTuple):
     vectors: Numbers
 
 
-class Search:
-    def __init__(self, problem: Problem, tol: float) -> None:
+class BeliefSearch:
+    def __init__(self, problem: Pomdp, tol: float) -> None:
         graph, owners = problem.blind()
         accuracy = tol / 100 or None
         vectors = problem.values(graph, owners, accuracy)

@@ -27,8 +27,7 @@ from catoptics.hidden.pomdp.values import BeliefValue
 from catoptics.simulation.mass import Start
 
 if TYPE_CHECKING:
-    from catoptics.hidden.pomdp.problem import Problem
-    from catoptics.hidden.pomdp.search import Plans, Search
+    from catoptics.hidden.pomdp.search import Plans
 
 A = TypeVar("A")
 O = TypeVar("O")
@@ -42,7 +41,7 @@ class BeliefSolution(BeliefValue[X, A], Generic[X, A, O]):
     """Bounds on the optimal value of the start belief, and a policy that earns the worse one."""
 
     def __init__(
-        self, step: Observed[X, A, O], problem: "Problem", plans: "Plans", low: float, high: float
+        self, step: Observed[X, A, O], problem: "Pomdp", plans: "Plans", low: float, high: float
     ) -> None:
         states, actions, observations = wires(step)
         super().__init__(states, actions, plans.graph.actions, step.sign)
@@ -102,14 +101,14 @@ def solve(
     With neither, the limit is 10 seconds. Ctrl-C ends the search as the time limit does: with no
     `tol` the best result is returned, and a missed `tol` raises `ConvergenceError` with `.best`.
     """
-    from catoptics.hidden.pomdp.problem import Problem  # Here, since these load Numba.
-    from catoptics.hidden.pomdp.search import Search
+    from catoptics.hidden.pomdp.problem import Pomdp  # Here, since these load Numba.
+    from catoptics.hidden.pomdp.search import BeliefSearch
 
     aim = 0.0 if tol is None else require_tolerance(tol, "tol")
     usual = _SECONDS if tol is None else math.inf
     seconds = usual if time_limit is None else require_tolerance(time_limit, "time_limit")
-    problem = Problem(step, floats(chances_of(wires(step).states, belief)))
-    search = Search(problem, aim)
+    problem = Pomdp(step, floats(chances_of(wires(step).states, belief)))
+    search = BeliefSearch(problem, aim)
     cause = _run(search, seconds)
     plans, lower = search.best(is_hurried=cause is not None)
     best = BeliefSolution(step, problem, plans, lower, search.upper)
@@ -123,7 +122,7 @@ def solve(
     return best
 
 
-def _run(search: "Search", seconds: float) -> str | None:
+def _run(search: "BeliefSearch", seconds: float) -> str | None:
     """Returns what stopped the search before it settled, if anything did."""
     begun = time.monotonic()
     with _deferring_interrupts() as interrupt, Progress("Searching") as progress:

@@ -19,7 +19,7 @@ from catoptics.core.scalars import Mask, Numbers, Positions
 from catoptics.numerics.compiled import in_parallel, kernel
 from catoptics.numerics.kernels import fetch_ahead, starts_of_rows
 from catoptics.numerics.layers import Layers
-from catoptics.numerics.regular import Rows, as_rows, dot
+from catoptics.numerics.regular import Rows, as_rows, dot, padded
 from catoptics.numerics.solvers.bicgstab import bicgstab
 from catoptics.numerics.sparse import Sparse
 
@@ -50,7 +50,7 @@ class Ordered:
     def __call__(
         self, loop: Layers, values: Numbers, right: Numbers, reduction: float, most: int
     ) -> Result:
-        matrix, count = loop.written.matrix.sparse(), len(values)
+        matrix, count = padded(loop.written.matrix.sparse()), len(values)
         starts, lanes, columns, weights = as_rows(matrix)
         self._sort(matrix, weights, values)
         if len(self._columns) < matrix.count:

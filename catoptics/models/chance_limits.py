@@ -99,7 +99,7 @@ def as_matrix(
 
 
 @dataclass(frozen=True)
-class Listed(Generic[X, A]):
+class ListedLimits(Generic[X, A]):
     """The reader for a model whose outcomes were listed one by one."""
 
     pairs: Ob[tuple[X, A]]

@@ -28,12 +28,12 @@ from typing import TypeAlias
 from flint import fmpq, fmpq_mpoly
 
 from catoptics.prover import expressions as e
-from catoptics.prover.cases import is_impossible
-from catoptics.prover.forms import equivalents, zeros
-from catoptics.prover.limits import Limiting
+from catoptics.prover.ends import Limiting
 from catoptics.prover.ratios import Ratio, factored, variables
 from catoptics.prover.regions import Bound, Region, Section, new_symbol
+from catoptics.prover.rewriting import equivalents, zeros
 from catoptics.prover.semialgebraic import Atom, SignCondition, atoms, negation
+from catoptics.prover.splitting import is_impossible
 from catoptics.prover.subdivision import subdivide
 from catoptics.prover.terms import at, defined, derivative, minus, number, total, unknowns_in
 from catoptics.prover.translation import Case

@@ -11,7 +11,7 @@ from fractions import Fraction
 import numpy as np
 
 from catoptics.budgets.mixtures import Column, Mixture, mixed
-from catoptics.budgets.problem import Problem
+from catoptics.budgets.problem import Budgeted
 from catoptics.core.errors import BudgetError, NoValueError
 from catoptics.core.progress import Progress
 from catoptics.core.scalars import Numbers, Real, brief, fractions
@@ -27,7 +27,7 @@ _ROUNDING = 1e-12
 
 
 class Columns:
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Budgeted) -> None:
         self._problem, self._limits = problem, fractions(problem.limits)
         self._found: list[Column] = []
         self.solves = 0
