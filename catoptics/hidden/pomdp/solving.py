@@ -27,7 +27,8 @@ from catoptics.hidden.pomdp.values import BeliefValue
 from catoptics.simulation.mass import Start
 
 if TYPE_CHECKING:
-    from catoptics.hidden.pomdp.search import Plans
+    from catoptics.hidden.pomdp.problem import Pomdp
+    from catoptics.hidden.pomdp.search import BeliefSearch, Plans
 
 A = TypeVar("A")
 O = TypeVar("O")
