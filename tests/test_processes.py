@@ -77,8 +77,10 @@ for job in (
 @posix_only
 def test_an_interrupt_stops_a_solve_that_would_take_hours():
     code = """
+import signal
 import catoptics as co
 from tests.benchmarks.solvers import FAMILIES, built
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
 co.value_iteration(built(FAMILIES["queue"](30_000, discount=0.5)))
 step = built(FAMILIES["queue"](1_000_000, discount=1 - 1e-7))
 print("solving", flush=True)

@@ -42,7 +42,8 @@ class Judge:
                 value = self._value(dict(zip(self.pairs.states, actions, strict=True)))
             except NoValueError:
                 value = -sign * math.inf
-            self._known[actions] = max(0.0, sign * (self.optimum - value))
+            is_rounding = math.isclose(value, self.optimum, rel_tol=1e-14)
+            self._known[actions] = 0.0 if is_rounding else max(0.0, sign * (self.optimum - value))
         return self._known[actions]
 
     def _value(self, choices: dict[object, object]) -> float:

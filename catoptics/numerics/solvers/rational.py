@@ -71,14 +71,25 @@ def _solved_in_a_process(rows: list[dict[int, fmpq]], right: list[fmpq]) -> list
 def cleared(values: Numbers) -> tuple[int, Numbers]:
     """A common denominator, unless it is far longer than any of theirs, and the values times it."""
     denominators = sorted({value.denominator for value in values.tolist()}, reverse=True)
-    scale = 1
+    scale, longest = 1, denominators[0].bit_length()
     for denominator in denominators:
-        if scale % denominator:
+        if _divmod(scale, denominator)[1]:
             scale = lcm(scale, denominator)
-        if scale.bit_length() > 4 * denominators[0].bit_length():
+        if scale.bit_length() > 4 * longest:
             return 1, values
-    whole = (value.numerator * (scale // value.denominator) for value in values.tolist())
+    factors = {denominator: _divmod(scale, denominator)[0] for denominator in denominators}
+    whole = (value.numerator * factors[value.denominator] for value in values.tolist())
     return scale, np.fromiter(whole, dtype=object, count=len(values))
+
+
+def _divmod(top: int, bottom: int) -> tuple[int, int]:
+    """Python's own takes quadratic time."""
+    if top.bit_length() < 20_000:
+        return divmod(top, bottom)
+    from flint import fmpz
+
+    quotient, remainder = divmod(fmpz(top), fmpz(bottom))
+    return int(quotient), int(remainder)
 
 
 def divided(values: Numbers, scale: int) -> Numbers:
