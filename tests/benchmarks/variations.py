@@ -186,6 +186,18 @@ def maintenance(parts=4, levels=10, discount=0.99):
     return _table(states, actions, targets, weights, -costs - 0.1 * wear.sum(1), discount)
 
 
+def reservoir(levels=400, seasons=12, releases=40, discount=0.995):
+    """Release water for a price that follows the seasons, as the random inflow does."""
+    states, actions = _all_pairs(levels * seasons, releases)
+    level, season = np.divmod(states, seasons)
+    released, wet = np.minimum(actions, level), np.sin(2 * np.pi * season / seasons)
+    inflows = np.rint(np.outer(18 + 12 * wet, np.linspace(0.4, 1.6, 7))).astype(int)
+    after = np.minimum((level - released)[:, None] + inflows, levels - 1)
+    targets = after * seasons + (season[:, None] + 1) % seasons
+    weights = np.tile(np.array([1, 6, 15, 20, 15, 6, 1]) / 64, (len(states), 1))
+    return _table(states, actions, targets, weights, (2 - wet) * np.sqrt(released), discount)
+
+
 def renumbered(table, seed=0):
     """The same model with its states in a random order."""
     old = np.random.default_rng(seed).permutation(table.transitions.shape[1])
@@ -219,10 +231,10 @@ VARIATIONS = {
     **{family.__name__: family for family in (replacement, tandem, many_actions, routes, fishery)},
     **{
         family.__name__: family
-        for family in (many_goals, two_by_two, routing, battery, swing, ageing)
+        for family in (many_goals, two_by_two, routing, battery, swing, ageing, epidemic)
     },
 }
 
 SMALL = {family.__name__: family for family in (tiny, fifty, hundred)}
 
-FRESH = {family.__name__: family for family in (job_search, epidemic, maintenance)}
+FRESH = {family.__name__: family for family in (job_search, maintenance, reservoir)}

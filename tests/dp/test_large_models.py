@@ -13,6 +13,7 @@ import catoptics as co
 from catoptics.dp.problems import prepared
 from catoptics.semantics.interface import Semantics
 from tests.benchmarks import variations
+from tests.benchmarks.variations import epidemic
 from tests.benchmarks.workloads import FAMILIES, Table, _all_pairs, _table
 
 MODELS = {
@@ -190,3 +191,16 @@ def test_rewards_near_the_least_float(name):
     values, _ = optimum(table, np.full(len(table.states), 0.99))
     best = co.solve(built(table, 0.99, rewards=table.rewards * 2.0**-1000))
     assert best.values * 2.0**1000 == pytest.approx(values, abs=1e-3 * abs(values).max())
+
+
+@pytest.mark.parametrize("order", [slice(None), slice(None, None, -1)])
+def test_an_acyclic_table_is_solved_in_one_pass(order):
+    table = epidemic(people=80)
+    number = np.arange(table.transitions.shape[1])[order]
+    moves = table.transitions[:, number]
+    step = co.from_pairs(number[table.states], table.actions, moves, table.rewards, table.discount)
+    best = co.solve(step, tol=1e-3)
+    values = best.values[number]
+    q = table.rewards + table.discount * (table.transitions @ values)
+    assert abs(q.reshape(-1, 4).max(axis=1) - values).max() < 1e-3 * (1 - table.discount)
+    assert best.iterations == 1

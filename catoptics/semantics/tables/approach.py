@@ -15,6 +15,7 @@ from catoptics.core.scalars import Numbers, Positions
 from catoptics.numerics.compiled import CALL
 from catoptics.numerics.layers import Layer, Layers
 from catoptics.numerics.regular import Regular
+from catoptics.semantics.tables.acyclic import induced
 from catoptics.semantics.tables.choice import picking, rows_of
 from catoptics.semantics.tables.tables import Tables
 
@@ -38,12 +39,15 @@ class Approach:
         return Loops(self._model.backup)
 
     def begun(self, values: Numbers, policy: Layer | None) -> tuple[Numbers, Layer | None]:
-        """A small model is iterated within one compiled call, which often all but solves it."""
+        """A small or an acyclic model is all but solved within one compiled call."""
         model, self._is_cold = self._model, not values.any()
         if model.backup.cost < CALL:
             kept = None if policy is None else rows_of(policy)
             if found := model.greedy.iterated(values, kept, self._enough):
                 return found[1], picking(found[0], model.backup.shape[0])
+        elif (optimum := induced(model.backup, model.states.starts)) is not None:
+            self._is_cold = False
+            return optimum, policy
         return values, policy
 
     def __call__(self, policy: Layer, values: Numbers, width: float) -> Numbers:
