@@ -8,13 +8,15 @@
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import reduce
 from operator import rshift
 from typing import Any, Generic, TypeVar, overload
 
 from catoptics.categories.euc import Quadratic
-from catoptics.core.arrows import Arrow, Sense, SomeArrow, difference
+from catoptics.core.arrows import Arrow, Sense, SomeArrow
 from catoptics.core.errors import WiringError
+from catoptics.core.frames import Columns, Tabular, stacked
 from catoptics.core.progress import Progress
 from catoptics.core.scalars import Real
 from catoptics.core.tables import Table
@@ -24,6 +26,7 @@ from catoptics.dp.iterates import Start
 from catoptics.dp.problems import prepared
 from catoptics.dp.solution import MixedSolution, Optimum, Result, Solution, result
 from catoptics.dp.solving import value_of
+from catoptics.models.loops import check_periods
 from catoptics.models.pairs import states_and_actions
 from catoptics.models.policies import Step
 from catoptics.optics.construction import Optic, Optics
@@ -42,7 +45,7 @@ V = TypeVar("V")
 X = TypeVar("X")
 
 
-class Periods(Sequence[S], Generic[O, X, S]):
+class Periods(Sequence[S], Tabular, Generic[O, X, S]):
     """A value and a policy for each period: `plan[t].value(x)` and `plan[t].policy(x)`."""
 
     def __init__(self, steps: Sequence[SomeArrow], periods: Sequence[S]) -> None:
@@ -58,12 +61,9 @@ class Periods(Sequence[S], Generic[O, X, S]):
     def error_bound(self) -> float:
         return max(period.error_bound for period in self._periods)
 
-    def columns(self) -> dict[str, Sequence[object]]:
+    def columns(self) -> Columns:
         """The plan as a table, one row for each period and state."""
-        tables = [best.columns() for best in self._periods]
-        periods = [period for period, table in enumerate(tables) for _ in table["state"]]
-        stacked = {name: [cell for table in tables for cell in table[name]] for name in tables[0]}
-        return {"period": periods, **stacked}
+        return stacked("period", (best.columns() for best in self._periods))
 
     @overload
     def __getitem__(self, period: int) -> S: ...
@@ -104,7 +104,7 @@ def solve_horizon(
     """
     if isinstance(steps, Arrow) or not (periods := list(steps)):
         raise WiringError("solve_horizon needs a list of models, one for each period: [step] * 10")
-    _check_periods(periods)
+    check_periods(periods, [states_and_actions(step).left for step in periods])
     sense = next(filter(None, (step.sense for step in periods)), None)
     distinct = {id(step): step for step in periods}
     models = {key: prepared(_paying_as(step, sense), choice) for key, step in distinct.items()}
@@ -120,6 +120,7 @@ def solve_horizon(
             solved.append(result(model, period, 1, future, pure))
             future = value
             progress.advance()
+    solved[0] = replace(solved[0], _is_last=True)
     kind: type[Periods[object, X, Any]] = Plan if choice.is_pure else MixedPlan
     return kind(periods, solved[::-1])
 
@@ -139,15 +140,3 @@ def _paying_as(step: Step[C, D, X, A], sense: Sense | None) -> Step[C, D, X, A]:
     if step.sense is sense:
         return step
     return Arrow(step.category, step.dom, step.cod, step.content, step.name, sense, step.length)
-
-
-def _check_periods(periods: Sequence[Step[C, D, X, A]]) -> None:
-    starts = [states_and_actions(step).left for step in periods]
-    for period, (step, states) in enumerate(zip(periods, starts[1:], strict=False)):
-        if step.cod.forward != states:
-            raise WiringError(
-                f"period {period}, {step.signature}, does not end where the next begins: "
-                f"{difference(step.cod.forward, states)}"
-            )
-    if len({step.sense for step in periods} - {None}) > 1:
-        raise WiringError("some periods have a reward and some a cost. Negate one kind")

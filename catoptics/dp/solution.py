@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Generic, TypeAlias, TypeVar, cast
+from typing import Generic, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -14,11 +14,13 @@ from catoptics.core import limits
 from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.display import clipped, html_table, short
 from catoptics.core.errors import WiringError
+from catoptics.core.frames import Tabular
 from catoptics.core.scalars import Numbers, Real, floats
 from catoptics.core.tables import Table
 from catoptics.models import policies
 from catoptics.models.discretisation import StateGrid
 from catoptics.models.lifting import over_mark
+from catoptics.models.loops import without_choices
 from catoptics.models.pairs import Decisions, Pairs
 from catoptics.models.stages import stage
 from catoptics.numerics.groups import Groups
@@ -31,15 +33,6 @@ from catoptics.semantics.tables.advantages import shortfalls
 from catoptics.semantics.tables.choice import BEST, ChoiceRule
 from catoptics.semantics.tables.tables import Tables, finite_part
 
-if TYPE_CHECKING:
-    from typing import Protocol
-
-    class Frame(Protocol):
-        """A pandas frame."""
-
-        def __getitem__(self, column: str, /) -> Sequence[object]: ...
-
-
 A = TypeVar("A")
 O = TypeVar("O")
 P = TypeVar("P")
@@ -50,11 +43,12 @@ Y = TypeVar("Y")
 _SHOWN = 20
 
 Vector: TypeAlias = np.ndarray[tuple[int], np.dtype[np.float64]]
+Indices: TypeAlias = np.ndarray[tuple[int], np.dtype[np.int64]]
 Grid: TypeAlias = np.ndarray[tuple[int, int], np.dtype[np.float64]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Evaluation(Generic[X]):
+class Evaluation(Tabular, Generic[X]):
     """The value of a loop. A model with `cost=` reports costs."""
 
     value: Callable[[X], Real]
@@ -81,13 +75,6 @@ class Evaluation(Generic[X]):
         """The result as a table, one row for each state."""
         return {"state": self.states, "value": self._table.array.tolist()}
 
-    def to_frame(self) -> Frame:
-        """The table as a pandas frame. Nothing else needs pandas."""
-        import pandas
-
-        frame: Frame = pandas.DataFrame(self.columns())
-        return frame
-
     def __repr__(self) -> str:
         return f"<{type(self).__name__}, {self._accuracy}: {self.value!r}>"
 
@@ -111,7 +98,7 @@ class Evaluation(Generic[X]):
 
 
 @dataclass(frozen=True, eq=False)
-class JointEvaluation(Generic[X, P]):
+class JointEvaluation(Tabular, Generic[X, P]):
     """The value of a finite loop that carries several payoffs back."""
 
     value: Points[X, P]
@@ -145,6 +132,8 @@ class Optimum(Evaluation[X], Generic[X, A, P]):
     _choice: ChoiceRule = BEST
     _relative: Callable[[X], Real] | None = None
     """The value less a constant, where only that has the digits in which actions differ."""
+    _is_last: bool = False
+    """Whether a plan ends with it, so that the value after the step is the terminal value."""
 
     def q(self, state: X, action: A) -> Real:
         """The value of taking `action` once, and following the policy from then on."""
@@ -153,6 +142,11 @@ class Optimum(Evaluation[X], Generic[X, A, P]):
     @cached_property
     def _q(self) -> Callable[[tuple[X, A]], Real]:
         return K(self._step)(self._future or self.value)
+
+    @cached_property
+    def _stage(self) -> SomeArrow:
+        """The step under the policy, with the model's own rewards, to be run forwards."""
+        return without_choices(self._step, self.policy)
 
     @cached_property
     def _merits(self) -> Numbers:

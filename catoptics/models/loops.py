@@ -1,6 +1,6 @@
 """A loop `(X, R) -> (X, R)`: a process with no choice left in it, and tests on its states."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from collections.abc import Set as AbstractSet
 from typing import TypeAlias, TypeVar, cast
 
@@ -12,7 +12,7 @@ from catoptics.core.arrows import Arrow, SomeArrow, difference
 from catoptics.core.display import clipped
 from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.inputs import require_function
-from catoptics.core.objects import Ob
+from catoptics.core.objects import Ob, SomeOb
 from catoptics.core.scalars import Mask
 from catoptics.models.lifting import over_mark
 from catoptics.models.policies import Policy, policy
@@ -34,17 +34,35 @@ def closed(optic: SomeArrow, choose: object = None) -> SomeArrow:
             "this needs the model and its policy, and was given a solution alone. "
             "After best = solve(step), pass step and best.policy"
         )
+    loop = without_choices(optic, choose)
+    if loop.dom != loop.cod:
+        raise WiringError(
+            f"{loop.signature} is no loop: {difference(loop.dom, loop.cod)}. "
+            "A model needs a policy as well"
+        )
+    return loop
+
+
+def without_choices(optic: SomeArrow, choose: object = None) -> SomeArrow:
+    """The same, where the next states may be another set."""
     if choose is not None:
         chosen = cast("Policy[MarkCat, object, object]", choose)  # `policy` checks it.
         optic = policy(over_mark(optic), chosen) >> over_mark(optic)
     elif isinstance(optic, Arrow) and optic.category in (Mark, Set):
         optic = optic.view(stage)
-    if over_mark(optic).dom != optic.cod:
-        raise WiringError(
-            f"{optic.signature} is no loop: {difference(optic.dom, optic.cod)}. "
-            "A model needs a policy as well"
-        )
     return over_mark(optic)
+
+
+def check_periods(periods: Sequence[SomeArrow], starts: Sequence[SomeOb]) -> None:
+    """Each period must end in the states that the next starts from, and pay as the others do."""
+    for period, (step, states) in enumerate(zip(periods, starts[1:], strict=False)):
+        if step.cod.forward != states:
+            raise WiringError(
+                f"period {period}, {step.signature}, does not end where the next begins: "
+                f"{difference(step.cod.forward, states)}"
+            )
+    if len({step.sense for step in periods} - {None}) > 1:
+        raise WiringError("some periods have a reward and some a cost. Negate one kind")
 
 
 def passing(states: Ob[X], test: Test[X], what: str) -> Mask:

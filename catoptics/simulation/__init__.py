@@ -14,12 +14,14 @@ Fraction(6561, 250)
 from catoptics.simulation.chains import Class, Hitting, classes, hitting
 from catoptics.simulation.distributions import distribution_after, occupancy, stationary
 from catoptics.simulation.mass import Mass
-from catoptics.simulation.runs import Trajectory, simulate
+from catoptics.simulation.runs import simulate
+from catoptics.simulation.trajectories import Runs, Trajectory
 
 __all__ = [
     "Class",
     "Hitting",
     "Mass",
+    "Runs",
     "Trajectory",
     "classes",
     "distribution_after",

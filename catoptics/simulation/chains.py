@@ -22,6 +22,7 @@ import numpy as np
 from catoptics.categories.mark import MarkCat
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.errors import WiringError
+from catoptics.core.frames import Tabular
 from catoptics.core.objects import Ob
 from catoptics.core.scalars import Mask, Numbers, Real, is_float
 from catoptics.core.tables import Table, preview
@@ -38,7 +39,7 @@ A = TypeVar("A")
 X = TypeVar("X")
 
 
-class Hitting(Generic[X]):
+class Hitting(Tabular, Generic[X]):
     """The chain, run until it is in a target. Each answer is solved for when it is first asked."""
 
     def __init__(self, states: Ob[X], chain: Sparse, is_target: Mask) -> None:

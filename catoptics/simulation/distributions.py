@@ -3,8 +3,9 @@
 Each function takes a model and a policy, or a loop `(X, R) -> (X, R)`, or a kernel `X -> X`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
+from itertools import repeat
 from typing import Any, TypeVar, overload
 
 import numpy as np
@@ -16,6 +17,7 @@ from catoptics.core.objects import Ob
 from catoptics.core.progress import Progress
 from catoptics.core.scalars import (
     Numbers,
+    Positions,
     is_float,
     is_symbolic,
     numbers,
@@ -35,6 +37,7 @@ from catoptics.optics.costates import K
 from catoptics.prover.fixpoints import exact_fixpoint
 from catoptics.simulation.legs import Leg, legs
 from catoptics.simulation.mass import Mass, Start, starting
+from catoptics.simulation.periods import Decided, periods
 
 A = TypeVar("A")
 X = TypeVar("X")
@@ -46,25 +49,60 @@ def distribution_after(loop: Loop[X], /, *, start: Start[X], steps: int) -> Mass
 def distribution_after(
     step: Model[X, A], policy: Policy[MarkCat, X, A], /, *, start: Start[X], steps: int
 ) -> Mass[X]: ...
+@overload
 def distribution_after(
-    optic: SomeArrow, policy: object = None, /, *, start: Start[X], steps: int
+    periods: Sequence[Loop[X] | Decided[X, A]], /, *, start: Start[X], steps: int | None = None
+) -> Mass[X]: ...
+def distribution_after(
+    process: SomeArrow | Sequence[object],
+    policy: object = None,
+    /,
+    *,
+    start: Start[X],
+    steps: int | None = None,
 ) -> Mass[X]:
-    """Where the process is after some steps. One that has ended stays where it landed."""
-    loop, steps = closed(optic, policy), require_count(steps, "steps")
+    """Where the process is after some steps. One that has ended stays where it landed.
+
+    A plan, or a list with one entry for each period, is run to its end unless `steps` is given.
+    """
+    if isinstance(process, Sequence):
+        stages = [period.stage for period in periods(process, policy, steps)]
+        first, is_inexact = _first(stages, start)
+        moves = ((Backup.of(_moves(legs(s)), is_inexact), s.cod.forward) for s in stages[:steps])
+        return _pushed(stages[0].dom.forward, first, moves, len(stages[:steps]))
+    loop, steps = closed(process, policy), require_count(steps, "steps")
     states = loop.dom.forward
-    first, is_inexact = _first(loop, start)
-    moves = Backup.of(_moves(legs(loop)), is_inexact)
-    size, width = moves.shape
-    if is_inexact and width**3 * steps.bit_length() < 20 * steps * moves.cost and width <= 3000:
-        return _folded(states, chains.after(_absorbing(moves), _widened(first, width), steps))
-    mass = _widened(first, width)
+    first, is_inexact = _first([loop], start)
+    move = Backup.of(_moves(legs(loop)), is_inexact)
+    width = move.shape[1]
+    if is_inexact and width**3 * steps.bit_length() < 20 * steps * move.cost and width <= 3000:
+        return _folded(states, chains.after(_absorbing(move), _widened(first, width), steps))
+    return _pushed(states, first, repeat((move, states), steps), steps)
+
+
+def _pushed(
+    states: Ob[X], first: Sparse, moves: Iterable[tuple[Backup, Ob[X]]], steps: int
+) -> Mass[X]:
+    """The start after these moves, each of which comes with the states that it leads to."""
+    mass = _widened(first, len(states))
+    ended: dict[Ob[X], Numbers] = {}
     with Progress("Stepping", steps) as progress:
-        for _ in range(steps):
-            running = moves.adjoint(mass[:size])
-            running[size:] += mass[size:]
-            mass = _expanded(running)
+        for move, states in moves:
+            moved, size = _expanded(move.adjoint(mass)), len(states)
+            mass = moved[:size]
+            if len(moved) > size:
+                ended[states] = ended.get(states, 0) + moved[size:]
             progress.advance()
+    for earlier, stopped in ended.items():
+        held = np.flatnonzero(stopped != 0)
+        mass[held if earlier == states else _among(states, earlier.labels(held))] += stopped[held]
     return _folded(states, mass)
+
+
+def _among(states: Ob[X], landings: Sequence[X]) -> Positions:
+    return states.positions(
+        landings, lambda _: ", yet the process may end there in an earlier period, and then stays"
+    )
 
 
 @overload
@@ -80,7 +118,7 @@ def stationary(optic: SomeArrow, policy: object = None, /, *, start: Any = None)
     """
     loop = closed(optic, policy)
     states = loop.dom.forward
-    first, is_inexact = _first(loop, states.label(0) if start is None else start)
+    first, is_inexact = _first([loop], states.label(0) if start is None else start)
     chain = written(loop, is_inexact)
     classes = graphs.closed_classes(chain, np.zeros(chain.shape[0], bool))
     if start is None:
@@ -113,7 +151,7 @@ def occupancy(optic: SomeArrow, policy: object = None, /, *, start: Start[X]) ->
     """
     loop = closed(optic, policy)
     states = loop.dom.forward
-    first, is_inexact = _first(loop, start)
+    first, is_inexact = _first([loop], start)
     operator = K(loop).operator.nominal
     counts = (operator.in_floats if is_inexact else operator).occupancy(
         _widened(first, len(states))
@@ -133,10 +171,10 @@ def written(loop: Stage[X, X], in_floats: bool = False) -> Sparse:
     return _absorbing(moves)
 
 
-def _first(loop: Stage[X, X], start: Start[X]) -> tuple[Sparse, bool]:
+def _first(stages: Sequence[Stage[X, X]], start: Start[X]) -> tuple[Sparse, bool]:
     """The start in the arithmetic of the whole job, and whether that is floats."""
-    first = starting(loop.dom.forward, start)
-    is_inexact = is_float(first.entries) or any(leg.is_float for leg in legs(loop))
+    first = starting(stages[0].dom.forward, start)
+    is_inexact = is_float(first.entries) or any(leg.is_float for s in stages for leg in legs(s))
     return chains.weighted(first, is_inexact), is_inexact
 
 

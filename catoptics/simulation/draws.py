@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 
 from catoptics.core import limits
+from catoptics.core.errors import ConvergenceError
 from catoptics.core.scalars import Numbers, Positions, floats
 from catoptics.models.stages import Stage
 from catoptics.numerics.sparse import Sparse, starts_of
@@ -31,6 +32,13 @@ class Sampled(NamedTuple):
     """From the states, where the first leg led: with a policy, to the pair that it chose."""
     total: float
     ended: bool
+
+
+def overflow(start: object) -> ConvergenceError:
+    return ConvergenceError(
+        f"the total of a run from {start!r} overflows the range of floats. "
+        "Take fewer steps, or pay in a larger unit"
+    )
 
 
 def thresholds(matrix: Sparse) -> Numbers:

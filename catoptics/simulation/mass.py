@@ -9,6 +9,7 @@ import numpy as np
 from catoptics.categories.mark import Chances, listed
 from catoptics.categories.stochastic import distributions
 from catoptics.core.alignment import is_labelled
+from catoptics.core.frames import Tabular
 from catoptics.core.objects import Ob
 from catoptics.core.scalars import Numbers, Real, in_common, number, numbers
 from catoptics.core.tables import Array, Payoff, Table, preview, tabulate
@@ -21,7 +22,7 @@ Start: TypeAlias = X | Chances[X] | Array
 """A state, a mapping from states to probabilities, or an array of them in the states' order."""
 
 
-class Mass(Generic[X]):
+class Mass(Tabular, Generic[X]):
     """A number for each state. One that sums to 1 can be the start of another pass."""
 
     def __init__(self, states: Ob[X], array: Numbers) -> None:

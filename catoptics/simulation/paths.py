@@ -32,7 +32,8 @@ class Paths(NamedTuple):
         ones: Numbers = np.ones(len(rows), kind)
         return Paths(rows, rows, ones, 0 * ones, ones, np.zeros(len(rows), bool))
 
-    def then(self, leg: Leg) -> "Paths":
+    def paying(self, leg: Leg) -> "Paths":
+        """After the leg's reward, discount and endings, and before its move."""
         rows, at, chances, rewards, discounts, ends = self
         if leg.reward is not None:
             rewards, worth, paid = in_common(rewards, np.where(ends, 0, discounts), leg.reward[at])
@@ -41,6 +42,10 @@ class Paths(NamedTuple):
             discounts = np.multiply(*in_common(discounts, leg.discount[at]))
         if leg.ends is not None:
             ends = ends | leg.ends[at]
+        return Paths(rows, at, chances, rewards, discounts, ends)
+
+    def then(self, leg: Leg) -> "Paths":
+        rows, at, chances, rewards, discounts, ends = self.paying(leg)
         moves = leg.matrix.take(at).sparse()
         if moves.is_function:
             return Paths(rows, moves.columns, chances, rewards, discounts, ends)

@@ -11,26 +11,28 @@ import math
 import sys
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
-from typing import Any, Generic, TypeAlias, TypeVar, overload
+from typing import Any, TypeAlias, TypeVar, overload
 
 import numpy as np
 
 from catoptics.categories.mark import MarkCat
 from catoptics.core import limits
-from catoptics.core.arrows import Sense, SomeArrow
-from catoptics.core.errors import ConvergenceError
+from catoptics.core.arrows import SomeArrow
 from catoptics.core.finite import Unit
 from catoptics.core.progress import Progress
 from catoptics.core.scalars import require_count
-from catoptics.dp.solution import Vector
+from catoptics.dp.solution import Indices, Vector
 from catoptics.models.loops import Loop, closed
 from catoptics.models.pairs import Pairs
 from catoptics.models.policies import Policy
 from catoptics.models.stages import Model
-from catoptics.simulation.draws import Sampled, Walker, thresholds
+from catoptics.simulation.cohorts import through
+from catoptics.simulation.draws import Sampled, Walker, overflow, thresholds
 from catoptics.simulation.legs import legs, require_numbers
 from catoptics.simulation.mass import Start, starting
+from catoptics.simulation.periods import Decided, periods
 from catoptics.simulation.stepper import Stepper
+from catoptics.simulation.trajectories import Runs, Trajectory
 
 A = TypeVar("A")
 X = TypeVar("X")
@@ -47,19 +49,13 @@ _MOST_EDGES = 20_000_000
 """The largest graph that is laid out for the compiled walk."""
 
 
-class Trajectory(Generic[X, A]):
-    """One run. It has one more state than it has actions and rewards."""
-
+class _Walk(Trajectory[X, A]):
     def __init__(self, optic: SomeArrow, first: int, run: Sampled) -> None:
+        super().__init__(run.total, run.ended, optic.sense)
         self._optic, self._first, self._run = optic, first, run
-        self.total = run.total
-        """The discounted sum of the rewards, whose mean over long runs is the policy's value."""
-        self.ended = run.ended
-        """Whether the last step was an ending, rather than the last that was asked for."""
 
     @cached_property
-    def positions(self) -> np.ndarray[tuple[int], np.dtype[np.int64]]:
-        """Where each state of the run stands among the model's."""
+    def positions(self) -> Indices:
         return np.append(self._first, self._run.results())
 
     @cached_property
@@ -68,7 +64,6 @@ class Trajectory(Generic[X, A]):
 
     @cached_property
     def actions(self) -> Sequence[A]:
-        """A loop has no choice left, so each of its actions is `()`."""
         if self._optic.dom == self._optic.cod:
             nothing: Any = ()
             return [nothing] * len(self.rewards)
@@ -77,21 +72,7 @@ class Trajectory(Generic[X, A]):
 
     @cached_property
     def rewards(self) -> Vector:
-        """What each step paid. A model with `cost=` reports costs."""
         return self._run.rewards()
-
-    def columns(self) -> dict[str, Sequence[object]]:
-        """The run as a table, one row for each step."""
-        return {
-            "state": self.states[:-1],
-            "action": self.actions,
-            "next_state": self.states[1:],
-            (self._optic.sense or Sense.REWARD).name.lower(): self.rewards.tolist(),
-        }
-
-    def __repr__(self) -> str:
-        how = "ended after" if self.ended else "of"
-        return f"<trajectory {how} {len(self.rewards):,} steps, with total {self.total:.6g}>"
 
 
 @overload
@@ -101,7 +82,7 @@ def simulate(
 @overload
 def simulate(
     loop: Loop[X], /, *, start: Start[X], steps: int, episodes: int, seed: Seed = None
-) -> list[Trajectory[X, Unit]]: ...
+) -> Runs[X, Unit]: ...
 @overload
 def simulate(
     step: Model[X, A],
@@ -122,24 +103,77 @@ def simulate(
     steps: int,
     episodes: int,
     seed: Seed = None,
-) -> list[Trajectory[X, A]]: ...
+) -> Runs[X, A]: ...
+@overload
 def simulate(
-    optic: SomeArrow,
+    periods: Sequence[Loop[X]], /, *, start: Start[X], steps: int | None = None, seed: Seed = None
+) -> Trajectory[X, Unit]: ...
+@overload
+def simulate(
+    periods: Sequence[Loop[X]],
+    /,
+    *,
+    start: Start[X],
+    steps: int | None = None,
+    episodes: int,
+    seed: Seed = None,
+) -> Runs[X, Unit]: ...
+@overload
+def simulate(
+    periods: Sequence[Decided[X, A]],
+    /,
+    *,
+    start: Start[X],
+    steps: int | None = None,
+    seed: Seed = None,
+) -> Trajectory[X, A]: ...
+@overload
+def simulate(
+    periods: Sequence[Decided[X, A]],
+    /,
+    *,
+    start: Start[X],
+    steps: int | None = None,
+    episodes: int,
+    seed: Seed = None,
+) -> Runs[X, A]: ...
+def simulate(
+    process: SomeArrow | Sequence[object],
     policy: object = None,
     /,
     *,
     start: Start[X],
-    steps: int,
+    steps: int | None = None,
     episodes: int | None = None,
     seed: Seed = None,
-) -> Trajectory[X, A] | list[Trajectory[X, A]]:
-    """Run for `steps` steps, or until an ending. With `episodes`, a list of that many runs."""
-    loop, steps = closed(optic, policy), require_count(steps, "steps")
+) -> object:
+    """Run for `steps` steps, or until an ending. With `episodes`, a list of that many runs.
+
+    A plan, or a list with one entry for each period, is run to its end unless `steps` is given.
+    """
     count = 1 if episodes is None else require_count(episodes, "episodes")
     if seed is not None and not isinstance(seed, np.random.Generator):
         require_count(seed, "the seed")
+    rng = np.random.default_rng(seed)
+    runs: Runs[X, object]
+    if isinstance(process, Sequence):
+        runs = through(periods(process, policy, steps), start, steps, count, rng)
+    else:
+        runs = _repeated(process, policy, start, steps, count, rng)
+    return runs[0] if episodes is None else runs
+
+
+def _repeated(
+    optic: SomeArrow,
+    policy: object,
+    start: Start[X],
+    steps: int | None,
+    count: int,
+    rng: np.random.Generator,
+) -> Runs[X, object]:
+    loop, steps = closed(optic, policy), require_count(steps, "steps")
     require_numbers(loop, "a simulation")
-    states, rng = loop.dom.forward, np.random.default_rng(seed)
+    states = loop.dom.forward
     first = starting(states, start)
     may_end = any(leg.ends is not None for leg in legs(loop))
     limits.ELEMENTS.check(count if may_end else max(steps, 1) * count, "Recording this simulation")
@@ -150,19 +184,16 @@ def simulate(
         run: Callable[..., Sampled] = partial(loop.view(Walker).run, is_compiled=is_compiled)
     else:
         run = partial(_stepped, loop.view(Stepper))
-    runs: list[Trajectory[X, A]] = []
+    runs: Runs[X, object] = Runs()
     sums, source = thresholds(first), loop if policy is None else optic
     with Progress("Simulating", count) as progress:
         for _ in range(count):
             state = int(first.columns[sums.searchsorted(rng.random(), side="right")])
-            runs.append(Trajectory(source, state, run(state, steps, rng)))
+            runs.append(_Walk(source, state, run(state, steps, rng)))
             if not math.isfinite(runs[-1].total):
-                raise ConvergenceError(
-                    f"the total of a run from {states.label(state)!r} overflows the range of "
-                    "floats. Take fewer steps, or pay in a larger unit"
-                )
+                raise overflow(states.label(state))
             progress.advance()
-    return runs[0] if episodes is None else runs
+    return runs
 
 
 def _stepped(stepper: Stepper, state: int, steps: int, rng: np.random.Generator) -> Sampled:

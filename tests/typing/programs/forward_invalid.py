@@ -25,3 +25,6 @@ co.hitting(step, lambda charge: True)  # rejected
 co.hitting(loop, lambda charge: True).chance(3)  # rejected
 co.classes(step)  # rejected
 co.evaluate(loop @ loop).value("low")  # rejected
+co.simulate(co.solve_horizon([step]), start=0)  # rejected
+co.simulate([step, step], start="low")  # rejected
+co.distribution_after(co.solve_horizon([step]), start="low")(3)  # rejected

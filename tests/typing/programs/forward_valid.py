@@ -44,3 +44,10 @@ assert_type(co.evaluate(loop @ loop).value(("low", "low")), tuple[co.Real, co.Re
 joint = co.evaluate(step @ step, lambda both: (best.policy(both[1]), best.policy(both[0])))
 assert_type(joint.value(("low", "high")), tuple[co.Real, co.Real])
 assert_type(co.product(loop, still), co.Stage[tuple[Charge, int], tuple[Charge, int]])
+
+plan = co.solve_horizon([step] * 3)
+assert_type(co.simulate(plan, start="low", episodes=5)[0].actions, Sequence[Task])
+assert_type(co.simulate([loop, loop], start="low").states, Sequence[Charge])
+assert_type(co.simulate([(step, best.policy)], start="low").actions, Sequence[Task])
+assert_type(co.distribution_after(plan, start="low", steps=2).states, Sequence[Charge])
+assert_type(co.distribution_after([loop], start="low").states, Sequence[Charge])
