@@ -20,6 +20,7 @@ from catoptics.dp.problems import prepared, solved, without_choice
 from catoptics.dp.solution import Evaluation, JointEvaluation, MixedSolution, Solution
 from catoptics.dp.solving import Run
 from catoptics.models import policies
+from catoptics.models.flows.interface import Flow
 from catoptics.models.policies import Beside, Policy, Rule, Step
 from catoptics.optics.boundaries import has_risk
 from catoptics.optics.construction import Optic, Optics
@@ -133,6 +134,9 @@ def evaluate(optic: SomeArrow, policy: Any = None, /, *, tol: float | None = Non
 
     If a finite optic carries several payoffs back, as `s1 @ s2` does, each value has them all.
     """
+    if isinstance(optic, Flow):
+        closed = optic.closed(policy)
+        return closed.read(evaluate(closed.step, tol=tol))
     loop = optic if policy is None else policies.policy(optic, policy) >> optic
     if pays_several(loop) and loop.dom == loop.cod:
         each = loop.view(Unrolled)

@@ -11,6 +11,7 @@ from catoptics.dp.continuous.regulators import least_cost
 from catoptics.dp.criteria.interface import Criterion
 from catoptics.dp.solution import Result
 from catoptics.dp.solving import Run
+from catoptics.models.flows.interface import Flow, SomeFlow
 from catoptics.models.pairs import check_model, states_and_actions
 from catoptics.models.stages import backward_pass, forward_pass
 from catoptics.optics.backup import is_tabular
@@ -64,13 +65,15 @@ def posed(step: SomeArrow, choice: ChoiceRule, is_to_the_end: bool) -> Criterion
 
 
 def solved(
-    step: SomeArrow,
+    step: SomeArrow | SomeFlow,
     run: Run,
     choice: ChoiceRule = BEST,
     *,
     stable: bool | None = None,
     may_gain: bool = False,
 ) -> Result:
+    if isinstance(step, Flow):
+        return step.read(solved(step.step, run, choice, stable=stable))
     check_model(step)
     if isinstance(model := prepared(step, choice), Quadratics):
         return run(least_cost(model, stable))

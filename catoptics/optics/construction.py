@@ -207,7 +207,8 @@ SomeOptics: TypeAlias = Optics[Any, Any, Any]
 def optics_of(arrow: SomeArrow) -> SomeOptics:
     """The category of an arrow that must be an optic."""
     if not isinstance(arrow, Arrow) or not isinstance(arrow.category, Optics):
-        raise WiringError(f"{arrow!r} is not an optic. Lift an arrow with stage or optic")
+        advice = getattr(arrow, "advice", "Lift an arrow with stage or optic")
+        raise WiringError(f"{arrow!r} is not an optic. {advice}")
     return arrow.category
 
 
