@@ -5,6 +5,7 @@ from catoptics.learning.curves import Comparison, Curve
 from catoptics.learning.errors import LearningError
 from catoptics.learning.experiments import SomeLearner, compare
 from catoptics.learning.exploration import UCB, EpsilonGreedy, Exploration, Softmax
+from catoptics.learning.guard import Guard
 from catoptics.learning.learned import Learned
 from catoptics.learning.learners import (
     BanditLearner,
@@ -14,9 +15,11 @@ from catoptics.learning.learners import (
     QLearning,
     Sarsa,
 )
+from catoptics.learning.parts import bootstrapped, composite, loss, squared_error, update
+from catoptics.learning.protocols import Generalising, Saved, Saving, Task
 from catoptics.learning.samples import Sample, target, targets, transition
 from catoptics.learning.schedules import Exponential, Linear, Power, Schedule
-from catoptics.learning.table import QTable, Row
+from catoptics.learning.table import QTable, Row, descent, lookup
 from catoptics.learning.tabular import TabularLearner
 from catoptics.learning.training import train
 from catoptics.optics.para import Para
@@ -29,5 +32,7 @@ __all__ = [  # noqa: RUF022
     "Exploration", "EpsilonGreedy", "Softmax", "UCB", "Schedule", "Power", "Linear", "Exponential",
     # For writing another
     "Learner", "SomeLearner", "TabularLearner", "QTable", "Row",
+    "Generalising", "Task", "Saving", "Saved", "Guard",
+    "composite", "update", "lookup", "loss", "squared_error", "descent", "bootstrapped",
     "Para", "Sample", "transition", "target", "targets",
 ]  # fmt: skip

@@ -10,8 +10,9 @@ integers, with arrays and dictionaries frozen into tuples.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import compress, pairwise
+from math import isfinite
 from operator import index, itemgetter
 from typing import TYPE_CHECKING, Any, Generic, Never, TypeAlias, TypeVar
 
@@ -21,6 +22,7 @@ from catoptics.core.extras import needs_extra
 from catoptics.core.inputs import require_function
 from catoptics.effects import Do, EnvironmentOps, Handler, Observe, Op
 from catoptics.learning.errors import LearningError
+from catoptics.learning.protocols import Task
 from catoptics.learning.table import unhashable
 from catoptics.learning.watching import simulator_in, watched_step
 from catoptics.models.pairs import Pairs
@@ -61,7 +63,12 @@ def checked(env: object) -> Env[object, object]:
 class Interface(Generic[X, S, A]):
     """What a learner is shown of an environment. It does not hold the environment itself."""
 
-    def __init__(self, env: Env[object, object], abstraction: Callable[[X], S] | None) -> None:
+    generalises = False
+    """Whether the learner takes observations as they are, so that they need not be few."""
+
+    def __init__(
+        self, env: Env[object, object], abstraction: Callable[[X], S] | None, generalises: bool
+    ) -> None:
         simulator = simulator_in(env)
         from gymnasium.spaces import Dict, Discrete
 
@@ -71,7 +78,7 @@ class Interface(Generic[X, S, A]):
                 f"the actions {choices} are not Discrete. "
                 "Wrap the environment so that they are, as with gymnasium.wrappers.DiscretizeAction"
             )
-        if abstraction is None and not _is_discrete(space):
+        if abstraction is None and not generalises and not _is_discrete(space):
             raise LearningError(
                 f"the observations {space} are continuous, and a table has no row "
                 "for each. Give abstraction=, a function from an observation to a hashable state"
@@ -80,16 +87,17 @@ class Interface(Generic[X, S, A]):
             if not callable(abstraction):
                 raise LearningError(f"an abstraction is a function, not {abstraction!r}")
             require_function(abstraction, "an abstraction", "one observation")
-        self.abstraction, self.space = abstraction, space
+        self.abstraction, self.space, self.generalises = abstraction, space, generalises
         self.codes = range(int(choices.start), int(choices.start) + int(choices.n))
         self.pairs: Pairs[object, Any] | None = Pairs.of(simulator.model) if simulator else None
         self.actions: tuple[Any, ...] = tuple(simulator.actions if simulator else self.codes)
         self.sign = simulator.model.sign if simulator else 1
         self.shows_mask = isinstance(space, Dict) and "action_mask" in space.spaces
+        is_key = abstraction is None and not generalises
         self.read: Callable[[Any], Any] | None = (
-            index if isinstance(space, Discrete) else frozen if abstraction is None else None
+            index if isinstance(space, Discrete) else frozen if is_key else None
         )
-        """An observation as a key. There is none where only the abstraction makes them few."""
+        """An observation as a key. There is none where they may be too many to keep."""
         self.legal_at: dict[X, Sequence[A]] = {}
         """The last mask at each such key."""
         self.legal_in: dict[Any, Sequence[A]] = self.legal_at if abstraction is None else {}
@@ -100,6 +108,7 @@ class Interface(Generic[X, S, A]):
         abstraction, legal_in = self.abstraction, self.legal_in
         if abstraction is None:
             return itemgetter(0, 1)
+        is_kept = not self.generalises
         last: Seen[X, A] | None = None
         shown: tuple[S, Sequence[A]]
 
@@ -109,7 +118,7 @@ class Interface(Generic[X, S, A]):
                 state, actions = shown = abstraction(seen[0]), seen[1]
                 last = seen
                 try:
-                    if actions:
+                    if actions and is_kept:
                         legal_in[state] = actions
                 except TypeError:
                     raise unhashable(state) from None
@@ -130,8 +139,39 @@ class Interface(Generic[X, S, A]):
         if self.read:
             key = self.read(key)
             own = own or self.legal_at.get(key)
+        elif self.generalises and self.abstraction is None:
+            require_finite(key)
         state = self._state(key)
+        if self.generalises:
+            return state, own or self.actions
         return state, own or self.legal_in.get(state, self.actions)
+
+    def task(self, steps: int) -> Task[S, A]:
+        """What a learner that generalises is told."""
+        from gymnasium.spaces import flatdim
+
+        is_flat = self.abstraction is None and self.space.is_np_flattenable
+        size = flatdim(self.space) if is_flat else None
+        return Task(self.space, self.actions, self.vector, size, steps)
+
+    def vector(self, state: S) -> NDArray[np.float64]:
+        """A state as a new flat array."""
+        numbers: object = (
+            self.pairs.states.index(state) if self.pairs and not self.abstraction else state
+        )
+        try:
+            vector = np.array(self._flatten(numbers), float).ravel()
+        except (IndexError, KeyError, TypeError, ValueError):
+            raise LearningError(f"the state {state!r} is not an array of numbers") from None
+        require_finite(vector)
+        return vector
+
+    @cached_property
+    def _flatten(self) -> Callable[[Any], object]:
+        from gymnasium.spaces import Box, flatten
+
+        is_numbers = self.abstraction or isinstance(self.space, Box)
+        return np.asarray if is_numbers else partial(flatten, self.space)
 
     def _state(self, key: Any) -> Any:
         return key if self.abstraction is None else self.abstraction(key)
@@ -179,6 +219,7 @@ def gym_handler(
     step = watched_step(env, is_masked=lambda: len(seen[1]) < len(code_of))
     ask = env.get_wrapper_attr("action_masks") if env.has_wrapper_attr("action_masks") else None
     shows_mask, legal_at = interface.shows_mask, interface.legal_at
+    is_raw = interface.generalises and not read and interface.abstraction is None
     known: dict[object, Sequence[A]] = {}
 
     def reset(_: Reset) -> None:
@@ -201,6 +242,8 @@ def gym_handler(
                 f"{env} gave {result!r}, which is not (an observation of {interface.space}, "
                 "a number as reward, terminated, truncated, info)"
             ) from None
+        if is_raw:
+            require_finite(key)
         if terminated:
             actions: Sequence[A] = ()
         else:
@@ -219,6 +262,23 @@ def gym_handler(
 
     do = Do[A].answer(lambda op: see(step(code_of[op.action])))
     return Reset.answer(reset) | do | Observe[Seen[X, A]].answer(lambda _: seen)
+
+
+def require_finite(observation: object) -> None:
+    if not _is_finite(observation):
+        raise LearningError(f"the observation {observation!r} holds a number that is not finite")
+
+
+def _is_finite(part: object) -> bool:
+    if isinstance(part, np.ndarray):
+        if part.dtype.kind != "f":
+            return True
+        # For a short array, this is several times as fast as NumPy's own test.
+        is_quick = part.ndim == 1 and len(part) < 50 and isfinite(sum(part.tolist()))
+        return is_quick or bool(np.isfinite(part).all())
+    if isinstance(part, tuple | list | Mapping):
+        return all(map(_is_finite, part.values() if isinstance(part, Mapping) else part))
+    return not isinstance(part, float | np.floating) or isfinite(part)
 
 
 def _spelled(mask: object) -> object:

@@ -94,7 +94,8 @@ class _Setting(Generic[Y]):
 
     def __call__(self, name: str, learner: SomeLearner, seed: int) -> _Run:
         with checked(self.env() if _is_maker(self.env) else deepcopy(self.env)) as env:
-            training = Training(deepcopy(learner), env, seed, deepcopy(self.abstraction))
+            last, abstraction = self.checkpoints[-1], deepcopy(self.abstraction)
+            training = Training(deepcopy(learner), env, last, seed, abstraction)
             learned, run = training.learned, _Run(name, seed)
             before = 0, 0.0, 0
 
@@ -107,7 +108,7 @@ class _Setting(Generic[Y]):
                 run.returns.append(fmean(recent))
                 run.policies.append(tuple(_greedy(learned, *both) for both in self.legal.items()))
 
-            training.run(self.checkpoints[-1], self.checkpoints[:-1], measure)
+            training.run(last, self.checkpoints[:-1], measure)
             measure()
         return run
 
@@ -148,8 +149,8 @@ def compare(
     if Rate("the confidence", 1).constant(confidence) in (0, 1):
         raise LearningError(f"the confidence must lie strictly between 0 and 1, not {confidence}")
     with checked(env()) if _is_maker(env) else nullcontext(checked(env)) as sample:
-        for learner in named.values():
-            Training(learner, sample, 0, abstraction)  # Refuses bad input before any worker starts.
+        for learner in named.values():  # Refuses bad input before any worker starts.
+            Training(learner, sample, steps, 0, abstraction)
         judge = _judge(sample, model, start)
 
     checkpoints = [steps * k // points for k in range(1, points + 1)]

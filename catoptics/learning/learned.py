@@ -76,7 +76,7 @@ class Learned(Generic[M, X, A]):
     def __repr__(self) -> str:
         facts = [
             f"{self.steps:,} steps{' (interrupted)' * self.interrupted}",
-            f"{len(self._interface.legal_in):,} states",
+            *[f"{len(self._interface.legal_in):,} states"] * (not self._interface.generalises),
             f"{len(self.returns):,} episodes",
         ]
         if last := self.returns[-100:]:

@@ -14,6 +14,7 @@ from collections.abc import Callable, Reversible
 from typing import Protocol, TypeAlias, TypeVar
 
 from catoptics.categories.sets import Set, SetCat
+from catoptics.core.arrows import Arrow
 from catoptics.core.finite import I, Unit
 from catoptics.core.objects import Ob, R
 from catoptics.core.scalars import Real
@@ -45,16 +46,16 @@ class Target(Protocol):
     def __call__(self, sample: Sample[X], value: Callable[[X], Real], /) -> Real: ...
 
 
-def _bellman() -> Target:
-    """K is natural in the value function, so it is applied once, to one that is filled in later."""
-    states = Ob[object]("State")
-    step, value = transition(states), Set.arrow(states, R, lambda _: 0, "v")
+def pulled_back(value: Arrow[SetCat, X, Real]) -> Arrow[SetCat, Sample[X], Real]:
+    """`K(transition)(value)`, as a function of the sample alone."""
+    step = transition(value.dom)
     from_anywhere = Set.wire(step.parameter.forward, step.optic.dom.forward, lambda s: (s, s[1]))
-    payoff = Set.wire(I @ R, R, lambda w: w[1])
-    return compiled(from_anywhere >> K(step.optic)(value) >> payoff, value)  # type: ignore[return-value]
+    return from_anywhere >> K(step.optic)(value) >> Set.wire(I @ R, R, lambda w: w[1])
 
 
-target = _bellman()
+# K is natural in the value function, so it is applied once, to one that is filled in later.
+_unknown = Set.arrow(Ob[object]("State"), R, lambda _: 0, "v")
+target: Target = compiled(pulled_back(_unknown), _unknown)  # type: ignore[assignment]
 """`K(transition)(value)`, at one sample."""
 
 

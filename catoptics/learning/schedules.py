@@ -51,6 +51,9 @@ class Rate:
         return self.at(float(value), 1)
 
 
+STEP_SIZE = Rate("the step size", 1)
+
+
 @dataclass(frozen=True)
 class Power:
     """`scale / (count + offset) ** exponent`. As a step size, `Power(1)` keeps a plain average."""

@@ -2,13 +2,20 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from operator import itemgetter
 from random import Random
 from typing import Any, Generic, TypeAlias, TypeVar
 
+from catoptics.categories.sets import Set
+from catoptics.core.finite import I, Unit
+from catoptics.core.objects import Ob, R
+from catoptics.core.scalars import Real
 from catoptics.learning.errors import LearningError
-from catoptics.learning.samples import Sample
+from catoptics.learning.samples import Lenses, Sample
+from catoptics.learning.schedules import STEP_SIZE, Schedule
+from catoptics.optics.construction import Optic, optic
+from catoptics.optics.para import Para
 
 A = TypeVar("A")
 
@@ -45,8 +52,12 @@ def _each(actions: tuple[A, ...], q: dict[A, float]) -> tuple[float, ...]:
     return tuple(map(q.__getitem__, actions))
 
 
-Step: TypeAlias = tuple[object, Sample[Row[Any] | None]]
-"""The residual of a choice, and the sample that followed. A state with no future has no row."""
+Entry: TypeAlias = tuple[Row[Any], object]
+"""A state's row, and an action."""
+Gradient: TypeAlias = tuple[Entry, Real]
+"""A multiple of the gradient of one entry's estimate."""
+Step: TypeAlias = tuple[Entry, Sample[Row[Any] | None]]
+"""A choice, and the sample that followed. A state with no future has no row."""
 
 
 class QTable:
@@ -57,8 +68,8 @@ class QTable:
         self.rows: dict[object, Row[Any]] = {}
         self.step = 1
         """The number of the next choice."""
-        self.chosen: object = None
-        """The residual of the forward pass that waits for its reward."""
+        self.chosen: Entry | None = None
+        """The choice that waits for its reward."""
         self.trail: deque[Step] = deque()
         """The steps that have their reward and wait for their target."""
         self.promised: tuple[object, Any] | None = None
@@ -93,6 +104,38 @@ class QTable:
 
     def __repr__(self) -> str:
         return f"<QTable of {len(self.rows):,} states, after {self.step - 1:,} choices>"
+
+
+TABLES, ROWS = Ob[QTable]("Q"), Ob[Row[Any]]("State")
+ENTRIES = ROWS @ Ob[object]("Action")
+_EARLY = 512
+
+
+def _lookup() -> Para[Lenses, QTable, Gradient, Entry, Unit, Real, Real]:
+    keep = Set.wire(TABLES @ ENTRIES, ENTRIES @ (TABLES @ ENTRIES), lambda w: (w[1], w))
+    read = Set.arrow(TABLES @ ENTRIES, R, lambda w: w[1][0].q[w[1][1]], "look up")
+    backward = Set.wire(ENTRIES @ R, (ENTRIES @ R) @ I, lambda gradient: (gradient, ()))
+    return Para(optic(keep >> Set.id(ENTRIES) @ read, backward, "table"))
+
+
+lookup = _lookup()
+"""The approximator that is a table."""
+
+
+def descent(step_size: Schedule) -> Optic[Lenses, QTable, QTable, QTable, Gradient]:
+    """Gradient descent, in place. It changes the state left, not the state reached (erratum 1)."""
+    early = cache(partial(STEP_SIZE.at, step_size))  # In a large table, most counts are small.
+
+    def descend(wires: tuple[QTable, Gradient]) -> QTable:
+        table, ((row, action), slope) = wires
+        old, count = row.q[action], row.updates[action] + 1
+        share = early(count) if count <= _EARLY else STEP_SIZE.at(step_size, count)
+        row.q[action] = old - share * slope
+        row.updates[action], table.overwritten = count, (row, action, old)
+        return table
+
+    backward = Set.arrow(TABLES @ (ENTRIES @ R), TABLES, descend, "descend")
+    return optic(Set.copy(TABLES), backward, "descent")
 
 
 def unhashable(state: object) -> LearningError:

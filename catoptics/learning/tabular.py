@@ -1,7 +1,7 @@
 """What the tabular learners share.
 
-`choice` runs the forward pass of the learner's optic. `reward` makes a target, which is K of the
-sampled transitions applied to the learner's `future`, and runs the backward pass on it.
+`choice` explores among the estimates. `reward` runs both passes of the learner's composite, whose
+target is K of the sampled transitions, applied to the learner's `future`.
 """
 
 import math
@@ -15,19 +15,24 @@ from typing import Any
 
 from typing_extensions import TypeVar
 
+from catoptics.categories.sets import Set
+from catoptics.core.finite import Unit
+from catoptics.core.objects import R
 from catoptics.core.scalars import Real
 from catoptics.effects import Learner, OrderError
-from catoptics.learning.agent import STEP_SIZE, Passes, passes
 from catoptics.learning.errors import LearningError
 from catoptics.learning.exploration import EpsilonGreedy, Exploration
-from catoptics.learning.samples import target, targets
-from catoptics.learning.schedules import Power, Rate, Schedule
-from catoptics.learning.table import QTable, Row
+from catoptics.learning.parts import Composite, bootstrapped, composite, squared_error, update
+from catoptics.learning.samples import Sample, targets
+from catoptics.learning.schedules import STEP_SIZE, Power, Rate, Schedule
+from catoptics.learning.table import ROWS, Entry, QTable, Row, descent, lookup
 
 A = TypeVar("A", default=object)
 S = TypeVar("S", default=object)
 
 _DEFAULT_EXPLORATION, _DEFAULT_STEP_SIZE = EpsilonGreedy(), Power(0.5)
+_FUTURE = Set.arrow(ROWS, R, lambda _: 0, "future")
+"""Stands for the value function, which each update supplies."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -64,7 +69,14 @@ class TabularLearner(Learner[QTable, S, A]):
         return QTable(self.prior, random)
 
     def choice(self, table: QTable, state: S, actions: Sequence[A]) -> tuple[QTable, A]:
-        table.chosen, action = self._passes.forward((table, (state, actions)))
+        row, promised = table.row(state, actions), table.promised
+        if promised and promised[0] is row and promised[1] in actions:
+            action = promised[1]
+        else:
+            action = self.exploration.pick(row)
+        table.step += 1
+        row.picks[action] += 1
+        table.chosen = row, action
         return table, action
 
     def reward(self, table: QTable, reward: float, state: S, actions: Sequence[A]) -> QTable:
@@ -78,49 +90,59 @@ class TabularLearner(Learner[QTable, S, A]):
         else:
             sample, future = ((reward, 0), None), _nothing
         step = chosen, sample
-        if self._is_one_step:  # Most learners, which need no trail.
-            worth = target(sample, future)
-        else:
+        if not self._is_one_step:  # Most learners need no trail.
             table.trail.append(step)
             if len(table.trail) < self.lookahead:
                 return table
-            worth = self._targets(table, terminated=False)[0]
-            step = table.trail.popleft()
-        self._passes.backward((step[0], worth))
+            future = self._futures(table, terminated=False)[0]
+            chosen, sample = step = table.trail.popleft()
+        self._update(((table, sample), chosen), future)
         table.settled = step
         return table
 
     def end(self, table: QTable, terminated: bool, state: S, actions: Sequence[A]) -> QTable:
         if terminated and len(actions):
             table.reopen()  # The last reward could not know that this state has no future.
-        found = self._targets(table, terminated) if table.trail else []
+        found = self._futures(table, terminated) if table.trail else []
         table.chosen = table.promised = table.settled = None
-        for worth in found:  # One at a time, so that a second `end` finishes an interrupted one.
-            self._passes.backward((table.trail.popleft()[0], worth))
+        for future in found:  # One at a time, so that a second `end` finishes an interrupted one.
+            chosen, sample = table.trail.popleft()
+            self._update(((table, sample), chosen), future)
         return table
 
     def estimates(self, table: QTable, state: S, actions: Sequence[A]) -> list[float]:
         return table.estimates(state, actions)
 
-    def _targets(self, table: QTable, terminated: bool) -> list[Real]:
+    def _futures(self, table: QTable, terminated: bool) -> list[Callable[[object], Real]]:
+        """For each step of the trail, K of the later ones applied to `future`: a constant."""
         samples: list[Any] = [sample for _, sample in table.trail]
-        return targets(samples, self.future if samples[-1][1] and not terminated else _nothing)
+        last = self.future(samples[-1][1]) if samples[-1][1] and not terminated else 0
+        return list(map(_constant, [*targets(samples[1:], _constant(last)), last]))
 
     @cached_property
     def _is_one_step(self) -> bool:
         return self.lookahead == 1
 
+    @property
+    def composite(self) -> Composite[QTable, Sample[Row[Any]], Entry, Unit]:
+        """The learner as a parametrised optic."""
+        return composite(lookup, squared_error, descent(self.step_size), bootstrapped(_FUTURE))
+
     @cached_property
-    def _passes(self) -> Passes:
-        return passes(self.exploration, self.step_size)
+    def _update(self) -> Callable[[Any, Callable[[Any], Real]], QTable]:
+        return update(self.composite, _FUTURE)
 
     def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "_passes"}
+        return {name: value for name, value in vars(self).items() if name != "_update"}
 
     def __repr__(self) -> str:
         given = ((field, getattr(self, field.name)) for field in fields(self))
         changed = (f"{field.name}={value!r}" for field, value in given if value != field.default)
         return f"{type(self).__name__}({', '.join(changed)})"
+
+
+def _constant(worth: Real) -> Callable[[object], Real]:
+    return lambda _: worth
 
 
 def _nothing(state: object) -> float:

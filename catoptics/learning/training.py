@@ -27,6 +27,7 @@ from catoptics.core.scalars import require_count
 from catoptics.learning.environments import Interface, Reset, Seen, checked, gym_handler
 from catoptics.learning.errors import LearningError, attach
 from catoptics.learning.learned import Learned
+from catoptics.learning.protocols import Generalising
 
 if TYPE_CHECKING:
     from gymnasium import Env
@@ -93,6 +94,7 @@ class Training:
         self,
         learner: Any,
         env: object,
+        steps: int,
         seed: int | None,
         abstraction: Callable[[X], object] | None,
         resume: Untyped | None = None,
@@ -102,7 +104,12 @@ class Training:
         if resume and abstraction is None:
             abstraction = resume._interface.abstraction
         env = checked(env)
-        self._interface: Interface[Any, object, object] = Interface(env, abstraction)
+        generalises = isinstance(learner, Generalising) and learner.generalises is True
+        self._interface: Interface[Any, object, object] = Interface(env, abstraction, generalises)
+        if generalises:
+            learner = learner.prepared(
+                self._interface.task(steps + (resume.steps if resume else 0))
+            )
         if seed is not None:
             seed = require_count(seed, "a seed", 0, LearningError)
         # Separate streams, which a resumed run does not repeat.
@@ -222,7 +229,7 @@ def train(
     exception carries it as its attribute `learned`.
     """
     steps = require_count(steps, "steps", 0, LearningError)
-    training = Training(learner, env, seed, abstraction, resume)
+    training = Training(learner, env, steps, seed, abstraction, resume)
     learned = training.learned
     first, last = learned.steps, learned.steps + steps
     pauses = range(first + _BETWEEN_REPORTS, last, _BETWEEN_REPORTS)

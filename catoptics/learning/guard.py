@@ -1,0 +1,45 @@
+"""Stopping a run that diverges, long before its numbers overflow.
+
+>>> guard = Guard(discount=0.9)
+>>> guard.paid(2)
+>>> guard.check(15)
+>>> guard.check(1e6)
+Traceback (most recent call last):
+catoptics.learning.errors.LearningError: learning diverged: ...
+"""
+
+from dataclasses import dataclass
+
+from catoptics.learning.errors import LearningError
+
+_MARGIN = 100
+
+
+@dataclass
+class Guard:
+    """Compares estimates with what the rewards so far could add up to. It holds plain data."""
+
+    discount: float
+    start: float = 0.0
+    """The size of the estimates before any learning."""
+    reward: float = 0.0
+    """The size of the largest reward."""
+    horizon: float = 0.0
+    """The sum of `discount ** t` over the steps so far, which is finite at discount 1 too."""
+
+    def paid(self, reward: float) -> None:
+        """Count one step."""
+        self.horizon = 1 + self.discount * self.horizon
+        if abs(reward) > self.reward:
+            self.reward = abs(reward)
+
+    def check(self, estimate: float) -> None:
+        """Raise `LearningError` if the estimate is far too large, or is NaN."""
+        scale = self.start + self.reward * self.horizon
+        if not abs(estimate) <= _MARGIN * scale:
+            raise LearningError(
+                f"learning diverged: an estimate is {estimate:.3g}, where the rewards and the "
+                f"first estimates account for at most {scale:.3g}. Lower the step size. If that "
+                "only delays this, the cause is bootstrapping off the policy that is followed, and "
+                "Sarsa or MonteCarlo avoids it"
+            )

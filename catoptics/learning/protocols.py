@@ -1,0 +1,72 @@
+"""What a `Learner` may add to its five methods: to generalise, and to be saved."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import TYPE_CHECKING, Generic, Protocol, TypeAlias, TypeVar, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from catoptics.effects import Learner
+
+if TYPE_CHECKING:
+    from gymnasium import Space
+
+A = TypeVar("A")
+M = TypeVar("M")
+S = TypeVar("S")
+
+Saved: TypeAlias = Mapping[str, object]
+"""Each value is a NumPy array of numbers, or plain data: None, a number, a string, a state or an
+action of the task, or a tuple, list or dictionary of plain data. Each comes back as it was."""
+
+
+@dataclass(frozen=True)
+class Task(Generic[S, A]):
+    """What a learner may know before its first step."""
+
+    space: Space[object]
+    """The environment's observations, before any abstraction."""
+    actions: Sequence[A]
+    """All of them, legal or not, in a fixed order."""
+    vector: Callable[[S], NDArray[np.float64]]
+    """A state as a new flat array of finite numbers. Whatever is discrete becomes one-hot."""
+    size: int | None
+    """The length of that array. Under an abstraction, only the first state tells."""
+    steps: int
+    """The count of steps at which this run is to stop, those of a resumed run included."""
+
+
+@runtime_checkable
+class Generalising(Protocol[M, S, A]):
+    """A learner that needs no row for each state.
+
+    `train` shows it each observation as the environment gave it, or a simulator's label, or what an
+    abstraction makes of those. It refuses one that is not finite, and keeps none. An environment
+    may reuse an array, so the learner copies what it keeps.
+    """
+
+    @property
+    def generalises(self) -> bool:
+        """If false, `train` treats the learner as a table."""
+        ...
+
+    def prepared(self, task: Task[S, A], /) -> Learner[M, S, A]:
+        """The learner that will run. Raise `LearningError` if the task does not suit it."""
+        ...
+
+
+@runtime_checkable
+class Saving(Protocol[M]):
+    """A learner whose results can be saved. These are asked of the prepared learner."""
+
+    def saved(self, memory: M, /) -> Saved:
+        """All that a run needs to go on from between two episodes."""
+        ...
+
+    def restored(self, saved: Saved, random: Random, /) -> M:
+        """That memory again. Raise `LearningError` if it does not fit this learner."""
+        ...
