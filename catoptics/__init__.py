@@ -42,6 +42,7 @@ from catoptics.dp.methods import (
 )
 from catoptics.dp.solution import Evaluation, JointEvaluation, MixedSolution, Solution
 from catoptics.dp.updates import improve_policy, improve_value
+from catoptics.models.arrays import from_arrays
 from catoptics.models.finite import from_pairs, from_transitions, mdp
 from catoptics.models.flows import Flow, Generator, RateFlow, Rates, flow, rates
 from catoptics.models.options import from_options, option
@@ -57,6 +58,8 @@ from catoptics.optics.costates import K
 from catoptics.optics.equivalence import acts_like
 from catoptics.prover import Verdict, prove
 from catoptics.semantics.tables.choice import Best, ChoiceRule
+
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:
     from catoptics.budgets import Budget, ConstrainedSolution, solve_constrained
@@ -107,7 +110,7 @@ __all__ = [  # noqa: RUF022
     # Optics
     "Optic", "optic", "K", "acts_like", "draw",
     # Models
-    "Model", "Stage", "stage", "mdp", "Outcome", "from_transitions", "from_pairs",
+    "Model", "Stage", "stage", "mdp", "Outcome", "from_transitions", "from_pairs", "from_arrays",
     "from_gymnasium", "read_chain", "read_csv", "read_pomdp", "write_csv", "product", "discretise",
     "policy", "epsilon_greedy", "until", "option", "from_options",
     # Continuous time

@@ -3,14 +3,18 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 
+from catoptics.categories.unknowns import expression
 from catoptics.core.arrows import Arrow
 from catoptics.core.display import clipped, short
 from catoptics.core.scalars import Real
 from catoptics.dp.solution import Evaluation, Optimum, with_chances
 from catoptics.models.pairs import Decisions
 from catoptics.optics.costates import K
+
+if TYPE_CHECKING:
+    from sympy import Expr
 
 A = TypeVar("A")
 P = TypeVar("P")
@@ -32,6 +36,10 @@ class Gains(Evaluation[X]):
     def bias(self) -> Callable[[X], Real]:
         """The expected total of payoff less gain. Its mean in the long run is 0."""
         return self._find_bias()
+
+    def formula(self, state: X, /, of: Literal["gain", "bias"] = "gain") -> "Expr":
+        """The gain or the bias as a SymPy expression."""
+        return expression(getattr(self, of)(state))
 
     def _row(self, state: X) -> dict[str, str]:
         gain, bias = short(self.gain(state)), short(self.bias(state))

@@ -5,18 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Generic, TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, Generic, TypeAlias, TypeVar, cast
 
 import numpy as np
 
 from catoptics.categories.mark import Mark, MarkCat
+from catoptics.categories.unknowns import expression
 from catoptics.core import limits
 from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.display import clipped, html_table, short
 from catoptics.core.errors import WiringError
 from catoptics.core.frames import Tabular
 from catoptics.core.scalars import Numbers, Real, floats
-from catoptics.core.tables import Table
+from catoptics.core.tables import Table, tabulate
 from catoptics.models import policies
 from catoptics.models.discretisation import StateGrid
 from catoptics.models.lifting import over_mark
@@ -32,6 +33,9 @@ from catoptics.semantics.interface import Period, Semantics, UserPolicy
 from catoptics.semantics.tables.advantages import shortfalls
 from catoptics.semantics.tables.choice import BEST, ChoiceRule
 from catoptics.semantics.tables.tables import Tables, finite_part
+
+if TYPE_CHECKING:
+    from sympy import Expr
 
 A = TypeVar("A")
 O = TypeVar("O")
@@ -54,6 +58,10 @@ class Evaluation(Tabular, Generic[X]):
     value: Callable[[X], Real]
     error_bound: float
     """No value is further than this from the true one, rounding included. It is 0 if exact."""
+
+    def formula(self, state: X, /) -> Expr:
+        """The value as a SymPy expression, even where it is a plain number."""
+        return expression(self.value(state))
 
     @cached_property
     def states(self) -> Sequence[X]:
@@ -105,6 +113,10 @@ class JointEvaluation(Tabular, Generic[X, P]):
     error_bound: float
     """No coordinate of a value is further than this from the true one. It is 0 if exact."""
 
+    def formula(self, state: X, /) -> tuple[Expr, ...]:
+        """The value as a SymPy expression for each payoff."""
+        return tuple(map(expression, self.value.array[self.value.dom.index(state)]))
+
     @cached_property
     def states(self) -> Sequence[X]:
         return tuple(self.value.dom)
@@ -138,6 +150,33 @@ class Optimum(Evaluation[X], Generic[X, A, P]):
     def q(self, state: X, action: A) -> Real:
         """The value of taking `action` once, and following the policy from then on."""
         return self._q((state, action))
+
+    @property
+    def q_values(self) -> Vector:
+        """The same for each legal pair of a finite model, by state and then by action."""
+        return tabulate(self._pairs.legal, self._q, "the q-value").copy()
+
+    @property
+    def legal_pairs(self) -> tuple[Indices, Indices]:
+        """The positions of the state and of the action of each of the `q_values`."""
+        pairs = self._pairs
+        return pairs.owners, pairs.action_positions(np.arange(pairs.n_rows))
+
+    @property
+    def choices(self) -> Indices:
+        """Where the action of each state stands among a finite model's actions, as a new array."""
+        if not isinstance(self.policy, Decisions):
+            raise WiringError(
+                f"the policy on {self._pairs.states} draws at random, so it has no one action in "
+                "each state. Call policy(x) for the chances"
+            )
+        return self._pairs.action_positions(self.policy.rows).astype(np.int64)
+
+    @property
+    def _pairs(self) -> Pairs[X, A]:
+        if not isinstance(self.value, Table):
+            raise WiringError("only a finite model has a list of pairs. Call policy(x) or q(x, a)")
+        return Pairs.of(self._step)
 
     @cached_property
     def _q(self) -> Callable[[tuple[X, A]], Real]:
@@ -231,7 +270,7 @@ class MixedSolution(Optimum[X, A, Arrow[MarkCat, X, A]]):
         pairs = Pairs.of(self._step)
         limits.ENTRIES.check(len(pairs.states) * len(pairs.actions), "Listing the log chances")
         logs = np.full((len(pairs.states), len(pairs.actions)), -np.inf)
-        logs[pairs.owners, pairs.action_positions(np.arange(pairs.n_rows))] = self._logs
+        logs[self.legal_pairs] = self._logs
         return logs
 
     def log_chance(self, state: X, action: A) -> float:

@@ -53,7 +53,7 @@ Transition: TypeAlias = tuple[X, A, X, Scalar, Scalar] | tuple[X, A, X, Scalar, 
 """State, action, next state, probability, reward and, if given, whether the process ends."""
 
 _PAIR = "a state", "an action"
-_FOR_TABLES = "from_pairs takes arrays, and from_transitions a list of rows"
+_FOR_TABLES = "from_arrays and from_pairs take arrays, and from_transitions a list of rows"
 
 
 def mdp(

@@ -15,11 +15,12 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
-from typing import Generic, TypeVar, cast, overload
+from typing import TYPE_CHECKING, Generic, Literal, TypeVar, cast, overload
 
 import numpy as np
 
 from catoptics.categories.mark import MarkCat
+from catoptics.categories.unknowns import expression
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.errors import WiringError
 from catoptics.core.frames import Tabular
@@ -34,6 +35,9 @@ from catoptics.numerics import graphs
 from catoptics.numerics.sparse import Sparse, starts_of
 from catoptics.optics.stopping import Stopped
 from catoptics.simulation.distributions import written
+
+if TYPE_CHECKING:
+    from sympy import Expr
 
 A = TypeVar("A")
 X = TypeVar("X")
@@ -56,6 +60,10 @@ class Hitting(Tabular, Generic[X]):
     def steps(self, state: X, /) -> Real:
         """The mean number of steps to the target: 0 in it, and infinite if it may be missed."""
         return self._steps(state)
+
+    def formula(self, state: X, /, of: Literal["chance", "steps"] = "chance") -> "Expr":
+        """Either of those as a SymPy expression."""
+        return expression(getattr(self, of)(state))
 
     @cached_property
     def states(self) -> Sequence[X]:

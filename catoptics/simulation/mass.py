@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Generic, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeAlias, TypeVar
 
 import numpy as np
 
 from catoptics.categories.mark import Chances, listed
 from catoptics.categories.stochastic import distributions
+from catoptics.categories.unknowns import expression
 from catoptics.core.alignment import is_labelled
 from catoptics.core.frames import Tabular
 from catoptics.core.objects import Ob
@@ -15,6 +16,9 @@ from catoptics.core.scalars import Numbers, Real, in_common, number, numbers
 from catoptics.core.tables import Array, Payoff, Table, preview, tabulate
 from catoptics.dp.solution import Vector
 from catoptics.numerics.sparse import Sparse
+
+if TYPE_CHECKING:
+    from sympy import Expr
 
 X = TypeVar("X")
 
@@ -30,6 +34,10 @@ class Mass(Tabular, Generic[X]):
 
     def __call__(self, state: X, /) -> Real:
         return self._table(state)
+
+    def formula(self, state: X, /) -> "Expr":
+        """The mass as a SymPy expression."""
+        return expression(self(state))
 
     @cached_property
     def states(self) -> Sequence[X]:

@@ -65,6 +65,10 @@ class Piece(Generic[X, A]):
         values = (exact(self.field.expression(ratio)) for ratio in self.ratios)
         return Table(self.policy.pairs.states, np.fromiter(values, object, len(self.ratios)))
 
+    def formula(self, state: X, /) -> sympy.Expr:
+        """The same, typed as a SymPy expression."""
+        return exact(self.value(state))
+
     def is_like(self, other: Piece[X, A]) -> bool:
         pairs = zip(self.ratios, other.ratios, strict=True)
         return self.policy == other.policy and not any(ours - theirs for ours, theirs in pairs)

@@ -2,6 +2,7 @@ from fractions import Fraction
 from xml.etree import ElementTree
 
 import pytest
+import sympy
 
 import catoptics as co
 from catoptics.examples.gridworld import gridworld
@@ -39,3 +40,17 @@ def test_ties_are_judged_at_each_state_s_own_scale(discount):
         ("poor", "as much", "poor", 1.0, 0.1 * 3e-11, True),
     ]
     assert co.solve(co.from_transitions(rows, discount)).actions("poor") == ["more", "as much"]
+
+
+def test_formulas_are_expressions_even_where_they_are_constants():
+    p, bit = sympy.Symbol("p"), co.Finite("Bit", [0, 1])
+    flip = co.Mark.kernel(bit, bit, lambda x: {0: 1} if x else {0: 1 - p, 1: p})
+    long, reach = co.evaluate_average(co.stage(flip, [0, 1])), co.hitting(flip, {1})
+    still = co.stage(co.Mark.id(bit), [0, p], Fraction(1, 2))
+    half = {p: sympy.Rational(1, 2)}
+    assert [co.evaluate(still).formula(x).diff(p) for x in bit] == [0, 2]
+    assert [x.diff(p) for x in co.evaluate(still @ still).formula((0, 1))] == [0, 2]
+    assert co.stationary(flip).formula(1).subs(half) == long.formula(0).subs(half) == Fraction(1, 3)
+    assert long.formula(0, of="bias").subs(half) == Fraction(-2, 9)
+    assert (reach.formula(1).diff(p), reach.formula(0, of="steps").subs(half)) == (0, 2)
+    assert co.solve(gridworld(discount=0.5)).formula((1, 0)).diff(p) == 0

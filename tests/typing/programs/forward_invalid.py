@@ -28,3 +28,4 @@ co.evaluate(loop @ loop).value("low")  # rejected
 co.simulate(co.solve_horizon([step]), start=0)  # rejected
 co.simulate([step, step], start="low")  # rejected
 co.distribution_after(co.solve_horizon([step]), start="low")(3)  # rejected
+co.from_arrays([[[1]]], 1, axes=("action", "state", "next"))  # rejected

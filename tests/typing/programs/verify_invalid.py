@@ -23,3 +23,6 @@ co.optimal_when(gridworld(), recharge)  # rejected
 co.is_value(robot(), recharge, distance)  # rejected
 is_equal(robot(), gridworld())  # rejected
 co.solve_parametric(robot()).pieces[0].policy((0, 0))  # rejected
+co.evaluate(robot(), recharge).formula((0, 0))  # rejected
+co.evaluate(robot(), recharge).value("low").diff()  # rejected
+co.hitting(robot(), recharge, {"low"}).formula("high", of="bias")  # rejected

@@ -27,3 +27,7 @@ def questions(discount: co.Scalar) -> None:
     assert_type(whole, ParametricSolution[Charge, Task])
     assert_type(whole.at(Fraction(1, 2)).policy("low"), Task)
     assert_type(float(whole.breakpoints[0]), float)
+    slope = co.evaluate(step, recharge).formula("low").diff(discount)
+    (slope - whole.pieces[0].formula("low")).subs(discount, 0)
+    co.stationary(step, recharge).formula("low").diff(discount)
+    co.hitting(step, recharge, {"low"}).formula("high", of="steps").diff(discount)
