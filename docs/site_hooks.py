@@ -19,7 +19,8 @@ class FencedDoctests(Extension):
 
 def on_files(files, config):
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    home = readme.replace("](docs/", "](").replace("](CHANGELOG", "](../CHANGELOG")
+    home = readme.replace("](docs/", "](")
+    home = re.sub(r"\]\((?=CHANGELOG|CITATION)", "](../", home)
     files.append(File.generated(config, "index.md", content=home))
     pages = "".join(page.content_string for page in files.documentation_pages())
     for name in set(SOURCE_LINK.findall(pages)):

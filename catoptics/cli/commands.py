@@ -16,9 +16,7 @@ _FORMATS = {"": "table", ".txt": "table", ".csv": "csv", ".json": "json"}
 
 
 def show_version(_: argparse.Namespace) -> None:
-    from importlib.metadata import version
-
-    print("catoptics", version("catoptics"))
+    print("catoptics", co.__version__)
 
 
 def list_examples(_: argparse.Namespace) -> None:
