@@ -104,18 +104,21 @@ def solve_horizon(
     """
     if isinstance(steps, Arrow) or not (periods := list(steps)):
         raise WiringError("solve_horizon needs a list of models, one for each period: [step] * 10")
-    check_periods(periods, [states_and_actions(step).left for step in periods])
-    sense = next(filter(None, (step.sense for step in periods)), None)
     distinct = {id(step): step for step in periods}
+    starts = {key: states_and_actions(step).left for key, step in distinct.items()}
+    check_periods(periods, [starts[id(step)] for step in periods])
+    sense = next(filter(None, (step.sense for step in periods)), None)
     models = {key: prepared(_paying_as(step, sense), choice) for key, step in distinct.items()}
     future: Callable[[X], Real] = _terminal(models[id(periods[-1])], value_of(terminal))
     policy, bound = None, 0.0
     solved: list[Result] = []
     with Progress("Solving", len(periods)) as progress:
         for step, later in zip(periods[::-1], [None, *periods[:0:-1]], strict=True):
-            model = models[id(step)]
-            keep = policy if choice.is_pure and later and later.dom == step.dom else None
-            policy, value, bound = period = model.period(future, keep, bound)
+            if step is not later:
+                model = models[id(step)]
+                keep = policy if choice.is_pure and later and later.dom == step.dom else None
+                backwards = model.periods(future, keep, bound)
+            policy, value, bound = period = next(backwards)
             pure = Regulator if isinstance(value, Quadratic) else Solution
             solved.append(result(model, period, 1, future, pure))
             future = value
@@ -129,9 +132,9 @@ def _terminal(model: Semantics[V, P], given: object) -> Callable[[X], Real]:
     """Read once, so that the last period does not hold a function that the user may change."""
     states = model.step.cod.forward
     if isinstance(model, Tables):
-        return Table(
-            states, read_value(states, 0 if given is None else given, "the terminal value")
-        )
+        if given is None:
+            given = 0.0 if model.backup.is_float else 0
+        return Table(states, read_value(states, given, "the terminal value"))
     return model.write(model.read(given, states), states)
 
 

@@ -6,7 +6,7 @@ has no `max`, so each kind of value function supplies it. `V` is how that kind h
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 from catoptics.core.arrows import SomeArrow
@@ -69,6 +69,12 @@ class Semantics(ABC, Generic[V, P]):
     def period(self, future: object, keep: object, future_error: float) -> Period:
         """One step back from a user's value, in the model's own arithmetic."""
         raise WiringError(f"{type(self).__name__} cannot solve {self.step} for a finite horizon")
+
+    def periods(self, future: object, keep: object, future_error: float) -> Iterator[Period]:
+        """One step back after another. A semantics may hold its own forms between them."""
+        while True:
+            keep, future, future_error = period = self.period(future, keep, future_error)
+            yield period
 
     # Between a user's functions and the forms in which they are held.
 

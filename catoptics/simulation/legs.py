@@ -19,7 +19,7 @@ from catoptics.numerics.layers import Layer, Layers
 from catoptics.numerics.risks import nominal
 from catoptics.numerics.sparse import Matrix
 from catoptics.optics.construction import Optic
-from catoptics.optics.stages import stages
+from catoptics.optics.stages import pieces, stages_of_piece
 
 O = TypeVar("O")
 X = TypeVar("X")
@@ -44,8 +44,13 @@ def legs(optic: Optic[O, X, Real, Y, Real]) -> list[Leg]:
 
 
 def _legs(optic: Optic[O, X, Real, Y, Real]) -> list[Leg]:
+    """A model keeps its own legs, so closing it with another policy reads only the policy."""
+    return [leg for piece in pieces(over_mark(optic)) for leg in piece.view(_legs_of_piece)]
+
+
+def _legs_of_piece(piece: Optic[O, X, Real, Y, Real]) -> list[Leg]:
     found: list[Leg] = []
-    for kernel, payoff in stages(over_mark(optic)):
+    for kernel, payoff in piece.view(stages_of_piece):
         first, *rest = kernel.view(_matrices)
         found += [Leg(first, payoff.reward, _discounts(payoff), payoff.endings), *map(Leg, rest)]
     return found

@@ -17,11 +17,12 @@ import numpy as np
 
 from catoptics.categories.mark import MarkCat
 from catoptics.core import limits
-from catoptics.core.arrows import SomeArrow
+from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.finite import Unit
 from catoptics.core.progress import Progress
 from catoptics.core.scalars import require_count
 from catoptics.dp.solution import Indices, Vector
+from catoptics.models.lifting import over_mark
 from catoptics.models.loops import Loop, closed
 from catoptics.models.pairs import Pairs
 from catoptics.models.policies import Policy
@@ -172,7 +173,10 @@ def _repeated(
     rng: np.random.Generator,
 ) -> Runs[X, object]:
     loop, steps = closed(optic, policy), require_count(steps, "steps")
-    require_numbers(loop, "a simulation")
+    # A model remembers its symbols, and a loop that was just made would have to look for them.
+    for part in [loop] if policy is None else [over_mark(optic), policy]:
+        if isinstance(part, Arrow):
+            require_numbers(part, "a simulation")
     states = loop.dom.forward
     first = starting(states, start)
     may_end = any(leg.ends is not None for leg in legs(loop))

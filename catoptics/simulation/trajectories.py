@@ -23,7 +23,7 @@ class Trajectory(Tabular, Generic[X, A]):
         Its mean over long runs is the policy's value."""
         self.ended = ended
         """Whether the last step was an ending, rather than the last that was asked for."""
-        self._sense = sense or Sense.REWARD
+        self._sense = sense
 
     @property
     @abstractmethod
@@ -50,7 +50,7 @@ class Trajectory(Tabular, Generic[X, A]):
             "state": self.states[:-1],
             "action": self.actions,
             "next_state": self.states[1:],
-            self._sense.name.lower(): self.rewards.tolist(),
+            (self._sense or Sense.REWARD).name.lower(): self.rewards.tolist(),
         }
 
     def __repr__(self) -> str:

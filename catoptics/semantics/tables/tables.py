@@ -5,7 +5,7 @@ Costs are negated on the way in and on the way out, so everything between maximi
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -164,22 +164,30 @@ class Tables(Semantics[Numbers, Layer]):
         """Between two value functions, as a user sees them."""
         return size(one - two)
 
-    def period(self, future: object, keep: object, future_error: float) -> Period:
-        later = self._signed(future, self.step.cod.forward)
-        kept = None if keep is None else self.read_policy(keep)
-        if (abs(later) == np.inf).any():
-            policy, values = self.choose(self.backup.extended(later), kept)
-            ends = finite_part(later), finite_part(values)
-        else:
-            policy, values = self.improve(later, kept)
-            ends = later, require_finite(values, "value", self.pairs.state)
-        bound = self.noise(*map(size, ends)) if is_float(values) else 0
-        if future_error:
-            most = np.inf if self.backup.fault else float(self.backup.discounts[1])
-            bound += future_error * most * (1 + self.rounding)
-        return Period(
-            self.write_policy(policy), self.write(values, self.pairs.states), float(bound)
-        )
+    def periods(self, future: object, keep: object, future_error: float) -> Iterator[Period]:
+        """Values that are known to be finite are neither read nor measured a second time."""
+        policy = None if keep is None else self.read_policy(keep)
+        bound, is_finite = future_error, False
+        while True:
+            if not is_finite:
+                later, later_size = self._signed(future, self.step.cod.forward), None
+                is_finite = not (abs(later) == np.inf).any()
+            kept = policy if self.choice.is_pure else None
+            if is_finite:
+                policy, values = self.improve(later, kept)
+            else:
+                policy, values = self.choose(self.backup.extended(later), kept)
+            if bound:
+                most = np.inf if self.backup.fault else float(self.backup.discounts[1])
+                bound *= most * (1 + self.rounding)
+            if is_float(values):
+                largest = size(values if is_finite else finite_part(values))
+                if not largest < np.inf:
+                    require_finite(values, "value", self.pairs.state)
+                bound += self.noise(later_size or size(finite_part(later)), largest)
+                later_size = largest
+            later, future = values, self.write(values, self.pairs.states)
+            yield Period(self.write_policy(policy), future, float(bound))
 
     def restricted(self, is_kept: Mask, may_stop: Mask, infinite: Numbers | None = None) -> Self:
         """With only some rows, and in some states a first one that stops and pays nothing."""

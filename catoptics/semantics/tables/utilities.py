@@ -6,6 +6,7 @@ There the Bellman operator is two entropic risks, and 0 is no longer a false fix
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -61,12 +62,12 @@ class Utilities(Tables):
     def distance(self, one: Numbers, two: Numbers) -> float:
         return size(np.exp(one) - np.exp(two))
 
-    def period(self, future: object, keep: object, future_error: float) -> Period:
-        policy, value, error = super().period(future, keep, getattr(future, "log_error", 0.0))
-        assert isinstance(value, Table)
-        measured = _Measured(value.dom, value.array)
-        measured.log_error = error
-        return Period(policy, measured, size(value.array) * math.expm1(error))
+    def periods(self, future: object, keep: object, future_error: float) -> Iterator[Period]:
+        for policy, value, error in super().periods(future, keep, getattr(future, "log_error", 0)):
+            assert isinstance(value, Table)
+            measured = _Measured(value.dom, value.array)
+            measured.log_error = error
+            yield Period(policy, measured, size(value.array) * math.expm1(error))
 
 
 def in_logs(model: Tables) -> Tables:

@@ -124,3 +124,9 @@ def test_a_total_that_overflows_is_an_error(reward, discount, steps):
     loop = co.stage(co.Mark.id(co.Finite("X", [0])), reward, discount)
     with pytest.raises(co.ConvergenceError, match="overflows"):
         co.simulate(loop, start=0, steps=steps)
+
+
+def test_a_policy_with_a_free_symbol_is_refused():
+    policy = co.epsilon_greedy(robot(), search, sympy.Symbol("e"))
+    with pytest.raises(co.ModelError, match=r"free symbols \(e\)"):
+        co.simulate(robot(), policy, start="low", steps=1)
