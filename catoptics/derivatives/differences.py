@@ -7,6 +7,7 @@ The step shrinks until each entry's differences agree. At a kink or a jump they 
 (1.0, [False, True])
 """
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -15,12 +16,16 @@ from typing import NamedTuple
 import numpy as np
 
 from catoptics.core.scalars import Mask, Numbers
+from catoptics.derivatives.stairs import has_jump
 
 STEP = 2.0**-12
 """The first step, for a variable of size 1. Truncation and rounding are then both slight."""
 
 FINEST = 2.0**-32
 """The last step, likewise. A kink that is nearer than this counts as one at the point itself."""
+
+REACH = 1024 * (1 + 5**0.5) / 2
+"""How many steps away to look for a slope that rounding hides from the differences."""
 
 _SHRINK = 16
 _ENOUGH = 1e-7
@@ -29,8 +34,8 @@ _ENOUGH = 1e-7
 _KINK = 1e-4
 """The least change of slope that is refused, as a share of it. A smaller one counts as error."""
 
-_FAR = 207 / 128
-"""The outer step over the inner. With 2, rounded values would often lie on a line by chance."""
+_FAR = 848_315 / 2**19
+"""The outer step over the inner. With a simple ratio, rounded values would often lie on a line."""
 
 # Each has the multiples of the step, and weights on f(t) - f(0) for three things: the slope, and
 # the third and fourth differences. Those two vanish for a parabola, and measure a kink.
@@ -49,6 +54,10 @@ class NoValueThere(Exception):
     """The function has no value there. Its `__cause__` says why."""
 
 
+class Staircase(Exception):
+    """An entry moves by jumps, which the differences miss."""
+
+
 class Difference(NamedTuple):
     slopes: Numbers
     errors: Numbers
@@ -62,34 +71,90 @@ def difference(
     step: float,
     finest: float,
     slack: Numbers | float = 0,
+    reach: float = _FAR,
 ) -> Difference:
     """`change(t)` is `f(t) - f(0)`, and `noise` is the rounding in each entry of `f`.
 
-    A kink within `slack` is let pass.
+    A kink within `slack` is let pass. It raises `Staircase` if it finds one within `reach` steps.
     """
-    change, matters = cache(change), slack < np.inf
-    is_sloping = np.zeros(len(noise), bool)
+    change = cache(change)
+    far = _furthest(change, reach * step, _FAR * step)
     with suppress(NoValueThere):  # Most models are linear in most parameters, as two values show.
-        back, forth = change(-step), change(_FAR * step)
-        if (abs(forth + _FAR * back) <= 2 * noise + slack * step).all():
-            slopes = (forth - back) / ((1 + _FAR) * step)
+        slopes = change(far) / far
+        if (abs(change(-step) + slopes * step) <= 2 * noise + slack * step).all():
             return Difference(slopes, 2 * noise / step, np.zeros(len(noise), bool))
-        is_sloping = np.sign(back) * np.sign(forth) < 0
+    found = _refined(change, noise, step, finest, slack)
+    if abs(far) > _FAR * step and not found.is_rough.any():
+        with suppress(NoValueThere):
+            for distance in far, far / _SHRINK:
+                _require_no_staircase(change, found, noise, step, distance, finest, slack)
+    return found
+
+
+def _furthest(change: Callable[[float], Numbers], most: float, least: float) -> float:
+    """A distant point at which the function has a value, on either side."""
+    while most > least:
+        for far in most, -most:
+            with suppress(NoValueThere):
+                change(far)
+                return far
+        most /= _SHRINK
+    return least
+
+
+def _refined(
+    change: Callable[[float], Numbers],
+    noise: Numbers,
+    step: float,
+    finest: float,
+    slack: Numbers | float,
+) -> Difference:
+    """Each entry's best estimate, as the step shrinks."""
     slopes, gaps, blurs = _estimate(change, noise, step)
-    blur, is_falling = blurs, np.zeros(len(noise), bool)
+    blur, is_falling, matters = blurs, np.zeros(len(noise), bool), slack < np.inf
+    steps, scatter = np.full(len(noise), step), np.zeros(len(noise))
     while True:
         errors, floor = gaps + blurs, _ENOUGH * abs(slopes).max(initial=0, where=matters)
         is_open = (gaps > _ENOUGH * abs(slopes) + slack) & (errors > _SHRINK * blur)
         if not is_open.any() or (step := step / _SHRINK) < finest:
             break
         slope, gap, blur = _estimate(change, noise, step)
-        # A function that is rounded, as to float32, is a staircase, and fine steps find it flat.
-        is_stair = is_sloping & (slope == 0) & (gap == 0)
+        # Rounding makes a staircase. Fine steps find it flat, and contradict a sound estimate.
+        is_stair = (gaps <= _KINK * abs(slopes)) & (abs(slope - slopes) > _SHRINK * errors)
         is_better = (gap + blur < errors) & ~is_stair
         is_falling = is_better & (gap + blur < errors / _SHRINK)
+        # A finer step that does worse has met noise. It is in the coarser values too, whose
+        # differences may have agreed by chance.
+        scatter = np.where(is_better, 0, np.maximum(scatter, gap * step))
         slopes, gaps, blurs = np.where(is_better, (slope, gap, blur), (slopes, gaps, blurs))
+        steps[is_better] = step
     is_rough = ~(gaps <= _KINK * abs(slopes) + floor + slack + 2 * _SHRINK * blurs) & ~is_falling
-    return Difference(slopes, errors, is_rough)
+    return Difference(slopes, errors + 2 * scatter / steps, is_rough)
+
+
+def _require_no_staircase(
+    change: Callable[[float], Numbers],
+    found: Difference,
+    noise: Numbers,
+    step: float,
+    far: float,
+    finest: float,
+    slack: Numbers | float,
+) -> None:
+    """Where a distant value is not as the near ones predict, look for two jumps on the way."""
+    near = math.copysign(step, far)
+    bend = (change(near) / near - found.slopes) / near
+    miss = abs(change(far) / far - found.slopes - bend * far)
+    # The error of a smooth function's parabola grows with the square of the distance.
+    error = found.errors.max(initial=0, where=slack < np.inf)
+    is_odd = miss > 4 * (error + slack) * (far / step) ** 2
+    if is_odd.any():
+        entry, width = int((miss * is_odd).argmax()), finest / _SHRINK
+        steepness = abs(found.slopes[entry]) + abs(change(far)[entry] / far)
+        least = _SHRINK * (noise[entry] + steepness * width)
+        halves = [(far / 2, far), (0.0, far / 2)]
+        if all(has_jump(lambda t: change(t)[entry], a, b, width, least) for a, b in halves):
+            raise Staircase
 
 
 def _estimate(

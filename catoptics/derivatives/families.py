@@ -18,7 +18,15 @@ from catoptics.core.errors import CatopticsError, ModelError, WiringError
 from catoptics.core.inputs import require_function
 from catoptics.core.scalars import Numbers, Real, brief, floats, is_rational, numbers, symbols
 from catoptics.core.tables import require_finite
-from catoptics.derivatives.differences import FINEST, STEP, Difference, NoValueThere, difference
+from catoptics.derivatives.differences import (
+    FINEST,
+    REACH,
+    STEP,
+    Difference,
+    NoValueThere,
+    Staircase,
+    difference,
+)
 from catoptics.dp.problems import prepared, without_choice
 from catoptics.models.loops import closed
 from catoptics.models.pairs import check_model
@@ -116,13 +124,25 @@ class ModelFamily:
 
     def _by_differences(self, parameter: int, reading: Reading) -> Difference:
         def change(shift: float) -> Numbers:
-            return reading.change(self._nearby(parameter, shift), shift)
+            try:
+                return reading.change(self._nearby(parameter, shift), shift)
+            except Exception as fault:
+                if abs(shift) <= 4 * step:
+                    raise
+                raise NoValueThere from fault  # So far off, `build` is free to fail in any way.
 
         step = 2.0 ** math.floor(math.log2(self._steps[parameter]))  # So that adding it is exact.
         size = min(abs(self.at[parameter]) or 1, step / STEP)
         while True:
             try:
-                return difference(change, reading.noise, step, FINEST * size, reading.slack)
+                return difference(change, reading.noise, step, FINEST * size, reading.slack, REACH)
+            except Staircase:
+                raise self.refusal(
+                    parameter,
+                    "the model moves by small jumps. If they come from rounding in build, by "
+                    "float32 or by large numbers that cancel, compute it more accurately. If they "
+                    "are meant, give steps= under 1/2000 of the distance between them",
+                ) from None
             except NoValueThere as fault:
                 if step <= STEP * size:
                     why = f"build fails on both sides of it, with this error: {fault.__cause__}"

@@ -220,3 +220,42 @@ def test_a_rounded_reward_is_not_taken_for_flat_or_exact(reward, slope, at):
 def test_a_flat_stretch_beside_a_kink_is_no_staircase():
     slopes = co.differentiate(lambda t: either(max(t[0], 1), -1), [1 - 1e-6])
     assert slopes.values[0, 0] == 0
+
+
+def paying(reward):
+    """One state, whose value is twice the reward."""
+    return lambda theta: co.from_transitions([(0, "stay", 0, 1.0, reward(theta[0]))], 0.5)
+
+
+@pytest.mark.parametrize("large", [1e10, 1e12, 1e13, 1e14])
+@pytest.mark.parametrize("rest", [lambda x: 0, lambda x: 2 * x, np.sin])
+def test_a_slope_that_cancellation_swallows_is_not_read_as_zero(large, rest):
+    with pytest.raises(co.ModelError, match="jump"):
+        co.differentiate(paying(lambda x: (large + x) - large + rest(x)), at=[0.7])
+
+
+def test_stairs_that_are_meant_are_flat_with_the_steps_advised():
+    build = paying(lambda x: np.floor(100 * x) + x)
+    with pytest.raises(co.ModelError, match="steps= under 1/2000"):
+        co.differentiate(build, at=[0.705])
+    assert co.differentiate(build, at=[0.705], steps=[0.01 / 2001]).values == pytest.approx(2)
+
+
+@pytest.mark.parametrize(
+    ("reward", "slope"),
+    [
+        (lambda x: x + (x > 0.8), 1),
+        (lambda x: np.clip(x, 0.69, 0.71), 1),
+        (lambda x: max(x - 0.75, 0) + max(x - 1, 0), 0),
+        (lambda x: np.tanh(1000 * (x - 0.7)), 1000),
+        (lambda x: {True: 3 * x}[abs(x - 0.7) < 0.01], 3),
+    ],
+)
+def test_what_build_does_far_away_is_no_staircase(reward, slope):
+    assert co.differentiate(paying(reward), at=[0.7]).values == pytest.approx(2 * slope)
+
+
+@pytest.mark.parametrize("at", np.linspace(0.5, 1.4, 10))
+def test_the_errors_allow_for_float32_noise(at):
+    slopes = co.differentiate(paying(lambda x: x + 0.01 * float(np.float32(np.sin(x)))), at=[at])
+    assert abs(slopes.values - 2 * (1 + 0.01 * np.cos(at))) <= slopes.errors.values < 1e-2
