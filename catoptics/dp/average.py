@@ -132,7 +132,7 @@ def _is_multichain(model: Tables) -> bool:
 def _with_bias(model: Tables, run: Run) -> Result:
     """Where floats get the gain and lose the bias, a small model is solved again in fractions."""
     best = solve_gains(model, run)
-    if best.error_bound and _is_multichain(model) and finite.is_rescuable(model):
+    if best.error_bound and _is_multichain(model) and model.is_rescuable:
         rough = replace(model, backup=model.backup.in_floats)
         if not Laurent(rough.following(rough.read_policy(best.policy))).doubt <= _POOR:
             exact = _rescued(rough, best)
@@ -159,7 +159,7 @@ def solve_gains(model: Tables, run: Run) -> Result:
     if found and not failure and _will_do(found, tol):
         return found
     results = [each for each in (found, best) if each]
-    if finite.is_rescuable(model):
+    if model.is_rescuable:
         results.append(_rescued(rough, found))
     if not results:
         raise cast(ConvergenceError, failure)
@@ -216,7 +216,7 @@ def _rescued(model: Tables, near: Result | None) -> Result:
     fewer chances than there are states. So its relative error is at most twice that many roundings.
     """
     run, states = Run(policy=near and near.policy), model.pairs.states
-    exact = run(Multichain(finite.in_exact_numbers(model)))
+    exact = run(Multichain(model.in_fractions))
     assert isinstance(exact, LongRun)
     return replace(
         exact,

@@ -28,7 +28,7 @@ from catoptics.dp.solving import Run, short_of
 from catoptics.models.pairs import is_model
 from catoptics.numerics import graphs
 from catoptics.numerics.layers import size
-from catoptics.optics.backup import Backup, in_fractions
+from catoptics.optics.backup import Backup
 from catoptics.optics.sums import summands
 from catoptics.semantics.tables.choice import Best
 from catoptics.semantics.tables.tables import Tables, finite_part, unsolved_symbols
@@ -37,9 +37,6 @@ Pose: TypeAlias = Callable[[Tables], Discounted]
 
 SMALL = 150
 """Pairs up to which exact policy iteration is quicker than loading the compiled kernels."""
-
-_RESCUED = 400, 20_000
-"""The states and matrix entries up to which a float model is solved again in fractions."""
 
 _POOR = 1e-7
 """The share of the largest value past which a bound is worth more work."""
@@ -133,7 +130,7 @@ def _in_floats(model: Tables, run: Run, pose: Pose) -> Result:
         levelled, _ = attempt(Run(), partial(_levelled, model, best))
         if levelled and levelled._relative and doubt(levelled) < 1:
             return _within(run.tol, levelled)
-    if model.is_standard and is_rescuable(model) and doubt(best) > _POOR:
+    if model.is_standard and model.is_rescuable and doubt(best) > _POOR:
         return _within(run.tol, _rescued(model, pose))
     if doubt(best) > _POOR and isinstance(goal := pose(model), Total):
         hurried = None
@@ -165,7 +162,13 @@ def _levelled(model: Tables, best: Result) -> Result:
     if bound >= best.error_bound:
         return best
     value = Table(model.pairs.states, found.values + sign * level)
-    return replace(found, value=value, error_bound=bound, _relative=found.value)
+    return replace(
+        found,
+        value=value,
+        error_bound=bound,
+        _relative=found.value,
+        _relative_bound=found.error_bound,
+    )
 
 
 def _within(tol: float | None, best: Result) -> Result:
@@ -184,20 +187,9 @@ def attempt(run: Run, job: Callable[[], Result]) -> tuple[Result | None, Converg
         return failure.best if isinstance(failure.best, Optimum) else None, failure
 
 
-def is_rescuable(model: Tables) -> bool:
-    """Whether it is small enough to solve again in fractions."""
-    return model.backup.shape[1] <= _RESCUED[0] and model.backup.cost <= _RESCUED[1]
-
-
-def in_exact_numbers(model: Tables) -> Tables:
-    """The rational model that its floats spell."""
-    exact = in_fractions(model.step)
-    return replace(model, backup=exact if model.step.sign > 0 else exact.negated)
-
-
 def _rescued(model: Tables, pose: Pose) -> Result:
     """Solve the model that the floats spell. The bound allows for their own rounding."""
-    twin = pose(in_exact_numbers(model))
+    twin = pose(model.in_fractions)
     *_, best = algorithms.policy_iteration(twin, twin.model.backup.zeros(), None)
     loop = twin.model.following(best.policy).stopped
     exposure = loop.paying(loop.gross(best.value)).fixpoint(loop.zeros()).max()

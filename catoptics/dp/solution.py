@@ -30,7 +30,7 @@ from catoptics.optics.construction import Optic
 from catoptics.optics.costates import K, read_value
 from catoptics.optics.payoffs import Points
 from catoptics.semantics.interface import Period, Semantics, UserPolicy
-from catoptics.semantics.tables.advantages import shortfalls
+from catoptics.semantics.tables.advantages import Shortfalls, negligible, require_tie, shortfalls
 from catoptics.semantics.tables.choice import BEST, ChoiceRule
 from catoptics.semantics.tables.tables import Tables, finite_part
 
@@ -146,6 +146,8 @@ class Optimum(Evaluation[X], Generic[X, A, P]):
     """The value less a constant, where only that has the digits in which actions differ."""
     _is_last: bool = False
     """Whether a plan ends with it, so that the value after the step is the terminal value."""
+    _relative_bound: float | None = None
+    """The bound on the error of `_relative`, if it has one of its own."""
 
     def q(self, state: X, action: A) -> Real:
         """The value of taking `action` once, and following the policy from then on."""
@@ -219,16 +221,19 @@ class Solution(Optimum[X, A, Callable[[X], A]]):
         """Every action of a finite model that is optimal, as far as its accuracy can tell."""
         pairs = Pairs[X, A].of(self._step)
         merits = self._merits[rows := pairs.rows_in(state)]
-        is_best = merits >= merits.max() - (2 * self.error_bound or 0)
+        bound = self.error_bound if self._relative_bound is None else self._relative_bound
+        is_best = merits >= merits.max() - (2 * bound or 0)
         if is_best.sum() > 1 and merits.max() > -np.inf and self._shortfalls:
-            gains, slack = (each[rows] for each in self._shortfalls)
-            is_best &= gains + slack >= (gains - slack)[is_best].max()
+            is_best = self._shortfalls.ties(rows, is_best)
         if isinstance(self.policy, Decisions):
+            if is_best.sum() > 1 and self._relative_bound is not None:
+                model = Tables.of(self._step, self._choice)
+                require_tie(model, negligible(model, self.policy.rows), rows, merits[is_best])
             is_best |= rows == self.policy.rows[pairs.states.index(state)]
         return pairs.actions_at(rows[is_best])
 
     @cached_property
-    def _shortfalls(self) -> tuple[Numbers, Numbers] | None:
+    def _shortfalls(self) -> Shortfalls | None:
         """One state's ties can be judged far more finely than the bound, which is on all values."""
         if self._future or not self.error_bound or not isinstance(self.policy, Decisions):
             return None
@@ -236,7 +241,7 @@ class Solution(Optimum[X, A, Callable[[X], A]]):
         if not model.is_standard:
             return None
         values = floats(model.read(self.value, model.pairs.states))
-        return shortfalls(model.backup.in_floats, model.states, self.policy.rows, values)
+        return shortfalls(model, self.policy.rows, values)
 
     def _row(self, state: X) -> dict[str, str]:
         return super()._row(state) | {"action": clipped(str(self.policy(state)))}

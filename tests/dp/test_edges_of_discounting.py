@@ -365,3 +365,47 @@ def test_a_prize_behind_two_rare_moves_is_reached_by_idling(rare):
     assert (best.value(0), best.policy(0)) == (pytest.approx(2), "on")
     long = co.solve_average(co.from_transitions(rows + stops))
     assert abs(long.gain(0) - 2) <= long.error_bound < 1e-12
+
+
+def fork(discount, loss, padding=0, **options):
+    """Two ways to earn 1 for ever, one of which costs a little to take."""
+    rows = [("fork", "left", "a", 1.0, 1.0), ("fork", "right", "b", 1.0, 1.0 - loss)]
+    rows += [(x, "left", x, 1.0, 1.0) for x in ("a", "b", *range(padding))]
+    return co.from_transitions(rows, discount, **options)
+
+
+@pytest.mark.parametrize("leak", [1e-9, 3e-11, 1e-13])
+@pytest.mark.parametrize(("loss", "best"), [(1e-4, ["left"]), (0, ["left", "right"])])
+def test_actions_are_told_apart_where_their_futures_never_meet(leak, loss, best):
+    assert co.solve(fork(1 - leak, loss)).actions("fork") == best
+
+
+def test_a_large_model_does_not_list_a_doubt_as_a_tie():
+    with pytest.raises(co.ConvergenceError, match="cannot tell which actions at state 'fork'"):
+        co.solve(fork(1 - 1e-13, 1e-4, padding=500)).actions("fork")
+
+
+def test_actions_under_a_risk_are_told_apart_near_discount_one_or_refused():
+    rows = [(x, a, y, 0.5, x - 0.01 * a) for x in (0, 1) for a in (0, 1) for y in (0, 1)]
+    near, nearer = (
+        co.solve(co.from_transitions(rows, 1 - leak, risk=co.risk.CVaR(0.75)))
+        for leak in (1e-9, 1e-13)
+    )
+    assert near.actions(0) == near.actions(1) == [0]
+    with pytest.raises(co.ConvergenceError, match="cannot tell which actions"):
+        nearer.actions(0)
+
+
+@pytest.mark.parametrize(
+    ("solve", "discount"), [(co.solve, 0.9), (co.policy_iteration, 0.9), (co.solve_average, 1)]
+)
+def test_rewards_that_underflow_are_refused(solve, discount):
+    rows = [(0, "go", 1, 1.0, 1e-310), (1, "go", 0, 1.0, 3e-310)]
+    with pytest.raises(co.ModelError, match="Scale them up"):
+        solve(co.from_transitions(rows, discount))
+
+
+def test_values_that_underflow_beside_a_large_reward_have_a_true_bound():
+    best = co.solve(co.from_transitions([(0, "a", 0, 1.0, 1e-320), (0, "b", 0, 1.0, -1.0)], 0.3))
+    error = abs(F(best.value(0)) - F(1e-320) / (1 - F(0.3)))
+    assert 0 < error <= best.error_bound

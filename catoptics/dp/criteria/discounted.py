@@ -183,6 +183,7 @@ class Compensated(Discounted):
         # Each discount is itself rounded, and that now makes most of the bound.
         doubt = (model.backup.factors + 1) * EPSILON
         residual = max((gains + noise).max(), (noise - gains)[rows].max()) + doubt * size(values)
+        residual += model.rounding * sys.float_info.min * values.any()  # For underflow.
         margin = float(model.backup.leaks.min()) * (1 - model.rounding) - doubt
         bound = rounded_up(float(residual) / margin) if margin > 0 else math.inf
         return Estimate(policy, values, -bound, bound, size(values - value), False)

@@ -6,18 +6,24 @@ to solve for is small, and its rounding is in proportion to the differences in `
 """
 
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from catoptics.core.errors import ConvergenceError, NoValueError
-from catoptics.core.scalars import EPSILON, Numbers, Positions
+from catoptics.core.scalars import EPSILON, Mask, Numbers, Positions, floats
 from catoptics.numerics.groups import Groups
 from catoptics.numerics.layers import size
 from catoptics.optics.backup import Backup
 from catoptics.semantics.tables.choice import picking
+from catoptics.semantics.tables.tables import Tables
 
 _PROBES = 3
+
+_NEGLIGIBLE = 1e-6
+"""The share of the policy's largest reward by which actions may differ, and be listed as tied."""
 
 
 class Advantages(NamedTuple):
@@ -47,15 +53,56 @@ def advantages(backup: Backup, states: Groups, rows: Positions, guess: Numbers) 
     return Advantages(base + rest, shaped(rest) - own, noise)
 
 
-def shortfalls(
-    backup: Backup, states: Groups, rows: Positions, values: Numbers
-) -> tuple[Numbers, Numbers] | None:
+@dataclass(frozen=True, eq=False)
+class Shortfalls:
+    model: Tables
+    policy: Positions
+    gains: Numbers
+    slack: Numbers
+    negligible: float
+
+    def ties(self, rows: Positions, may_tie: Mask) -> Mask:
+        """Which of one state's rows are as good as the best. Fractions settle a wide doubt."""
+        gains, slack = self.gains[rows], self.slack[rows]
+        is_tied: Mask = may_tie & (gains + slack >= (gains - slack)[may_tie].max())
+        if is_tied.sum() == 1 or slack[is_tied].max() <= self.negligible:
+            return is_tied
+        if not self.model.is_rescuable:
+            require_tie(self.model, self.negligible, rows[is_tied], gains[is_tied])
+            return is_tied
+        exact = self._exact_q[rows]
+        return is_tied & (floats(exact[is_tied].max() - exact) <= self.negligible)
+
+    @cached_property
+    def _exact_q(self) -> Numbers:
+        backup = self.model.in_fractions.backup
+        loop = backup.after(picking(self.policy, backup.shape[0])).stopped
+        return backup(loop.fixpoint(loop.zeros()))
+
+
+def negligible(model: Tables, policy: Positions) -> float:
+    backup = model.backup.in_floats
+    return _NEGLIGIBLE * size(backup.gross(backup.zeros())[policy])
+
+
+def require_tie(model: Tables, allowed: float, rows: Positions, merits: Numbers) -> None:
+    """Refuse to call actions tied that seem to differ, where only rounding leaves it in doubt."""
+    if np.ptp(merits) > allowed:
+        state = model.pairs.state(model.states.owners[rows[0]])
+        raise ConvergenceError(
+            f"floats cannot tell which actions at {state} are best: they seem to differ by "
+            f"{np.ptp(merits):.2g}, which rounding may explain. Write the model in fractions"
+        )
+
+
+def shortfalls(model: Tables, rows: Positions, values: Numbers) -> Shortfalls | None:
     """Each pair's advantage, and how far from the best one it may be and yet tie.
 
     Rounding errors in later states move an advantage only as far as they differ between the two
     actions' futures. That is measured, by paying random errors and an error in the discount.
     It is `None` unless `values` are the policy's to the last digit.
     """
+    backup, states = model.backup.in_floats, model.states
     if (
         abs(backup(values)[rows] - values) > 8 * backup.rounding * backup.gross(values)[rows]
     ).any():
@@ -65,5 +112,6 @@ def shortfalls(
         errors = [*np.random.default_rng(0).normal(size=(_PROBES, len(noise))) * noise]
         errors.append(EPSILON * backup.paying(None)(values))
         moved = (advantages(backup.paying(each), states, rows, 0 * values) for each in errors)
-        return gains, 4 * sum((abs(m.gains) for m in moved), noise + states.spread(noise[rows]))
+        slack = 4 * sum((abs(m.gains) for m in moved), noise + states.spread(noise[rows]))
+        return Shortfalls(model, rows, gains, slack, negligible(model, rows))
     return None

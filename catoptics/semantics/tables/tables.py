@@ -5,6 +5,7 @@ Costs are negated on the way in and on the way out, so everything between maximi
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -36,7 +37,7 @@ from catoptics.numerics.groups import Groups
 from catoptics.numerics.layers import Layer, size
 from catoptics.numerics.solvers.rational import cleared, divided
 from catoptics.numerics.sparse import Sparse, starts_of
-from catoptics.optics.backup import Backup
+from catoptics.optics.backup import Backup, in_fractions
 from catoptics.optics.costates import K, read_value
 from catoptics.optics.stages import pays_reals, stages
 from catoptics.semantics.interface import Period, Semantics, UserPolicy
@@ -48,6 +49,11 @@ if TYPE_CHECKING:
     from catoptics.semantics.tables.propagation import Search
 
 X = TypeVar("X")
+
+_TINY = 1e-290
+
+_RESCUED = 400, 20_000
+"""The states and matrix entries up to which a float model is solved again in fractions."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +87,17 @@ class Tables(Semantics[Numbers, Layer]):
     @property
     def in_floats(self) -> Self:
         return self if self.backup.is_float else replace(self, backup=self.backup.in_floats)
+
+    @property
+    def is_rescuable(self) -> bool:
+        """Whether it is small enough to solve again in fractions."""
+        return self.backup.shape[1] <= _RESCUED[0] and self.backup.cost <= _RESCUED[1]
+
+    @cached_property
+    def in_fractions(self) -> Self:
+        """The rational model that its floats spell."""
+        exact = in_fractions(self.step)
+        return replace(self, backup=exact if self.step.sign > 0 else exact.negated)
 
     @cached_property
     def pairs(self) -> Pairs[object, object]:
@@ -147,7 +164,12 @@ class Tables(Semantics[Numbers, Layer]):
         backup = self.backup
         growth = 1 if not backup.grows else float(backup.discounts[1])
         sizes = new_size + 2 * growth * old_size + backup.cancelled(4 * new_size)
-        return self.rounding * (sizes + self._reach)
+        if new_size < _TINY and 0 < size(backup.gross(floats(backup.zeros()))) < _TINY:
+            raise ModelError(
+                f"the rewards are all under {_TINY}, where floats lose their digits. Scale them up"
+            )
+        underflow = sys.float_info.min if sizes else 0
+        return self.rounding * (sizes + self._reach + underflow)
 
     @cached_property
     def _reach(self) -> float:
