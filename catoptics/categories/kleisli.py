@@ -5,7 +5,7 @@ with `expect` as well, its stages can be solved.
 """
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
@@ -14,7 +14,7 @@ from catoptics.core import terms
 from catoptics.core.arrows import Arrow
 from catoptics.core.categories import Markov
 from catoptics.core.errors import ModelError, UndecidedError, WiringError
-from catoptics.core.scalars import Real
+from catoptics.core.scalars import Real, Scalar
 from catoptics.core.terms import Event
 from catoptics.core.wiring import Wiring
 
@@ -53,6 +53,16 @@ class Kleisli(Markov[C], Generic[C, T]):
         """The functor from Set."""
         return self.generator(arrow.dom, arrow.cod, Pure(arrow), str(arrow), arrow.sense)
 
+    def symbols(self, generator: Arrow[C, A, B]) -> frozenset[Scalar]:
+        embedded = _embedded(generator)
+        return frozenset() if embedded is None else embedded.symbols
+
+    def substitute(
+        self, generator: Arrow[C, A, B], bindings: Mapping[Scalar, Scalar]
+    ) -> Arrow[C, A, B]:
+        embedded = _embedded(generator)
+        return generator if embedded is None else self.embed(embedded.subs(bindings))
+
     def apply(self, arrow: Arrow[C, A, B], element: A) -> T:
         if element not in arrow.dom:
             raise ModelError(f"{element!r} is not an element of {arrow.dom}, for {arrow}")
@@ -79,6 +89,13 @@ class Kleisli(Markov[C], Generic[C, T]):
         if f.dom.size is None:
             raise UndecidedError(f"{self} compares arrows on finite sets, and {f.dom} is not one")
         return all(self.apply(f, element) == self.apply(g, element) for element in f.dom)
+
+
+def _embedded(generator: Arrow[C, A, B]) -> "Arrow[SetCat, A, B] | None":
+    content = generator.content
+    if isinstance(content, Pure) and isinstance(content.function, Arrow):
+        return content.function
+    return None
 
 
 _Move: TypeAlias = Callable[[Any], object]

@@ -11,7 +11,7 @@ True
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
@@ -20,6 +20,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 import numpy as np
 
+from catoptics.categories.affine import Affine
 from catoptics.categories.exact import are_close, float_equality, is_zero
 from catoptics.categories.kleisli import Kleisli
 from catoptics.categories.tracing import Trace, trace
@@ -29,7 +30,7 @@ from catoptics.core.categories import Cartesian, Closed
 from catoptics.core.errors import ModelError, UndecidedError
 from catoptics.core.inputs import require_function
 from catoptics.core.objects import Hom, Ob, Product, Space
-from catoptics.core.scalars import Positions, Real
+from catoptics.core.scalars import Positions, Real, Scalar
 from catoptics.core.tables import Array
 
 if TYPE_CHECKING:
@@ -115,6 +116,18 @@ class SetCat(Kleisli["SetCat", object], Cartesian["SetCat"], Closed["SetCat"]):
     def embed(self, arrow: Arrow[SetCat, A, B]) -> Arrow[SetCat, A, B]:
         self.require(arrow, "Set.embed")
         return arrow
+
+    def symbols(self, generator: Arrow[SetCat, A, B]) -> frozenset[Scalar]:
+        """Those of a stage's payoff. A Python function does not show its own."""
+        return generator.content.symbols if isinstance(generator.content, Affine) else frozenset()
+
+    def substitute(
+        self, generator: Arrow[SetCat, A, B], bindings: Mapping[Scalar, Scalar]
+    ) -> Arrow[SetCat, A, B]:
+        if not isinstance(generator.content, Affine):
+            return generator
+        payoff = generator.content.subs(bindings)
+        return self.generator(generator.dom, generator.cod, payoff, str(generator), generator.sense)
 
     def function(self, generator: Arrow[SetCat, A, B]) -> Callable[[A], object]:
         function, cod = super().function(generator), generator.cod

@@ -2,6 +2,7 @@ from fractions import Fraction
 from functools import partial
 
 import pytest
+import sympy as sp
 
 import catoptics as co
 from catoptics import Finite, I, UndecidedError, acts_like, laws
@@ -114,3 +115,13 @@ def test_a_broken_category_is_caught_with_a_witness(category, least, law):
         laws.check(examples, tries=1)
     left, right = fault.value.sides
     assert left != right
+
+
+def test_subs_fixes_the_symbols_of_a_stage():
+    prize, beta = sp.symbols("prize beta", positive=True)
+    Bit = co.Finite("Bit", [0, 1])
+    loop = co.stage(Powerset.relation(Bit, Bit, lambda x: {x, 1}), [0, prize], discount=beta)
+    assert loop.symbols == {prize, beta}
+    fixed = loop.subs(prize=3, beta=Fraction(1, 2))
+    assert not fixed.symbols
+    assert list(co.evaluate(fixed).values) == [0, 6]
