@@ -1,7 +1,7 @@
 """The points at which a function is compared with the formula that was read from it.
 
-Python tells an unknown nothing of `type(x) is float`, nor of a bare `if` on what SymPy has made of
-it. A branch of that kind shows at some scale, or near a number in the function.
+Python tells an unknown nothing of a library's test of its type, such as `numpy.isscalar`. A branch
+of that kind shows at some scale, or near a number in the function.
 
 >>> sorted(Reach(lambda x, limit=250: 0.5 if x > limit else x).constants)
 [0.5, 250.0]
@@ -11,7 +11,7 @@ import random
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from numbers import Real
 from types import CodeType, FunctionType, MethodType, ModuleType
@@ -20,7 +20,7 @@ import numpy as np
 
 from catoptics.core import terms
 from catoptics.core.arrows import Arrow
-from catoptics.core.scalars import Numbers
+from catoptics.core.scalars import Mask, Numbers
 
 _SCALES = 1.0, 0.37, 2.6, 43.0, 1.7e-3, 5.3e3, 2.9e-9, 7.1e7, 3.1e15
 _MOST_OBJECTS, _MOST_ENTRIES, _MOST_CONSTANTS = 400, 8, 24
@@ -40,11 +40,12 @@ def points(constants: Iterable[float], size: int) -> Numbers:
     return np.hstack([np.tile(line, (size, 1)), shuffled])
 
 
-def agree(results: Numbers, expected: Numbers, rounding: Numbers) -> bool:
-    """Whether a function's results are as expected, up to rounding, wherever it has any."""
+def agree(results: Numbers, expected: Numbers, rounding: Numbers) -> Mask:
+    """The columns in which a function's results, if any, are as expected, up to rounding."""
     with np.errstate(all="ignore"):
         is_near = abs(results - expected) <= 1e-9 * abs(results) + np.fmax(rounding, 1e-15)
-    return bool(((results == expected) | np.isnan(results) | is_near & np.isfinite(results)).all())
+    is_right = (results == expected) | np.isnan(results) | is_near & np.isfinite(results)
+    return np.asarray(is_right.all(axis=0))
 
 
 class Reach:
@@ -140,5 +141,6 @@ def _among(scope: Mapping[str, object], names: list[str]) -> list[object]:
     return [scope[name] for name in names if name in scope]
 
 
+@cache
 def is_library(module: str | None) -> bool:
     return str(module).partition(".")[0] in _LIBRARIES

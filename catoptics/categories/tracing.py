@@ -5,7 +5,7 @@ and on plain floats to see that nothing was missed.
 
 >>> trace(lambda numbers: [(x := next(numbers)) / x], Unknown).expressions
 [1]
->>> trace(lambda numbers: [float(type(next(numbers)) is float)], Unknown)
+>>> trace(lambda numbers: [float(np.isscalar(next(numbers)))], Unknown)
 Traceback (most recent call last):
 catoptics.core.errors.UndecidedError: a function departs from its formula at (0.0,)
 """
@@ -23,8 +23,9 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 import numpy as np
 
 from catoptics.categories import probes
+from catoptics.categories.looks import unseen
 from catoptics.categories.programs import Routine, Writer
-from catoptics.categories.unknowns import Unknown, expression, unseen
+from catoptics.categories.unknowns import Unknown, expression
 from catoptics.core.errors import CatopticsError, UndecidedError
 from catoptics.core.scalars import Numbers, is_symbolic
 
@@ -113,24 +114,28 @@ def _require_agreement(run: Run, found: Trace, points: Numbers) -> None:
     except CatopticsError:
         return
 
-    def in_floats(values: Iterable[object]) -> Numbers:
-        exact = (fixed(expression(x)) if is_symbolic(x) else x for x in values)
-        return np.fromiter((np.nan if isinstance(x, complex) else x for x in exact), float)
+    def in_float(value: object) -> object:
+        exact = fixed(expression(value)) if is_symbolic(value) else value
+        return np.nan if isinstance(exact, complex) else exact
 
-    for k in np.flatnonzero(~is_extreme):
-        point = points[:, k].tolist()
-        try:
-            with np.errstate(all="ignore"):
-                results = in_floats(run(iter(point)))
-                if (np.isnan(expected[:, k]) & ~np.isnan(results)).any():
+    results = np.full_like(expected, np.nan)
+    is_undefined = np.asarray(np.isnan(expected).any(axis=0))
+    with np.errstate(all="ignore"):
+        for k in np.flatnonzero(~is_extreme).tolist():
+            point = points[:, k].tolist()
+            try:
+                given = np.fromiter(map(in_float, run(iter(point))), float)
+                if is_undefined[k] and (np.isnan(expected[:, k]) & ~np.isnan(given)).any():
                     # SymPy's functions go on through complex numbers, and may come back.
                     at = dict(zip(found.variables, map(expression, point), strict=True))
                     values = (fixed(x.xreplace(at)) for x in found.expressions)
                     expected[:, k] = [x if x.is_extended_real else np.nan for x in values]
-        except Exception:  # Where the function has no value, it contradicts nothing.
-            continue
-        if not probes.agree(results, expected[:, k], rounding[:, k]):
-            raise UndecidedError(f"a function departs from its formula at {tuple(point)}")
+            except Exception:  # Where the function has no value, it contradicts nothing.
+                continue
+            results[:, k] = given
+    if not (agrees := probes.agree(results, expected, rounding)).all():
+        point = points[:, agrees.argmin()].tolist()
+        raise UndecidedError(f"a function departs from its formula at {tuple(point)}")
 
 
 def _fixed(parameters: dict[Symbol, Expr], unread: list[Expr], formula: Expr) -> Expr:

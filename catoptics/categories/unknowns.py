@@ -14,50 +14,22 @@ from __future__ import annotations
 import math
 import operator
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
-from types import FrameType
 from typing import TYPE_CHECKING, NoReturn, Self, cast
 
 import numpy as np
 
 from catoptics.categories import probes
+from catoptics.categories.looks import is_users, lend, refuse, unseen, untraced
 from catoptics.categories.programs import Writer
 from catoptics.core.errors import UndecidedError
 from catoptics.core.scalars import Real, is_float, is_symbolic, number
 
 if TYPE_CHECKING:
-    from sympy import Expr, Symbol
+    from sympy import Expr
 
-
-@dataclass
-class Conduct:
-    """What a function has done with its unknowns."""
-
-    has_looked: bool = False
-    lent: set[Symbol] = field(default_factory=set)
-    """The unknowns that it has given to SymPy, whose results refuse nothing."""
-
-    def lend(self, expression: Expr) -> None:
-        self.lent |= {symbol for symbol in expression.free_symbols if symbol.is_Dummy}
-        if self.lent:
-            sys.settrace(self._on_call)
-
-    def _on_call(self, frame: FrameType, *_: object) -> None:
-        """SymPy's `==` and `hash` go by spelling, so `floor(x) == 3` would hide a branch."""
-        if frame.f_code.co_name in ("__eq__", "__ne__", "__hash__") and _is_users(frame.f_back):
-            from sympy import Basic
-
-            operands = frame.f_locals.values()
-            self.has_looked |= any(isinstance(x, Basic) and x.has(*self.lent) for x in operands)
-
-
-_RECORD: ContextVar[Conduct] = ContextVar("record")
-_REFUSAL = "a function looks at a real number, so it is no formula"
 
 _ARITHMETIC: dict[str, Callable[..., Expr]] = {
     "add": operator.add,
@@ -67,35 +39,6 @@ _ARITHMETIC: dict[str, Callable[..., Expr]] = {
     "negative": operator.neg,
     "square": lambda x: x**2,
 }
-
-
-@contextmanager
-def unseen() -> Iterator[Conduct]:
-    """Raise `UndecidedError` if the code inside looks at an unknown, whatever it does next."""
-    token, tracer = _RECORD.set(record := Conduct()), sys.gettrace()
-    try:
-        yield record
-    except Exception:
-        if not record.has_looked:
-            raise
-    finally:
-        _RECORD.reset(token)
-        if record.lent:
-            sys.settrace(tracer)
-    if record.has_looked:
-        raise UndecidedError(_REFUSAL)
-
-
-def _is_users(frame: FrameType | None) -> bool:
-    if frame and frame.f_code.co_name == "__instancecheck__":
-        frame = frame.f_back
-    return frame is not None and not probes.is_library(frame.f_globals.get("__name__"))
-
-
-def refuse(*_: object) -> NoReturn:
-    """Record a look at an unknown, and stop it."""
-    _RECORD.get(Conduct()).has_looked = True
-    raise UndecidedError(_REFUSAL)
 
 
 class StandIn:
@@ -111,7 +54,7 @@ class StandIn:
     @property  # type: ignore[misc]
     def __class__(self) -> type[Self]:
         """`isinstance` asks for this before it answers no."""
-        if _is_users(sys._getframe(1)):
+        if is_users(sys._getframe(1)):
             refuse()
         return type(self)
 
@@ -157,8 +100,9 @@ class Unknown(StandIn):
     def applied(self, operation: Callable[..., Expr], *operands: object) -> object:
         if any(hasattr(operand, "__len__") for operand in operands):
             return NotImplemented
-        values = map(expression, operands)
-        result = self.writer.applied(operation, *values) if self.writer else operation(*values)
+        with untraced():
+            values = map(expression, operands)
+            result = self.writer.applied(operation, *values) if self.writer else operation(*values)
         return type(self)(result, self.writer)
 
     __add__, __radd__ = lifted(operator.add), lifted(operator.add, True)
@@ -181,8 +125,7 @@ class Unknown(StandIn):
         return _ARITHMETIC.get(ufunc)
 
     def _sympy_(self) -> Expr:
-        if record := _RECORD.get(None):
-            record.lend(self.expression)
+        lend(self.expression)
         return self.expression
 
 

@@ -6,6 +6,7 @@ import numbers
 import pickle
 import random
 from fractions import Fraction
+from types import SimpleNamespace
 
 import numba
 import numpy as np
@@ -20,6 +21,7 @@ from catoptics import Euc, Gauss, R, Set, verify
 Plane = co.Space("Plane", 2)
 k, t = sp.symbols("k t", positive=True)
 LIMIT = 4321.5
+AGENT = SimpleNamespace(type=2, is_poor=True)
 
 
 def line(function):
@@ -75,6 +77,12 @@ class Tariff:
         (lambda x: 1 if sp.floor(x / 1000) == 3 else x, 3500.0),
         (lambda x: x if sp.floor(x / 7) != 13 else 0, 92.0),
         (lambda x: {13: 1}.get(sp.floor(x / 7), x), 92.0),
+        (lambda x: 0 if type(x) is float and 5 < x * x < 5.1 else x, 2.25),
+        (lambda x: x if sp.floor(x * x - 5) else 0, 2.25),
+        (lambda x: x if all([sp.Max(abs(x * x - 5) - 0.1, 0)]) else 0, 2.25),
+        (lambda x: 0 if sp.floor(x * x - 5).is_zero else x, 2.25),
+        (lambda x: 0 if sp.Max(abs(x * x - 5) - 0.1, 0).is_Integer else x, 2.25),
+        (lambda x: 0 if sp.Max((x * x - 5) ** 2, 0.01).is_Number and x * x // 1 == 5 else x, 2.25),
         (numba.njit(lambda x: 2 * x), 4.0),
     ],
 )
@@ -139,6 +147,8 @@ def test_set_proves_nothing_of_a_hidden_branch(function):
         lambda x: sp.integrate(x * t, (t, 0, 1)),
         lambda x: sp.besselj(2, x) + sp.gamma(x) + sp.Heaviside(x - 1),
         forgiving(lambda x: 0.5 * x, lambda x: 0),
+        lambda x: sp.log(x) if k else x,
+        lambda x: AGENT.type * sp.log(x) if AGENT.is_poor else x,
     ],
 )
 def test_rounding_and_overflow_cost_no_formula(function):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sympy
 from sympy.logic.boolalg import Boolean, BooleanAtom
 
-from catoptics.categories.unknowns import refuse
+from catoptics.categories.looks import refuse
 
 
 class WatchedTest(Boolean):  # type: ignore[misc]

@@ -19,8 +19,9 @@ import numpy as np
 from catoptics.categories import probes
 from catoptics.categories.euc.arrays import symmetrised
 from catoptics.categories.euc.maps import Form, Gaussian
+from catoptics.categories.looks import refuse, unseen
 from catoptics.categories.tracing import Run
-from catoptics.categories.unknowns import StandIn, refuse, unseen
+from catoptics.categories.unknowns import StandIn
 from catoptics.core.scalars import Numbers
 
 _Product: TypeAlias = tuple[float, Numbers, Numbers]
@@ -112,7 +113,7 @@ def coefficients(run: Run, size: int) -> Gaussian | Form | None:
                 return None
             values = np.array([run(iter(point)) for point in points.T.tolist()], float).T
             rounding = 1e-13 * found.map(np.abs).at(abs(points))
-            return found if probes.agree(values, found.at(points), rounding) else None
+            return found if probes.agree(values, found.at(points), rounding).all() else None
     except Exception:  # Whatever the cause, the function is next read by SymPy, or run as it is.
         return None
 
