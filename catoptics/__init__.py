@@ -6,7 +6,7 @@ A decision process is an optic `(X @ A, R) -> (X, R)`, and its Bellman operator 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from catoptics import risk
+from catoptics import risk, shocks
 from catoptics.categories.conv import Conv
 from catoptics.categories.mark import Distribution, Mark
 from catoptics.categories.sets import Set, wire
@@ -29,7 +29,7 @@ from catoptics.core.scalars import Real, Scalar
 from catoptics.dp import iterates
 from catoptics.dp.average import evaluate_average, solve_average
 from catoptics.dp.choices import Logit, Minimax
-from catoptics.dp.continuous import Euc, Gauss, discretise, fitted_value_iteration
+from catoptics.dp.continuous import Euc, Gauss, Stoch, between, discretise, fitted_value_iteration
 from catoptics.dp.horizon import MixedPlan, Plan, solve_horizon
 from catoptics.dp.long_run import Gains, LongRun
 from catoptics.dp.methods import (
@@ -106,13 +106,13 @@ else:
 __all__ = [  # noqa: RUF022
     # Objects and categories
     "Ob", "Finite", "Space", "I", "R", "Real", "Scalar", "Arrow", "wire",
-    "Set", "Mark", "Conv", "Euc", "Gauss", "Distribution",
+    "Set", "Mark", "Conv", "Euc", "Gauss", "Stoch", "Distribution",
     # Optics
     "Optic", "optic", "K", "acts_like", "draw",
     # Models
     "Model", "Stage", "stage", "mdp", "Outcome", "from_transitions", "from_pairs", "from_arrays",
     "from_gymnasium", "read_chain", "read_csv", "read_pomdp", "write_csv", "product", "discretise",
-    "policy", "epsilon_greedy", "until", "option", "from_options",
+    "between", "policy", "epsilon_greedy", "until", "option", "from_options",
     # Continuous time
     "flow", "rates", "Flow", "Generator", "RateFlow", "Rates",
     # Solving
@@ -123,7 +123,7 @@ __all__ = [  # noqa: RUF022
     "value_iteration", "policy_iteration", "modified_policy_iteration", "q_value_iteration",
     "fitted_value_iteration",
     "ChoiceRule", "Best", "Logit", "Minimax", "MixedSolution", "MixedPlan",
-    "risk", "Risk", "Groups",
+    "shocks", "risk", "Risk", "Groups",
     "differentiate", "Slopes",
     # Running a policy
     "simulate", "distribution_after", "occupancy", "stationary", "simulator", "hitting", "classes",

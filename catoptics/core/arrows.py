@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from catoptics.categories.gauss import GaussCat, Normal
     from catoptics.categories.mark import Distribution, MarkCat
     from catoptics.categories.sets import SetCat
+    from catoptics.categories.stoch import Measure, StochCat
     from catoptics.core.categories import Category
 
 A = TypeVar("A")
@@ -130,6 +131,8 @@ class Arrow(Generic[C, A, B]):
     def __call__(self: Arrow[EucCat, A, B], element: A, /) -> B: ...
     @overload
     def __call__(self: Arrow[GaussCat, A, B], element: A, /) -> Normal[B]: ...
+    @overload
+    def __call__(self: Arrow[StochCat, A, B], element: A, /) -> Measure[B]: ...
     @overload
     def __call__(self, element: A, /) -> object: ...
     def __call__(self, element: A, /) -> object:

@@ -1,4 +1,4 @@
-"""Stages and policies in Euc and in Gauss.
+"""Stages and policies in Euc, Gauss and Stoch.
 
 >>> from fractions import Fraction
 >>> from catoptics import K, R, policy, stage
@@ -8,17 +8,19 @@
 Fraction(19, 2)
 """
 
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias, TypeVar, cast
 
 import numpy as np
 
 from catoptics.categories.affine import check_discount
 from catoptics.categories.euc import Euc, EucCat
 from catoptics.categories.euc.arrays import read
+from catoptics.categories.euc.category import functions_on
 from catoptics.categories.euc.maps import Gaussian
 from catoptics.categories.euc.values import as_arrow
-from catoptics.categories.gauss import Gauss, GaussCat, Noisy, NoisyCat
-from catoptics.core.arrows import Arrow, Sense
+from catoptics.categories.gauss import Gauss, GaussCat
+from catoptics.categories.stoch import Stoch, StochCat
+from catoptics.core.arrows import Arrow, Sense, SomeArrow
 from catoptics.core.errors import WiringError
 from catoptics.core.objects import Ob, R
 from catoptics.core.scalars import Numbers, Real
@@ -27,7 +29,7 @@ from catoptics.models.pairs import Acting, states_and_actions
 from catoptics.models.policies import section
 from catoptics.models.stages import backward_pass
 from catoptics.optics.construction import Optic
-from catoptics.optics.continuous import Expected, Smooth
+from catoptics.optics.continuous import Expected, Smooth, Stochastic
 
 A = TypeVar("A")
 O = TypeVar("O")
@@ -38,6 +40,9 @@ EucModel: TypeAlias = Optic[Smooth, tuple[X, A], Real, X, Real]
 
 GaussModel: TypeAlias = Optic[Expected, tuple[X, A], Real, X, Real]
 """An affine decision process with normal noise, whose values are expectations."""
+
+StochModel: TypeAlias = Optic[Stochastic, tuple[X, A], Real, X, Real]
+"""A decision process on spaces and finite sets, with any noise."""
 
 
 class Discounting(Gaussian):
@@ -54,26 +59,28 @@ def _in_euc(
 ) -> Arrow[EucCat, tuple[X, Real], Real]:
     if not all(is_constant(given) or is_function(given) for given in (payoff, discount)):
         raise WiringError(f"on {residual}, a payoff or a discount is a number or a function")
+    functions = functions_on(residual)
     if payoff is None and type(discount) is int and discount == 1:
-        return Euc.wire(residual @ R, R, lambda pair: pair[1])
+        return functions.wire(residual @ R, R, lambda pair: pair[1])
     what = "the cost" if sense is Sense.COST else "the reward"
     paid = as_arrow(residual, R, 0 if payoff is None else payoff, what)
     if not is_function(discount):
         check_discount(constant(discount, "the discount"))
         weights = Discounting(read([1, discount], (1, 2), "the discount"), np.zeros(1, object))
-        total = paid @ Euc.id(R) >> Euc.generator(R @ R, R, weights, "+", sense)
+        total = paid @ functions.id(R) >> functions.generator(R @ R, R, weights, "+", sense)
         return total.named("u + βr")
-    both = Euc.copy(residual) >> paid @ as_arrow(residual, R, discount, "the discount")
+    both = functions.copy(residual) >> paid @ as_arrow(residual, R, discount, "the discount")
     rule = Euc.arrow((R @ R) @ R, R, lambda ubr: ubr[0][0] + ubr[0][1] * ubr[1])
-    total = both @ Euc.id(R) >> Euc.generator(rule.dom, R, rule.content, "+", sense)
+    total = both @ functions.id(R) >> functions.generator(rule.dom, R, rule.content, "+", sense)
     return total.named("u + βr")
 
 
 @backward_pass.register(GaussCat)
+@backward_pass.register(StochCat)
 def _(
     category: object, residual: Ob[X], payoff: object, discount: object, sense: Sense | None
-) -> Arrow[NoisyCat, tuple[X, Real], Real]:
-    return Noisy.embed(_in_euc(Euc, residual, payoff, discount, sense))
+) -> Arrow[StochCat, tuple[X, Real], Real]:
+    return Stoch.embed(_in_euc(Euc, residual, payoff, discount, sense))
 
 
 def _rule(step: Acting[O, X, A, X], choose: object, name: str) -> Arrow[EucCat, X, A]:
@@ -97,3 +104,12 @@ def _(
     if isinstance(choose, Arrow) and choose.category == Gauss:
         return Gauss.graph(choose)
     return Gauss.graph(Gauss.embed(_rule(step, choose, name)))
+
+
+@section.register(StochCat)
+def _(
+    category: StochCat, step: StochModel[X, A], choose: object, name: str
+) -> Arrow[StochCat, X, tuple[X, A]]:
+    is_drawn = isinstance(choose, Arrow) and not isinstance(choose.category, EucCat)
+    rule: SomeArrow = cast(SomeArrow, choose) if is_drawn else _rule(step, choose, name)
+    return Stoch.graph(Stoch.embed(rule))

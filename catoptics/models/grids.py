@@ -12,13 +12,20 @@ the box is then a distribution over the corners of its simplex, whose mean is th
 """
 
 from collections.abc import Sequence, Sized
+from itertools import compress
 from math import prod
 from typing import TypeAlias, TypeGuard, TypeVar
 
 import numpy as np
 
 from catoptics.categories.euc.arrays import read
-from catoptics.categories.euc.coordinates import dimension, elements, flattened
+from catoptics.categories.euc.coordinates import (
+    elements,
+    finite_axes,
+    finite_rows,
+    flattened,
+    positions_of,
+)
 from catoptics.core.alignment import is_labelled
 from catoptics.core.display import grouped
 from catoptics.core.errors import ModelError, NoValueError
@@ -38,21 +45,29 @@ _PROBES = 256
 
 
 class Grid(Listed[X]):
-    """Every combination of the values of the axes, with the last varying fastest."""
+    """Every combination of the values of the axes, with the last varying fastest.
+
+    Only the continuous coordinates are given axes. That of a finite factor is all its elements.
+    """
 
     size: int
 
-    def __init__(self, space: Ob[X], axes: Axes, what: str = "the grid") -> None:
+    def __init__(self, space: Ob[X], axes: Axes | None, what: str = "the grid") -> None:
         super().__init__(f"{grouped(space)} grid")
-        if not _is_list(axes):
+        self.space, self.is_finite = space, finite_rows(space)
+        needed, given = int((~self.is_finite).sum()), list[object]()
+        if _is_list(axes):
+            given = list(axes) if _is_list(next(iter(axes))) else [axes]
+        elif needed:
             raise ModelError(f"{what} needs a list of values for each coordinate of {space}")
-        given: Sequence[object] = list(axes) if _is_list(next(iter(axes))) else [axes]
-        if len(given) != dimension(space):
+        if len(given) != needed:
+            kind = "continuous " * bool(self.is_finite.any())
             raise ModelError(
-                f"{space} has {dimension(space)} coordinates, and {what} has {len(given)} axes"
+                f"{space} has {needed} {kind}coordinates, and {what} has {len(given)} axes"
             )
-        self.space = space
-        self.axes = [_axis(axis, f"axis {k} of {what}") for k, axis in enumerate(given)]
+        lines = (_axis(axis, f"axis {k} of {what}") for k, axis in enumerate(given))
+        sets = (np.sort(floats(codes)) for codes in finite_axes(space))
+        self.axes = [next(sets if is_finite else lines) for is_finite in self.is_finite]
         self.lengths = tuple(map(len, self.axes))
         self.size = prod(self.lengths)
 
@@ -80,21 +95,30 @@ class Grid(Listed[X]):
     def covers(self, points: Numbers) -> Mask:
         """Which columns lie in the box, up to rounding."""
         is_inside = np.ones(points.shape[1], bool)
+        positions_of(self.space, points[self.is_finite])  # It refuses what is no label.
         for axis, row in zip(self.axes, points, strict=True):
             is_inside &= (row >= axis[0] - _slack(axis)) & (row <= axis[-1] + _slack(axis))
         return is_inside
 
+    def cells(self, points: Numbers) -> tuple[Positions, Positions, Numbers]:
+        """The first corner of the cell nearest to each column; and for each continuous axis, the
+        stride to the next corner and a row of how far across the cell each column lies."""
+        first, strides, shares = np.zeros(points.shape[1], np.int64), [], []
+        for k, (axis, row) in enumerate(zip(self.axes, points, strict=True)):
+            stride = prod(self.lengths[k + 1 :])
+            if self.is_finite[k]:
+                first += stride * ((axis[1:] + axis[:-1]) / 2).searchsorted(row)
+            elif len(axis) > 1:
+                cell = axis[1:-1].searchsorted(row, "right")
+                first += stride * cell
+                strides.append(stride)
+                shares.append((row - axis[cell]) / np.diff(axis)[cell])
+        return first, np.array(strides, np.int64), np.reshape(shares, (len(strides), len(first)))
+
     def barycentric(self, points: Numbers) -> tuple[Positions, Numbers]:
         """A row of corners and one of weights for each column, or for the box's nearest point."""
-        strides = np.array([prod(self.lengths[k + 1 :]) for k in range(len(self.axes))])
-        first, shares = np.zeros(points.shape[1], np.int64), np.zeros(points.shape[::-1])
-        for k, (axis, row) in enumerate(zip(self.axes, points, strict=True)):
-            if len(axis) == 1:
-                strides[k] = 0
-                continue
-            cell = (axis.searchsorted(row, "right") - 1).clip(0, len(axis) - 2)
-            shares[:, k] = ((row - axis[cell]) / (axis[cell + 1] - axis[cell])).clip(0, 1)
-            first += cell * strides[k]
+        first, strides, shares = self.cells(points)
+        shares = shares.T.clip(0, 1)
         order = np.argsort(-shares, axis=1)
         shares, weights = np.sort(shares, axis=1)[:, ::-1], np.ones((len(first), len(strides) + 1))
         weights[:, 1:] = shares
@@ -113,15 +137,19 @@ class Grid(Listed[X]):
 
     def probes(self) -> Numbers:
         """Its points, and points within each of its cells, as columns."""
-        lows = Grid(self.space, [axis[: max(len(axis) - 1, 1)] for axis in self.axes])
-        highs = Grid(self.space, [axis[min(len(axis) - 1, 1) :] for axis in self.axes])
-        cells = np.arange(lows.size)
-        within = between(lows.points(cells), highs.points(cells), is_box=True)
-        return np.hstack([self.points(np.arange(self.size)), within])
+        points = self.points(np.arange(self.size))
+        first, strides, _ = self.cells(points)
+        lows, highs = (self.points(np.unique(first) + step) for step in (0, strides.sum()))
+        return np.hstack([points, within(lows, highs, is_box=True)])
+
+    @property
+    def lines(self) -> list[Numbers]:
+        """The continuous axes."""
+        return list(compress(self.axes, ~self.is_finite))
 
     @property
     def box(self) -> str:
-        return " × ".join(f"[{axis[0]:.6g}, {axis[-1]:.6g}]" for axis in self.axes)
+        return " × ".join(f"[{axis[0]:.6g}, {axis[-1]:.6g}]" for axis in self.lines)
 
     def __eq__(self, other: object) -> bool:
         return self is other or (
@@ -134,7 +162,7 @@ class Grid(Listed[X]):
         return hash((self.space, self.lengths))
 
 
-def between(lows: Numbers, highs: Numbers, is_box: bool) -> Numbers:
+def within(lows: Numbers, highs: Numbers, is_box: bool) -> Numbers:
     """The middle of each segment or box, and other points in it, since errors can cancel there."""
     size, count = lows.shape
     each = np.resize(np.arange(count), max(count, _PROBES) if count else 0)

@@ -1,9 +1,9 @@
-"""The optics of Euc, of Gauss, and of Gauss acting on payoffs by expectation.
+"""The optics of Euc, Gauss and Stoch, and of Gauss acting on payoffs by expectation.
 
 >>> from catoptics import K, R, optic
 >>> drift = Gauss.graph(Gauss.arrow(R, R, lambda x: x + 1, var=2))
 >>> pay = Euc.arrow(R @ R, R, lambda xr: xr[0] ** 2 + xr[1])
->>> K(optic(drift, Noisy.embed(pay)))(lambda y: y**2)(3)
+>>> K(optic(drift, Stoch.embed(pay)))(lambda y: y**2)(3)
 Fraction(27, 1)
 """
 
@@ -11,12 +11,14 @@ from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
 
 from catoptics.categories.euc import Euc, EucCat, Quadratic, equality
+from catoptics.categories.euc.category import retagged
 from catoptics.categories.euc.maps import Form
 from catoptics.categories.euc.reading import arithmetic
 from catoptics.categories.euc.values import as_arrow
 from catoptics.categories.exact import float_equality, in_time
-from catoptics.categories.gauss import Gauss, GaussCat, Noisy, NoisyCat
-from catoptics.categories.gauss.noisy import GaussOnNoisy, retagged
+from catoptics.categories.gauss import Gauss, GaussCat
+from catoptics.categories.stoch import Stoch, StochCat
+from catoptics.categories.stoch.category import GaussOnStoch
 from catoptics.core import terms
 from catoptics.core.actegories import SelfAction
 from catoptics.core.arrows import Arrow, SomeArrow
@@ -45,11 +47,14 @@ Yb = TypeVar("Yb")
 Smooth: TypeAlias = Optics[EucCat, EucCat, EucCat]
 """The static tag of a deterministic model on Euclidean spaces."""
 
-Expected: TypeAlias = Optics[GaussCat, GaussCat, NoisyCat]
+Expected: TypeAlias = Optics[GaussCat, GaussCat, StochCat]
 """The static tag of a Gauss stage, whose values are expectations."""
 
 Random: TypeAlias = Optics[GaussCat, GaussCat, GaussCat]
 """The static tag of the paper's Optic(Gauss), whose values are normal distributions."""
+
+Stochastic: TypeAlias = Optics[StochCat, StochCat, StochCat]
+"""The static tag of a model in Stoch."""
 
 
 class EuclideanOptics(Optics[C, C, D]):
@@ -64,7 +69,7 @@ class EuclideanOptics(Optics[C, C, D]):
         if isinstance(backward, Arrow) and all(map(_is_wiring, terms.generators(backward))):
             # A policy's backward pass only hands the payoff on, and is the same in each category.
             category: Any = self.backward.category
-            backward = retagged(backward, category) if backward.category == Noisy else backward
+            backward = retagged(backward, category) if backward.category == Stoch else backward
         built = super().optic(forward, backward, name)
         arithmetic(forward, backward)
         return built
@@ -78,9 +83,9 @@ class EuclideanOptics(Optics[C, C, D]):
             return Quadratic(some.dom.forward, whole(future.content))
         for step in reversed(terms.steps(some)):
             triple = representative(step)
-            ahead = Noisy.id(triple.residual) @ Noisy.embed(future)
-            future = Noisy.mean(
-                Noisy.embed(triple.forward) >> ahead >> Noisy.embed(triple.backward)
+            ahead = Stoch.id(triple.residual) @ Stoch.embed(future)
+            future = Stoch.mean(
+                Stoch.embed(triple.forward) >> ahead >> Stoch.embed(triple.backward)
             )
         return future
 
@@ -89,11 +94,11 @@ def _is_wiring(generator: SomeArrow) -> bool:
     return isinstance(generator.content, Wiring)
 
 
-class ExpectedOptics(EuclideanOptics[GaussCat, NoisyCat]):
+class ExpectedOptics(EuclideanOptics[GaussCat, StochCat]):
     """As in Mark acting on Conv, a payoff counts only by its expectation given both ends."""
 
     def __init__(self) -> None:
-        super().__init__(SelfAction(Gauss), GaussOnNoisy())
+        super().__init__(SelfAction(Gauss), GaussOnStoch())
 
     @in_time
     def equal(self, f: Arrow[Expected, A, B], g: Arrow[Expected, A, B]) -> bool:
@@ -117,7 +122,7 @@ def _same_given_both_ends(
 ) -> bool:
     """For any polynomial payoff: slide to the normal form, and average its backward pass."""
     one, two = (representative(certificate(optic).after) for optic in (f, g))
-    return same(one.forward, two.forward) and same(*map(Noisy.mean, (one.backward, two.backward)))
+    return same(one.forward, two.forward) and same(*map(Stoch.mean, (one.backward, two.backward)))
 
 
 @same_action.register(GaussCat)
@@ -126,8 +131,8 @@ def _(category: GaussCat, f: SomeArrow, g: SomeArrow, tol: float | None) -> bool
     return bool(by_combs(f, g, tol))
 
 
-@same_action.register(NoisyCat)
-def _(category: NoisyCat, f: SomeArrow, g: SomeArrow, tol: float | None) -> bool:
+@same_action.register(StochCat)
+def _(category: StochCat, f: SomeArrow, g: SomeArrow, tol: float | None) -> bool:
     """Quadratic values reveal the kernel, unless the discount is zero."""
     if not (one := linear_quadratic(f)) or not (two := linear_quadratic(g)):
         if agree(f, g, tol):
@@ -147,4 +152,5 @@ def _(category: NoisyCat, f: SomeArrow, g: SomeArrow, tol: float | None) -> bool
 
 EucOptics = register(EuclideanOptics(SelfAction(Euc), SelfAction(Euc), combs_decide=True))
 GaussOptics = register(EuclideanOptics(SelfAction(Gauss), SelfAction(Gauss), combs_decide=True))
-GaussNoisyOptics = register(ExpectedOptics())
+StochOptics = register(EuclideanOptics(SelfAction(Stoch), SelfAction(Stoch)))
+GaussStochOptics = register(ExpectedOptics())

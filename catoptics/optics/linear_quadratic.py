@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from catoptics.categories.euc.arrays import has_entries, symmetrised
-from catoptics.categories.euc.coordinates import dimension
+from catoptics.categories.euc.coordinates import dimension, is_euclidean
 from catoptics.categories.euc.maps import Coefficients, Form, Gaussian
 from catoptics.categories.euc.reading import Arithmetic, arithmetic, form, law
 from catoptics.core import terms
@@ -96,6 +96,8 @@ def linear_quadratic(optic: Arrow[C, A, B], in_floats: bool = False) -> LinearQu
     """The matrices of an optic, or `None` unless it is linear-quadratic."""
     whole: SomeArrow = optic  # Its two ends are pairs, which the type does not say.
     if whole.dom.backward != R or whole.cod.backward != R:
+        return None
+    if not (is_euclidean(whole.dom.forward) and is_euclidean(whole.cod.forward)):
         return None
     return optic.view(_in_floats if in_floats or arithmetic_of(optic).is_float else _exactly)
 

@@ -14,12 +14,13 @@ from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
 from catoptics.categories.affine import check_discount
+from catoptics.categories.euc.category import retagged
 from catoptics.categories.euc.coordinates import dimension
 from catoptics.categories.euc.formulas import slope, unknowns
 from catoptics.categories.euc.reading import arithmetic, is_noisy
 from catoptics.categories.euc.values import Quadratic, as_arrow
-from catoptics.categories.gauss import Gauss, Noisy
-from catoptics.categories.gauss.noisy import retagged
+from catoptics.categories.gauss import Gauss
+from catoptics.categories.stoch import Stoch
 from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import (
     ClaimError,
@@ -167,8 +168,8 @@ class ContinuousQuestion:
     def _definedness(self) -> Iterator[Verdict]:
         """That each function in the Bellman equation is defined where it is called."""
         triple, state = representative(self._loop), self._state
-        ahead = Noisy.id(triple.residual) @ Noisy.embed(self._claimed)
-        whole = Noisy.embed(triple.forward) >> ahead >> retagged(triple.backward, Noisy)
+        ahead = Stoch.id(triple.residual) @ Stoch.embed(self._claimed)
+        whole = Stoch.embed(triple.forward) >> ahead >> retagged(triple.backward, Stoch)
         yield self._domain.judge([*definedness(self._claimed, state), *definedness(whole, state)])
         if is_noisy(whole):
             for statement, failure in definedness(whole, state, noisy=True):

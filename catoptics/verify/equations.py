@@ -22,17 +22,18 @@ from catoptics.categories.euc import Euc
 from catoptics.categories.euc.maps import Coefficients
 from catoptics.categories.euc.reading import is_noisy
 from catoptics.categories.exact import is_real
-from catoptics.categories.gauss import Gauss, Noisy
+from catoptics.categories.gauss import Gauss
 from catoptics.categories.linear import MatrixCategory
 from catoptics.categories.mark import Mark
 from catoptics.categories.sets import Set, SetCat, formulas
+from catoptics.categories.stoch import Stoch
 from catoptics.core.arrows import Arrow, SomeArrow, difference
 from catoptics.core.errors import UndecidedError, WiringError
 from catoptics.core.objects import Ob
 from catoptics.numerics.sparse import Sparse
 from catoptics.optics.blocks import blocks, transfer
 from catoptics.optics.construction import Optics, SomeOptics, comb, optics_between, optics_of
-from catoptics.optics.continuous import GaussNoisyOptics
+from catoptics.optics.continuous import GaussStochOptics
 from catoptics.optics.costates import costate, function_of
 from catoptics.optics.linear_quadratic import matrix_normal_form
 from catoptics.optics.stages import pays_reals
@@ -88,7 +89,7 @@ def _round_trips(start: SomeArrow) -> list[tuple[SomeArrow, SomeArrow]]:
 
 def _optics_for(function: SomeArrow) -> SomeOptics:
     category = function.category
-    forward = {Conv: Mark if function.dom.size else Conv, Noisy: Gauss}.get(category, category)
+    forward = {Conv: Mark if function.dom.size else Conv, Stoch: Gauss}.get(category, category)
     return optics_between(forward, category)
 
 
@@ -107,7 +108,7 @@ def equations(f: SomeArrow, g: SomeArrow) -> Iterator[Obligation]:
         yield from _of_matrices(category.matrix(f), category.matrix(g), "rows", f.dom)
     elif category == Gauss:
         yield from _of_coefficients(Gauss.law(f), Gauss.law(g), "matrices", "means", "covariances")
-    elif category == Euc or (category == Noisy and not is_noisy(f) and not is_noisy(g)):
+    elif category == Euc or (category == Stoch and not is_noisy(f) and not is_noisy(g)):
         require_formulas(f, g)
         point = fresh("x", f.dom, f.symbols | g.symbols)
         yield from (claim for h in (f, g) for claim in definedness(h, point))
@@ -126,7 +127,7 @@ def _of_optics(optics: SomeOptics, f: SomeArrow, g: SomeArrow) -> Iterator[Oblig
         ):
             yield from _of_matrices(ours, theirs, what, f.dom.forward)
     elif (
-        optics == GaussNoisyOptics
+        optics == GaussStochOptics
         and (one := matrix_normal_form(f))
         and (two := matrix_normal_form(g))
     ):

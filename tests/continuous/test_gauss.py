@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import catoptics as co
 from catoptics import Euc, Gauss, I, K, R
-from catoptics.dp.continuous import Noisy
+from catoptics.dp.continuous import Stoch
 from catoptics.optics.construction import comb, representative
 from catoptics.optics.equivalence import certificate, normal_form, slide
 
@@ -115,7 +115,7 @@ def test_k_on_matrices_agrees_with_sigma_points(random):
     points = matrix @ start + offset + 2**0.5 * np.vstack([root.T, -root.T])
     expected = start.prod() + 0.5 * np.mean([y @ square @ y + slope @ y for y in points])
     assert K(step)(value)(start) == pytest.approx(expected)
-    assert Noisy.mean(K(step)(Noisy.embed(value)))(start) == pytest.approx(expected)
+    assert Stoch.mean(K(step)(Stoch.embed(value)))(start) == pytest.approx(expected)
 
 
 def test_stages_are_equal_when_they_pay_alike_given_both_ends():
@@ -141,7 +141,7 @@ def test_a_payoff_off_the_support_does_not_count():
 def test_a_stage_is_only_shorthand():
     move = Gauss.affine(R, R, 2, std=s)
     for power in 2, 3:
-        pay = Noisy.embed(Euc.arrow(R @ R, R, lambda w, n=power: w[0] ** n + w[1] / 2))
+        pay = Stoch.embed(Euc.arrow(R @ R, R, lambda w, n=power: w[0] ** n + w[1] / 2))
         assert co.stage(move, lambda y, n=power: y**n, HALF) == co.optic(Gauss.graph(move), pay)
         assert co.acts_like(
             co.stage(move, lambda y, n=power: y**n, HALF), co.optic(Gauss.graph(move), pay)
@@ -165,7 +165,8 @@ def test_a_stage_is_only_shorthand():
         (lambda: Gauss.normal(Plane, var=1)(()).var, co.WiringError, "use cov"),
         (lambda: Gauss.arrow(R, R, lambda y: y**2), co.WiringError, "not affine"),
         (lambda: Gauss.normal(R, var=0.5) == Gauss.normal(R), co.ModelError, "isclose"),
-        (lambda: K(co.stage(Gauss.normal(R, var=1)))(sp.log), co.ModelError, "no closed form"),
+        (lambda: K(co.stage(Gauss.normal(R, var=1)))(sp.log)(()), co.ModelError, "no real value"),
+        (lambda: K(co.stage(Gauss.normal(R, var=s)))(sp.atan), co.ModelError, "no closed form"),
         (lambda: co.policy(co.stage(Gauss.affine(R @ R, R, 1, 1)), abs), co.WiringError, "affine"),
     ],
 )

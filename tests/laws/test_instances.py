@@ -5,7 +5,7 @@ from hypothesis import settings
 
 from catoptics import Conv, Euc, Gauss, Mark, ModelError, Set, WiringError, acts_like, laws, optic
 from catoptics.categories.conv import MarkOnConv
-from catoptics.categories.gauss.noisy import GaussOnNoisy, Noisy
+from catoptics.categories.stoch.category import GaussOnStoch, Stoch
 from catoptics.core.categories import Functor
 from catoptics.laws.categories import copying_is_natural
 from catoptics.laws.checking import whole
@@ -45,10 +45,10 @@ def test_mark_acts_on_conv():
 
 def test_gauss_acts_on_noisy_payoffs():
     noisy = laws.Examples(
-        Noisy, lambda *ends: laws.gaussians(*ends).map(Noisy.embed), laws.spaces()
+        Stoch, lambda *ends: laws.gaussians(*ends).map(Stoch.embed), laws.spaces()
     )
-    assert len(laws.check_action(GaussOnNoisy(), GAUSS, noisy, tries=TRIES)) == 5
-    assert "Optic(Gauss, Noisy): k_is_a_functor" in laws.check_optics(GAUSS, noisy, tries=TRIES)
+    assert len(laws.check_action(GaussOnStoch(), GAUSS, noisy, tries=TRIES)) == 5
+    assert "Optic(Gauss, Stoch): k_is_a_functor" in laws.check_optics(GAUSS, noisy, tries=TRIES)
 
 
 def test_affine_maps_embed_in_gauss():

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import catoptics as co
 from catoptics import Euc, Gauss, K, R
-from catoptics.categories.gauss import Noisy
+from catoptics.categories.stoch import Stoch
 from catoptics.examples.gauss_savings import gauss_savings, random_savings
 from catoptics.examples.pendulum import linear_pendulum
 from catoptics.examples.savings import Balances, capped_savings, linear_savings, savings
@@ -280,7 +280,7 @@ def test_what_is_defined_at_the_mean_may_not_be_under_noise():
 def test_a_backward_pass_that_is_affine_only_on_average_is_not_taken_for_affine():
     """With noise m and next state m, K sends `s -> s` to 1: it is not monotone."""
     forward = Gauss.affine(R, R, 0, var=1) >> Gauss.copy(R)
-    weighted = co.optic(forward, Noisy.embed(Euc.arrow(R @ R, R, lambda w: w[0] * w[1])))
+    weighted = co.optic(forward, Stoch.embed(Euc.arrow(R @ R, R, lambda w: w[0] * w[1])))
     assert co.is_fixpoint(weighted, 0)
     assert "discounted future" in co.is_value(weighted, 0, bound=1).reason
 

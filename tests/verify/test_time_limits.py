@@ -12,7 +12,7 @@ import sympy as sp
 import catoptics as co
 from catoptics import Euc, R
 from catoptics.categories import exact
-from catoptics.categories.gauss import Noisy
+from catoptics.categories.stoch import Stoch
 from catoptics.examples.robot import robot
 from catoptics.prover import ratios
 from catoptics.prover.budget import within
@@ -48,7 +48,7 @@ def test_the_limit_holds_in_the_users_own_function_and_in_any_thread():
 
 
 @pytest.mark.parametrize(
-    "build", [logistic, lambda n: Noisy.embed(logistic(n)), lambda n: co.stage(logistic(n))]
+    "build", [logistic, lambda n: Stoch.embed(logistic(n)), lambda n: co.stage(logistic(n))]
 )
 def test_equality_keeps_its_limit(build, monkeypatch):
     monkeypatch.setattr(exact, "_SECONDS", 0.2)

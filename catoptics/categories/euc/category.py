@@ -14,7 +14,16 @@ from catoptics.categories.euc.arrays import (
     require_covariance,
     symmetrised,
 )
-from catoptics.categories.euc.coordinates import dimension, flattened, nested
+from catoptics.categories.euc.cases import by_cases
+from catoptics.categories.euc.coordinates import (
+    dimension,
+    finite_part,
+    finite_rows,
+    flattened,
+    is_euclidean,
+    nested,
+    require_element,
+)
 from catoptics.categories.euc.formulas import Numeric, column
 from catoptics.categories.euc.maps import Form, Gaussian, Map
 from catoptics.categories.euc.numeric import OnFloats
@@ -22,6 +31,7 @@ from catoptics.categories.euc.reading import arithmetic, formula, is_noisy, law,
 from catoptics.categories.euc.tracing import traced
 from catoptics.categories.sets import name_of
 from catoptics.categories.unknowns import Unknown, expression, known
+from catoptics.core import terms
 from catoptics.core.arrows import Arrow
 from catoptics.core.categories import Cartesian, Markov
 from catoptics.core.errors import ModelError, WiringError
@@ -37,6 +47,7 @@ from catoptics.core.scalars import (
     is_float,
     is_symbolic,
     number,
+    numbers,
     symbols,
 )
 from catoptics.core.tables import is_function
@@ -44,17 +55,31 @@ from catoptics.core.tables import is_function
 A = TypeVar("A")
 B = TypeVar("B")
 C = TypeVar("C")
+D = TypeVar("D")
 
 
 class Euclidean(Markov[C]):
     """A category whose objects are products of spaces, and whose generators hold a `Map`."""
 
+    has_finite_sets = False
+
     def check(self, ob: Ob[A]) -> None:
         if not isinstance(ob, Ob):
             raise WiringError(f"{self} needs an object, such as Space(name, dimension), not {ob!r}")
         for factor in ob.factors():
-            if not isinstance(factor, Space) and factor != I:
-                raise WiringError(f"{self} holds Euclidean spaces, and {factor} is not one")
+            if isinstance(factor, Space) or factor == I or (self.has_finite_sets and factor.size):
+                continue
+            kinds = "spaces and finite sets" if self.has_finite_sets else "Euclidean spaces"
+            hint = ". Stoch holds finite sets beside them" * bool(factor.size)
+            raise WiringError(f"{self} holds {kinds}, and {factor} is not one{hint}")
+
+    def pins(self, ob: Ob[A]) -> list[Arrow[C, object, A]]:
+        """For each element of its finite factors, the arrow that fixes those and keeps the rest."""
+        is_fixed = finite_rows(ob)
+        free = np.eye(len(is_fixed), dtype=object)[:, ~is_fixed]
+        offsets = np.eye(len(is_fixed), dtype=object)[:, is_fixed] @ finite_part(ob)
+        rest = Space[object]("rest", free.shape[1])
+        return [self.of(rest, ob, Gaussian(free, numbers(x)), "fix") for x in offsets.T]
 
     def of(self, dom: Ob[A], cod: Ob[B], content: Map, name: str) -> Arrow[C, A, B]:
         """A generator, in one arithmetic."""
@@ -200,6 +225,44 @@ class EucCat(Euclidean["EucCat"], Cartesian["EucCat"]):
         self, f: Arrow["EucCat", A, B], g: Arrow["EucCat", A, B], rtol: float, atol: float
     ) -> bool:
         return equality.close(f, g, rtol, atol)
+
+
+class MeasCat(EucCat):
+    """The functions among Stoch's arrows: Euc, with finite sets beside its spaces."""
+
+    has_finite_sets = True
+
+    def arrow(
+        self, dom: Ob[A], cod: Ob[B], function: Callable[[A], B], name: str | None = None
+    ) -> Arrow[EucCat, A, B]:
+        whole = super().arrow(dom, cod, function, name)
+        if arithmetic(whole).is_opaque and (cases := by_cases(dom, cod, function, str(whole))):
+            return self.of(dom, cod, cases, str(whole))
+        return whole
+
+    def apply(self, arrow: Arrow[EucCat, A, B], element: A) -> object:
+        require_element(arrow.dom, element)
+        return super().apply(arrow, element)
+
+    def equal(self, f: Arrow[EucCat, A, B], g: Arrow[EucCat, A, B]) -> bool:
+        return all(equality.equal(pin >> f, pin >> g) for pin in self.pins(f.dom))
+
+    def close(
+        self, f: Arrow[EucCat, A, B], g: Arrow[EucCat, A, B], rtol: float, atol: float
+    ) -> bool:
+        return all(equality.close(pin >> f, pin >> g, rtol, atol) for pin in self.pins(f.dom))
+
+
+def functions_on(*obs: SomeOb) -> EucCat:
+    """The least category that has the functions between these objects."""
+    return Euc if all(map(is_euclidean, obs)) else MeasCat()
+
+
+def retagged(arrow: Arrow[C, A, B], category: Euclidean[D]) -> Arrow[D, A, B]:
+    """The same generators, in another category that holds them."""
+    return terms.rebuilt(
+        arrow, lambda f: category.generator(f.dom, f.cod, f.content, str(f), f.sense)
+    )
 
 
 def _vector(given: Entries | None, size: int, like: Numbers, what: str) -> Numbers:

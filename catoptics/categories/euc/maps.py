@@ -34,6 +34,8 @@ class Map(ABC):
 
     is_float = False
 
+    is_noisy = False
+
     is_opaque = False
     """Whether it can be run only on floats, and not read."""
 
@@ -105,7 +107,7 @@ class Gaussian(Coefficients):
         return Jet(self, {})
 
     @cached_property
-    def is_noisy(self) -> bool:
+    def is_noisy(self) -> bool:  # type: ignore[override]
         return has_entries(self.covariance)
 
     def marginal(self, rows: slice | Numbers) -> Gaussian:

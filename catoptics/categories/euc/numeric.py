@@ -62,8 +62,8 @@ class OnFloats(Generic[A, B]):
                 one, two = (elements(self.cod, results)[k] for results in (first, again))
                 raise NoiseError(
                     f"{self.name} gives {one!r} and then {two!r} at "
-                    f"{elements(self.dom, points)[k]!r}, so it is no function. For normal noise, "
-                    "leave the draw out and use Gauss.arrow(dom, cod, mean, std=...)"
+                    f"{elements(self.dom, points)[k]!r}, so it is no function. Leave the draw "
+                    "out, and use Gauss.arrow(dom, cod, mean, std=...) or Stoch.arrow(..., noise=)"
                 )
 
     def _run(self, points: Numbers) -> Numbers:

@@ -46,29 +46,41 @@ def maps_in(arrow: Arrow[C, A, B]) -> list[Map]:
 
 
 def is_noisy(arrow: Arrow[C, A, B]) -> bool:
-    return any(isinstance(part, Gaussian) and part.is_noisy for part in arrow.view(maps_in))
+    return any(part.is_noisy for part in arrow.view(maps_in))
+
+
+class Shock(NamedTuple):
+    """The unknowns that stand for one generator's noise, and that generator's inputs."""
+
+    variables: list[Symbol]
+    source: Map
+    inputs: list[Expr]
 
 
 def run(
     arrow: Arrow[C, A, B],
     points: Numbers,
-    noises: list[tuple[list[Symbol], Numbers]] | None = None,
+    shocks: list[Shock] | None = None,
     needs: list[Expr] | None = None,
 ) -> Numbers:
     """The value at each column of `points`.
 
-    On symbols, each noise becomes new unknowns, listed in `noises`, and the generators'
+    On symbols, each noise becomes new unknowns, listed in `shocks`, and the generators'
     `restrictions` are listed in `needs`.
     """
     for generator, span, _ in arrow.view(placed):
         content, inputs = generator.content, points[span]
-        outputs = content.at(inputs) if isinstance(content, Map) else inputs[sources(generator)]
+        if not isinstance(content, Map):
+            outputs = inputs[sources(generator)]
+        elif shocks is not None and content.is_noisy:
+            noise = unknowns(dimension(generator.cod))
+            shocks.append(Shock(noise, content, list(map(expression, inputs[:, 0]))))
+            outputs = column(noise) + (content.at(inputs) if isinstance(content, Gaussian) else 0)
+        else:
+            outputs = content.at(inputs)
         if needs is not None and isinstance(content, Formula):
             found = Formula(content.variables, content.restrictions).at(inputs)[:, 0]
             needs += (need for need in map(expression, found) if not need.is_real)
-        if noises is not None and isinstance(content, Gaussian) and content.is_noisy:
-            noises.append((unknowns(len(outputs)), content.covariance))
-            outputs = outputs + column(noises[-1][0])
         points = spliced(points, span, outputs)
     return points
 

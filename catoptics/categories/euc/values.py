@@ -6,8 +6,8 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from catoptics.categories.euc.arrays import Floats, read
-from catoptics.categories.euc.category import Euc, EucCat, Euclidean
-from catoptics.categories.euc.coordinates import dimension
+from catoptics.categories.euc.category import Euc, EucCat, Euclidean, functions_on
+from catoptics.categories.euc.coordinates import dimension, flattened, is_euclidean
 from catoptics.categories.euc.maps import Form
 from catoptics.categories.sets import name_of
 from catoptics.core.arrows import Arrow
@@ -57,16 +57,20 @@ class Quadratic(Generic[A]):
 
 def as_arrow(dom: Ob[A], cod: Ob[B], given: object, name: str) -> Arrow[EucCat, A, B]:
     """A Euc arrow, a function or a constant, as a Euc arrow."""
+    functions = functions_on(dom, cod)
     if isinstance(given, Quadratic):
         given = given.arrow
-    if isinstance(given, Arrow) and given.category == Euc:
+    if isinstance(given, Arrow) and isinstance(given.category, EucCat):
         if (given.dom, given.cod) != (dom, cod):
             raise WiringError(f"{name} must be an arrow {dom} -> {cod}, not {given.signature}")
         return given
     if isinstance(given, Arrow) and isinstance(given.category, Euclidean):
         raise WiringError(f"{name} must be a function or an arrow of Euc, not {given!r}")
     if is_function(given):
-        return Euc.arrow(dom, cod, given, name_of(given, name))
+        return functions.arrow(dom, cod, given, name_of(given, name))
     nothing = np.zeros((dimension(cod), dimension(dom)), object)
+    if not is_euclidean(cod):
+        given = flattened(cod, given)
     level = constant(given, name) if dimension(cod) == 1 and is_constant(given) else given
-    return Euc.affine(dom, cod, nothing, offset=read(level, (dimension(cod),), name), name=name)
+    offset = read(level, (dimension(cod),), name)
+    return functions.affine(dom, cod, nothing, offset=offset, name=name)

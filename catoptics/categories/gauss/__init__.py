@@ -11,6 +11,5 @@ False
 """
 
 from catoptics.categories.gauss.category import Gauss, GaussCat, Normal
-from catoptics.categories.gauss.noisy import Noisy, NoisyCat
 
-__all__ = ["Gauss", "GaussCat", "Noisy", "NoisyCat", "Normal"]
+__all__ = ["Gauss", "GaussCat", "Normal"]

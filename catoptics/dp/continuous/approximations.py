@@ -28,7 +28,7 @@ from catoptics.dp.solution import Solution
 from catoptics.dp.solving import Run
 from catoptics.models.continuous import EucModel
 from catoptics.models.discretisation import interpolate, on_grid
-from catoptics.models.grids import Axes, Axis, Grid, between
+from catoptics.models.grids import Axes, Axis, Grid, within
 from catoptics.models.pairs import Decisions
 from catoptics.models.sampling import Legal, Sampler
 from catoptics.semantics.fitted.families import Family, Parametrised
@@ -145,4 +145,4 @@ def _samples(
 def _probes(samples: Numbers) -> Numbers:
     """The samples, and points on the segment from each to the next in order."""
     ordered = np.unique(samples, axis=1)
-    return np.hstack([ordered, between(ordered[:, :-1], ordered[:, 1:], is_box=False)])
+    return np.hstack([ordered, within(ordered[:, :-1], ordered[:, 1:], is_box=False)])

@@ -1,0 +1,78 @@
+"""Reading a function once for each label of its finite inputs, and joining the formulas.
+
+That serves one that looks at a label, as `wage[x[1]]` and `if x[1] == "employed"` do.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+
+from catoptics.categories.euc.coordinates import finite_part, finite_rows, flattened, nested
+from catoptics.categories.euc.formulas import Formula, column, expression, unknowns
+from catoptics.categories.euc.tracing import traced
+from catoptics.core.objects import Ob, Space
+from catoptics.core.scalars import Mask, Numbers
+
+if TYPE_CHECKING:
+    from sympy import Expr
+
+A = TypeVar("A")
+B = TypeVar("B")
+
+_MOST_CASES = 200
+
+
+def by_cases(dom: Ob[A], cod: Ob[B], function: Callable[[A], B], name: str) -> Formula | None:
+    marks, cases = finite_rows(dom), finite_part(dom)
+    if not marks.any() or cases.shape[1] > _MOST_CASES:
+        return None
+    variables = np.array(unknowns(len(marks)), object)
+    rest, formulas = Space[object]("rest", int((~marks).sum())), []
+    for case in cases.T:
+        found = traced(rest, cod, partial(_in_case, function, dom, rest, marks, case), name)
+        if found.is_opaque:
+            return None
+        formulas.append(list(map(expression, found.at(column([*variables[~marks]]))[:, 0])))
+    select = partial(selected, [*variables[marks]], cases)
+    return Formula([*variables], [_joined(each, select) for each in zip(*formulas, strict=True)])
+
+
+def _in_case(
+    function: Callable[[A], B], dom: Ob[A], rest: Ob[object], marks: Mask, case: Numbers, x: object
+) -> B:
+    labels, numbers = iter(case), iter(flattened(rest, x))
+    return function(nested(dom, [next(labels if mark else numbers) for mark in marks]))
+
+
+def selected(inputs: Sequence[Expr], cases: Numbers, results: Sequence[Expr]) -> Expr:
+    """The result for the column of `cases` that the inputs equal, which must be one of them."""
+    import sympy
+
+    def test(case: Numbers) -> Expr:
+        equations = (sympy.Eq(x - expression(k), 0) for x, k in zip(inputs, case, strict=True))
+        return sympy.And(*equations)
+
+    *earlier, last = zip(results, cases.T, strict=True)
+    return sympy.Piecewise(*((x, test(case)) for x, case in earlier), (last[0], True))
+
+
+def _joined(cases: Sequence[Expr], select: Callable[[Sequence[Expr]], Expr]) -> Expr:
+    """One formula, which branches as far inside as it can, so that the cases share their shape."""
+    import sympy
+
+    if len(set(cases)) == 1 or not any(case.free_symbols for case in cases):
+        return select(cases)
+    first, weights = cases[0], [case.as_coefficients_dict() for case in cases]
+    terms = dict.fromkeys(term for each in weights for term in each)
+    if all(term.is_polynomial() or all(term in each for each in weights) for term in terms):
+        return sympy.Add(*(select([each[term] for each in weights]) * term for term in terms))
+    if not isinstance(first, sympy.Piecewise) and all(
+        case.func == first.func and len(case.args) == len(first.args) for case in cases
+    ):
+        parts = zip(*(case.args for case in cases), strict=True)
+        return first.func(*(_joined(each, select) for each in parts))
+    return select(cases)

@@ -1,0 +1,47 @@
+"""Nodes and weights that stand for a continuous law.
+
+At fineness 0 a rule is Gauss's, whose few nodes suit a smooth integrand. Each further level is the
+trapezoid rule in the normal score `Φ⁻¹(F(x))`, with half the step and a longer tail, so that the
+levels converge at a kink too, and disagree where the integral is infinite.
+
+>>> nodes, weights = normal_rule(0)
+>>> round(float(weights @ nodes[0] ** 4), 12)
+3.0
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from catoptics.core.scalars import Numbers
+
+NODES = 9
+"""Of a Gauss rule, which is then exact for polynomials of degree 17."""
+
+
+class Rule(NamedTuple):
+    nodes: Numbers
+    """A column for each."""
+    weights: Numbers
+
+
+@cache
+def normal_rule(fineness: int) -> Rule:
+    if fineness == 0:
+        scores, weights = np.polynomial.hermite_e.hermegauss(NODES)
+    else:
+        reach = (6 + fineness) * 2**fineness
+        scores = np.arange(-reach, reach + 1) / 2**fineness
+        weights = np.exp(-(scores**2) / 2)
+    return Rule(scores[None], weights / weights.sum())
+
+
+def gauss_rule(fine: Rule) -> Rule:
+    """The Gauss rule of a bounded law, from a fine one: the eigenvectors of its Jacobi matrix."""
+    [points], weights = fine
+    scaled = np.interp(points, [points.min(), points.max()], [-1, 1])
+    basis = np.sqrt(weights)[:, None] * np.polynomial.legendre.legvander(scaled, NODES - 1)
+    orthonormal = np.linalg.qr(basis).Q
+    nodes, vectors = np.linalg.eigh(orthonormal.T * points @ orthonormal)
+    return Rule(nodes[None], (np.sqrt(weights) @ orthonormal @ vectors) ** 2)
