@@ -11,7 +11,7 @@ the box is then a distribution over the corners of its simplex, whose mean is th
 ([(0.0, 1.0), (0.0, 3.0), (1.0, 3.0)], [0.5, 0.25, 0.25])
 """
 
-from collections.abc import Sequence, Sized
+from collections.abc import Collection, Sequence, Sized
 from itertools import compress
 from math import prod
 from typing import TypeAlias, TypeGuard, TypeVar
@@ -170,7 +170,7 @@ def within(lows: Numbers, highs: Numbers, is_box: bool) -> Numbers:
     return np.hstack([(lows + highs) / 2, lows[:, each] + shares * (highs - lows)[:, each]])
 
 
-def _is_list(given: object) -> TypeGuard[Sized]:
+def _is_list(given: object) -> TypeGuard[Collection[object]]:
     return isinstance(given, Sized) and not is_constant(given) and len(given) > 0
 
 

@@ -60,7 +60,8 @@ class Measure(Generic[B]):
     def expect(self, function: Callable[[B], Real]) -> Real:
         """The mean of a function of the result."""
         worth = Stoch.embed(as_arrow(self._arrow.cod, R, function, "the function"))
-        return Stoch.mean(self._arrow >> worth)(self._element)
+        mean: Real = Stoch.mean(self._arrow >> worth)(self._element)
+        return mean
 
     @overload
     def sample(self, random: np.random.Generator | int) -> B: ...
@@ -135,7 +136,8 @@ class StochCat(Euclidean["StochCat"]):
     def _draw(self, noise: object) -> SomeArrow:
         """The noise, as an arrow from `I` to a space."""
         if is_list_of_laws(noise):
-            each = reduce(lambda f, g: self.copy(I) >> f @ g, map(self._draw, noise))
+            fork: SomeArrow = self.copy(I)
+            each = reduce(lambda f, g: fork >> f @ g, map(self._draw, noise))
             size = dimension(each.cod)
             same = Gaussian(np.eye(size, dtype=object), np.zeros(size, object))
             return each >> self.of(each.cod, Space[object]("noise", size), same, "join")

@@ -88,7 +88,7 @@ class Draw(Noise):
             return None
         if hasattr(listed := getattr(law, "dist", law), "xk"):
             return Rule(listed.xk[None] - listed.xk.min() + self.support[0], listed.pk * 1.0)
-        for reach in 4 ** np.arange(2, 20):
+        for reach in (4**k for k in range(2, 20)):
             _VALUES.check(2 * reach, f"Summing over the law {self.family}")
             chances = law.pmf(values := middle + np.arange(-reach, reach + 1))
             if chances.sum() > 0.999 and max(chances[0], chances[-1]) * reach < EPSILON:
@@ -141,7 +141,7 @@ def _described(law: Any) -> tuple[str, dict[str, Any]]:
     """The name of a law's family and its parameters, if it is one of SciPy's own classic ones."""
     import scipy.stats
 
-    family = getattr(law, "dist", law)
+    family: Any = getattr(law, "dist", law)
     name = getattr(family, "name", None) or type(law).__name__
     if type(getattr(scipy.stats, name, None)) is not type(family):
         return type(family).__name__, {}
