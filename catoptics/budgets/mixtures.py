@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from catoptics.budgets.problem import Budgeted, Flow
+from catoptics.budgets.problem import Budgeted, Occupancy
 from catoptics.core.scalars import Numbers, Positions, fractions
 from catoptics.numerics.simplex import best_mixture
 
@@ -13,7 +13,7 @@ class Column(NamedTuple):
     """A deterministic policy, with its flow through each state."""
 
     rows: Positions
-    flow: Flow
+    flow: Occupancy
     totals: Numbers
 
     @staticmethod
@@ -21,7 +21,7 @@ class Column(NamedTuple):
         """`None` if it pays or spends for ever."""
         if (totals := problem.totals(flow := problem.flow(problem.taking(rows)))) is None:
             return None
-        return Column(rows, Flow(flow.passing[rows], flow.staying[rows]), totals)
+        return Column(rows, Occupancy(flow.passing[rows], flow.staying[rows]), totals)
 
 
 class Mixture(NamedTuple):
@@ -36,12 +36,12 @@ class Mixture(NamedTuple):
     def likeliest(self) -> Positions:
         return self.columns[self.weights.argmax()].rows
 
-    def flow(self, problem: Budgeted) -> Flow:
+    def flow(self, problem: Budgeted) -> Occupancy:
         """It is the flows that are mixed. To mix the chances of the actions would be wrong."""
         mass = problem.cast(np.zeros((2, problem.backup.shape[0]), int))
         for weight, column in zip(self.weights, self.columns, strict=True):
             mass[:, column.rows] += weight * np.stack(column.flow)
-        return Flow(*mass)
+        return Occupancy(*mass)
 
 
 def mixed(

@@ -17,6 +17,7 @@ from catoptics.core.scalars import (
     Real,
     Scalar,
     floats,
+    in_common,
     is_float,
     is_rational,
     numbers,
@@ -48,13 +49,14 @@ class Budget(Generic[X, A]):
     """A limit on the expected total of a cost, which is discounted as the model's payoff is."""
 
     cost: Payoff[tuple[X, A]]
-    """As a stage's reward: a function of a pair, a mapping, an array or one number."""
+    """As a stage's reward: a function of a pair, a mapping, an array or one number. On a flow it
+    is a rate, for each unit of time."""
     at_most: Scalar
     _: KW_ONLY
     name: str | None = None
 
 
-class Flow(NamedTuple):
+class Occupancy(NamedTuple):
     """Where a policy takes the process from the start, as a mass on the pairs."""
 
     passing: Numbers
@@ -73,7 +75,9 @@ class Budgeted:
         start: object,
         is_average: bool,
         in_floats: bool,
+        paces: Numbers | None = None,
     ) -> None:
+        """For the step of a flow, `paces` are its steps for each unit of time."""
         self.model = model = _linear(step, is_average)
         given, legal = _listed(budgets), model.step.dom.forward
         self.names = [each.name or f"budgets[{k}]" for k, each in enumerate(given)]
@@ -81,7 +85,8 @@ class Budgeted:
         parts = [first.array()[0], model.backup.payments]
         for name, each in zip(self.names, given, strict=True):
             costs = tabulate(legal, each.cost, f"the cost of {name}")
-            parts.append(require_finite(costs, f"cost of {name}", places(legal)))
+            require_finite(costs, f"cost of {name}", places(legal))
+            parts.append(costs if paces is None else np.divide(*in_common(costs, paces)))
         parts.append(numbers(map(_limit, given, self.names)))
         if free := step.symbols.union(*map(symbols, parts)):
             raise ModelError(
@@ -130,7 +135,7 @@ class Budgeted:
         chances[rows] += 1
         return chances
 
-    def flow(self, chances: Numbers) -> Flow:
+    def flow(self, chances: Numbers) -> Occupancy:
         loop = self.backup.after(self.layer(chances))
         visits = loop.occupancy(self.start)
         is_endless = visits == np.inf
@@ -141,19 +146,21 @@ class Budgeted:
         else:
             shares = is_endless.astype(int)
         spread = self.model.states.spread
-        return Flow(spread(np.where(is_endless, 0, visits)) * chances, spread(shares) * chances)
+        return Occupancy(
+            spread(np.where(is_endless, 0, visits)) * chances, spread(shares) * chances
+        )
 
-    def counted(self, flow: Flow) -> Numbers:
+    def counted(self, flow: Occupancy) -> Numbers:
         """The mass by which each pair's payoffs count."""
         return flow.staying if self.is_average else flow.passing
 
-    def totals(self, flow: Flow) -> Numbers | None:
+    def totals(self, flow: Occupancy) -> Numbers | None:
         """What it earns, and then what it spends of each budget. `None` if any is infinite."""
         if not self.is_average and (self.payoffs[:, flow.staying != 0] != 0).any():
             return None
         return np.asarray(self.payoffs @ self.counted(flow))
 
-    def chances(self, flow: Flow, elsewhere: Positions) -> Numbers:
+    def chances(self, flow: Occupancy, elsewhere: Positions) -> Numbers:
         """The policy that has this flow, if any has. Where it never comes, it takes these rows."""
         states, mass = self.model.states, self.taking(elsewhere)
         for part in flow:

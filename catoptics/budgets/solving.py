@@ -15,11 +15,13 @@ from catoptics.core.arrows import Arrow
 from catoptics.core.display import short
 from catoptics.core.errors import ConvergenceError, ModelError
 from catoptics.core.scalars import EPSILON, Numbers, Real, brief, number, require_tolerance
+from catoptics.dp import flows
 from catoptics.dp.average import evaluate_average
 from catoptics.dp.criteria.discounted import rounded_up
 from catoptics.dp.methods import evaluate
 from catoptics.dp.solution import with_chances
 from catoptics.dp.solving import short_of
+from catoptics.models.flows import RateFlow, RateModel
 from catoptics.models.stages import Model
 from catoptics.numerics import graphs
 from catoptics.simulation.mass import Start
@@ -56,7 +58,7 @@ class ConstrainedSolution(Generic[X, A]):
 
 
 def solve_constrained(
-    step: Model[X, A],
+    step: Model[X, A] | RateModel[X, A],
     budgets: Iterable[Budget[X, A]],
     *,
     start: Start[X],
@@ -65,11 +67,21 @@ def solve_constrained(
 ) -> ConstrainedSolution[X, A]:
     """The best policy of a finite model from `start`, among those that keep within the budgets.
 
-    With `average`, the payoff and the costs are averages per step. With no `tol`, rational numbers
-    give an exact result. `tol` is an absolute bound on the error of the total.
+    With `average`, the payoff and the costs are averages per step, or on a flow per unit of time.
+    With no `tol`, rational numbers give an exact result. `tol` is an absolute bound on the error
+    of the total.
     """
     tol = None if tol is None else require_tolerance(tol, "tol")
-    problem = Budgeted(step, budgets, start, average, in_floats=bool(tol))
+    if not isinstance(step, RateFlow):
+        return _solved(step, Budgeted(step, budgets, start, average, bool(tol)), tol)
+    flows.require_actions(step, "evaluate")
+    paces = None if average else step.state_paces
+    ticks = flows.averaged(step) if paces is None else step.at(paces)
+    with flows.totalling(step):
+        return _solved(ticks, Budgeted(ticks, budgets, start, average, bool(tol), paces), tol)
+
+
+def _solved(step: Model[X, A], problem: Budgeted, tol: float | None) -> ConstrainedSolution[X, A]:
     mixture = (columns := Columns(problem)).best(tol)
     floor = mixture.totals[0]
     if problem.is_float:  # A simpler policy may lose by rounding, or a little of the tolerance.
@@ -81,7 +93,7 @@ def solve_constrained(
         raise _unattained(problem, mixture, chances)
     policy = problem.model.write_policy(problem.layer(chances))
     assert isinstance(policy, Arrow)
-    own = evaluate_average(step, policy) if average else evaluate(step, policy)
+    own = evaluate_average(step, policy) if problem.is_average else evaluate(step, policy)
     total = problem.from_start(own.values)
     # Rounding may overspend a little, and so buy a little more than the optimum.
     bound = abs(columns.ceiling - total) + columns.prices @ np.maximum(spent - problem.limits, 0)

@@ -205,7 +205,9 @@ class MarkCat(
         return self.generator(generator.dom, generator.cod, matrix, str(generator))
 
 
-def listed(rows: Iterable[Chances[B]], place: Place) -> tuple[Positions, list[B], Numbers]:
+def listed(
+    rows: Iterable[Chances[B]], place: Place, what: str = "probabilities"
+) -> tuple[Positions, list[B], Numbers]:
     """Distributions laid end to end: where each starts, then all outcomes and probabilities."""
     ends = [0]
     flat: list[Any] = []
@@ -213,7 +215,7 @@ def listed(rows: Iterable[Chances[B]], place: Place) -> tuple[Positions, list[B]
         if not hasattr(row, "items"):
             raise ModelError(
                 f"{row!r}, at {place(len(ends) - 1)}, is no mapping from outcomes to "
-                "probabilities. Write a certain outcome as {outcome: 1}"
+                f"{what}. Write a single outcome as {{outcome: 1}}"
             )
         flat += chain.from_iterable(row.items())
         ends.append(len(flat) // 2)

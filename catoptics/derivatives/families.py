@@ -27,7 +27,9 @@ from catoptics.derivatives.differences import (
     Staircase,
     difference,
 )
+from catoptics.dp.flows import per_time
 from catoptics.dp.problems import prepared, without_choice
+from catoptics.models.flows import RateFlow
 from catoptics.models.loops import closed
 from catoptics.models.pairs import check_model
 from catoptics.optics.backup import is_tabular
@@ -76,6 +78,8 @@ class ModelFamily:
         self.is_exact = is_rational(exact) and Fraction in set(map(type, exact))
         self.is_exact &= isinstance(choice, ChoiceRule) and choice.is_exact
         self.at = exact if self.is_exact else floats(exact)
+        self._pace: Real | None = None
+        """Nearby flows keep the first one's clock, whose pace would have kinks if it followed."""
         self.model = self._model(self.at)
         require_numbers(self.model.step, "differentiate")
         backup = self.model.backup
@@ -90,13 +94,17 @@ class ModelFamily:
 
     def _model(self, parameters: Numbers) -> Tables:
         built = self._build(parameters.copy())
+        if isinstance(built, RateFlow):
+            if self._pace is None:
+                self._pace = built.pace + built.discount_rate
+            built = built.uniformised(self._pace - built.discount_rate)
         if isinstance(built, Arrow) and built.category in (Mark, Set):
             built = closed(built)
         if not (
             isinstance(built, Arrow) and isinstance(built.category, Optics) and is_tabular(built)
         ):
             raise WiringError(
-                "build must return a finite model, a loop or a kernel X -> X, not "
+                "build must return a finite model or flow, a loop or a kernel X -> X, not "
                 f"{built.signature if isinstance(built, Arrow) else reprlib.repr(built)}"
             )
         self.is_loop = built.dom == built.cod
@@ -105,6 +113,8 @@ class ModelFamily:
         rule = self._choice
         if self.has_choices:
             rule = cast("Callable[[Numbers], object]", rule)(parameters.copy())
+        if self._pace is not None:
+            rule = per_time(cast(ChoiceRule, rule), step.cod.forward, numbers([self._pace]))
         return cast(Tables, prepared(step, cast(ChoiceRule, rule)))
 
     def partials(self, reading: Reading) -> Partials:

@@ -17,6 +17,7 @@ from catoptics.derivatives.linear import Derivatives, Point
 from catoptics.dp.choices import Pure
 from catoptics.dp.iterates import Start
 from catoptics.dp.solution import Evaluation, MixedSolution, Solution, Vector
+from catoptics.models.flows import RateFlow, RateModel
 from catoptics.models.loops import Loop
 from catoptics.models.stages import Model
 from catoptics.numerics.layers import size
@@ -126,7 +127,7 @@ class Errors(Generic[X, A]):
 
 @overload
 def differentiate(  # type: ignore[overload-overlap]
-    build: Callable[[Vector], Model[X, A]],
+    build: Callable[[Vector], Model[X, A] | RateModel[X, A]],
     at: Parameters,
     *,
     choice: Pure[X] = BEST,
@@ -135,7 +136,7 @@ def differentiate(  # type: ignore[overload-overlap]
 ) -> Slopes[X, A, Solution[X, A]]: ...
 @overload
 def differentiate(
-    build: Callable[[Vector], Model[X, A]],
+    build: Callable[[Vector], Model[X, A] | RateModel[X, A]],
     at: Parameters,
     *,
     choice: ChoiceRule | Callable[[Vector], ChoiceRule],
@@ -144,7 +145,7 @@ def differentiate(
 ) -> Slopes[X, A, MixedSolution[X, A]]: ...
 @overload
 def differentiate(
-    build: Callable[[Vector], Loop[X]],
+    build: Callable[[Vector], Loop[X] | RateFlow[X, X]],
     at: Parameters,
     *,
     start: Start[X] = None,
@@ -160,8 +161,8 @@ def differentiate(
 ) -> object:
     """Solve `build(at)`, and find how its solution moves with each parameter.
 
-    `build` takes a 1-D array and returns a finite model, a loop or a kernel `X -> X`. `choice` is a
-    rule, or a function from the same array to one. `start` is a first guess, as for `solve`.
+    `build` takes a 1-D array and returns a finite model or flow, a loop or a kernel `X -> X`.
+    `choice` is a rule, or a function from the array to one. `start` is a guess, as for `solve`.
     `steps` are how far each parameter is first moved, if 1/4096 of `max(|at|, 1)` does not suit.
     If `at` holds `Fraction`s and no float, the derivatives of a rational model are exact.
 

@@ -23,7 +23,7 @@ from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import ConvergenceError, ModelError, WiringError
 from catoptics.core.scalars import brief, floats, numbers
 from catoptics.core.tables import Table
-from catoptics.dp import finite
+from catoptics.dp import finite, flows
 from catoptics.dp.choices import Minimax, Pure
 from catoptics.dp.criteria.average import Average
 from catoptics.dp.criteria.laurent import Laurent
@@ -33,6 +33,8 @@ from catoptics.dp.problems import without_choice
 from catoptics.dp.solution import Result
 from catoptics.dp.solving import Run, short_of
 from catoptics.models import policies
+from catoptics.models.flows import RateFlow, RateModel
+from catoptics.models.flows.finite import SomeRateFlow
 from catoptics.models.pairs import check_model, pair_name
 from catoptics.models.policies import Policy
 from catoptics.models.stages import Model, Stage
@@ -55,20 +57,24 @@ _USELESS = 1e-6
 
 @overload
 def solve_average(  # type: ignore[overload-overlap]
-    step: Model[X, A], *, tol: float | None = None, choice: Pure[X] = BEST
+    step: Model[X, A] | RateModel[X, A], *, tol: float | None = None, choice: Pure[X] = BEST
 ) -> LongRun[X, A, Callable[[X], A]]: ...
 @overload
 def solve_average(
-    step: Model[X, A], *, tol: float | None = None, choice: ChoiceRule
+    step: Model[X, A] | RateModel[X, A], *, tol: float | None = None, choice: ChoiceRule
 ) -> LongRun[X, A, Arrow[MarkCat, X, A]]: ...
 def solve_average(
-    step: SomeArrow, *, tol: float | None = None, choice: ChoiceRule = BEST
+    step: SomeArrow | SomeRateFlow, *, tol: float | None = None, choice: ChoiceRule = BEST
 ) -> object:
     """The greatest average reward per step, or the least cost, of a model that never discounts.
 
     With no `tol`, a rational model is solved exactly, and its policy has the best bias among those
-    with the best gain. `tol` is an absolute bound on the error of the gain.
+    with the best gain. `tol` is an absolute bound on the error of the gain. The gain of a flow
+    is per unit of time.
     """
+    if isinstance(step, RateFlow):
+        flows.require_actions(step, "evaluate_average")
+        return flows.on_average(step, partial(solve_average, tol=tol, choice=choice))
     model, run = undiscounted(step, choice), Run(tol=tol)
     if free := step.symbols:
         raise ModelError(
@@ -79,15 +85,23 @@ def solve_average(
 
 
 @overload
-def evaluate_average(loop: Stage[X, X], /, *, tol: float | None = None) -> Gains[X]: ...
+def evaluate_average(
+    loop: Stage[X, X] | RateFlow[X, X], /, *, tol: float | None = None
+) -> Gains[X]: ...
 @overload
 def evaluate_average(
-    step: Model[X, A], policy: Policy[MarkCat, X, A], /, *, tol: float | None = None
+    step: Model[X, A] | RateModel[X, A],
+    policy: Policy[MarkCat, X, A],
+    /,
+    *,
+    tol: float | None = None,
 ) -> Gains[X]: ...
 def evaluate_average(
-    optic: SomeArrow, policy: Any = None, /, *, tol: float | None = None
+    optic: SomeArrow | SomeRateFlow, policy: Any = None, /, *, tol: float | None = None
 ) -> object:
     """The gain and the bias of a policy, or of a loop. Symbols may be left free."""
+    if isinstance(optic, RateFlow):
+        return flows.on_average(optic.closed(policy), partial(evaluate_average, tol=tol))
     loop = optic if policy is None else policies.policy(optic, policy) >> optic
     model, run = undiscounted(without_choice(loop), BEST), Run(tol=tol)
     if model.step.symbols:

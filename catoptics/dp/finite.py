@@ -41,6 +41,9 @@ SMALL = 150
 _POOR = 1e-7
 """The share of the largest value past which a bound is worth more work."""
 
+_STIFF = 1e-11
+"""The same for a small model that only ends, as a flow's does. No rounded discount limits it."""
+
 
 def criterion(model: Tables) -> Discounted:
     """The criterion that the model's discounts call for."""
@@ -119,9 +122,10 @@ def _in_floats(model: Tables, run: Run, pose: Pose) -> Result:
         return result.error_bound / (size(finite_part(result.values)) + backup.cancelled(0) or 1)
 
     best, failure = attempt(run, lambda: run(pose(model)))
-    if best and not failure and (run.tol is not None or doubt(best) <= _POOR):
+    poor = _POOR if backup.factors or not model.is_rescuable else _STIFF
+    if best and not failure and (run.tol is not None or doubt(best) <= poor):
         return best
-    if model.is_standard and backup.leaks.min() > 8 * EPSILON:
+    if model.is_standard and backup.leaks.min() > 8 * EPSILON * bool(backup.factors):
         again = Run(tol=run.tol, start=best, policy=best and best.policy)
         refined, _ = attempt(again, lambda: again(Compensated(model)))
         if refined and doubt(refined) < 1:

@@ -102,7 +102,7 @@ def solve_horizon(
 
     A terminal value of `-inf`, or a cost of `inf`, forbids ending in that state.
     """
-    if isinstance(steps, Arrow) or not (periods := list(steps)):
+    if not isinstance(steps, Iterable) or not (periods := list(steps)):
         raise WiringError("solve_horizon needs a list of models, one for each period: [step] * 10")
     distinct = {id(step): step for step in periods}
     starts = {key: states_and_actions(step).left for key, step in distinct.items()}

@@ -15,12 +15,14 @@ from catoptics.core.scalars import Real, require_count
 from catoptics.core.tables import Table
 from catoptics.dp import algorithms
 from catoptics.dp.choices import Pure
+from catoptics.dp.flows import totalling
 from catoptics.dp.iterates import Start
 from catoptics.dp.problems import prepared, solved, without_choice
 from catoptics.dp.solution import Evaluation, JointEvaluation, MixedSolution, Solution
 from catoptics.dp.solving import Run
 from catoptics.models import policies
-from catoptics.models.flows.interface import Flow
+from catoptics.models.flows import RateFlow, RateModel
+from catoptics.models.flows.interface import Flow, SomeFlow
 from catoptics.models.policies import Beside, Policy, Rule, Step
 from catoptics.optics.boundaries import has_risk
 from catoptics.optics.construction import Optic, Optics
@@ -59,7 +61,7 @@ class Options(TypedDict, Generic[X, A], total=False):
 # The overloads overlap on purpose: a pure rule gives a function, and any other an arrow of Mark.
 @overload
 def solve(  # type: ignore[overload-overlap]
-    step: Step[FiniteCat, D, X, A],
+    step: Step[FiniteCat, D, X, A] | RateModel[X, A],
     *,
     tol: float | None = None,
     start: Start[X] = None,
@@ -67,7 +69,11 @@ def solve(  # type: ignore[overload-overlap]
 ) -> Solution[X, A]: ...
 @overload
 def solve(
-    step: Step[C, D, X, A], *, tol: float | None = None, start: Start[X] = None, choice: ChoiceRule
+    step: Step[C, D, X, A] | RateModel[X, A],
+    *,
+    tol: float | None = None,
+    start: Start[X] = None,
+    choice: ChoiceRule,
 ) -> MixedSolution[X, A]: ...
 @overload
 def solve(
@@ -86,7 +92,7 @@ def solve(
     choice: Pure[X] = ...,  # Pyright would count a default against this overload.
 ) -> Solution[X, A]: ...
 def solve(
-    step: SomeArrow,
+    step: SomeArrow | SomeFlow,
     *,
     tol: float | None = None,
     start: object = None,
@@ -103,11 +109,15 @@ def solve(
 
 @overload
 def evaluate(
-    loop: Optic[Optics[C, C, D], X, Real, X, Real], /, *, tol: float | None = None
+    loop: Optic[Optics[C, C, D], X, Real, X, Real] | RateFlow[X, X], /, *, tol: float | None = None
 ) -> Evaluation[X]: ...
 @overload
 def evaluate(
     step: Step[C, D, X, A], policy: Policy[C, X, A], /, *, tol: float | None = None
+) -> Evaluation[X]: ...
+@overload
+def evaluate(
+    flow: RateModel[X, A], policy: Policy["MarkCat", X, A], /, *, tol: float | None = None
 ) -> Evaluation[X]: ...
 @overload
 def evaluate(
@@ -129,14 +139,16 @@ def evaluate(
     *,
     tol: float | None = None,
 ) -> JointEvaluation[X, Several]: ...
-def evaluate(optic: SomeArrow, policy: Any = None, /, *, tol: float | None = None) -> object:
+def evaluate(
+    optic: SomeArrow | SomeFlow, policy: Any = None, /, *, tol: float | None = None
+) -> object:
     """The value of a policy: the fixpoint of `K(policy >> step)`. Symbols may be left free.
 
     If a finite optic carries several payoffs back, as `s1 @ s2` does, each value has them all.
     """
     if isinstance(optic, Flow):
-        closed = optic.closed(policy)
-        return closed.read(evaluate(closed.step, tol=tol))
+        with totalling(closed := optic.closed(policy)):
+            return closed.read(evaluate(closed.step, tol=tol))
     loop = optic if policy is None else policies.policy(optic, policy) >> optic
     if pays_several(loop) and loop.dom == loop.cod:
         each = loop.view(Unrolled)
@@ -157,14 +169,20 @@ def evaluate(optic: SomeArrow, policy: Any = None, /, *, tol: float | None = Non
 
 @overload
 def value_iteration(  # type: ignore[overload-overlap]
-    step: Step[C, D, X, A], *, choice: Pure[X] = BEST, **options: Unpack[Options[X, A]]
+    step: Step[C, D, X, A] | RateModel[X, A],
+    *,
+    choice: Pure[X] = BEST,
+    **options: Unpack[Options[X, A]],
 ) -> Solution[X, A]: ...
 @overload
 def value_iteration(
-    step: Step[C, D, X, A], *, choice: ChoiceRule, **options: Unpack[Options[X, A]]
+    step: Step[C, D, X, A] | RateModel[X, A],
+    *,
+    choice: ChoiceRule,
+    **options: Unpack[Options[X, A]],
 ) -> MixedSolution[X, A]: ...
 def value_iteration(
-    step: Step[C, D, X, A],
+    step: Step[C, D, X, A] | RateModel[X, A],
     *,
     tol: float | None = None,
     start: Start[X] = None,
@@ -184,14 +202,20 @@ def value_iteration(
 
 @overload
 def policy_iteration(  # type: ignore[overload-overlap]
-    step: Step[C, D, X, A], *, choice: Pure[X] = BEST, **options: Unpack[Options[X, A]]
+    step: Step[C, D, X, A] | RateModel[X, A],
+    *,
+    choice: Pure[X] = BEST,
+    **options: Unpack[Options[X, A]],
 ) -> Solution[X, A]: ...
 @overload
 def policy_iteration(
-    step: Step[C, D, X, A], *, choice: ChoiceRule, **options: Unpack[Options[X, A]]
+    step: Step[C, D, X, A] | RateModel[X, A],
+    *,
+    choice: ChoiceRule,
+    **options: Unpack[Options[X, A]],
 ) -> MixedSolution[X, A]: ...
 def policy_iteration(
-    step: Step[C, D, X, A],
+    step: Step[C, D, X, A] | RateModel[X, A],
     *,
     tol: float | None = None,
     start: Start[X] = None,
@@ -211,7 +235,7 @@ def policy_iteration(
 
 @overload
 def modified_policy_iteration(  # type: ignore[overload-overlap]
-    step: Step[C, D, X, A],
+    step: Step[C, D, X, A] | RateModel[X, A],
     *,
     sweeps: int = 20,
     choice: Pure[X] = BEST,
@@ -219,14 +243,14 @@ def modified_policy_iteration(  # type: ignore[overload-overlap]
 ) -> Solution[X, A]: ...
 @overload
 def modified_policy_iteration(
-    step: Step[C, D, X, A],
+    step: Step[C, D, X, A] | RateModel[X, A],
     *,
     sweeps: int = 20,
     choice: ChoiceRule,
     **options: Unpack[Options[X, A]],
 ) -> MixedSolution[X, A]: ...
 def modified_policy_iteration(
-    step: Step[C, D, X, A],
+    step: Step[C, D, X, A] | RateModel[X, A],
     *,
     sweeps: int = 20,
     tol: float | None = None,
@@ -245,14 +269,20 @@ def modified_policy_iteration(
 
 @overload
 def q_value_iteration(  # type: ignore[overload-overlap]
-    step: Step[C, D, X, A], *, choice: Pure[X] = BEST, **options: Unpack[Options[X, A]]
+    step: Step[C, D, X, A] | RateModel[X, A],
+    *,
+    choice: Pure[X] = BEST,
+    **options: Unpack[Options[X, A]],
 ) -> Solution[X, A]: ...
 @overload
 def q_value_iteration(
-    step: Step[C, D, X, A], *, choice: ChoiceRule, **options: Unpack[Options[X, A]]
+    step: Step[C, D, X, A] | RateModel[X, A],
+    *,
+    choice: ChoiceRule,
+    **options: Unpack[Options[X, A]],
 ) -> MixedSolution[X, A]: ...
 def q_value_iteration(
-    step: Step[C, D, X, A],
+    step: Step[C, D, X, A] | RateModel[X, A],
     *,
     tol: float | None = None,
     start: Start[X] = None,

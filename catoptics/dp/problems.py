@@ -6,7 +6,7 @@ from catoptics.core.arrows import SomeArrow, difference
 from catoptics.core.errors import WiringError
 from catoptics.core.finite import I
 from catoptics.core.wiring import KEEP_LEFT
-from catoptics.dp import finite
+from catoptics.dp import finite, flows
 from catoptics.dp.continuous.regulators import least_cost
 from catoptics.dp.criteria.interface import Criterion
 from catoptics.dp.solution import Result
@@ -73,7 +73,9 @@ def solved(
     may_gain: bool = False,
 ) -> Result:
     if isinstance(step, Flow):
-        return step.read(solved(step.step, run, choice, stable=stable))
+        discrete, rule = flows.discounted(step, choice)
+        with flows.totalling(step):
+            return step.read(solved(discrete, run, rule, stable=stable))
     check_model(step)
     if isinstance(model := prepared(step, choice), Quadratics):
         return run(least_cost(model, stable))

@@ -155,11 +155,27 @@ def from_outcomes(
             Finite[int]("Outcome", range(listing.count)), payoffs, number(discount), ends
         ).at(kinds, first)
         return _checked((now >> landing(paid, states, results, sense)).named(name))
-    outcomes = Finite[int]("Outcome", range(draw.count))
-    drawn = Mark.generator(pairs, outcomes, _by_entry(draw), name)
-    land = Mark.generator(outcomes, states, Sparse(len(states), columns), "next")
+    moves = draw.recolumned(len(states), columns)
+    return drawing(pairs, states, moves, payoffs, ends, discount, sense, name)
+
+
+def drawing(
+    dom: Ob[A],
+    cod: Ob[X],
+    moves: Sparse,
+    payoffs: Numbers,
+    ends: Positions | None,
+    discount: Scalar,
+    sense: Sense | None,
+    name: str,
+) -> SomeArrow:
+    """The stage that draws one entry of these checked chances, and pays and ends as that does."""
+    outcomes = Finite[int]("Outcome", range(moves.count))
+    drawn = Mark.generator(dom, outcomes, _by_entry(moves), name)
+    land = Mark.generator(outcomes, cod, Sparse(len(cod), moves.columns), "next")
+    ends = ends if ends is not None and ends.any() else None
     backward = Conv.from_affine(Affine(outcomes, payoffs, number(discount), ends), sense)
-    step: Model[X, A] = optic(drawn >> Mark.graph(land), backward, name)
+    step: SomeArrow = optic(drawn >> Mark.graph(land), backward, name)
     return _checked(step) if step.symbols else step
 
 

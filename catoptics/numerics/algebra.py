@@ -17,6 +17,10 @@ def multiply(first: Matrix, second: Matrix) -> Matrix:
         return second.take(ours.columns)
     if second.is_function:
         return ours.recolumned(second.shape[1], second.take(ours.columns).sparse().columns)
+    if isinstance(second, Sparse) and second.count == second.shape[0] and second.width == 1:
+        scaled = np.multiply(*in_common(ours.weights, second.weights[ours.columns]))
+        columns = second.columns[ours.columns]  # Such as a discount for each row: nothing to sum.
+        return Sparse(second.shape[1], columns, ours.starts, scaled).keeping(scaled != 0)
     paths = ours.count * second.count / second.shape[0]
     inexact = is_float(ours.weights) or is_float(second.entries)
     if inexact and paths > 4 * max(ours.count + second.count, second.shape[1], 10_000):

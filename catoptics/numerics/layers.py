@@ -128,7 +128,7 @@ class Layers:
     terms: int
     """How many roundings go into one value."""
     factors: int
-    """How many discounts were multiplied."""
+    """How many discounts were multiplied. An ending is none, since it is never rounded."""
 
     @classmethod
     def of(cls, layers: Iterable[Layer], in_floats: bool = False) -> Self:
@@ -137,7 +137,7 @@ class Layers:
         found = fused(map(Layer.in_floats, given) if in_floats else given)
         for layer in found:
             limits.ELEMENTS.check(layer.matrix.shape[0], "Applying K to this optic")
-        factors = sum(layer.discount != 1 or layer.leak is not None for layer in given)
+        factors = sum(layer.discount != 1 or _is_partial(layer.leak) for layer in given)
         return cls(found, in_floats, 2 + sum(map(_terms, given)), factors)
 
     def __call__(self, values: Numbers, skip: int = 0) -> Numbers:
@@ -342,6 +342,10 @@ class Layers:
 def size(values: Numbers) -> float:
     """The largest absolute value."""
     return float(max(values.max(), -values.min()))
+
+
+def _is_partial(leak: Numbers | None) -> bool:
+    return leak is not None and bool(((leak != 0) & (leak != 1)).any())
 
 
 def _terms(layer: Layer) -> int:

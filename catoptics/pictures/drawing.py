@@ -19,6 +19,7 @@ from catoptics.core.extras import needs_extra
 from catoptics.core.limits import Limit
 from catoptics.core.scalars import require_count
 from catoptics.interop.files import replacing
+from catoptics.models.flows import Flow
 from catoptics.pictures.diagrams.outline import outline
 from catoptics.pictures.diagrams.unfolding import arranged
 from catoptics.pictures.errors import PictureError
@@ -87,12 +88,14 @@ class Diagram:
         return f"<diagram of {self._title}>"
 
 
-def draw(arrow: Arrow[C, A, B], *, longest: int = 8, passes: bool = True) -> Diagram:
+def draw(arrow: Arrow[C, A, B] | Flow[A, B], *, longest: int = 8, passes: bool = True) -> Diagram:
     """The string diagram of any arrow or optic, from how it was built.
 
     A chain of more than `longest` steps loses its middle. With `passes=False`, each optic is one
-    box. A composite that was given a name by `.named` is always one box.
+    box. A composite that was given a name by `.named` is always one box, and so is a flow.
     """
+    if isinstance(arrow, Flow):
+        return draw(arrow.step.named(arrow.name), longest=longest, passes=False)
     if not isinstance(arrow, Arrow):
         raise WiringError(f"draw needs an arrow or an optic, not {arrow!r}")
     require_count(longest, "longest", 2, PictureError)

@@ -28,13 +28,15 @@ from catoptics.core.objects import Ob
 from catoptics.core.scalars import Mask, Numbers, Real, is_float
 from catoptics.core.tables import Table, preview
 from catoptics.dp.solution import Vector
-from catoptics.models.loops import Loop, Test, closed, passing
+from catoptics.models.flows import RateFlow, RateModel
+from catoptics.models.flows.finite import SomeRateFlow
+from catoptics.models.loops import Loop, Test, passing
 from catoptics.models.policies import Policy
 from catoptics.models.stages import Model
 from catoptics.numerics import graphs
 from catoptics.numerics.sparse import Sparse, starts_of
 from catoptics.optics.stopping import Stopped
-from catoptics.simulation.distributions import written
+from catoptics.simulation.distributions import ticking, written
 
 if TYPE_CHECKING:
     from sympy import Expr
@@ -46,8 +48,8 @@ X = TypeVar("X")
 class Hitting(Tabular, Generic[X]):
     """The chain, run until it is in a target. Each answer is solved for when it is first asked."""
 
-    def __init__(self, states: Ob[X], chain: Sparse, is_target: Mask) -> None:
-        self._states, self._chain = states, chain
+    def __init__(self, states: Ob[X], chain: Sparse, is_target: Mask, duration: Real = 1) -> None:
+        self._states, self._chain, self._duration = states, chain, duration
         self._is_target = np.resize(is_target, chain.shape[0])  # A run may end in the target.
         free = self._stopped(~self._is_target)
         self._may_hit = self._is_target | free.may_reach(free.exits.lengths > 0)
@@ -58,7 +60,10 @@ class Hitting(Tabular, Generic[X]):
         return self._chances(state)
 
     def steps(self, state: X, /) -> Real:
-        """The mean number of steps to the target: 0 in it, and infinite if it may be missed."""
+        """The mean number of steps to the target: 0 in it, and infinite if it may be missed.
+
+        For a flow it is the mean time.
+        """
         return self._steps(state)
 
     def formula(self, state: X, /, of: Literal["chance", "steps"] = "chance") -> "Expr":
@@ -93,7 +98,11 @@ class Hitting(Tabular, Generic[X]):
     @cached_property
     def _steps(self) -> Table[X]:
         run = self._stopped(self._is_sure & ~self._is_target)
-        found = run.total(run.is_inside.astype(int).astype(self._chain.weights.dtype))
+        found = run.total(
+            (run.is_inside.astype(int) * np.asarray(self._duration)).astype(
+                self._chain.weights.dtype
+            )
+        )
         return self._table(np.where(self._is_sure, found, np.inf))
 
     def _stopped(self, is_inside: Mask) -> Stopped:
@@ -112,11 +121,13 @@ class Hitting(Tabular, Generic[X]):
 
 
 @overload
-def hitting(chain: Loop[X], /, target: Test[X]) -> Hitting[X]: ...
+def hitting(chain: Loop[X] | RateFlow[X, X], /, target: Test[X]) -> Hitting[X]: ...
 @overload
-def hitting(step: Model[X, A], policy: Policy[MarkCat, X, A], /, target: Test[X]) -> Hitting[X]: ...
+def hitting(
+    step: Model[X, A] | RateModel[X, A], policy: Policy[MarkCat, X, A], /, target: Test[X]
+) -> Hitting[X]: ...
 def hitting(  # type: ignore[misc]  # The target comes second or third.
-    optic: SomeArrow, policy: object = None, /, target: Test[X] | None = None
+    optic: SomeArrow | SomeRateFlow, policy: object = None, /, target: Test[X] | None = None
 ) -> Hitting[X]:
     """The chance of coming to a target, and the mean number of steps that it takes.
 
@@ -126,9 +137,9 @@ def hitting(  # type: ignore[misc]  # The target comes second or third.
         policy, target = None, cast("Test[X] | None", policy)
     if target is None:
         raise WiringError("hitting needs a target: a test on states, or a set of them")
-    loop = closed(optic, policy)
+    loop, duration = ticking(optic, policy)
     states = loop.dom.forward
-    return Hitting(states, written(loop), passing(states, target, "the target"))
+    return Hitting(states, written(loop), passing(states, target, "the target"), duration)
 
 
 @dataclass(frozen=True)
@@ -143,12 +154,14 @@ class Class(Generic[X]):
 
 
 @overload
-def classes(chain: Loop[X], /) -> list[Class[X]]: ...
+def classes(chain: Loop[X] | RateFlow[X, X], /) -> list[Class[X]]: ...
 @overload
-def classes(step: Model[X, A], policy: Policy[MarkCat, X, A], /) -> list[Class[X]]: ...
-def classes(optic: SomeArrow, policy: object = None, /) -> list[Class[X]]:
+def classes(
+    step: Model[X, A] | RateModel[X, A], policy: Policy[MarkCat, X, A], /
+) -> list[Class[X]]: ...
+def classes(optic: SomeArrow | SomeRateFlow, policy: object = None, /) -> list[Class[X]]:
     """The communicating classes, in the order of their first states."""
-    loop = closed(optic, policy)
+    loop, _ = ticking(optic, policy)
     states, chain = loop.dom.forward, written(loop)
     labels = graphs.components(chain)
     is_closed = graphs.closed_classes(chain, np.zeros(len(labels), bool)) >= 0

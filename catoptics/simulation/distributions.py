@@ -12,22 +12,29 @@ import numpy as np
 
 from catoptics.categories.mark import MarkCat
 from catoptics.core.arrows import SomeArrow
-from catoptics.core.errors import ModelError, NoValueError
+from catoptics.core.errors import ModelError, NoValueError, WiringError
 from catoptics.core.objects import Ob
 from catoptics.core.progress import Progress
 from catoptics.core.scalars import (
     Numbers,
     Positions,
+    Real,
+    Scalar,
+    floats,
+    in_common,
     is_float,
     is_symbolic,
     numbers,
     require_count,
     symbols,
 )
+from catoptics.models.flows import RateFlow, RateModel
+from catoptics.models.flows.finite import SomeRateFlow
+from catoptics.models.flows.interface import require_flow
 from catoptics.models.loops import Loop, closed
 from catoptics.models.policies import Policy
 from catoptics.models.stages import Model, Stage
-from catoptics.numerics import graphs
+from catoptics.numerics import exponentials, graphs
 from catoptics.numerics.factors import Whiskered
 from catoptics.numerics.layers import Layer
 from catoptics.numerics.solvers import chains
@@ -50,21 +57,34 @@ def distribution_after(
     step: Model[X, A], policy: Policy[MarkCat, X, A], /, *, start: Start[X], steps: int
 ) -> Mass[X]: ...
 @overload
+def distribution_after(loop: RateFlow[X, X], /, *, start: Start[X], time: Scalar) -> Mass[X]: ...
+@overload
+def distribution_after(
+    flow: RateModel[X, A], policy: Policy[MarkCat, X, A], /, *, start: Start[X], time: Scalar
+) -> Mass[X]: ...
+@overload
 def distribution_after(
     periods: Sequence[Loop[X] | Decided[X, A]], /, *, start: Start[X], steps: int | None = None
 ) -> Mass[X]: ...
 def distribution_after(
-    process: SomeArrow | Sequence[object],
+    process: SomeArrow | SomeRateFlow | Sequence[object],
     policy: object = None,
     /,
     *,
     start: Start[X],
     steps: int | None = None,
+    time: Scalar | None = None,
 ) -> Mass[X]:
     """Where the process is after some steps. One that has ended stays where it landed.
 
     A plan, or a list with one entry for each period, is run to its end unless `steps` is given.
+    A flow takes a `time` in place of steps.
     """
+    require_flow(process, time)
+    if isinstance(process, RateFlow):
+        if time is None or steps is not None:
+            raise WiringError("a flow has no steps. Give time= alone")
+        return _at_time(process.closed(policy), start, time)
     if isinstance(process, Sequence):
         stages = [period.stage for period in periods(process, policy, steps)]
         first, is_inexact = _first(stages, start)
@@ -78,6 +98,15 @@ def distribution_after(
     if is_inexact and width**3 * steps.bit_length() < 20 * steps * move.cost and width <= 3000:
         return _folded(states, chains.after(_absorbing(move), _widened(first, width), steps))
     return _pushed(states, first, repeat((move, states), steps), steps)
+
+
+def _at_time(loop: RateFlow[X, X], start: Start[X], time: Scalar) -> Mass[X]:
+    states, span = loop.generator.cod, loop.span(time)
+    width, moves = len(states) * (1 + bool(loop.generator.ends.any())), loop.moves.map(floats)
+    starts = np.pad(moves.starts, (0, width - len(states)), "edge")  # An ended copy has no moves.
+    first = _widened(chains.weighted(starting(states, start), True), width)
+    rates = Sparse(width, moves.columns, starts, moves.weights)
+    return _folded(states, exponentials.after(rates, first, span))
 
 
 def _pushed(
@@ -106,17 +135,23 @@ def _among(states: Ob[X], landings: Sequence[X]) -> Positions:
 
 
 @overload
-def stationary(loop: Loop[X], /, *, start: Start[X] | None = None) -> Mass[X]: ...
+def stationary(loop: Loop[X] | RateFlow[X, X], /, *, start: Start[X] | None = None) -> Mass[X]: ...
 @overload
 def stationary(
-    step: Model[X, A], policy: Policy[MarkCat, X, A], /, *, start: Start[X] | None = None
+    step: Model[X, A] | RateModel[X, A],
+    policy: Policy[MarkCat, X, A],
+    /,
+    *,
+    start: Start[X] | None = None,
 ) -> Mass[X]: ...
-def stationary(optic: SomeArrow, policy: object = None, /, *, start: Any = None) -> Mass[Any]:
+def stationary(
+    optic: SomeArrow | SomeRateFlow, policy: object = None, /, *, start: Any = None
+) -> Mass[Any]:
     """The share of its time that the process spends in each state, in the long run.
 
     With several closed classes, that depends on `start`, which must then be given.
     """
-    loop = closed(optic, policy)
+    loop, _ = ticking(optic, policy)
     states = loop.dom.forward
     first, is_inexact = _first([loop], states.label(0) if start is None else start)
     chain = written(loop, is_inexact)
@@ -139,16 +174,23 @@ def stationary(optic: SomeArrow, policy: object = None, /, *, start: Any = None)
 
 
 @overload
-def occupancy(loop: Loop[X], /, *, start: Start[X]) -> Mass[X]: ...
+def occupancy(loop: Loop[X] | RateFlow[X, X], /, *, start: Start[X]) -> Mass[X]: ...
 @overload
 def occupancy(
-    step: Model[X, A], policy: Policy[MarkCat, X, A], /, *, start: Start[X]
+    step: Model[X, A] | RateModel[X, A], policy: Policy[MarkCat, X, A], /, *, start: Start[X]
 ) -> Mass[X]: ...
-def occupancy(optic: SomeArrow, policy: object = None, /, *, start: Start[X]) -> Mass[X]:
+def occupancy(
+    optic: SomeArrow | SomeRateFlow, policy: object = None, /, *, start: Start[X]
+) -> Mass[X]:
     """The expected number of steps taken from each state, each counted at its discount.
 
-    At discount 1 it is infinite in each class of states that is reached and never left.
+    At discount 1 it is infinite in each class of states that is reached and never left. For a flow
+    it is the expected time in each state, likewise discounted.
     """
+    if isinstance(optic, RateFlow):
+        flow = optic.closed(policy)
+        visits = occupancy(flow.step, start=start).values
+        return _folded(flow.generator.cod, np.divide(*in_common(visits, flow.paces)))
     loop = closed(optic, policy)
     states = loop.dom.forward
     first, is_inexact = _first([loop], start)
@@ -162,6 +204,14 @@ def occupancy(optic: SomeArrow, policy: object = None, /, *, start: Start[X]) ->
             "with no discount, so its occupancy is infinite. For shares of time, use stationary"
         )
     return _folded(states, counts)
+
+
+def ticking(process: SomeArrow | SomeRateFlow, policy: object) -> tuple[SomeArrow, Real]:
+    """The loop that a policy makes, and the time that each of its steps takes."""
+    if not isinstance(process, RateFlow):
+        return closed(process, policy), 1
+    loop = process.closed(policy)
+    return loop.uniformised(loop.pace), 1 / loop.pace
 
 
 def written(loop: Stage[X, X], in_floats: bool = False) -> Sparse:

@@ -20,8 +20,11 @@ from catoptics.core import limits
 from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.finite import Unit
 from catoptics.core.progress import Progress
-from catoptics.core.scalars import require_count
+from catoptics.core.scalars import Scalar, require_count
 from catoptics.dp.solution import Indices, Vector
+from catoptics.models.flows import RateFlow, RateModel
+from catoptics.models.flows.finite import SomeRateFlow
+from catoptics.models.flows.interface import require_flow
 from catoptics.models.lifting import over_mark
 from catoptics.models.loops import Loop, closed
 from catoptics.models.pairs import Pairs
@@ -29,6 +32,7 @@ from catoptics.models.policies import Policy
 from catoptics.models.stages import Model
 from catoptics.simulation.cohorts import through
 from catoptics.simulation.draws import Sampled, Walker, overflow, thresholds
+from catoptics.simulation.events import events
 from catoptics.simulation.legs import legs, require_numbers
 from catoptics.simulation.mass import Start, starting
 from catoptics.simulation.periods import Decided, periods
@@ -107,6 +111,50 @@ def simulate(
 ) -> Runs[X, A]: ...
 @overload
 def simulate(
+    loop: RateFlow[X, X],
+    /,
+    *,
+    start: Start[X],
+    time: Scalar | None = None,
+    steps: int | None = None,
+    seed: Seed = None,
+) -> Trajectory[X, Unit]: ...
+@overload
+def simulate(
+    loop: RateFlow[X, X],
+    /,
+    *,
+    start: Start[X],
+    time: Scalar | None = None,
+    steps: int | None = None,
+    episodes: int,
+    seed: Seed = None,
+) -> Runs[X, Unit]: ...
+@overload
+def simulate(
+    flow: RateModel[X, A],
+    policy: Policy[MarkCat, X, A],
+    /,
+    *,
+    start: Start[X],
+    time: Scalar | None = None,
+    steps: int | None = None,
+    seed: Seed = None,
+) -> Trajectory[X, A]: ...
+@overload
+def simulate(
+    flow: RateModel[X, A],
+    policy: Policy[MarkCat, X, A],
+    /,
+    *,
+    start: Start[X],
+    time: Scalar | None = None,
+    steps: int | None = None,
+    episodes: int,
+    seed: Seed = None,
+) -> Runs[X, A]: ...
+@overload
+def simulate(
     periods: Sequence[Loop[X]], /, *, start: Start[X], steps: int | None = None, seed: Seed = None
 ) -> Trajectory[X, Unit]: ...
 @overload
@@ -139,11 +187,12 @@ def simulate(
     seed: Seed = None,
 ) -> Runs[X, A]: ...
 def simulate(
-    process: SomeArrow | Sequence[object],
+    process: SomeArrow | SomeRateFlow | Sequence[object],
     policy: object = None,
     /,
     *,
     start: Start[X],
+    time: Scalar | None = None,
     steps: int | None = None,
     episodes: int | None = None,
     seed: Seed = None,
@@ -151,13 +200,17 @@ def simulate(
     """Run for `steps` steps, or until an ending. With `episodes`, a list of that many runs.
 
     A plan, or a list with one entry for each period, is run to its end unless `steps` is given.
+    A flow is run for a `time`, or for `steps` jumps.
     """
     count = 1 if episodes is None else require_count(episodes, "episodes")
     if seed is not None and not isinstance(seed, np.random.Generator):
         require_count(seed, "the seed")
     rng = np.random.default_rng(seed)
     runs: Runs[X, object]
-    if isinstance(process, Sequence):
+    require_flow(process, time)
+    if isinstance(process, RateFlow):
+        runs = events(process, policy, start, time, steps, count, rng)
+    elif isinstance(process, Sequence):
         runs = through(periods(process, policy, steps), start, steps, count, rng)
     else:
         runs = _repeated(process, policy, start, steps, count, rng)

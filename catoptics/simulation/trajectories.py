@@ -44,6 +44,11 @@ class Trajectory(Tabular, Generic[X, A]):
     def rewards(self) -> Vector:
         """What each step paid. A model with `cost=` reports costs."""
 
+    @property
+    def times(self) -> Vector:
+        """When it came to each state. In discrete time that is 0, 1, 2, ..."""
+        return np.arange(len(self.positions), dtype=float)
+
     def columns(self) -> Columns:
         """The run as a table, one row for each step."""
         return {

@@ -22,6 +22,7 @@ from catoptics.core.progress import Progress
 from catoptics.core.scalars import Real
 from catoptics.dp.methods import solve
 from catoptics.models import policies
+from catoptics.models.flows import RateModel
 from catoptics.models.lifting import over_mark
 from catoptics.models.pairs import check_model
 from catoptics.models.policies import Step
@@ -29,6 +30,7 @@ from catoptics.optics.boundaries import require_mean
 from catoptics.prover.algebraic import Algebraic
 from catoptics.prover.ratios import univariate
 from catoptics.verify.finite import FOR_CONTINUOUS
+from catoptics.verify.flows import stepwise
 from catoptics.verify.intervals import Cells, intervals_of
 from catoptics.verify.optimality import GraphRegion, Optimality, graph_regions
 from catoptics.verify.pieces import ParametricSolution, Piece
@@ -42,13 +44,14 @@ X = TypeVar("X")
 
 
 def solve_parametric(
-    step: Step[C, D, X, A], parameter: object = None, *, given: object = None
+    step: Step[C, D, X, A] | RateModel[X, A], parameter: object = None, *, given: object = None
 ) -> ParametricSolution[X, A]:
     """The optimal policy and value at every value of a model's one symbol, with exact breakpoints.
 
     The symbol may stand in the discount, the probabilities and the rewards. It ranges over `given`,
     or else over wherever the model is valid and its discount is below 1.
     """
+    step, given = stepwise(step, given)
     check_model(step)
     model = over_mark(step, FOR_CONTINUOUS)
     require_mean(model, "solve_parametric, unlike optimal_when,")

@@ -22,6 +22,8 @@ from catoptics.core.scalars import Real, Scalar
 from catoptics.core.tables import Payoff
 from catoptics.dp.choices import Minimax, Pure
 from catoptics.dp.solution import Evaluation
+from catoptics.models.flows import RateFlow, RateModel
+from catoptics.models.flows.interface import SomeFlow
 from catoptics.models.lifting import over_mark
 from catoptics.models.pairs import check_model
 from catoptics.models.policies import Policy, Step
@@ -33,6 +35,7 @@ from catoptics.semantics.tables.choice import BEST, Best, ChoiceRule
 from catoptics.verify.continuous import ContinuousQuestion, Keywords
 from catoptics.verify.domains import decided, first_failure, in_turn, time_limited
 from catoptics.verify.finite import FOR_CONTINUOUS, FiniteQuestion
+from catoptics.verify.flows import stepwise
 from catoptics.verify.robust import RobustQuestion
 
 A = TypeVar("A")
@@ -40,7 +43,7 @@ C = TypeVar("C")
 D = TypeVar("D")
 X = TypeVar("X")
 
-ClosedLoop: TypeAlias = Optic[Optics[C, C, D], X, Real, X, Real]
+ClosedLoop: TypeAlias = Optic[Optics[C, C, D], X, Real, X, Real] | RateFlow[X, X]
 
 ClaimedValue: TypeAlias = Callable[[X], Scalar] | Payoff[X] | Arrow[D, X, Real] | Evaluation[X]
 """A value function: a function, a table, an expression in `state`, or a Gauss arrow."""
@@ -68,7 +71,7 @@ def is_fixpoint(
 ) -> Verdict: ...
 @overload
 def is_fixpoint(
-    step: Step[C, D, X, A],
+    step: Step[C, D, X, A] | RateModel[X, A],
     policy: Policy[C, X, A],
     value: ClaimedValue[X, D],
     *,
@@ -77,7 +80,7 @@ def is_fixpoint(
     time_limit: float = 30.0,
 ) -> Verdict: ...
 def is_fixpoint(
-    step: SomeArrow,
+    step: SomeArrow | SomeFlow,
     policy: object,
     value: object = None,
     *,
@@ -110,7 +113,7 @@ def is_value(
 ) -> Verdict: ...
 @overload
 def is_value(
-    step: Step[C, D, X, A],
+    step: Step[C, D, X, A] | RateModel[X, A],
     policy: Policy[C, X, A],
     value: ClaimedValue[X, D],
     *,
@@ -120,7 +123,7 @@ def is_value(
     time_limit: float = 30.0,
 ) -> Verdict: ...
 def is_value(
-    step: SomeArrow,
+    step: SomeArrow | SomeFlow,
     policy: object,
     value: object = None,
     *,
@@ -146,7 +149,7 @@ def is_value(
 
 
 def is_optimal(
-    step: Step[C, D, X, A],
+    step: Step[C, D, X, A] | RateModel[X, A],
     policy: Policy[C, X, A],
     value: ClaimedValue[X, D] | None = None,
     *,
@@ -162,7 +165,6 @@ def is_optimal(
     On a Euclidean space, the conditions of `given` that mention `action` say what is legal. Only a
     linear-quadratic model finds the value for itself.
     """
-    check_model(step)
 
     def answer() -> Verdict:
         question = _question(
@@ -184,7 +186,7 @@ def is_optimal(
 
 
 def optimal_when(
-    step: Step[C, D, X, A],
+    step: Step[C, D, X, A] | RateModel[X, A],
     policy: Policy[C, X, A],
     *,
     given: object = None,
@@ -195,11 +197,12 @@ def optimal_when(
 
     It is necessary and sufficient within the domain, and does not repeat the domain's own bounds.
     """
-    check_model(step)
 
     def answer() -> Condition:
+        model, domain = stepwise(step, given)
+        check_model(model)
         condition: Condition = _finite(
-            over_mark(step, FOR_CONTINUOUS), policy, None, given, choice
+            over_mark(model, FOR_CONTINUOUS), policy, None, domain, choice
         ).condition()
         return condition
 
@@ -213,7 +216,7 @@ def _policy_and_value(second: object, third: object) -> tuple[object, object]:
 
 
 def _question(
-    step: SomeArrow,
+    step: SomeArrow | SomeFlow,
     policy: object,
     value: object,
     given: object,
@@ -221,6 +224,7 @@ def _question(
     any_action: bool = False,
     choice: ChoiceRule = BEST,
 ) -> FiniteQuestion | ContinuousQuestion:
+    step, given = stepwise(step, given)
     optics = optics_of(step)
     require_one_payoff(step)
     if policy is not None:

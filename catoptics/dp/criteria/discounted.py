@@ -180,12 +180,16 @@ class Compensated(Discounted):
         merits = gains - noise
         merits[rows] = gains[rows] + noise[rows]
         policy, _ = BEST.choose(merits, model.states, picking(rows, len(gains)), 0)
-        # Each discount is itself rounded, and that now makes most of the bound.
-        doubt = (model.backup.factors + 1) * EPSILON
-        residual = max((gains + noise).max(), (noise - gains)[rows].max()) + doubt * size(values)
-        residual += model.rounding * sys.float_info.min * values.any()  # For underflow.
-        margin = float(model.backup.leaks.min()) * (1 - model.rounding) - doubt
-        bound = rounded_up(float(residual) / margin) if margin > 0 else math.inf
+        # Each discount but 0 and 1 is itself rounded, and that then makes most of the bound.
+        doubt = (model.backup.factors + 1) * EPSILON if model.backup.factors else 0
+        residuals = gains + noise
+        residuals[rows] = abs(gains[rows]) + noise[rows]
+        residuals += model.rounding * sys.float_info.min * values.any()  # For underflow.
+        # Adding a constant to the values lowers each pair's residual by that times its own leak.
+        margins, bound = model.backup.leaks * (1 - model.rounding) - doubt, math.inf
+        if margins.min() > 0:
+            most = ((residuals + doubt * size(values)) / margins).max()
+            bound = rounded_up(float(most) + EPSILON * size(values))
         return Estimate(policy, values, -bound, bound, size(values - value), False)
 
     def confirmed(self, estimate: Iterate) -> Iterate:

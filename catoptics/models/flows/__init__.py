@@ -18,14 +18,14 @@ from catoptics.categories.affine import payoff_and_sense
 from catoptics.core.errors import WiringError
 from catoptics.core.scalars import Scalar
 from catoptics.core.tables import Payoff
-from catoptics.models.flows.finite import RateFlow
+from catoptics.models.flows.finite import RateFlow, RateModel
 from catoptics.models.flows.interface import Flow, Generator, nonnegative
 from catoptics.models.flows.jumps import Rates, rates
 
 D = TypeVar("D")
 X = TypeVar("X")
 
-__all__ = ["Flow", "Generator", "RateFlow", "Rates", "flow", "rates"]
+__all__ = ["Flow", "Generator", "RateFlow", "RateModel", "Rates", "flow", "rates"]
 
 
 @overload

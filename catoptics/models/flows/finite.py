@@ -1,17 +1,22 @@
 """Flows on finite sets, and the discrete models that have their answers.
 
-Watch the process at the ticks of a Poisson clock, whose pace is at least the discount rate plus the
-rates of all jumps. A tick is then a step. It pays the rate of payoff over the pace, and it jumps,
-ends or stays put with chances in proportion to the rates. Discounting is one more way to end, so
-that its chance is never found by subtracting from 1, and stiff rates keep their accuracy.
+Watch the process at the ticks of a Poisson clock, whose pace is at least the sum of the rates. A
+tick is then a step: it jumps or stays put, with chances in proportion to the rates. That is
+uniformisation. The slower the clock, the better conditioned the step, but the less it keeps:
+
+- a pace for each pair keeps the best values and policies;
+- a pace for each state also keeps the values of policies that draw their actions;
+- one pace for all also keeps the shares of time, and so the average payoff.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import TypeVar
+from itertools import pairwise
+from typing import Any, TypeAlias, TypeVar, cast, overload
 
 import numpy as np
 
@@ -19,19 +24,39 @@ from catoptics.categories.affine import Affine
 from catoptics.categories.conv import Conv
 from catoptics.categories.mark import Mark, MarkCat
 from catoptics.core.arrows import Sense, SomeArrow
+from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.finite import Finite, restricted
-from catoptics.core.scalars import Numbers, Real, in_common, is_float, is_symbolic, numbers
+from catoptics.core.objects import SomeOb
+from catoptics.core.parameters import bindings
+from catoptics.core.scalars import (
+    Numbers,
+    Positions,
+    Real,
+    Scalar,
+    brief,
+    in_common,
+    is_float,
+    is_rational,
+    is_symbolic,
+    numbers,
+    substituted,
+    symbols,
+)
 from catoptics.core.tables import Payoff, require_finite, tabulate
 from catoptics.models import policies
-from catoptics.models.flows.interface import Flow
+from catoptics.models.flows.interface import Flow, nonnegative
+from catoptics.models.flows.intervals import lasting
 from catoptics.models.flows.jumps import Rates, one_sense
 from catoptics.models.policies import Policy
-from catoptics.models.stages import legal_positions
-from catoptics.numerics.sparse import Sparse
+from catoptics.models.stages import Model, Stage, legal_positions, stage
+from catoptics.numerics.groups import Groups
+from catoptics.numerics.sparse import Sparse, starts_of
+from catoptics.optics.backup import backup
 from catoptics.optics.construction import optic
 
 A = TypeVar("A")
 D = TypeVar("D")
+T = TypeVar("T")
 X = TypeVar("X")
 
 
@@ -54,77 +79,210 @@ class RateFlow(Flow[D, X]):
         discount_rate: Real,
         name: str,
     ) -> RateFlow[D, X]:
-        what, sense = "cost" if sense is Sense.COST else "reward", one_sense(sense, generator.sense)
-        dom = generator.dom
+        sense, dom = one_sense(sense, generator.sense), generator.dom
+        what = (sense or Sense.REWARD).name.lower()
         payoffs = tabulate(dom, 0 if payoff is None else payoff, f"the {what}", generator.place)
         legal = legal_positions(payoffs, sense or Sense.REWARD)
-        if len(legal) < len(dom) and dom != generator.cod:
+        if len(legal) < len(dom) and not generator.is_closed:
             generator = generator.mixed(restricted(dom, legal), Sparse(len(dom), legal))
             payoffs = payoffs[legal]
+        _ = generator.owners  # Refuses a state with no legal action.
         require_finite(payoffs, what, generator.place)
         matrix = generator.matrix
         weights, lumps, payoffs, rate = in_common(
             matrix.weights, generator.lumps, payoffs, numbers([discount_rate])
         )
-        generator = Rates(
-            generator.dom, generator.cod, matrix.reweighted(weights), lumps, generator.ends, sense
-        )
+        generator = replace(generator, matrix=matrix.reweighted(weights), lumps=lumps, sense=sense)
         return RateFlow(generator, payoffs, sense, rate.item(), name)
 
     def under(self: RateFlow[tuple[X, A], X], policy: Policy[MarkCat, X, A]) -> RateFlow[X, X]:
         """The closed loop. A policy that draws its actions draws afresh at every instant."""
-        return self._under(policy)
+        return self.closed(policy)
+
+    def picks(self, policy: object) -> Sparse:
+        """The chance that a policy gives each pair, with a row for each state."""
+        acting: SomeArrow = stage(Mark.id(self.generator.dom))
+        choosing = policies.policy(acting, cast("Policy[MarkCat, X, object]", policy))
+        return backup(choosing).written.matrix.sparse()
 
     def _under(self, policy: object) -> RateFlow[X, X]:
-        picks = Mark.matrix(policies.section(Mark, self.step, policy, "π"))
+        picks = self.picks(policy)
+        paid = self.payoffs[picks.columns]
+        if not picks.is_function:
+            paid = picks.row_sums(np.multiply(*in_common(picks.weights, paid)))
         jumps = self.generator.mixed(self.generator.cod, picks)
-        paid = picks.row_sums(np.multiply(*in_common(picks.weights, self.payoffs[picks.columns])))
         return RateFlow.of(jumps, paid, self.sense, self.discount_rate, self.name)
 
-    @cached_property
-    def _moves(self) -> Sparse:
-        """The jumps that change the state. One more column is for those that end the process."""
-        jumps, matrix = self.generator, self.generator.matrix
-        size = len(jumps.cod)
-        columns = np.where(jumps.ends, size, matrix.columns)
-        is_move = columns != np.repeat(jumps.owners, matrix.lengths)
-        return matrix.recolumned(size + 1, columns).keeping(is_move)
+    def closed(self, policy: object) -> RateFlow[X, X]:
+        return cast("RateFlow[X, X]", super().closed(policy))
+
+    def __call__(self: RateFlow[X, X], time: Scalar) -> Stage[X, X]:
+        """The optic of a closed flow for this time: `loop(s) >> loop(t)` is `loop(s + t)`."""
+        if not self.is_closed:
+            raise WiringError(f"{self!r} has actions, so a time alone is no optic. {self.advice}")
+        return self._lasting(time, "{}({})")
+
+    def hold(self: RateFlow[tuple[X, A], X], time: Scalar) -> Model[X, A]:
+        """The discrete model in which an action is chosen, and then held for this time."""
+        if self.is_closed:
+            raise WiringError(f"{self!r} has no action to hold. Call it with a time: loop(t)")
+        return self._lasting(time, "{}.hold({})")
+
+    def _lasting(self, given: Scalar, name: str) -> SomeArrow:
+        time, name = self.span(given), name.format(self.name, brief(nonnegative(given, "the time")))
+        return lasting(self.generator, self.payoffs, float(self.discount_rate), time, name)
+
+    def span(self, time: Scalar) -> float:
+        """A length of time to run for. Its chances are exponentials, and are found in floats."""
+        if free := self.symbols | symbols(checked := nonnegative(time, "the time")):
+            raise ModelError(
+                f"running {self} for a time needs numbers, not the symbol {min(free, key=str)}. "
+                "Give a number as the time, and fix the flow's symbols with subs"
+            )
+        return float(checked)
 
     @cached_property
-    def _exits(self) -> Numbers:
-        """The least pace that each row allows."""
-        return np.asarray(self._moves.row_sums(self._moves.weights) + self.discount_rate)
+    def symbols(self) -> frozenset[Scalar]:
+        """Its free SymPy parameters."""
+        parts = self.generator.matrix.weights, self.generator.lumps, self.payoffs
+        return frozenset().union(*map(symbols, parts), symbols(self.discount_rate))
 
-    @property
-    def paces(self) -> Numbers:
-        """A positive pace for each row, and the least one if there is a least."""
-        exits = self._exits
-        if is_float(exits):
-            return np.where(exits > 0, exits, 1)
-        is_positive = [x.is_positive if is_symbolic(x) else x > 0 for x in exits.tolist()]
-        return np.where(np.array(is_positive, bool), exits, exits + 1) + Fraction(0)
+    @overload
+    def subs(self, bindings: Mapping[T, Scalar], /) -> RateFlow[D, X]: ...
+    @overload
+    def subs(self, symbol: object, value: Scalar, /) -> RateFlow[D, X]: ...
+    @overload
+    def subs(self, /, **values: Scalar) -> RateFlow[D, X]: ...
+    def subs(self, /, *given: object, **values: Scalar) -> RateFlow[D, X]:
+        """Fix parameters, given as symbols or by name. The result is checked like a new flow."""
+        fixed, jumps = bindings(given, values, self.symbols, self.name), self.generator
+        parts = jumps.matrix.weights, jumps.lumps, self.payoffs, numbers([self.discount_rate])
+        weights, lumps, payoffs, [rate] = (substituted(part, fixed) for part in parts)
+        jumps = replace(jumps, matrix=jumps.matrix.reweighted(weights), lumps=lumps).checked()
+        rate = nonnegative(rate, "the discount rate")
+        return RateFlow.of(jumps, payoffs, self.sense, rate, self.name)
+
+    # The discrete models.
 
     @cached_property
     def step(self) -> SomeArrow:
+        """From one change of state to the next."""
         return self.at(self.paces)
 
+    @cached_property
+    def paces(self) -> Numbers:
+        """The slowest for each row."""
+        return _positive(self._exits + self.discount_rate)
+
+    @cached_property
+    def state_paces(self) -> Numbers:
+        """For each row, the slowest that suits all the actions of its state."""
+        states = Groups(starts_of(np.bincount(self.generator.owners)))
+        return states.spread(_positive(_at_least(self._exits, states) + self.discount_rate))
+
+    @cached_property
+    def pace(self) -> Real:
+        """One for all rows. It is a little fast, so that no chain of its ticks is periodic."""
+        most = _positive(_at_least(self._exits, Groups(np.array([0, len(self._exits)]))))
+        pace: Real = (most * 9 / 8).item()
+        return pace
+
     def at(self, paces: Numbers) -> SomeArrow:
-        """The step from one tick to the next, at a pace for each row."""
-        jumps, moves, size = self.generator, self._moves, len(self.generator.cod)
-        lumps = jumps.matrix.row_sums(jumps.matrix.weights * jumps.lumps)
-        moves = _with_entry(moves, size, np.full(len(paces), self.discount_rate, paces.dtype))
-        moves = _with_entry(moves, jumps.owners, paces - self._exits)
-        chances = moves.reweighted(moves.weights / np.repeat(paces, moves.lengths))
-        outcomes = Finite[int]("Outcome", range(size + 1))
-        tick = Mark.generator(jumps.dom, outcomes, chances, self.name)
-        land = Mark.generator(outcomes, jumps.cod, Sparse(size, np.arange(size + 1) % size), "next")
-        paid = Affine(jumps.dom, (self.payoffs + lumps) / paces)
-        ended = Affine(outcomes, ends=np.arange(size + 1) == size)
-        first = optic(Mark.graph(tick), Conv.from_affine(paid, self.sense))
-        return (first >> optic(Mark.graph(land), Conv.from_affine(ended, None))).named(self.name)
+        """The step that has the flow's values, at a pace for each row.
+
+        Discounting is one more way to end, at the discount rate. So its small chance is never found
+        by subtracting from 1, and stiff rates keep their accuracy.
+        """
+        return self._ticking(paces, self.discount_rate, paces, 1)
+
+    def uniformised(self, pace: Real, pays_rates: bool = False) -> SomeArrow:
+        """The same at one pace, with a plain discount: its forward pass is the flow's own.
+
+        With `pays_rates`, each tick pays what a whole unit of time does.
+        """
+        paces = np.repeat(numbers([pace]), len(self.payoffs))
+        whole = pace + self.discount_rate
+        return self._ticking(paces, 0, None if pays_rates else whole, pace / whole)
+
+    def _ticking(
+        self, paces: Numbers, killing: Real, per: Numbers | Real | None, discount: Real
+    ) -> SomeArrow:
+        jumps, size = self.generator, len(self.generator.cod)
+        moves = _with_entry(self.moves, jumps.owners + size, 0 * paces + killing)
+        moves = _with_entry(moves, jumps.owners, paces - (self._exits + killing))
+        chances = moves.reweighted(_over(moves.weights, np.repeat(paces, moves.lengths)))
+        may_end = bool((chances.columns >= size).any())
+        outcomes: SomeOb = Finite[int]("Outcome", range(2 * size)) if may_end else jumps.cod
+        tick = Mark.generator(
+            jumps.dom, outcomes, chances.recolumned(len(outcomes), chances.columns), self.name
+        )
+        *earlier, last = (part if per is None else _over(part, per) for part in self._earnings)
+        step: SomeArrow = self._paying(tick, Affine(jumps.dom, last, discount))
+        for paid in earlier:
+            step = self._paying(Mark.id(jumps.dom), Affine(jumps.dom, paid)) >> step
+        if may_end:
+            both = np.arange(2 * size)
+            land = Mark.generator(outcomes, jumps.cod, Sparse(size, both % size), "next")
+            step >>= self._paying(land, Affine(outcomes, ends=both >= size))
+        return step.named(self.name)
+
+    def _paying(self, kernel: SomeArrow, payoff: Affine) -> SomeArrow:
+        return optic(Mark.graph(kernel), Conv.from_affine(payoff, self.sense))
+
+    @cached_property
+    def _earnings(self) -> list[Numbers]:
+        """Each row's rate of payoff, lump sums included. In floats the gains and the losses are
+        kept apart, so that the error bound sees how far they cancel."""
+        matrix, lumps = self.generator.matrix, self.generator.lumps
+        if not (lumps != 0).any():
+            return [self.payoffs]
+        paid = matrix.weights * lumps
+        if not is_float(paid):
+            return [self.payoffs + matrix.row_sums(paid)]
+        sides = np.maximum, np.minimum
+        return [side(self.payoffs, 0) + matrix.row_sums(side(paid, 0)) for side in sides]
+
+    @cached_property
+    def moves(self) -> Sparse:
+        """The jumps that change the state. Those that end lead to a second copy of the states."""
+        jumps, matrix, size = self.generator, self.generator.matrix, len(self.generator.cod)
+        columns = matrix.columns + size * jumps.ends
+        is_move = columns != np.repeat(jumps.owners, matrix.lengths)
+        return matrix.recolumned(2 * size, columns).keeping(is_move)
+
+    @cached_property
+    def _exits(self) -> Numbers:
+        return self.moves.row_sums(self.moves.weights)
 
 
-def _with_entry(matrix: Sparse, columns: Numbers | int, weights: Numbers) -> Sparse:
+RateModel: TypeAlias = RateFlow[tuple[X, A], X]
+"""A flow on a finite set, with states `X` and actions `A`."""
+
+SomeRateFlow: TypeAlias = RateFlow[Any, Any]
+
+
+def _over(amounts: Numbers, paces: Numbers | Real) -> Numbers:
+    """Where symbols cancel, the quotient is a plain fraction again."""
+    shares: Numbers = amounts / paces
+    return shares if is_float(shares) else numbers(shares)
+
+
+def _positive(paces: Numbers) -> Numbers:
+    """A faster clock changes no answer, so 1 is added wherever the pace may be 0."""
+    if is_float(paces):
+        return np.where(paces > 0, paces, 1)
+    is_positive = [x.is_positive if is_symbolic(x) else x > 0 for x in paces.tolist()]
+    return np.asarray(np.where(np.array(is_positive, bool), paces, paces + 1) + Fraction(0))
+
+
+def _at_least(rates: Numbers, groups: Groups) -> Numbers:
+    """The greatest of each group. Symbols have no greatest, so their sum stands for it."""
+    if is_float(rates) or is_rational(rates):
+        return groups.max(rates)
+    return numbers(sum(set(rates[a:b].tolist())) for a, b in pairwise(groups.starts.tolist()))
+
+
+def _with_entry(matrix: Sparse, columns: Positions, weights: Numbers) -> Sparse:
     """With one more entry at the end of each row, wherever its weight is not 0."""
     if not (kept := weights != 0).any():
         return matrix
@@ -132,6 +290,6 @@ def _with_entry(matrix: Sparse, columns: Numbers | int, weights: Numbers) -> Spa
     return Sparse.of_rows(
         matrix.shape[1],
         matrix.lengths + kept,
-        np.insert(matrix.columns, places, np.broadcast_to(columns, len(kept))[kept]),
+        np.insert(matrix.columns, places, columns[kept]),
         np.insert(matrix.weights, places, weights[kept]),
     )

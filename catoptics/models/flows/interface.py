@@ -27,6 +27,11 @@ class Generator(Generic[D, X]):
     dom: Ob[D]
     cod: Ob[X]
 
+    @property
+    def is_closed(self) -> bool:
+        """Whether it has no actions to choose."""
+        return self.dom == self.cod
+
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.dom} -> {self.cod}>"
 
@@ -44,8 +49,7 @@ class Flow(ABC, Generic[D, X]):
 
     @property
     def is_closed(self) -> bool:
-        """Whether it has no actions to choose."""
-        return self.generator.dom == self.generator.cod
+        return self.generator.is_closed
 
     @property
     @abstractmethod
@@ -96,6 +100,11 @@ def require_states(dom: Ob[D], cod: Ob[X]) -> None:
             "a generator goes from X @ A to X, or with no actions from X to X, but "
             f"{difference(dom if pairs is None else pairs.left, cod)}"
         )
+
+
+def require_flow(process: object, time: object) -> None:
+    if time is not None and not isinstance(process, Flow):
+        raise WiringError("time= is for a flow. In discrete time, give steps=")
 
 
 def nonnegative(given: Scalar, what: str) -> Real:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 from itertools import compress
-from typing import TypeVar
+from operator import matmul
+from typing import Any, TypeAlias, TypeVar, overload
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from catoptics.categories.stochastic import ROUNDING, Place
 from catoptics.core import alignment
 from catoptics.core.arrows import Sense, difference
 from catoptics.core.errors import ModelError, WiringError
+from catoptics.core.finite import I, Sub, restricted
 from catoptics.core.inputs import require_function
 from catoptics.core.objects import Ob, SomeOb
 from catoptics.core.scalars import (
@@ -30,11 +33,15 @@ from catoptics.core.scalars import (
 from catoptics.core.tables import is_function, places, require_finite
 from catoptics.models.flows.interface import Generator, require_states
 from catoptics.models.outcomes import Outcome, pair_places, unpacked
-from catoptics.models.pairs import Pairs
+from catoptics.models.pairs import Pairs, regrouped
 from catoptics.numerics.sparse import Sparse, row_of, starts_of
 
+A = TypeVar("A")
+B = TypeVar("B")
 D = TypeVar("D")
+E = TypeVar("E")
 X = TypeVar("X")
+Y = TypeVar("Y")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,7 +64,7 @@ class Rates(Generator[D, X]):
         lumps = np.zeros(matrix.count, matrix.weights.dtype)
         return Rates(dom, cod, matrix, lumps, np.zeros(matrix.count, bool))
 
-    @property
+    @cached_property
     def owners(self) -> Positions:
         """The state of each row."""
         return _owners(self.dom, self.cod)
@@ -85,7 +92,7 @@ class Rates(Generator[D, X]):
         matrix = self.matrix.keeping(kept)
         return replace(self, matrix=matrix, lumps=self.lumps[kept], ends=self.ends[kept])
 
-    def mixed(self, dom: SomeOb, shares: Sparse) -> Rates:
+    def mixed(self, dom: Ob[E], shares: Sparse) -> Rates[E, X]:
         """For each element of `dom`, the jumps of some rows, at these shares of their rates."""
         numbered = self.matrix.reweighted(np.arange(self.matrix.count)).take(shares.columns)
         entries = numbered.weights
@@ -113,6 +120,52 @@ class Rates(Generator[D, X]):
         lumps, ends = joined(self.lumps, other.lumps), joined(self.ends, other.ends)
         return Rates(self.dom, self.cod, matrix, lumps, ends, one_sense(self.sense, other.sense))
 
+    @overload
+    def __matmul__(
+        self: Rates[tuple[X, A], X], other: Rates[tuple[Y, B], Y]
+    ) -> Rates[tuple[tuple[X, Y], tuple[A, B]], tuple[X, Y]]: ...
+    @overload
+    def __matmul__(
+        self: Rates[tuple[X, A], X], other: Rates[Y, Y]
+    ) -> Rates[tuple[tuple[X, Y], A], tuple[X, Y]]: ...
+    @overload
+    def __matmul__(
+        self: Rates[X, X], other: Rates[tuple[Y, B], Y]
+    ) -> Rates[tuple[tuple[X, Y], B], tuple[X, Y]]: ...
+    @overload
+    def __matmul__(self: Rates[X, X], other: Rates[Y, Y]) -> Rates[tuple[X, Y], tuple[X, Y]]: ...
+    def __matmul__(self, other: Rates[E, Y]) -> object:
+        """Both side by side, on the states `(x, y)`. They never jump at the same instant.
+
+        The actions are `(a, b)`, or those of the only one that has any.
+        """
+        if not isinstance(other, Rates):
+            return NotImplemented
+        dom, ours, theirs = _jointly(self, other)
+        states, width = self.cod @ other.cod, len(other.cod)
+        one = self.mixed(dom, Sparse(len(self.dom), ours))
+        two = other.mixed(dom, Sparse(len(other.dom), theirs))
+
+        def moving(part: SomeRates, stride: int, rest: Positions) -> SomeRates:
+            columns = part.matrix.columns.astype(np.int64) * stride + rest[part.matrix.rows]
+            return replace(part, cod=states, matrix=part.matrix.recolumned(len(states), columns))
+
+        return moving(one, width, other.owners[theirs]) + moving(two, 1, self.owners[ours] * width)
+
+
+SomeRates: TypeAlias = Rates[Any, Any]
+
+
+def _jointly(one: SomeRates, two: SomeRates) -> tuple[SomeOb, Positions, Positions]:
+    """The `dom` of two generators side by side, and for each of its elements, a row of each."""
+    left, right = (each.dom @ I if each.is_closed else each.dom for each in (one, two))
+    arranged, dom = regrouped(left, right), one.cod @ two.cod
+    actions = [Pairs(each.dom).actions for each in (one, two) if not each.is_closed]
+    legal, joint = arranged.dom, dom @ reduce(matmul, actions) if actions else dom
+    joint = restricted(joint, legal.kept) if isinstance(legal, Sub) else joint
+    ours, theirs = np.divmod(Mark.matrix(arranged).columns, len(right))
+    return joint, ours, theirs
+
 
 def rates(
     dom: Ob[D], cod: Ob[X], jumps: Callable[[D], Chances[X | Outcome[X]]] | Rows
@@ -128,7 +181,7 @@ def rates(
         return Rates.plain(dom, cod, _of_matrix(dom, cod, jumps)).checked()
     require_function(jumps, "the jumps", f"an element of {dom}")
     place = _place(dom, cod)
-    starts, outcomes, weights = listed(map(jumps, dom), place)
+    starts, outcomes, weights = listed(map(jumps, dom), place, "rates")
     kept = weights != 0  # A jump that never happens may name a state beyond the edge.
     starts, outcomes = starts_of(kept)[starts], list(compress(outcomes, kept))
     results, lumps, ends, sense = unpacked(outcomes, None)

@@ -27,12 +27,16 @@ def swept(
 ) -> Swept:
     """Sweep until the moves shrink by `reduction` or to `enough`, but only about `most` times.
 
-    Under one discount, constant moves sum in closed form, so only their spread matters.
+    Under one discount, constant moves sum in closed form, so only their spread matters. Where
+    the discounts differ, each sweep is `_shifted` instead.
     """
     discount = float(loop.discounts[1]) if may_shift and loop.is_uniform else 1
     shifts, done, batch, start, last = discount < 1, 0, 1, 0.0, math.inf
+    given, repeat = values, _repeated
+    if may_shift and not loop.is_uniform and loop.is_linear and loop.leaks.min() > 0:
+        repeat = _shifted
     while True:
-        before = _repeated(loop, values, batch - 1)
+        before = repeat(loop, values, batch - 1)
         values, done = loop(before), done + batch
         down, up, largest, _ = kernels.extremes(before, values)
         if done == 1:
@@ -40,6 +44,9 @@ def swept(
             floor = max(enough, 4 * loop.rounding * largest, 1e-300)
         mean, now, overlap = _moments(before, values, first, unit, shifts)
         span, start = up - down if shifts else max(up, -down), start or now
+        if repeat is _shifted and not now <= start:  # Shifts may diverge, unlike plain sweeps.
+            values, repeat, done, batch, last = given, _repeated, 0, 1, math.inf
+            continue
         excess = min(now / (start * reduction or 1), span / floor)
         if not excess > 1 or done >= most:
             values += mean * discount / (1 - discount) if shifts else 0
@@ -69,6 +76,16 @@ def _moments(
     mean = total / count * centres
     deviation = math.sqrt(max(square / count - mean * mean, 0.0))
     return origin + mean * unit, deviation, (overlap - mean * firsts) / count
+
+
+def _shifted(loop: Layers, values: Numbers, times: int) -> Numbers:
+    """Each sweep is from the values plus the constant that brings their mean move to 0."""
+    kept, lost = 1 - loop.leaks, loop.leaks.sum()
+    with np.errstate(all="ignore"):
+        for _ in range(times):
+            old, values = values, loop(values)
+            values += (values - old).sum() / lost * kept
+    return values
 
 
 def _repeated(loop: Layers, values: Numbers, times: int) -> Numbers:
