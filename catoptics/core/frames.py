@@ -2,17 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import Protocol, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from catoptics.core.extras import needs_extra
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 Columns: TypeAlias = dict[str, Sequence[object]]
-
-
-class Frame(Protocol):
-    """A pandas frame."""
-
-    def __getitem__(self, column: str, /) -> Sequence[object]: ...
 
 
 class Tabular(ABC):
@@ -22,13 +19,12 @@ class Tabular(ABC):
     def columns(self) -> Columns:
         """The result as a table."""
 
-    def to_frame(self) -> Frame:
+    def to_frame(self) -> "DataFrame":
         """The table as a pandas frame. Nothing else needs pandas."""
         with needs_extra("pandas"):
             import pandas
 
-        frame: Frame = pandas.DataFrame(self.columns())
-        return frame
+        return pandas.DataFrame(self.columns())
 
 
 def stacked(key: str, tables: Iterable[Columns]) -> Columns:

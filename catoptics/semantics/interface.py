@@ -71,7 +71,8 @@ class Semantics(ABC, Generic[V, P]):
         raise WiringError(f"{type(self).__name__} cannot solve {self.step} for a finite horizon")
 
     def periods(self, future: object, keep: object, future_error: float) -> Iterator[Period]:
-        """One step back after another. A semantics may hold its own forms between them."""
+        """One step back after another, which is what the solver asks for. To hold its own forms
+        between them, a semantics gives this in place of `period`."""
         while True:
             keep, future, future_error = period = self.period(future, keep, future_error)
             yield period

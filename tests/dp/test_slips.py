@@ -97,7 +97,7 @@ SLIPS = {
         X, A, move, cost=lambda x, a, y: 1
     ),
     "legal must be a function": lambda: co.mdp(X, A, move, legal=lambda x: ["stay"]),
-    "from_pairs takes arrays": lambda: co.mdp(X, A, np.ones((2, 2, 2)) / 2),
+    "from_arrays and from_pairs take arrays": lambda: co.mdp(X, A, np.ones((2, 2, 2)) / 2),
     "from_matrix takes rows": lambda: co.Mark.kernel(X, X, np.eye(2)),
     "Mark needs an object": lambda: co.Mark.from_matrix(np.eye(2), X, X),
     "given as the discount": lambda: co.mdp(X, A, move, HALF, pay),
