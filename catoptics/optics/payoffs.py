@@ -30,7 +30,7 @@ from catoptics.core.errors import ModelError
 from catoptics.core.finite import Finite, I
 from catoptics.core.inputs import require_function
 from catoptics.core.objects import Ob, Product, Space
-from catoptics.core.scalars import Numbers, Positions, floats, is_symbolic, numbers, symbols
+from catoptics.core.scalars import Numbers, Positions, Scalar, floats, is_symbolic, numbers, symbols
 from catoptics.core.tables import lookup, preview
 from catoptics.numerics.algebra import product
 from catoptics.numerics.factors import coordinates
@@ -94,7 +94,7 @@ class Unrolled(Generic[X, Xb, Y, Yb]):
         value = lookup(value, "the value") if isinstance(value, Mapping) else value
         require_function(value, f"a value in {space}", f"an element of {states}")
         assert callable(value)
-        with np.errstate(invalid="ignore"):  # A product of payoffs may be 0 * inf, and not be used.
+        with np.errstate(all="ignore"):  # A product of payoffs may be 0 * inf, and not be used.
             rows = [point(space, value(state))[self._kept(space)] for state in states]
         if (is_nan := np.array([(row != row).any() for row in rows])).any():
             state = states.label(int(is_nan.argmax()))
@@ -141,6 +141,10 @@ class Unrolled(Generic[X, Xb, Y, Yb]):
             entries.append((row[is_passed], column[is_passed], sizes[is_passed]))
         passed = of_entries((rows, len(theirs)), *map(np.concatenate, zip(*entries, strict=True)))
         discounts, [idle] = passed.row_sums(passed.weights), np.nonzero(passed.lengths == 0)
+        if (discounts[passed.rows] == 0).any():
+            raise ModelError(
+                "the symbolic coefficients of one payoff sum to 0. Fix their symbols with subs"
+            )
         picks = of_entries(
             passed.shape,
             np.append(passed.rows, idle),
@@ -185,9 +189,7 @@ class _Step:
         back = product([chosen, *Conv.factors(triple.backward)]).canonical()
         self.kinds, self.outputs, self.weights = len(used), back.columns, back.weights
         self.residuals, self.inputs = np.divmod(back.rows, width)
-        self.is_negative = np.array(
-            [x.is_negative if is_symbolic(x) else x < 0 for x in back.weights.tolist()], bool
-        )
+        self.is_negative = np.array(list(map(_is_negative, back.weights.tolist())), bool)
 
     def subtracts(self) -> bool:
         return bool((self.is_negative & (self.inputs > 0)).any())
@@ -196,6 +198,13 @@ class _Step:
         """Whether a payoff that it hands back reads a product of those that it is given."""
         read = self.inputs[np.isin(self.outputs, _axes(self.dom.backward))]
         return not np.isin(read, [0, *_axes(self.cod.backward)]).all()
+
+
+def _is_negative(weight: Scalar) -> bool:
+    """A formula of unknown sign goes by its spelling, so that `b` and `-b` do not cancel."""
+    if not is_symbolic(weight):
+        return bool(weight < 0)
+    return weight.could_extract_minus_sign() if weight.is_negative is None else weight.is_negative
 
 
 def _one_at_a_time(whole: Arrow[O, X, Y]) -> list[SomeArrow]:

@@ -126,3 +126,11 @@ def test_a_policy_passes_any_wire_back_in_any_category():
 def test_a_value_that_is_no_point_is_refused(value, message):
     with pytest.raises(co.CatopticsError, match=message):
         K(job() @ job())(value)
+
+
+def test_symbolic_coefficients_that_cancel():
+    # v = 1 + b v - b w, and w = 2 + w / 2.
+    b, stay = sp.Symbol("b"), Mark.graph(Mark.id(I))
+    loop = co.optic(stay, Conv.from_matrix(I @ Plane, Plane, [[1, 1, 2], [0, b, 0], [0, -b, HALF]]))
+    v, w = co.evaluate(loop).value(())
+    assert (v.subs(b, Fraction(1, 5)), w) == (Fraction(1, 4), 4)
