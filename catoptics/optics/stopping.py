@@ -17,7 +17,7 @@ from catoptics.numerics.sparse import Sparse
 from catoptics.optics.backup import Backup
 
 if TYPE_CHECKING:
-    from catoptics.numerics.passage import Elimination
+    from catoptics.numerics.solvers.bands import Band
 
 _QUICK = 2e9
 """Multiplications that an elimination may take for each reward, before iterating is tried."""
@@ -57,14 +57,14 @@ class Stopped:
             return reward
         if not loop.is_float or loop.grows or (loop.is_endless & is_paid).any():
             return loop.paying(reward).fixpoint(loop.zeros())
-        may_eliminate = self._elimination.entries <= limits.ENTRIES.most
-        if not may_eliminate or self._elimination.work > _QUICK * among:
+        may_eliminate = self._band.entries <= limits.ENTRIES.most
+        if not may_eliminate or self._band.work > _QUICK * among:
             try:
                 return np.where(self.may_reach(is_paid), self._iterated(reward), 0)
             except ConvergenceError:
                 if not may_eliminate:
                     raise
-        return self._elimination(reward)
+        return self._band.totals(reward)
 
     def _iterated(self, reward: Numbers) -> Numbers:
         """The fixpoint, less the error that a long wait makes of its rounding.
@@ -99,7 +99,7 @@ class Stopped:
         return replace(loop := self.loop.stopped, solver=Repeated(loop))
 
     @cached_property
-    def _elimination(self) -> "Elimination":
-        from catoptics.numerics.passage import Elimination
+    def _band(self) -> "Band":
+        from catoptics.numerics.solvers.bands import Band
 
-        return Elimination(self._fading.moves, self._fading.leaks)
+        return Band.leaking(self._fading.moves, self._fading.leaks)

@@ -8,24 +8,19 @@ be slow, the general solver is tried first, and its answer is kept only if it is
 from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
-from itertools import pairwise
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from catoptics.core import limits
 from catoptics.core.errors import ConvergenceError
-from catoptics.core.progress import Progress
 from catoptics.core.scalars import EPSILON, Numbers, Positions, is_float
 from catoptics.numerics.graphs import narrow_numbers
 from catoptics.numerics.layers import Layer, Layers
-from catoptics.numerics.sparse import Sparse, starts_of
+from catoptics.numerics.sparse import Sparse
 
 TOLERANCE = 1e-8
 """The most that the general solver's errors may sum to, as a share of the total."""
-
-_QUICK = 1e9
-"""Multiplications that take a fraction of a second."""
 
 ExactSolver: TypeAlias = Callable[[Layer], Numbers]
 """From a layer that holds no floats to its fixpoint."""
@@ -35,10 +30,12 @@ def balanced(chain: Sparse, exactly: ExactSolver, has_hub: bool = False) -> Numb
     """`has_hub` says that the last state may lead to, and follow, any number of the others."""
     if not is_float(chain.weights):
         return _exactly(chain, exactly)
-    band = _Band.of(chain, np.arange(chain.shape[0]))
+    from catoptics.numerics.solvers.bands import QUICK, Band  # Here, since it loads Numba.
+
+    band = Band(chain, np.arange(chain.shape[0]))
     if band.work > 2_000 * chain.count:
-        band = min(band, _Band.of(chain, _narrow_numbers(chain, has_hub)), key=lambda b: b.work)
-    if band.work > _QUICK:
+        band = min(band, Band(chain, _narrow_numbers(chain, has_hub)), key=lambda b: b.work)
+    if band.work > QUICK:
         with suppress(ConvergenceError), np.errstate(all="ignore"):
             return _certified(chain, has_hub)
     if band.entries > limits.ENTRIES.most:
@@ -46,7 +43,7 @@ def balanced(chain: Sparse, exactly: ExactSolver, has_hub: bool = False) -> Numb
             f"a closed class of {chain.shape[0]:,} states mixes too slowly for an iterative "
             "solver, and is too densely linked to eliminate. Use distribution_after, or simulate"
         )
-    return _eliminated(chain, band)
+    return band.shares()
 
 
 def _exactly(chain: Sparse, solve: ExactSolver) -> Numbers:
@@ -58,59 +55,10 @@ def _exactly(chain: Sparse, solve: ExactSolver) -> Numbers:
     return ratios
 
 
-class _Band(NamedTuple):
-    """A numbering of the states, and the columns that elimination can fill in each row."""
-
-    numbers: Positions
-    firsts: Positions
-    stops: Positions
-    """The last column is kept apart, and not counted."""
-
-    @staticmethod
-    def of(chain: Sparse, numbers: Positions) -> "_Band":
-        from catoptics.numerics.solvers import elimination
-
-        return _Band(numbers, *elimination.envelope(chain.starts, chain.columns, numbers))
-
-    @property
-    def entries(self) -> int:
-        return int((self.stops - self.firsts).sum())
-
-    @property
-    def works(self) -> Positions:
-        """At most how many multiplications each row takes."""
-        tails = starts_of(self.stops - np.arange(len(self.stops)))
-        works: Positions = (tails[:-1] - tails[self.firsts]).astype(float)
-        return works
-
-    @property
-    def work(self) -> float:
-        return float(self.works.sum())
-
-
 def _narrow_numbers(chain: Sparse, has_hub: bool) -> Positions:
     numbers, size = np.arange(chain.shape[0]), chain.shape[0] - has_hub
     numbers[:size] = narrow_numbers(chain.scipy()[:size, :size])
     return numbers
-
-
-def _eliminated(chain: Sparse, band: _Band) -> Numbers:
-    from catoptics.numerics.solvers import elimination
-
-    size = chain.shape[0]
-    origins = starts_of(band.stops - band.firsts)[:-1] - band.firsts
-    cells, lasts, exits = np.zeros(band.entries), np.zeros(size), np.zeros(size)
-    store = cells, origins, band.firsts, band.stops.copy(), lasts, exits
-    elimination.fill(chain.starts, chain.columns, chain.weights, band.numbers, store)
-    # A slice at a time, so that an interrupt is heard.
-    cuts = [0, *np.flatnonzero(np.diff(band.works.cumsum() // _QUICK)).tolist(), size]
-    with Progress("Eliminating", size) as progress:
-        for first, stop in pairwise(cuts):
-            if not elimination.eliminate(first, stop, store):
-                raise ConvergenceError("the process leaves some states too rarely for floats")
-            progress.advance(stop - first)
-    ratios: Numbers = elimination.substitute(store)[band.numbers]
-    return ratios
 
 
 def _certified(chain: Sparse, has_hub: bool) -> Numbers:

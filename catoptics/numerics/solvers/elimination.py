@@ -77,7 +77,7 @@ def eliminate(first: int, stop: int, store: Store) -> bool:
 
 
 @kernel
-def substitute(store: Store) -> Numbers:
+def balance(store: Store) -> Numbers:
     """The shares, from the last back. Each has its own exponent: they can span any range."""
     cells, origins, firsts, _, _, exits = store
     size = len(exits)
@@ -101,3 +101,23 @@ def substitute(store: Store) -> Numbers:
     for i in range(size):
         shares[i] = math.ldexp(shares[i], powers[i] - highest)
     return shares
+
+
+@kernel
+def totals(store: Store, values: Numbers) -> None:
+    """First what each state is paid until it comes to a later one, and then all that follows."""
+    cells, origins, firsts, stops, _, exits = store
+    for i in range(len(values) - 1):
+        values[i] += _dot(cells[origins[i] + firsts[i] : origins[i] + i], values[firsts[i] : i])
+        values[i] /= exits[i]
+    for i in range(len(values) - 2, -1, -1):
+        later = cells[origins[i] + i + 1 : origins[i] + stops[i]]
+        values[i] += _dot(later, values[i + 1 : stops[i]])
+
+
+@kernel
+def _dot(one: Numbers, two: Numbers) -> float:
+    total = 0.0
+    for k in range(len(one)):
+        total += one[k] * two[k]
+    return total

@@ -14,7 +14,7 @@ from catoptics.core import limits
 from catoptics.examples.forest import forest
 from catoptics.examples.gambler import gambler
 from catoptics.examples.gridworld import windy_gridworld
-from catoptics.numerics.solvers import balance
+from catoptics.numerics.solvers import bands
 from tests import strategies
 from tests.reference import REFERENCE, exact
 
@@ -157,7 +157,7 @@ def walk_on_a_graph(size, link):
 
 @pytest.mark.parametrize("link", [100, 1e-3, 1e-9, 1e-20])
 def test_a_quicker_solver_is_believed_only_when_it_is_right(link, monkeypatch):
-    monkeypatch.setattr(balance, "_QUICK", 1e5)
+    monkeypatch.setattr(bands, "QUICK", 1e5)
     kernel, expected = walk_on_a_graph(600, link)
     assert abs(co.stationary(kernel).values - expected).sum() < 1e-8
     visits = co.occupancy(co.stage(kernel, discount=0.99), start=expected)
@@ -165,7 +165,7 @@ def test_a_quicker_solver_is_believed_only_when_it_is_right(link, monkeypatch):
 
 
 def test_a_chain_too_large_to_eliminate_is_solved_or_refused(monkeypatch):
-    monkeypatch.setattr(balance, "_QUICK", 0)
+    monkeypatch.setattr(bands, "QUICK", 0)
     monkeypatch.setattr(limits, "ENTRIES", limits.ENTRIES._replace(most=50_000))
     kernel, expected = walk_on_a_graph(600, 10)
     assert abs(co.stationary(kernel).values - expected).sum() < 1e-8
