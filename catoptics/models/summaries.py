@@ -38,14 +38,15 @@ Ended = Finite[bool]("Ended", [False, True])
 def summary(run: Stage[X, Y], job: str) -> Blocks:
     """Its blocks, in one arithmetic, with no entry that is zero or repeated."""
     require_mean(run, job)
-    may_end = any(move.payoff.endings is not None for move in stages(run))
     width, in_floats = 2 * len(run.cod.forward), backup(run).is_float
-    found = (weighted(m, in_floats) for m in (blocks(_watched(run)) if may_end else blocks(run)))
+    found = (weighted(m, in_floats) for m in blocks(watched(run)))
     return Blocks(*(m.recolumned(width, m.columns).canonical() for m in found))
 
 
-def _watched(run: Stage[X, Y]) -> Stage[X, tuple[bool, Y]]:
-    """The same optic, beside a wire that says whether it has ended."""
+def watched(run: Stage[X, Y]) -> Stage[X, Y] | Stage[X, tuple[bool, Y]]:
+    """The same optic, beside a wire that says whether it has ended, if it can."""
+    if all(move.payoff.endings is None for move in stages(run)):
+        return run
     dom = run.dom.forward
     begin = Mark.generator(dom, Ended @ dom, Sparse(2 * len(dom), np.arange(len(dom))), "begin")
     parts: list[SomeArrow] = [optic(Mark.graph(begin), Conv.from_affine(Affine(dom), None))]

@@ -31,18 +31,19 @@ from catoptics.core.scalars import (
 from catoptics.models.flows import RateFlow, RateModel
 from catoptics.models.flows.finite import SomeRateFlow
 from catoptics.models.flows.interface import require_flow
+from catoptics.models.lifting import over_mark
 from catoptics.models.loops import Loop, closed
 from catoptics.models.policies import Policy
 from catoptics.models.stages import Model, Stage
+from catoptics.models.summaries import watched
 from catoptics.numerics import exponentials, graphs
-from catoptics.numerics.factors import Whiskered
 from catoptics.numerics.layers import Layer
 from catoptics.numerics.solvers import chains
 from catoptics.numerics.sparse import Sparse
 from catoptics.optics.backup import WRITTEN, Backup
 from catoptics.optics.costates import K
 from catoptics.prover.fixpoints import exact_fixpoint
-from catoptics.simulation.legs import Leg, legs
+from catoptics.simulation.legs import legs
 from catoptics.simulation.mass import Mass, Start, starting
 from catoptics.simulation.periods import Decided, periods
 
@@ -88,12 +89,12 @@ def distribution_after(
     if isinstance(process, Sequence):
         stages = [period.stage for period in periods(process, policy, steps)]
         first, is_inexact = _first(stages, start)
-        moves = ((Backup.of(_moves(legs(s)), is_inexact), s.cod.forward) for s in stages[:steps])
+        moves = ((Backup.of(_moves(s), is_inexact), s.cod.forward) for s in stages[:steps])
         return _pushed(stages[0].dom.forward, first, moves, len(stages[:steps]))
     loop, steps = closed(process, policy), require_count(steps, "steps")
     states = loop.dom.forward
     first, is_inexact = _first([loop], start)
-    move = Backup.of(_moves(legs(loop)), is_inexact)
+    move = Backup.of(_moves(loop), is_inexact)
     width = move.shape[1]
     if is_inexact and width**3 * steps.bit_length() < 20 * steps * move.cost and width <= 3000:
         return _folded(states, chains.after(_absorbing(move), _widened(first, width), steps))
@@ -216,7 +217,7 @@ def ticking(process: SomeArrow | SomeRateFlow, policy: object) -> tuple[SomeArro
 
 def written(loop: Stage[X, X], in_floats: bool = False) -> Sparse:
     """The loop's chances. If it can end, a copy of each state follows, in which it then stays."""
-    moves = Backup.of(_moves(legs(loop)), in_floats)
+    moves = Backup.of(_moves(loop), in_floats)
     WRITTEN.check(moves.entries, f"Writing out the chain of {loop}")
     return _absorbing(moves)
 
@@ -228,18 +229,9 @@ def _first(stages: Sequence[Stage[X, X]], start: Start[X]) -> tuple[Sparse, bool
     return chains.weighted(first, is_inexact), is_inexact
 
 
-def _moves(parts: list[Leg]) -> Iterator[Layer]:
+def _moves(stage: SomeArrow) -> Iterator[Layer]:
     """The step, without its payoffs. If it can end, it leads to X twice: running, then ended."""
-    if all(leg.ends is None for leg in parts):
-        yield from (Layer(leg.matrix) for leg in parts)
-        return
-    size = parts[0].matrix.shape[0]
-    yield Layer(Sparse(2 * size, np.arange(size)))
-    for leg in parts:
-        if leg.ends is not None:
-            rows = np.arange(size := len(leg.ends))
-            yield Layer(Sparse(2 * size, np.append(rows + size * leg.ends, rows + size)))
-        yield Layer(Whiskered(2, leg.matrix, 1))
+    return (Layer(leg.matrix) for leg in legs(over_mark(stage).view(watched)))
 
 
 def _absorbing(moves: Backup) -> Sparse:
