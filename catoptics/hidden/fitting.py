@@ -28,7 +28,7 @@ Part: TypeAlias = Literal["move", "sense", "start", "move.mean", "sense.mean", "
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(Generic[C, X, S]):
+class MaximumLikelihood(Generic[C, X, S]):
     """A fitted model, whose parts `infer` takes. It is at best a local maximum."""
 
     move: Arrow[C, X, X]
@@ -57,7 +57,7 @@ def fit(  # type: ignore[overload-overlap]
     hold: Part | Collection[Part] = (),
     tol: float = 1e-6,
     max_iterations: int = 1000,
-) -> Fit[C, X, Arrow[C, X, O]]: ...
+) -> MaximumLikelihood[C, X, Arrow[C, X, O]]: ...
 @overload
 def fit(
     move: Arrow[MarkCat, X, X],
@@ -68,7 +68,7 @@ def fit(
     hold: Part | Collection[Part] = (),
     tol: float = 1e-6,
     max_iterations: int = 1000,
-) -> Fit[MarkCat, X, dict[X, Arrow[GaussCat, Unit, O]]]: ...
+) -> MaximumLikelihood[MarkCat, X, dict[X, Arrow[GaussCat, Unit, O]]]: ...
 def fit(
     move: object,
     sense: object,
@@ -114,7 +114,7 @@ def _models(
 
 def _settled(
     models: Iterator[tuple[Record[C, X], float]], tol: float, max_iterations: int
-) -> Fit[C, X, object]:
+) -> MaximumLikelihood[C, X, object]:
     record, first = next(models)
     logs, converged = [first], False
     with Progress("Fitting") as progress:
@@ -132,14 +132,18 @@ def _settled(
     return _result(record, logs, converged)
 
 
-def _result(record: Record[C, X], logs: list[float], converged: bool) -> Fit[C, X, object]:
+def _result(
+    record: Record[C, X], logs: list[float], converged: bool
+) -> MaximumLikelihood[C, X, object]:
     [move], [sense], start = record.moves.distinct, record.senses.distinct, record.start
     if isinstance(sense, Emissions):
-        return Fit(move, dict(zip(start.cod, sense.normals, strict=True)), start, logs, converged)
-    return Fit(move, sense, start, logs, converged)
+        return MaximumLikelihood(
+            move, dict(zip(start.cod, sense.normals, strict=True)), start, logs, converged
+        )
+    return MaximumLikelihood(move, sense, start, logs, converged)
 
 
-def _degenerate(cause: str, best: Fit[C, X, S]) -> ConvergenceError:
+def _degenerate(cause: str, best: MaximumLikelihood[C, X, S]) -> ConvergenceError:
     return ConvergenceError(
         f"The fit matches some observations exactly, so its likelihood has no maximum: {cause}. "
         "Name that part in hold=, or begin from another model. The last sound one is this "

@@ -127,14 +127,14 @@ class Discounted(Criterion[Numbers, Layer]):
         rows = rows_of(estimate.policy).copy()
         gains = model.states.spread(head.reward[rows])
         np.subtract(head.reward, gains, gains)
-        rivals = np.flatnonzero((gains > 0) & (gains <= noise * abs(values).max()))
-        if len(rivals := rivals[gains[rivals] > noise * abs(head.reward[rivals])]):
+        candidates = np.flatnonzero((gains > 0) & (gains <= noise * abs(values).max()))
+        if len(candidates := candidates[gains[candidates] > noise * abs(head.reward[candidates])]):
             futures, owners = model.backup(values, skip=1), model.states.owners
-            rivals = rivals[gains[rivals] <= noise * abs(values[owners[rivals]])]
+            candidates = candidates[gains[candidates] <= noise * abs(values[owners[candidates]])]
             ours, theirs = (
-                head.matrix.take(k).affine(futures) for k in (rows[owners[rivals]], rivals)
+                head.matrix.take(k).affine(futures) for k in (rows[owners[candidates]], candidates)
             )
-            better = rivals[ours == theirs]
+            better = candidates[ours == theirs]
             better = better[np.argsort(gains[better])]
             rows[owners[better]] = better
         return replace(estimate, policy=picking(rows, len(gains)))

@@ -34,11 +34,13 @@ def pruned(vectors: Numbers) -> tuple[Positions, float]:
                     is_open[candidate], loss = False, max(loss, 0 if is_exact else most + noise)
                     break
             # The best at a belief is needed, if ties go to the lexicographically greatest.
-            [rivals] = np.nonzero(is_open)
-            scores = rough[rivals] @ floats(belief)
-            rivals = rivals[scores >= scores.max() - noise]
-            exact = vectors[rivals] @ fractions(belief) if is_exact else np.zeros(len(rivals))
-            *_, best = max(zip(exact, vectors[rivals].tolist(), -rivals, strict=True))
+            [candidates] = np.nonzero(is_open)
+            scores = rough[candidates] @ floats(belief)
+            candidates = candidates[scores >= scores.max() - noise]
+            exact = (
+                vectors[candidates] @ fractions(belief) if is_exact else np.zeros(len(candidates))
+            )
+            *_, best = max(zip(exact, vectors[candidates].tolist(), -candidates, strict=True))
             kept.append(-best)
             [under] = np.nonzero(is_open & (rough <= rough[-best] + noise).all(axis=1))
             is_open[under[(vectors[under] <= vectors[-best]).all(axis=1)]] = False

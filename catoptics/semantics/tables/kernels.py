@@ -37,8 +37,8 @@ def greedy(
         chosen = held = uint64(kept[x])
         best = -np.inf
         for row in range(uint64(bounds[x]), uint64(bounds[x + uint64(1)])):
-            rival = _merit(rows, row, vector)
-            chosen, best = uint64(row) if rival > best else chosen, max(best, rival)
+            q = _merit(rows, row, vector)
+            chosen, best = uint64(row) if q > best else chosen, max(best, q)
         if chosen != held and not best - _merit(rows, held, vector) > margin * abs(best):
             chosen = held
         choices[x], values[x] = chosen, best
@@ -123,9 +123,9 @@ def greedy_under_ceilings(
                 continue
             top, chosen = -np.inf, row
             while row < end:
-                rival = _merit(rows, row, vector)
-                if rival > top:
-                    top, chosen = rival, row
+                q = _merit(rows, row, vector)
+                if q > top:
+                    top, chosen = q, row
                 row += one
             ceilings[slot] = top - drift
             choices[x] = chosen if top > values[x] else uint64(choices[x])

@@ -151,8 +151,8 @@ def _greedy(
             x, corner = row_states[group] + column_states[column], uint64(column * across)
             best, chosen, held = -np.inf, 0, kept[uint64(x)] - x * len(actions)
             for a in range(len(actions)):
-                rival = flat[corner + places[a]]
-                chosen, best = a if rival > best else chosen, max(best, rival)
+                merit = flat[corner + places[a]]
+                chosen, best = a if merit > best else chosen, max(best, merit)
             is_better = best - flat[corner + places[uint64(held)]] > margin * abs(best)
             choices[uint64(x)] = x * len(actions) + (chosen if is_better else held)
             values[uint64(x)] = best
