@@ -193,11 +193,11 @@ def test_rewards_near_the_least_float(name):
     assert best.values * 2.0**1000 == pytest.approx(values, abs=1e-3 * abs(values).max())
 
 
-@pytest.mark.parametrize("order", [slice(None), slice(None, None, -1)])
+@pytest.mark.parametrize("order", [np.sort, np.flip, np.random.default_rng(0).permutation])
 def test_an_acyclic_table_is_solved_in_one_pass(order):
     table = epidemic(people=80)
-    number = np.arange(table.transitions.shape[1])[order]
-    moves = table.transitions[:, number]
+    number = order(np.arange(table.transitions.shape[1]))
+    moves = table.transitions[:, number.argsort()]
     step = co.from_pairs(number[table.states], table.actions, moves, table.rewards, table.discount)
     best = co.solve(step, tol=1e-3)
     values = best.values[number]

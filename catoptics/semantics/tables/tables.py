@@ -50,7 +50,7 @@ if TYPE_CHECKING:
 
 X = TypeVar("X")
 
-_TINY = 1e-290
+_TINY = 1e-305
 
 _RESCUED = 400, 20_000
 """The states and matrix entries up to which a float model is solved again in fractions."""
