@@ -5,6 +5,7 @@ from catoptics.learning.curves import Comparison, Curve
 from catoptics.learning.errors import LearningError
 from catoptics.learning.experiments import SomeLearner, compare
 from catoptics.learning.exploration import UCB, EpsilonGreedy, Exploration, Softmax
+from catoptics.learning.features import Tiles
 from catoptics.learning.guard import Guard
 from catoptics.learning.learned import Learned
 from catoptics.learning.learners import (
@@ -15,24 +16,30 @@ from catoptics.learning.learners import (
     QLearning,
     Sarsa,
 )
+from catoptics.learning.loading import load
+from catoptics.learning.optimisers import descent
 from catoptics.learning.parts import bootstrapped, composite, loss, squared_error, update
-from catoptics.learning.protocols import Generalising, Saved, Saving, Task
+from catoptics.learning.projection import Projection, lstd
+from catoptics.learning.protocols import Generalising, Resuming, Saved, Saving, Task
 from catoptics.learning.samples import Sample, target, targets, transition
 from catoptics.learning.schedules import Exponential, Linear, Power, Schedule
-from catoptics.learning.table import QTable, Row, descent, lookup
-from catoptics.learning.tabular import TabularLearner
+from catoptics.learning.table import QTable, Row, lookup
+from catoptics.learning.tabular import Parts, TabularLearner
 from catoptics.learning.training import train
+from catoptics.learning.weights import Weights, linear
 from catoptics.optics.para import Para
 
 __all__ = [  # noqa: RUF022
-    "train", "Learned", "compare", "Comparison", "Curve", "LearningError",
+    "train", "load", "Learned", "compare", "Comparison", "Curve", "LearningError",
+    "lstd", "Projection",
     # Learners
     "QLearning", "Sarsa", "ExpectedSarsa", "NStepSarsa", "MonteCarlo", "BanditLearner",
     # Their parts
+    "Tiles",
     "Exploration", "EpsilonGreedy", "Softmax", "UCB", "Schedule", "Power", "Linear", "Exponential",
     # For writing another
-    "Learner", "SomeLearner", "TabularLearner", "QTable", "Row",
-    "Generalising", "Task", "Saving", "Saved", "Guard",
-    "composite", "update", "lookup", "loss", "squared_error", "descent", "bootstrapped",
+    "Learner", "SomeLearner", "TabularLearner", "Parts", "QTable", "Weights", "Row",
+    "Generalising", "Task", "Resuming", "Saving", "Saved", "Guard",
+    "composite", "update", "lookup", "linear", "loss", "squared_error", "descent", "bootstrapped",
     "Para", "Sample", "transition", "target", "targets",
 ]  # fmt: skip

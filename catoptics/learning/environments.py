@@ -20,6 +20,7 @@ import numpy as np
 
 from catoptics.core.extras import needs_extra
 from catoptics.core.inputs import require_function
+from catoptics.core.objects import Ob
 from catoptics.effects import Do, EnvironmentOps, Handler, Observe, Op
 from catoptics.learning.errors import LearningError
 from catoptics.learning.protocols import Task
@@ -37,6 +38,9 @@ X = TypeVar("X")
 
 Seen: TypeAlias = tuple[X, Sequence[A], float, bool, bool]
 """An observation, its legal actions, the last reward, and `terminated` and `truncated`."""
+
+
+_MASKS_KEPT = 2048
 
 
 class Reset(Op[None]):
@@ -65,6 +69,8 @@ class Interface(Generic[X, S, A]):
 
     generalises = False
     """Whether the learner takes observations as they are, so that they need not be few."""
+    is_masked = False
+    """Whether a mask has ever ruled an action out."""
 
     def __init__(
         self, env: Env[object, object], abstraction: Callable[[X], S] | None, generalises: bool
@@ -81,7 +87,8 @@ class Interface(Generic[X, S, A]):
         if abstraction is None and not generalises and not _is_discrete(space):
             raise LearningError(
                 f"the observations {space} are continuous, and a table has no row "
-                "for each. Give abstraction=, a function from an observation to a hashable state"
+                "for each. Give abstraction=, a function from an observation to a hashable state, "
+                "or give the learner features=Tiles(env.observation_space)"
             )
         if abstraction is not None:
             if not callable(abstraction):
@@ -142,8 +149,8 @@ class Interface(Generic[X, S, A]):
         elif self.generalises and self.abstraction is None:
             require_finite(key)
         state = self._state(key)
-        if self.generalises:
-            return state, own or self.actions
+        if self.generalises:  # No actions means that they are unknown.
+            return state, own or (() if self.is_masked and not self.read else self.actions)
         return state, own or self.legal_in.get(state, self.actions)
 
     def task(self, steps: int) -> Task[S, A]:
@@ -190,6 +197,14 @@ class Interface(Generic[X, S, A]):
             )
         return tuple(compress(self.actions, mask))
 
+    @property
+    def labels(self) -> dict[str, Ob[object]]:
+        return {"state": self.pairs.states, "action": self.pairs.actions} if self.pairs else {}
+
+    def outline(self) -> list[object]:
+        """What a saved result must have in common with the environment that it is loaded for."""
+        return [_outline(self.space), list(self.actions), list(self.labels.get("state", ()))]
+
     def continues(self, earlier: Interface[X, S, A]) -> None:
         """Take over what an earlier run saw, which must be of the same states and actions."""
         ours, theirs = (
@@ -199,6 +214,7 @@ class Interface(Generic[X, S, A]):
             raise LearningError("resume= was learned with other observations or other actions")
         if self.abstraction is not None and earlier.abstraction is None:
             raise LearningError("resume= was learned with no abstraction, so its states are others")
+        self.is_masked = earlier.is_masked
         self.legal_at.update(earlier.legal_at)
         self.legal_in.update(earlier.legal_in)
 
@@ -255,7 +271,10 @@ def gym_handler(
                 try:
                     actions = known[bits]
                 except KeyError:
+                    if len(known) == _MASKS_KEPT:
+                        known.clear()
                     actions = known[bits] = interface.allowed_by(mask)
+                    interface.is_masked |= len(actions) < len(code_of)
             if read and actions:
                 legal_at[key] = actions
         seen = key, actions, reward, terminated, truncated
@@ -287,6 +306,17 @@ def _spelled(mask: object) -> object:
         return object() if np.ma.is_masked(mask) else np.asarray(mask).tobytes()
     except ValueError:
         return object()
+
+
+def _outline(space: Space[object]) -> list[object]:
+    from gymnasium import spaces
+
+    if isinstance(space, spaces.Dict):
+        return [[key, _outline(part)] for key, part in space.items()]
+    if isinstance(space, spaces.Tuple):
+        return list(map(_outline, space.spaces))
+    ranges = (getattr(space, name, None) for name in ("n", "nvec", "start", "low", "high"))
+    return [np.asarray(each).tolist() for each in ranges]
 
 
 def _is_discrete(space: Space[object]) -> bool:

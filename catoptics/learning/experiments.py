@@ -115,9 +115,7 @@ class _Setting(Generic[Y]):
 
 def _greedy(learned: Learned[M, X, A], state: X, legal: Sequence[A]) -> A:
     """The best action that both the model and the environment's mask allow."""
-    if (action := learned.policy(state)) in legal:
-        return action
-    return learned.policy(state, [a for a in learned.legal(state) if a in legal] or legal)
+    return learned.policy(state, [a for a in learned._allowed(state) if a in legal] or legal)
 
 
 def compare(

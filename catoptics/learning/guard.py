@@ -12,8 +12,6 @@ from dataclasses import dataclass
 
 from catoptics.learning.errors import LearningError
 
-_MARGIN = 100
-
 
 @dataclass
 class Guard:
@@ -26,6 +24,8 @@ class Guard:
     """The size of the largest reward."""
     horizon: float = 0.0
     """The sum of `discount ** t` over the steps so far, which is finite at discount 1 too."""
+    margin: float = 100.0
+    """How many times too large an estimate may be."""
 
     def paid(self, reward: float) -> None:
         """Count one step."""
@@ -33,10 +33,14 @@ class Guard:
         if abs(reward) > self.reward:
             self.reward = abs(reward)
 
+    def widen(self, ratio: float) -> None:
+        """Allow estimates this many times as large, as when a larger input extrapolates."""
+        self.start += (ratio - 1) * (self.start + self.reward * self.horizon)
+
     def check(self, estimate: float) -> None:
         """Raise `LearningError` if the estimate is far too large, or is NaN."""
         scale = self.start + self.reward * self.horizon
-        if not abs(estimate) <= _MARGIN * scale:
+        if not abs(estimate) <= self.margin * scale:
             raise LearningError(
                 f"learning diverged: an estimate is {estimate:.3g}, where the rewards and the "
                 f"first estimates account for at most {scale:.3g}. Lower the step size. If that "

@@ -1,18 +1,25 @@
 """What training returns."""
 
-from collections.abc import Container, Hashable, Iterable, Sequence
+import json
+from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 from math import isnan
 from random import Random
 from statistics import fmean
 from typing import Any, Generic, TypeVar
 
+import numpy as np
+
 from catoptics.effects import Learner
 from catoptics.learning.environments import Interface
 from catoptics.learning.errors import LearningError
+from catoptics.learning.protocols import Saving
+from catoptics.learning.saving import Arrays, Path, decoded, encoded, write
 
 A = TypeVar("A")
 M = TypeVar("M")
+S = TypeVar("S")
 X = TypeVar("X")
 
 
@@ -41,22 +48,82 @@ class Learned(Generic[M, X, A]):
 
     def q(self, observation: X, action: A) -> float:
         """The estimate for one action."""
-        estimates = self._estimates(observation, None)
+        estimates = self._estimates(
+            observation, self._allowed(observation) or self._interface.actions
+        )
         if not _is_among(action, estimates):
             raise LearningError(f"action {action!r} is not legal in state {observation!r}")
         return self._interface.sign * estimates[action] + 0.0
 
     def legal(self, observation: X) -> Sequence[A]:
         """The actions that the model, if there is one, and the last mask seen here allow."""
-        return self._interface.situation(observation)[1]
+        if actions := self._allowed(observation):
+            return actions
+        raise LearningError(
+            "the environment masks its actions, and this learner keeps no observations to look a "
+            "mask up by. Give the legal actions, as in policy(observation, legal)"
+        )
 
     def has_seen(self, observation: X) -> bool:
         """Whether training met this state. If not, the policy there rests on the prior alone."""
+        if self._interface.generalises:
+            raise LearningError("this learner generalises, and keeps no record of the states met")
         return self._interface.situation(observation)[0] in self._interface.legal_in
+
+    def save(self, path: Path) -> None:
+        """Write a file that `load` opens without running any code."""
+        interface = self._interface
+        content = {
+            "kind": type(self.memory).__name__,
+            "environment": _fingerprint(interface),
+            "is abstract": interface.abstraction is not None,
+            "totals": [self.steps, self.total_reward, self.interrupted],
+            "returns": np.array(self.returns),
+            "masks": [interface.is_masked, interface.legal_at, interface.legal_in],
+            "memory": self._saving().saved(self.memory),
+        }
+        write(path, content, interface.labels)
+
+    def _restore(self, path: Path, document: Mapping[str, object], arrays: Arrays) -> None:
+        """Become the result that `save` wrote."""
+        interface = self._interface
+
+        def part(name: str) -> Any:
+            return decoded(document[name], arrays, interface.labels)
+
+        if part("environment") != _fingerprint(interface):
+            raise LearningError(f"{path} was learned with other observations or other actions")
+        if part("is abstract") != (interface.abstraction is not None):
+            advice = "give load the same abstraction=" if part("is abstract") else "it had none"
+            raise LearningError(f"{path} was learned with another abstraction: {advice}")
+        if part("kind") != (kind := type(self.memory).__name__):
+            raise LearningError(
+                f"{path} holds a memory of the kind {part('kind')}, and {self._learner!r} keeps "
+                f"one of the kind {kind}. Give load the learner that was trained"
+            )
+        self.memory = self._saving().restored(part("memory"), self._random)
+        self.steps, self.total_reward, self.interrupted = part("totals")
+        self.returns = part("returns").tolist()
+        interface.is_masked, legal_at, legal_in = part("masks")
+        interface.legal_at.update(legal_at)
+        interface.legal_in.update(legal_in)
+
+    def _saving(self) -> Saving[M]:
+        if not isinstance(self._learner, Saving):
+            raise LearningError(
+                f"{type(self._learner).__name__} does not say how its memory is saved. Give it the "
+                "methods saved(memory) and restored(saved, random)"
+            )
+        return self._learner
+
+    def _allowed(self, observation: X) -> Sequence[A]:
+        return self._interface.situation(observation)[1]
 
     def _estimates(self, observation: X, legal: Sequence[A] | None) -> dict[A, float]:
         state, actions = self._interface.situation(observation)
-        if legal is not None:
+        if legal is None:
+            actions = actions or self.legal(observation)
+        else:
             actions, known = (
                 list(legal) if isinstance(legal, Iterable) else [],
                 set(self._interface.actions),
@@ -82,6 +149,12 @@ class Learned(Generic[M, X, A]):
         if last := self.returns[-100:]:
             facts.append(f"mean return {fmean(last):.4g} over the last {len(last)}")
         return f"<Learned by {type(self._learner).__name__}: {', '.join(facts)}>"
+
+
+def _fingerprint(interface: Interface[X, S, A]) -> str:
+    return sha256(
+        json.dumps(encoded(interface.outline(), {}, interface.labels)).encode()
+    ).hexdigest()
 
 
 def _is_among(action: object, actions: Container[object]) -> bool:

@@ -25,6 +25,10 @@ class QLearning(TabularLearner[S, A]):
     def future(self, row: Row[A]) -> float:
         return max(row.values())
 
+    def keeps_trace(self, row: Row[A], action: A) -> bool:
+        """Watkins's rule: what follows an exploring action says nothing of the greedy policy."""
+        return row.q[action] == max(row.values())
+
 
 class Sarsa(TabularLearner[S, A]):
     """A state is worth the action that will be taken there."""

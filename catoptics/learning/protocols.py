@@ -1,4 +1,4 @@
-"""What a `Learner` may add to its five methods: to generalise, and to be saved."""
+"""What a `Learner` may add to its five methods: to generalise, to resume, and to be saved."""
 
 from __future__ import annotations
 
@@ -56,6 +56,15 @@ class Generalising(Protocol[M, S, A]):
 
     def prepared(self, task: Task[S, A], /) -> Learner[M, S, A]:
         """The learner that will run. Raise `LearningError` if the task does not suit it."""
+        ...
+
+
+@runtime_checkable
+class Resuming(Protocol[M]):
+    """A learner whose memory depends on its settings."""
+
+    def resumed(self, memory: M, /) -> M:
+        """Take over a copy of another learner's memory, or raise `LearningError`."""
         ...
 
 

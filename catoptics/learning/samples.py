@@ -62,8 +62,12 @@ target: Target = compiled(pulled_back(_unknown), _unknown)  # type: ignore[assig
 def targets(samples: Reversible[Sample[X]], value: Callable[[X], Real]) -> list[Real]:
     """K of the composite of the samples from each one on, since `K(f >> g)(v) = K(f)(K(g)(v))`."""
     found: list[Real] = []
+
+    def latest(_: X) -> Real:
+        """A sampled transition ignores where it starts, so K of it is a constant function."""
+        return found[-1]
+
     for sample in reversed(samples):
-        # A sampled transition ignores where it starts, so K of it is a constant function.
-        found.append(target(sample, (lambda _: found[-1]) if found else value))
+        found.append(target(sample, latest if found else value))
     found.reverse()
     return found

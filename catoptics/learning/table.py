@@ -1,8 +1,8 @@
 """The memory of a tabular learner: a q-function, and the steps that it has yet to learn from."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
-from functools import cache, partial
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from operator import itemgetter
 from random import Random
 from typing import Any, Generic, TypeAlias, TypeVar
@@ -12,12 +12,15 @@ from catoptics.core.finite import I, Unit
 from catoptics.core.objects import Ob, R
 from catoptics.core.scalars import Real
 from catoptics.learning.errors import LearningError
+from catoptics.learning.guard import Guard
 from catoptics.learning.samples import Lenses, Sample
-from catoptics.learning.schedules import STEP_SIZE, Schedule
-from catoptics.optics.construction import Optic, optic
+from catoptics.optics.construction import optic
 from catoptics.optics.para import Para
 
 A = TypeVar("A")
+
+FADED = 1e-10
+"""An eligibility below this is dropped."""
 
 
 class Row(Generic[A]):
@@ -54,14 +57,28 @@ def _each(actions: tuple[A, ...], q: dict[A, float]) -> tuple[float, ...]:
 
 Entry: TypeAlias = tuple[Row[Any], object]
 """A state's row, and an action."""
-Gradient: TypeAlias = tuple[Entry, Real]
-"""A multiple of the gradient of one entry's estimate."""
+Direction: TypeAlias = tuple[Any, Any, Any]
+"""The gradient of an estimate, as `(block, index, features)`: it is `features` at the weights
+`block.q[index]`, and zero elsewhere. For a table, that is 1 at one action of a row."""
+Gradient: TypeAlias = tuple[Direction, Real]
+"""A multiple of it."""
 Step: TypeAlias = tuple[Entry, Sample[Row[Any] | None]]
 """A choice, and the sample that followed. A state with no future has no row."""
 
 
 class QTable:
     """A row for each state met, made when it is first needed."""
+
+    squared_length = 1.0
+    """That of the longest vector of features so far, or 1. Step sizes are divided by it."""
+    guard: Guard | None = None
+    """A table needs none, since it only ever averages its targets."""
+    read: object = None
+    """A row whose estimates were computed since the last update, and so need not be again."""
+    trace: Any = None
+    """The eligibility of each weight, with its step size."""
+    retraced: tuple[Any, Any, Real] | None = None
+    """The trace before and after the last update, and that update's slope."""
 
     def __init__(self, prior: float, random: Random) -> None:
         self.prior, self.random = float(prior), random
@@ -95,47 +112,76 @@ class QTable:
         known = self.rows[state].q if state in self.rows else {}
         return [known.get(action, self.prior) for action in actions]
 
+    def follow(self, direction: Direction, share: Any, slope: Real, decay: float) -> None:
+        """Add a direction to the trace, and descend along that."""
+        before, self.trace = self.trace, self.traced(direction, share, decay)
+        self.move(self.trace, slope)
+        self.retraced = before, self.trace, slope
+
+    def traced(self, direction: Direction, share: Any, decay: float) -> Any:
+        """The next dutch trace: `z = decay * z`, then `z += share * (1 - z @ x) * x`.
+
+        Unlike an accumulating trace, it does not overshoot where a state recurs.
+        """
+        trace = {entry: decay * z for entry, z in (self.trace or {}).items() if decay * z > FADED}
+        before = trace.get(direction[:2], 0)
+        trace[direction[:2]] = before + share * (1 - before)
+        return trace
+
+    def move(self, trace: Any, slope: Real) -> None:
+        for (row, action), eligibility in trace.items():
+            row.q[action] -= slope * eligibility
+
     def reopen(self) -> None:
         """Take back the last update of this episode, so that its step waits for a target again."""
         if self.settled and self.overwritten:
+            if self.retraced:
+                self.trace, after, slope = self.retraced
+                self.move(after, -slope)
             row, action, row.q[action] = self.overwritten
             row.updates[action] -= 1
+            self.read = None
             self.trail.appendleft(self.settled)
+
+    def saved(self) -> dict[str, object]:
+        rows = {
+            state: [(a, q, row.picks[a], row.updates[a]) for a, q in row.q.items()]
+            for state, row in self.rows.items()
+        }
+        return {"prior": self.prior, "step": self.step, "rows": rows}
+
+    def restore(self, saved: Mapping[str, Any]) -> None:
+        self.prior, self.step = float(saved["prior"]), int(saved["step"])
+        for state, entries in saved["rows"].items():
+            row = self.row(state, [entry[0] for entry in entries])
+            for action, q, picks, updates in entries:
+                row.q[action], row.picks[action], row.updates[action] = float(q), picks, updates
 
     def __repr__(self) -> str:
         return f"<QTable of {len(self.rows):,} states, after {self.step - 1:,} choices>"
 
 
 TABLES, ROWS = Ob[QTable]("Q"), Ob[Row[Any]]("State")
-ENTRIES = ROWS @ Ob[object]("Action")
-_EARLY = 512
+ENTRIES, DIRECTIONS = ROWS @ Ob[object]("Action"), Ob[Direction]("∇q")
+Approximator: TypeAlias = Para[Lenses, QTable, Gradient, Entry, Unit, Real, Real]
 
 
-def _lookup() -> Para[Lenses, QTable, Gradient, Entry, Unit, Real, Real]:
-    keep = Set.wire(TABLES @ ENTRIES, ENTRIES @ (TABLES @ ENTRIES), lambda w: (w[1], w))
-    read = Set.arrow(TABLES @ ENTRIES, R, lambda w: w[1][0].q[w[1][1]], "look up")
-    backward = Set.wire(ENTRIES @ R, (ENTRIES @ R) @ I, lambda gradient: (gradient, ()))
-    return Para(optic(keep >> Set.id(ENTRIES) @ read, backward, "table"))
+def approximator(
+    estimate: Callable[[tuple[QTable, Entry]], tuple[Direction, Real]], name: str
+) -> Approximator:
+    """The lens whose residual is the gradient of the estimate, which its backward pass scales."""
+    forward = Set.arrow(TABLES @ ENTRIES, DIRECTIONS @ R, estimate, name)
+    backward = Set.wire(DIRECTIONS @ R, (DIRECTIONS @ R) @ I, lambda gradient: (gradient, ()))
+    return Para(optic(forward, backward, name))
 
 
-lookup = _lookup()
+def _look_up(wires: tuple[QTable, Entry]) -> tuple[Direction, Real]:
+    row, action = wires[1]
+    return (row, action, 1.0), row.q[action]
+
+
+lookup = approximator(_look_up, "table")
 """The approximator that is a table."""
-
-
-def descent(step_size: Schedule) -> Optic[Lenses, QTable, QTable, QTable, Gradient]:
-    """Gradient descent, in place. It changes the state left, not the state reached (erratum 1)."""
-    early = cache(partial(STEP_SIZE.at, step_size))  # In a large table, most counts are small.
-
-    def descend(wires: tuple[QTable, Gradient]) -> QTable:
-        table, ((row, action), slope) = wires
-        old, count = row.q[action], row.updates[action] + 1
-        share = early(count) if count <= _EARLY else STEP_SIZE.at(step_size, count)
-        row.q[action] = old - share * slope
-        row.updates[action], table.overwritten = count, (row, action, old)
-        return table
-
-    backward = Set.arrow(TABLES @ (ENTRIES @ R), TABLES, descend, "descend")
-    return optic(Set.copy(TABLES), backward, "descent")
 
 
 def unhashable(state: object) -> LearningError:

@@ -27,7 +27,7 @@ from catoptics.core.scalars import require_count
 from catoptics.learning.environments import Interface, Reset, Seen, checked, gym_handler
 from catoptics.learning.errors import LearningError, attach
 from catoptics.learning.learned import Learned
-from catoptics.learning.protocols import Generalising
+from catoptics.learning.protocols import Generalising, Resuming
 
 if TYPE_CHECKING:
     from gymnasium import Env
@@ -132,6 +132,8 @@ class Training:
         self._interface.continues(earlier._interface)
         # The copy draws from this run's stream, wherever the memory kept the earlier one.
         learned.memory = deepcopy(earlier.memory, {id(earlier._random): learned._random})
+        if isinstance(learned._learner, Resuming):
+            learned.memory = learned._learner.resumed(learned.memory)
         learned.returns = earlier.returns.copy()
         learned.steps, learned.total_reward = earlier.steps, earlier.total_reward
 

@@ -215,6 +215,19 @@ def ticking(process: SomeArrow | SomeRateFlow, policy: object) -> tuple[SomeArro
     return loop.uniformised(loop.pace), 1 / loop.pace
 
 
+def on_policy(loop: Stage[X, X], start: Start[X]) -> Numbers:
+    """How often a learner meets each state, up to a factor: the visits in an episode, with no
+    discount, or the long-run shares if an episode may last for ever."""
+    first, is_inexact = _first([loop], start)
+    chain, size = written(loop, is_inexact), len(loop.dom.forward)
+    mass = _widened(first, chain.shape[0])
+    counts = Backup.of([Layer(chain)]).occupancy(mass)[:size]
+    if not (counts == np.inf).any():
+        return counts
+    classes = graphs.closed_classes(chain, np.zeros(chain.shape[0], bool))
+    return chains.long_run(chain, classes, mass, exact_fixpoint)[:size]
+
+
 def written(loop: Stage[X, X], in_floats: bool = False) -> Sparse:
     """The loop's chances. If it can end, a copy of each state follows, in which it then stays."""
     moves = Backup.of(_moves(loop), in_floats)
