@@ -26,7 +26,15 @@ X = TypeVar("X")
 @overload
 def load(  # type: ignore[overload-overlap]
     path: Path,
-    learner: Learner[M, Never, object] | Learner[M, Never, A],
+    learner: Learner[M, Never, object],
+    env: Simulator[X, A],
+    *,
+    abstraction: Callable[[X], object] | None = None,
+) -> Learned[M, X, A]: ...
+@overload
+def load(  # type: ignore[overload-overlap]
+    path: Path,
+    learner: Learner[M, Never, A],
     env: Simulator[X, A],
     *,
     abstraction: Callable[[X], object] | None = None,

@@ -31,6 +31,7 @@ from catoptics.core.scalars import (
     is_symbolic,
     number,
     numbers,
+    symbols,
 )
 from catoptics.core.tables import Payoff, Table, places, preview, require_finite, tabulate
 from catoptics.dp.solution import Vector
@@ -122,6 +123,8 @@ def lstd(
         _matrix(states, features), shares, numbers([decay]), operator.zeros()
     )
     operator = operator.in_floats if is_float(zeros) else operator
+    conditions: set[object] = set()
+    shares = _unguarded(shares, conditions)
 
     # The features, made independent on the states that count.
     span, solution = (_float_span, _float_solution) if is_float(zeros) else (_span, _solution)
@@ -131,15 +134,14 @@ def lstd(
     if decay != 0:  # T^λ v - v is the value of the reward K v - v, at λ times the discount.
         fading = Layer(Sparse.identity(len(states)), None, decay)
         traced: Backup = replace(operator, layers=[*operator.layers, fading])
-        sides = [traced.paying(side).fixpoint(zeros) for side in sides]
+        sides = [_unguarded(traced.paying(side).fixpoint(zeros), conditions) for side in sides]
     found = solution((phi.T * shares) @ np.array(sides).T)
     if found is None:
         raise NoValueError(
             "TD has no single fixpoint with these features and visits. At discount 1, the process "
             "must end, or else the features must be 0 where it stays for ever"
         )
-    weights = _tidied(basis @ found)
-    return Projection(states, weights, _tidied(table @ weights))
+    return Projection(states, _tidied(basis @ found, conditions), _tidied(phi @ found, conditions))
 
 
 def _given(states: Ob[X], visits: Payoff[X]) -> Numbers:
@@ -206,7 +208,22 @@ def _reduced(matrix: Numbers) -> tuple[Numbers, list[int]]:
     return np.array(reduced.to_Matrix().flat(), object).reshape(matrix.shape), list(pivots)
 
 
-def _tidied(values: Numbers) -> Numbers:
+def _unguarded(values: Numbers, conditions: set[object]) -> Numbers:
+    """A symbolic fixpoint names the points at which it fails. Those go to `conditions`."""
+    if not symbols(values):
+        return values
+    from sympy import Matrix, Piecewise
+
+    column = Matrix(values.tolist())
+    guards = [each for each in column.atoms(Piecewise) if len(each.args) == 1]
+    conditions.update(each.args[0].cond for each in guards)
+    return numbers(column.xreplace({each: each.args[0].expr for each in guards}))
+
+
+def _tidied(values: Numbers, conditions: set[object]) -> Numbers:
     if is_float(values):
         return values
-    return numbers(x.factor() if is_symbolic(x) else Fraction(x) for x in map(number, values))
+    from sympy import And, Piecewise, factor
+
+    tidy = numbers(Piecewise((factor(x), And(*conditions))) for x in values)
+    return tidy if symbols(tidy) else np.asarray(tidy + Fraction(0))

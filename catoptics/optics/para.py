@@ -20,10 +20,11 @@ parameters, and an optic `(Q, Q') -> (P, P')` reparametrises.
 from __future__ import annotations
 
 from collections.abc import Callable
+from enum import Enum, auto
 from operator import itemgetter
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
-from catoptics.core.arrows import Arrow, difference
+from catoptics.core.arrows import Arrow, SomeArrow, difference
 from catoptics.core.categories import Monoidal
 from catoptics.core.errors import WiringError
 from catoptics.core.finite import Unit
@@ -50,6 +51,13 @@ Z = TypeVar("Z")
 Zb = TypeVar("Zb")
 
 
+class Construction(Enum):
+    GIVEN = auto()
+    SEQUENCE = auto()
+    TENSOR = auto()
+    REPARAMETRISED = auto()
+
+
 class Para(Generic[O, P, Pb, X, Xb, Y, Yb]):
     """An optic whose first input wire, in both directions, is read as a parameter."""
 
@@ -65,12 +73,17 @@ class Para(Generic[O, P, Pb, X, Xb, Y, Yb]):
         self.parameter: Ob[Pair[P, Pb]] = Boundary(there.left, back.left)
         self.dom: Ob[Pair[X, Xb]] = Boundary(there.right, back.right)
         self.cod = optic.cod
+        self.construction = Construction.GIVEN
+        self.parts: list[SomePara] = []
+        self.box: SomeArrow = optic
+        """What a picture shows beside the parts: the optic given, or the reparametrisation."""
 
     @staticmethod
     def lift(optic: Optic[O, U, Ub, Z, Zb]) -> Para[O, Unit, Unit, U, Ub, Z, Zb]:
         """An optic with the empty parameter. Identities lift to identities."""
         optics = optics_of(optic)
-        return Para(_wire(optic, optics.unit_object @ optic.dom, optic.dom, itemgetter(1)) >> optic)
+        forget = _wire(optic, optics.unit_object @ optic.dom, optic.dom, itemgetter(1))
+        return _built(Para(forget >> optic), Construction.GIVEN, box=optic)
 
     def __rshift__(
         self, other: Para[O, Q, Qb, Y, Yb, Z, Zb]
@@ -85,7 +98,8 @@ class Para(Generic[O, P, Pb, X, Xb, Y, Yb]):
         first = self.optic.category.id(other.parameter) @ self.optic
         dom = (self.parameter @ other.parameter) @ self.dom
         sort = _wire(self.optic, dom, first.dom, lambda w: (w[0][1], (w[0][0], w[1])))
-        return Para(sort >> first >> other.optic)
+        whole = Para(sort >> first >> other.optic)
+        return _built(whole, Construction.SEQUENCE, self, other)
 
     def __matmul__(
         self, other: Para[O, Q, Qb, U, Ub, Z, Zb]
@@ -97,7 +111,9 @@ class Para(Generic[O, P, Pb, X, Xb, Y, Yb]):
             return NotImplemented
         both = self.optic @ other.optic
         dom = (self.parameter @ other.parameter) @ (self.dom @ other.dom)
-        return Para(_wire(self.optic, dom, both.dom, interchange) >> both)
+        sort = _wire(self.optic, dom, both.dom, interchange)
+        whole = Para(sort >> both)
+        return _built(whole, Construction.TENSOR, self, other)
 
     def reparametrised(self, change: Optic[O, Q, Qb, P, Pb]) -> Para[O, Q, Qb, X, Xb, Y, Yb]:
         """The same optic, with its parameter supplied, and its feedback taken, by `change`."""
@@ -108,7 +124,7 @@ class Para(Generic[O, P, Pb, X, Xb, Y, Yb]):
                 f"{difference(change.cod, self.parameter)}"
             )
         supply = change @ self.optic.category.id(self.dom)
-        return Para(supply >> self.optic)
+        return _built(Para(supply >> self.optic), Construction.REPARAMETRISED, self, box=change)
 
     def at(self, point: Optic[O, Unit, Unit, P, Pb]) -> Optic[O, X, Xb, Y, Yb]:
         """The plain optic that is left when `point` supplies the parameter, perhaps at random."""
@@ -119,6 +135,16 @@ class Para(Generic[O, P, Pb, X, Xb, Y, Yb]):
 
     def __repr__(self) -> str:
         return f"<Para {self.optic}: {self.dom} -> {self.cod}, with parameter {self.parameter}>"
+
+
+SomePara: TypeAlias = Para[Any, Any, Any, Any, Any, Any, Any]
+Built = TypeVar("Built", bound=SomePara)
+
+
+def _built(para: Built, how: Construction, *parts: SomePara, box: SomeArrow | None = None) -> Built:
+    para.construction, para.parts = how, list(parts)
+    para.box = para.box if box is None else box
+    return para
 
 
 def _wire(

@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeVar, runtime_checkable
 
 from catoptics.core.arrows import Arrow
 from catoptics.core.errors import WiringError
@@ -20,6 +20,7 @@ from catoptics.core.limits import Limit
 from catoptics.core.scalars import require_count
 from catoptics.interop.files import replacing
 from catoptics.models.flows import Flow
+from catoptics.optics.para import Para, SomePara
 from catoptics.pictures.diagrams.outline import outline
 from catoptics.pictures.diagrams.unfolding import arranged
 from catoptics.pictures.errors import PictureError
@@ -39,6 +40,14 @@ _DOCUMENT = r"""\documentclass[tikz]{standalone}
 \begin{document}
 %s\end{document}
 """
+
+
+@runtime_checkable
+class Composed(Protocol):
+    """A learner that is built from parts."""
+
+    @property
+    def composite(self) -> SomePara: ...
 
 
 class Diagram:
@@ -88,18 +97,30 @@ class Diagram:
         return f"<diagram of {self._title}>"
 
 
-def draw(arrow: Arrow[C, A, B] | Flow[A, B], *, longest: int = 8, passes: bool = True) -> Diagram:
+def draw(
+    arrow: Arrow[C, A, B] | Flow[A, B] | SomePara | Composed,
+    *,
+    longest: int = 8,
+    passes: bool = True,
+) -> Diagram:
     """The string diagram of any arrow or optic, from how it was built.
 
     A chain of more than `longest` steps loses its middle. With `passes=False`, each optic is one
-    box. A composite that was given a name by `.named` is always one box, and so is a flow.
+    box. A composite that was given a name by `.named` is always one box. So is a flow, and each
+    part of a `Para`, whose parameters are vertical wires. A learner is drawn as its `composite`.
     """
     if isinstance(arrow, Flow):
         return draw(arrow.step.named(arrow.name), longest=longest, passes=False)
-    if not isinstance(arrow, Arrow):
+    if isinstance(arrow, Composed):
+        arrow = arrow.composite
+    if not isinstance(arrow, Arrow | Para):
         raise WiringError(f"draw needs an arrow or an optic, not {arrow!r}")
     require_count(longest, "longest", 2, PictureError)
     _STEPS.check(longest, "Drawing such a chain")
     with needs_extra("plot"):
+        from catoptics.pictures.diagrams.parameters import parametrised
         from catoptics.pictures.diagrams.scene import staged
+    if isinstance(arrow, Para):
+        title = f"a parametrised optic {label(arrow.dom)} -> {label(arrow.cod)}"
+        return Diagram(parametrised(arrow, longest), title)
     return Diagram(staged(arranged(outline(arrow, longest, passes))), label(arrow.signature))

@@ -25,10 +25,11 @@ LEARNERS = {
     "SARSA": rl.Sarsa(discount=0.9, step_size=lambda count: 1 / count),
     "Q(λ)": Watkins(0.9, decay=0.8),
 }
+LINEAR = {"linear": rl.Sarsa(discount=0.9, features=lambda x: [1, x], trace_decay=0.5)}
 
 
-def experiment(**options):
-    return rl.compare(LEARNERS, ENV, steps=400, seeds=[5, 1, 3], points=4, **options)
+def experiment(more=(), **options):
+    return rl.compare(LEARNERS | dict(more), ENV, steps=400, seeds=[5, 1, 3], points=4, **options)
 
 
 def runs(result):
@@ -63,7 +64,7 @@ def test_a_run_is_what_train_gives_for_that_seed():
 
 
 def test_joblib_gives_the_same_result_as_one_process():
-    assert runs(experiment(workers=2)) == runs(experiment(workers=1))
+    assert runs(experiment(LINEAR, workers=2)) == runs(experiment(LINEAR, workers=1))
 
 
 def test_a_cluster_gives_the_same_result_as_one_process():
@@ -75,7 +76,7 @@ def test_a_cluster_gives_the_same_result_as_one_process():
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # A free port, for its health page.
     )
     with cluster, Client(cluster) as client:
-        assert runs(experiment(client=client)) == runs(experiment(workers=1))
+        assert runs(experiment(LINEAR, client=client)) == runs(experiment(LINEAR, workers=1))
         broken = TransformReward(ENV, lambda reward: math.nan)
         with pytest.raises(EffectError, match="is nan") as caught:
             rl.compare([Q], broken, steps=10, client=client)

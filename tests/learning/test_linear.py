@@ -146,10 +146,11 @@ def test_an_end_that_is_learned_late_counts_as_one_known_at_once(kind, features)
 
 
 @pytest.mark.parametrize(
-    ("kind", "fixpoint"), [(rl.Sarsa, [1 / 2, 2 / 3]), (rl.MonteCarlo, [7 / 18, 13 / 18])]
+    ("kind", "scale", "fixpoint"),
+    [(rl.Sarsa, 10, [1 / 2, 2 / 3]), (rl.MonteCarlo, 1, [7 / 18, 13 / 18])],
 )
-def test_td_and_monte_carlo_reach_their_different_fixpoints(kind, fixpoint):
-    learner = kind(discount=1, features=grouped, step_size=rl.Power(1, scale=20, offset=20))
+def test_td_and_monte_carlo_reach_their_different_fixpoints(kind, scale, fixpoint):
+    learner = kind(discount=1, features=grouped, step_size=rl.Power(1, scale, offset=scale - 1))
     learned = rl.train(learner, co.simulator(walking(), start=3), steps=30_000, seed=0)
     assert [learned.value(1), learned.value(5)] == pytest.approx(fixpoint, abs=0.03)
 
@@ -177,13 +178,6 @@ def test_tiles_have_defaults_of_their_own_which_any_setting_overrides():
     assert tiled().step_size == 0.5 and tiled().exploration != rl.EpsilonGreedy()
     chosen = tiled(step_size=rl.Power(0.5), exploration=rl.EpsilonGreedy())
     assert (chosen.step_size, chosen.exploration) == (rl.Power(0.5), rl.EpsilonGreedy())
-
-
-def test_a_seed_decides_a_comparison():
-    one, two = (rl.compare([tiled()], Drift(), steps=200, seeds=2, workers=1) for _ in range(2))
-    first, second = one.rewards["Sarsa"].runs
-    assert (one.rewards["Sarsa"].runs == two.rewards["Sarsa"].runs).all()
-    assert (first != second).any()
 
 
 def test_a_mask_that_cannot_be_looked_up_is_asked_for():
@@ -230,15 +224,15 @@ def test_memory_does_not_grow_with_the_steps(monkeypatch):
 
     used = []
 
-    class Metered(Drift):
-        def step(self, action):
-            if self.count in (200, 799):
-                gc.collect()
-                used.append(tracemalloc.get_traced_memory()[0])
-            return super().step(action)
+    def epsilon(step):
+        if step in (200, 800):
+            gc.collect()
+            used.append(tracemalloc.get_traced_memory()[0])
+        return 0.1
 
+    learner = tiled(trace_decay=0.5, exploration=rl.EpsilonGreedy(epsilon))
     tracemalloc.start()
-    rl.train(tiled(trace_decay=0.5), Metered(20, masks=True), steps=800, seed=0)
+    rl.train(learner, Drift(20, masks=True), steps=800, seed=0)
     tracemalloc.stop()
     assert used[1] - used[0] < 12_000  # That is 20 bytes a step.
 

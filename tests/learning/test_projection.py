@@ -30,10 +30,10 @@ def test_the_walk(discount, decay, weights):
 
 
 def test_symbols_stay_free():
-    beta, decay, p = sp.symbols("beta lambda p", positive=True)
-    found = lstd(walk(beta, p), features=grouped, start=3, trace_decay=decay).value(1)
-    assert found.subs({beta: F(9, 10), decay: 0, p: F(1, 2)}) == F(15, 61)
-    assert found.subs({beta: 1, decay: 1, p: F(1, 2)}) == F(7, 18)
+    beta, decay = sp.symbols("beta lambda", positive=True)
+    found = lstd(walk(beta), features=grouped, start=3, trace_decay=decay).value(1)
+    assert found.subs({beta: F(9, 10), decay: 0}) == F(15, 61)
+    assert found.subs({beta: 1, decay: 1}) == F(7, 18)
 
 
 @pytest.mark.parametrize("one", [1, 1.0])

@@ -20,9 +20,9 @@ from catoptics.pictures import style
 from catoptics.pictures.diagrams.graph import Column, Frame, Kind, Node, Role, Wire
 from catoptics.pictures.diagrams.placement import CAPTION, Span, Spans, heights, links
 
-_STROKES = {Role.FORWARD: style.BLUE, Role.BACKWARD: style.RED, Role.RESIDUAL: style.GREEN}
+STROKES = {Role.FORWARD: style.BLUE, Role.BACKWARD: style.RED, Role.RESIDUAL: style.GREEN}
 _FILLS = {Role.FORWARD: style.PALE_BLUE, Role.BACKWARD: style.PALE_RED}
-_LARGE, _SMALL = 11, 9
+LARGE, SMALL = 11, 9
 _GUTTER, _MARGIN = 9, 10
 
 
@@ -68,12 +68,12 @@ def staged(columns: list[Column]) -> Scene:
     edges = _edges(columns, frames, spans)
     top = min((span.top for span in spans.values()), default=0) - _MARGIN
     bottom = max((span.bottom for span in spans.values()), default=0) + _MARGIN
-    card = _rounded(-_MARGIN, top, edges[-1][1] + _MARGIN, bottom, 8)
+    card = rounded(-_MARGIN, top, edges[-1][1] + _MARGIN, bottom, 8)
     scene.shapes.append(Shape(card, fill=style.PAPER))
     for frame, (first, *_, last) in frames.items():
         _add_frame(scene, frame, spans[frame.row], edges[first][0], edges[last][1])
     for role, paths in _wires(columns, edges, spans).items():
-        scene.shapes.append(Shape(Path.make_compound_path(*paths), _STROKES[role], thickness=1.5))
+        scene.shapes.append(Shape(Path.make_compound_path(*paths), STROKES[role], thickness=1.5))
     for column, (left, right) in zip(columns, edges, strict=True):
         for node in column:
             _add_node(scene, node, spans[node], left, right)
@@ -91,9 +91,9 @@ def text_width(text: str, size: float) -> float:
 def _width(node: Node, span: Span[float]) -> float:
     match node.kind:
         case Kind.BOX | Kind.GAP:
-            return max(text_width(node.label, _LARGE) + 14, 22)
+            return max(text_width(node.label, LARGE) + 14, 22)
         case Kind.TAG:
-            return max(text_width(node.label, _SMALL) + 4, 14)
+            return max(text_width(node.label, SMALL) + 4, 14)
         case Kind.BEND:
             return float(np.ptp(span.left + span.right)) / 2 + 6
     return 4 if node.kind is Kind.DOT else 0
@@ -110,7 +110,7 @@ def _edges(
         gutters.append(_GUTTER + min(4.5 * drop**0.5, 80))
     for frame, (first, *_, last) in frames.items():
         inside = sum(widths[first : last + 1]) + sum(gutters[first + 1 : last + 1])
-        lack = max(0, max(text_width(frame.caption, _SMALL) + 16, 40) - inside)
+        lack = max(0, max(text_width(frame.caption, SMALL) + 16, 40) - inside)
         widths[first] += lack / 2
         widths[last] += lack / 2
     rights = np.cumsum(np.add(widths, gutters)).tolist()
@@ -156,42 +156,42 @@ def _turns(
     return [(wire, x, y, side * (y - start)) for wire, start in starts if start < y]
 
 
-def _rounded(left: float, top: float, right: float, bottom: float, radius: float) -> Path:
+def rounded(left: float, top: float, right: float, bottom: float, radius: float) -> Path:
     return BoxStyle.Round(0, radius)(left, top, right - left, bottom - top, 1)
 
 
-def _arrowhead(x: float, y: float, degrees: float, colour: str) -> Shape:
+def arrowhead(x: float, y: float, degrees: float, colour: str) -> Shape:
     head = Path([(4, 0), (-4, 3.2), (-2.2, 0), (-4, -3.2), (4, 0)], closed=True)
     return Shape(head.transformed(Affine2D().rotate_deg(degrees).translate(x, y)), fill=colour)
 
 
 def _add_frame(scene: Scene, frame: Frame, span: Span[float], left: float, right: float) -> None:
-    panel = _rounded(left, span.top, right, span.bottom, 8)
+    panel = rounded(left, span.top, right, span.bottom, 8)
     scene.shapes.append(Shape(panel, style.RULE, style.PANEL, thickness=0.7))
     if frame.caption:
-        x, y = left + 8 + text_width(frame.caption, _SMALL) / 2, span.top + CAPTION + 2
-        scene.texts.append(Caption(frame.caption, x, y, _SMALL, style.MUTED))
+        x, y = left + 8 + text_width(frame.caption, SMALL) / 2, span.top + CAPTION + 2
+        scene.texts.append(Caption(frame.caption, x, y, SMALL, style.MUTED))
 
 
 def _add_node(scene: Scene, node: Node, span: Span[float], left: float, right: float) -> None:
-    x, colour = _centre(node, left, right), _STROKES[node.role] if node.role else style.INK
+    x, colour = _centre(node, left, right), STROKES[node.role] if node.role else style.INK
     match node.kind:
         case Kind.BOX | Kind.GAP:
             half, is_gap = _width(node, span) / 2, node.kind is Kind.GAP
-            box = _rounded(x - half, span.top, x + half, span.bottom, 4)
+            box = rounded(x - half, span.top, x + half, span.bottom, 4)
             fill = _FILLS[node.role] if node.role and not is_gap else style.PAPER
             scene.shapes.append(Shape(box, style.MUTED if is_gap else colour, fill, 1.2, is_gap))
-            baseline = (span.top + span.bottom) / 2 + _LARGE / 3
-            scene.texts.append(Caption(node.label, x, baseline, _LARGE, style.INK))
+            baseline = (span.top + span.bottom) / 2 + LARGE / 3
+            scene.texts.append(Caption(node.label, x, baseline, LARGE, style.INK))
         case Kind.DOT:
             scene.shapes.append(
                 Shape(Path.circle((x, (span.left + span.right)[0]), 3.3), fill=colour)
             )
         case Kind.TAG:
             y = span.left[0]
-            scene.shapes.append(_arrowhead(x, y, 180 * node.left[0].runs_left, colour))
-            scene.texts.append(Caption(node.label, x, y - 7, _SMALL, colour))
+            scene.shapes.append(arrowhead(x, y, 180 * node.left[0].runs_left, colour))
+            scene.texts.append(Caption(node.label, x, y - 7, SMALL, colour))
         case Kind.BEND:
             for wire, x, y, reach in _turns(node, span, left, right):
                 degrees = 90 if wire.runs_left == (reach < 0) else -90
-                scene.shapes.append(_arrowhead(x + reach - 0.3, y, degrees, _STROKES[wire.role]))
+                scene.shapes.append(arrowhead(x + reach - 0.3, y, degrees, STROKES[wire.role]))

@@ -2,7 +2,17 @@
 
 import catoptics as co
 from catoptics import Finite, R, Set
-from catoptics.learning import NStepSarsa, Para, QLearning, compare, train, transition
+from catoptics.learning import (
+    NStepSarsa,
+    Para,
+    QLearning,
+    compare,
+    composite,
+    load,
+    lstd,
+    train,
+    transition,
+)
 
 Cell, Move = Finite[int]("Cell", range(4)), Finite[str]("Move", ["left", "right"])
 
@@ -40,6 +50,14 @@ compare([shout], env, steps=100)  # rejected
 learned.policy("left")  # rejected
 learned.q(0, 1)  # rejected
 train(QLearning(discount=0.9), env, steps=100).policy("left")  # rejected
+
+load("saved.npz", learner, env).policy("left")  # rejected
+
+# Features are no function of the state, or the parts of a learner do not meet.
+QLearning[int, str](discount=0.9, features=[1, 2])  # rejected
+lstd(step, lambda _: "left", features=lambda x: [x], start=0).value("left")  # rejected
+approximator, loss, optimiser, target = learner.parts
+swapped = composite(approximator, loss, target, optimiser)  # rejected
 
 # Parametrised optics do not meet.
 look = Para(co.optic(Set.id(Move @ Cell), Set.id(Move @ R)))

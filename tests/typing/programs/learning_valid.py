@@ -22,6 +22,9 @@ from catoptics.learning import (
     SomeLearner,
     TabularLearner,
     compare,
+    composite,
+    load,
+    lstd,
     target,
     train,
     transition,
@@ -91,3 +94,17 @@ Drawn = tuple[tuple[Real, Real], int]
 assert_type(twice.parameter.forward, co.Ob[tuple[Drawn, Drawn]])
 look = co.optic(Set.id(Moves @ Cell), Set.id(Moves @ R))
 assert_type(Para(look).dom.forward, co.Ob[int])
+
+
+def leftwards(cell: int) -> Move:
+    return "left"
+
+
+# Features, and what goes with them.
+linear = Sarsa(discount=0.9, features=lambda cell: [1, cell], trace_decay=0.5)
+assert_type(train(linear, env, steps=100).policy(3), Move)
+assert_type(load("saved.npz", linear, env).policy(3), Move)
+assert_type(load("saved.npz", own, env).memory, QTable)
+assert_type(lstd(env.model, leftwards, features=lambda x: [1, x], start=0).value(3), Real)
+co.draw(composite(*linear.parts))
+co.draw(linear)
