@@ -8,14 +8,14 @@
 Fraction(19, 2)
 """
 
-from typing import TypeAlias, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
 from catoptics.categories.affine import check_discount
 from catoptics.categories.euc import Euc, EucCat
 from catoptics.categories.euc.arrays import read
-from catoptics.categories.euc.category import functions_on
+from catoptics.categories.euc.category import Euclidean, functions_on
 from catoptics.categories.euc.maps import Gaussian
 from catoptics.categories.euc.values import as_arrow
 from catoptics.categories.gauss import Gauss, GaussCat
@@ -43,6 +43,9 @@ GaussModel: TypeAlias = Optic[Expected, tuple[X, A], Real, X, Real]
 
 StochModel: TypeAlias = Optic[Stochastic, tuple[X, A], Real, X, Real]
 """A decision process on spaces and finite sets, with any noise."""
+
+Spatial: TypeAlias = Euclidean[Any]
+"""Euc, Gauss or Stoch, as the bound of a category's type variable."""
 
 
 class Discounting(Gaussian):
@@ -110,6 +113,14 @@ def _(
 def _(
     category: StochCat, step: StochModel[X, A], choose: object, name: str
 ) -> Arrow[StochCat, X, tuple[X, A]]:
-    is_drawn = isinstance(choose, Arrow) and not isinstance(choose.category, EucCat)
-    rule: SomeArrow = cast(SomeArrow, choose) if is_drawn else _rule(step, choose, name)
-    return Stoch.graph(Stoch.embed(rule))
+    return Stoch.graph(rule_of(step, choose, name))
+
+
+def rule_of(step: Acting[O, X, A, X], choose: object, name: str) -> Arrow[StochCat, X, A]:
+    """Any policy on spaces, which may draw its action."""
+    if not isinstance(choose, Arrow) or isinstance(choose.category, EucCat):
+        return Stoch.embed(_rule(step, choose, name))
+    pairs, rule = states_and_actions(step), cast(SomeArrow, choose)
+    if (rule.dom, rule.cod) != (pairs.left, pairs.right):
+        raise WiringError(f"{rule.signature} is no policy for {step.signature}")
+    return Stoch.embed(rule)

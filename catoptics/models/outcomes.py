@@ -165,7 +165,7 @@ def drawing(
     moves: Sparse,
     payoffs: Numbers,
     ends: Positions | None,
-    discount: Scalar,
+    discount: Scalar | Numbers,
     sense: Sense | None,
     name: str,
 ) -> SomeArrow:
@@ -174,7 +174,8 @@ def drawing(
     drawn = Mark.generator(dom, outcomes, _by_entry(moves), name)
     land = Mark.generator(outcomes, cod, Sparse(len(cod), moves.columns), "next")
     ends = ends if ends is not None and ends.any() else None
-    backward = Conv.from_affine(Affine(outcomes, payoffs, number(discount), ends), sense)
+    rates = discount if isinstance(discount, np.ndarray) else number(discount)
+    backward = Conv.from_affine(Affine(outcomes, payoffs, rates, ends), sense)
     step: SomeArrow = optic(drawn >> Mark.graph(land), backward, name)
     return _checked(step) if step.symbols else step
 

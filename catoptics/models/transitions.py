@@ -79,6 +79,8 @@ class Transitions:
             back = triple.backward
             back = Stoch.mean(Stoch.embed(back)) if is_noisy(back) else back
             self._passes.append((triple.forward, back, _discount(back)))
+        self.is_myopic = any(rate.expressions[0].is_zero for _, _, rate in self._passes)
+        """Whether the discount is 0 everywhere. Otherwise a discount of 0 is an ending."""
         self.has_quadrature = any(has_quadrature(forward) for forward, _, _ in self._passes)
 
     def at(self, points: Numbers, fineness: int = 0) -> Steps:

@@ -1,4 +1,4 @@
-"""The forward pass of a finite loop: where its process goes, by draws or by distributions.
+"""The forward pass of a loop: where its process goes, by draws or by distributions.
 
 K pulls a value back along an optic, and the forward pass pushes mass along it. The two are adjoint,
 so a policy's value is its reward summed over its occupancy.

@@ -1,15 +1,17 @@
 """Runs through periods that differ. All are drawn together, so each period is read only once."""
 
-from collections.abc import Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 
 from catoptics.core import limits
+from catoptics.core.arrows import SomeArrow
 from catoptics.core.objects import Ob
 from catoptics.core.progress import Progress
-from catoptics.core.scalars import Numbers, Positions, floats
+from catoptics.core.scalars import Mask, Numbers, Positions, Real, floats
 from catoptics.dp.solution import Indices, Vector
 from catoptics.models.pairs import Pairs
 from catoptics.numerics.sparse import Matrix
@@ -36,8 +38,7 @@ def through(
     limits.ELEMENTS.check(len(periods) * count, "Recording this simulation")
     states = periods[0].stage.dom.forward
     first = drawn(starting(states, start), np.zeros(count, int), rng)
-    cohort = Cohort(states, first, periods[:steps], rng)
-    return Runs(_Member(cohort, column) for column in range(count))
+    return _Finite(states, first, periods[:steps], rng).runs()
 
 
 def drawn(matrix: Matrix, rows: Positions, rng: np.random.Generator) -> Positions:
@@ -55,42 +56,106 @@ def drawn(matrix: Matrix, rows: Positions, rng: np.random.Generator) -> Position
     return moves.columns[low]
 
 
-class Cohort:
+class _Staged(Protocol):
+    @property
+    def stage(self) -> SomeArrow: ...
+    @property
+    def terminal(self) -> Callable[..., Real] | None: ...
+
+
+class Cohort(ABC):
     """Its arrays have a row for each period and a column for each run."""
 
     def __init__(
-        self, states: Ob[X], first: Positions, periods: Sequence[Period], rng: np.random.Generator
+        self, states: Ob[X], periods: Sequence[_Staged], count: int, rng: np.random.Generator
     ) -> None:
-        self._periods, self._spaces = periods, [states, *(p.stage.cod.forward for p in periods)]
+        self._spaces = [states, *(period.stage.cod.forward for period in periods)]
         self.sense = next(filter(None, (period.stage.sense for period in periods)), None)
-        self.positions = np.tile(first.astype(np.int64), (len(periods) + 1, 1))
-        self._pairs = np.zeros((len(periods), len(first)), np.int64)
-        self.rewards = np.zeros(self._pairs.shape)
-        self.lengths, self.ended = np.zeros(len(first), int), np.zeros(len(first), bool)
-        self.totals, self._discounts = np.zeros(len(first)), np.ones(len(first))
+        self.rewards = np.zeros((len(periods), count))
+        self.lengths, self.ended = np.zeros(count, int), np.zeros(count, bool)
+        self.totals, worths = np.zeros(count), np.ones(count)
         with Progress("Simulating", len(periods)) as progress, np.errstate(all="ignore"):
             for t in range(len(periods)):
-                if len(running := np.flatnonzero(~self.ended)):
-                    self._advance(t, running, rng)
+                if len(runs := np.flatnonzero(~self.ended)):
+                    rewards, discounts, self.ended[runs] = self._moved(t, runs, rng)
+                    self.rewards[t, runs], self.lengths[runs] = rewards, t + 1
+                    self.totals[runs] += worths[runs] * rewards
+                    worths[runs] *= discounts
                 progress.advance()
         if (is_lost := ~np.isfinite(self.totals)).any():
-            raise overflow(states.label(first[is_lost.argmax()]))
-        if periods and (terminal := periods[-1].terminal):
-            values = floats(read_value(self._spaces[-1], terminal, "the terminal value"))
-            is_paid = ~self.ended & (self._discounts != 0)
-            self.totals[is_paid] += self._discounts[is_paid] * values[self.positions[-1, is_paid]]
+            raise overflow(self._first(int(is_lost.argmax())))
+        is_paid = ~self.ended & (worths != 0)
+        if periods and (terminal := periods[-1].terminal) and is_paid.any():
+            self.totals[is_paid] += worths[is_paid] * self._worth(terminal, is_paid)
 
-    def _advance(self, t: int, running: Positions, rng: np.random.Generator) -> None:
+    @abstractmethod
+    def _moved(
+        self, t: int, runs: Positions, rng: np.random.Generator
+    ) -> tuple[Numbers, Numbers, Mask]:
+        """Take these runs through a period. Their payoffs, their discounts, and which end."""
+
+    @abstractmethod
+    def _first(self, run: int) -> object:
+        """The state that it starts from."""
+
+    @abstractmethod
+    def _worth(self, terminal: Callable[..., Real], is_paid: Mask) -> Numbers:
+        """The terminal value at the last states of these runs."""
+
+    @property
+    @abstractmethod
+    def positions(self) -> Positions: ...
+
+    @cached_property
+    @abstractmethod
+    def states(self) -> Numbers: ...
+
+    @cached_property
+    @abstractmethod
+    def actions(self) -> Numbers: ...
+
+    def runs(self) -> Runs[X, object]:
+        return Runs(_Member(self, column) for column in range(len(self.totals)))
+
+    def _table(self, rows: Iterable[Numbers], more: int) -> Numbers:
+        """From labels for the runs that reach each row. Each run fills `more` rows than it has
+        steps."""
+        labels = np.empty((len(self.rewards) + more, len(self.totals)), object, order="F")
+        for t, row in enumerate(rows):
+            labels[t, t < self.lengths + more] = row
+        return labels
+
+
+class _Finite(Cohort):
+    def __init__(
+        self, states: Ob[X], first: Positions, periods: Sequence[Period], rng: np.random.Generator
+    ) -> None:
+        self._periods, self._pairs = periods, np.zeros((len(periods), len(first)), np.int64)
+        self._positions = np.tile(first.astype(np.int64), (len(periods) + 1, 1))
+        super().__init__(states, periods, len(first), rng)
+
+    def _moved(
+        self, t: int, runs: Positions, rng: np.random.Generator
+    ) -> tuple[Numbers, Numbers, Mask]:
         require_numbers(stage := self._periods[t].stage, "a simulation")
-        paths = Paths.at(self.positions[t, running], float)
+        paths = Paths.at(self.positions[t, runs], float)
         for k, leg in enumerate(legs(stage)):
             paths = paths.paying(leg)._replace(results=drawn(leg.matrix, paths.results, rng))
             if k == 0:  # A policy is the first leg, and leads to the pair that it chose.
-                self._pairs[t, running] = paths.results
-        self.positions[t + 1, running], self.rewards[t, running] = paths.results, paths.rewards
-        self.totals[running] += self._discounts[running] * paths.rewards
-        self._discounts[running] *= paths.discounts
-        self.ended[running], self.lengths[running] = paths.ends, t + 1
+                self._pairs[t, runs] = paths.results
+        self.positions[t + 1, runs] = paths.results
+        return paths.rewards, paths.discounts, paths.ends
+
+    def _first(self, run: int) -> object:
+        return self._spaces[0].label(self.positions[0, run])
+
+    def _worth(self, terminal: Callable[..., Real], is_paid: Mask) -> Numbers:
+        values = floats(read_value(self._spaces[-1], terminal, "the terminal value"))
+        return np.asarray(values[self.positions[-1, is_paid]])
+
+    @property
+    def positions(self) -> Positions:
+        return self._positions
 
     @cached_property
     def states(self) -> Numbers:
@@ -107,13 +172,11 @@ class Cohort:
     def _labelled(
         self, namers: Sequence[Callable[[Positions], Sequence[object]]], at: Positions, more: int
     ) -> Numbers:
-        """The labels of an array of which each run fills `more` rows than it has steps."""
-        labels = np.empty(at.shape, object, order="F")  # It is read a run at a time.
-        for t, name in enumerate(namers):
-            is_filled = t < self.lengths + more
-            distinct, which = np.unique(at[t, is_filled], return_inverse=True)
-            labels[t, is_filled] = np.fromiter(name(distinct), object, len(distinct))[which]
-        return labels
+        def row(t: int) -> Numbers:
+            distinct, which = np.unique(at[t, t < self.lengths + more], return_inverse=True)
+            return np.fromiter(namers[t](distinct), object, len(distinct))[which]
+
+        return self._table(map(row, range(len(namers))), more)
 
 
 def _no_actions(rows: Positions) -> Sequence[object]:

@@ -15,6 +15,7 @@ from catoptics.models.loops import check_periods, without_choices
 from catoptics.models.stages import Model
 
 A = TypeVar("A")
+P = TypeVar("P")
 X = TypeVar("X")
 Chosen = TypeVar("Chosen", covariant=True)
 Seen = TypeVar("Seen", contravariant=True)
@@ -42,6 +43,15 @@ class Period(NamedTuple):
 
 def periods(given: Sequence[object], policy: object, steps: int | None) -> list[Period]:
     """The periods of a plan or a list. It must have `steps` of them, if that is given."""
+    found = read_periods(given, policy, steps, _period)
+    check_periods([each.stage for each in found], [each.stage.dom.forward for each in found])
+    return found
+
+
+def read_periods(
+    given: Sequence[object], policy: object, steps: int | None, read: Callable[[object], P]
+) -> list[P]:
+    """Those that so many steps need. One that repeats is read once."""
     if policy is not None:
         raise WiringError(
             "a list of periods takes no policy beside it. Give each period its own: "
@@ -52,10 +62,8 @@ def periods(given: Sequence[object], policy: object, steps: int | None) -> list[
     if steps is not None and require_count(steps, "steps") > len(given):
         raise WiringError(f"steps is {steps}, but there are only {len(given)} periods")
     needed = given if steps is None else given[: max(steps, 1)]  # The first gives the states.
-    read = {key: _period(each) for key, each in {id(each): each for each in needed}.items()}
-    found = [read[id(each)] for each in needed]
-    check_periods([each.stage for each in found], [each.stage.dom.forward for each in found])
-    return found
+    found = {key: read(each) for key, each in {id(each): each for each in needed}.items()}
+    return [found[id(each)] for each in needed]
 
 
 def _period(given: object) -> Period:
@@ -73,7 +81,11 @@ def _period(given: object) -> Period:
                     "(step, policy), or pass the plan that solve_horizon returns"
                 )
             return Period(stage)
-    raise WiringError(
+    raise no_period(given)
+
+
+def no_period(given: object) -> WiringError:
+    return WiringError(
         f"{clipped(repr(given))} is no period. Give a chain, a loop, a pair (step, policy), or a "
         "period of a plan"
     )

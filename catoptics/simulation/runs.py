@@ -22,24 +22,28 @@ from catoptics.core.finite import Unit
 from catoptics.core.progress import Progress
 from catoptics.core.scalars import Scalar, require_count
 from catoptics.dp.solution import Indices, Vector
+from catoptics.models.continuous import Spatial
 from catoptics.models.flows import RateFlow, RateModel
 from catoptics.models.flows.finite import SomeRateFlow
 from catoptics.models.flows.interface import require_flow
 from catoptics.models.lifting import over_mark
 from catoptics.models.loops import Loop, closed
 from catoptics.models.pairs import Pairs
-from catoptics.models.policies import Policy
+from catoptics.models.policies import Policy, Step
 from catoptics.models.stages import Model
 from catoptics.simulation.cohorts import through
 from catoptics.simulation.draws import Sampled, Walker, overflow, thresholds
 from catoptics.simulation.events import events
 from catoptics.simulation.legs import legs, require_numbers
 from catoptics.simulation.mass import Start, starting
+from catoptics.simulation.panels import SpatialLoop, SpatialPolicy, Starts, is_on_spaces, panel
 from catoptics.simulation.periods import Decided, periods
 from catoptics.simulation.stepper import Stepper
 from catoptics.simulation.trajectories import Runs, Trajectory
 
 A = TypeVar("A")
+C = TypeVar("C", bound=Spatial)
+D = TypeVar("D")
 X = TypeVar("X")
 
 Seed: TypeAlias = int | np.random.Generator | None
@@ -186,12 +190,79 @@ def simulate(
     episodes: int,
     seed: Seed = None,
 ) -> Runs[X, A]: ...
+@overload
+def simulate(
+    loop: SpatialLoop[C, D, X], /, *, start: Starts[X], steps: int, seed: Seed = None
+) -> Trajectory[X, Unit]: ...
+@overload
+def simulate(
+    loop: SpatialLoop[C, D, X], /, *, start: Starts[X], steps: int, episodes: int, seed: Seed = None
+) -> Runs[X, Unit]: ...
+@overload
+def simulate(
+    step: Step[C, D, X, A],
+    policy: SpatialPolicy[X, A],
+    /,
+    *,
+    start: Starts[X],
+    steps: int,
+    seed: Seed = None,
+) -> Trajectory[X, A]: ...
+@overload
+def simulate(
+    step: Step[C, D, X, A],
+    policy: SpatialPolicy[X, A],
+    /,
+    *,
+    start: Starts[X],
+    steps: int,
+    episodes: int,
+    seed: Seed = None,
+) -> Runs[X, A]: ...
+@overload
+def simulate(
+    periods: Sequence[SpatialLoop[C, D, X]],
+    /,
+    *,
+    start: Starts[X],
+    steps: int | None = None,
+    seed: Seed = None,
+) -> Trajectory[X, Unit]: ...
+@overload
+def simulate(
+    periods: Sequence[SpatialLoop[C, D, X]],
+    /,
+    *,
+    start: Starts[X],
+    steps: int | None = None,
+    episodes: int,
+    seed: Seed = None,
+) -> Runs[X, Unit]: ...
+@overload
+def simulate(
+    periods: Sequence[tuple[Step[C, D, X, A], SpatialPolicy[X, A]]],
+    /,
+    *,
+    start: Starts[X],
+    steps: int | None = None,
+    seed: Seed = None,
+) -> Trajectory[X, A]: ...
+@overload
+def simulate(
+    periods: Sequence[tuple[Step[C, D, X, A], SpatialPolicy[X, A]]],
+    /,
+    *,
+    start: Starts[X],
+    steps: int | None = None,
+    episodes: int,
+    seed: Seed = None,
+) -> Runs[X, A]: ...
 def simulate(
     process: SomeArrow | SomeRateFlow | Sequence[object],
     policy: object = None,
     /,
     *,
-    start: Start[X],
+    start: Start[X] | Starts[X],
     time: Scalar | None = None,
     steps: int | None = None,
     episodes: int | None = None,
@@ -200,6 +271,7 @@ def simulate(
     """Run for `steps` steps, or until an ending. With `episodes`, a list of that many runs.
 
     A plan, or a list with one entry for each period, is run to its end unless `steps` is given.
+    On spaces, `start` may also list a state for each run, or be an arrow from `I`.
     A flow is run for a `time`, or for `steps` jumps.
     """
     count = 1 if episodes is None else require_count(episodes, "episodes")
@@ -210,6 +282,8 @@ def simulate(
     require_flow(process, time)
     if isinstance(process, RateFlow):
         runs = events(process, policy, start, time, steps, count, rng)
+    elif is_on_spaces(process):
+        runs = panel(process, policy, start, steps, count, rng)
     elif isinstance(process, Sequence):
         runs = through(periods(process, policy, steps), start, steps, count, rng)
     else:

@@ -47,7 +47,7 @@ class Trajectory(Tabular, Generic[X, A]):
     @property
     def times(self) -> Vector:
         """When it came to each state. In discrete time that is 0, 1, 2, ..."""
-        return np.arange(len(self.positions), dtype=float)
+        return np.arange(len(self.rewards) + 1, dtype=float)
 
     def columns(self) -> Columns:
         """The run as a table, one row for each step."""

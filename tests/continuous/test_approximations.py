@@ -10,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import catoptics as co
-from catoptics import Euc, Gauss, K, R
+from catoptics import Euc, K, R
 from catoptics.dp.continuous import extend, interpolate
+from catoptics.examples.gridworld import gridworld
 from catoptics.models.grids import Grid
 
 seeds = st.integers(0, 10**6).map(np.random.default_rng)
@@ -268,7 +269,7 @@ def discretised(step):
         (lambda: solved("end").value(None), "not an element"),
         (lambda: extend(co.solve(discretised(CLIMB) >> halving())), "composite"),
         (lambda: discretised(co.stage(SHIFT, sp.Symbol("u"))), "subs"),
-        (lambda: discretised(co.stage(Gauss.embed(SHIFT))), "over Euc"),
+        (lambda: discretised(gridworld()), "over Euc"),
         (
             lambda: discretised(
                 co.optic(Euc.graph(SHIFT), Euc.arrow((R @ R) @ R, R, lambda w: sp.Max(w[1], 0)))

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
+from catoptics.categories.euc.arrays import read
 from catoptics.core import terms
 from catoptics.core.alignment import plain
 from catoptics.core.arrows import Arrow, SomeArrow
@@ -78,7 +79,7 @@ def finite_part(ob: Ob[A]) -> Numbers:
     return np.array(list(product(*finite_axes(ob))), object).T
 
 
-def positions_of(ob: Ob[A], points: Numbers) -> Positions:
+def positions_of(ob: Ob[A], points: Numbers, source: str = "a function gives") -> Positions:
     """Which column of `finite_part` each of these is."""
     positions = np.zeros(points.shape[1], np.int64)
     for factor, row in zip(filter(_is_set, ob.factors()), points, strict=True):
@@ -87,7 +88,7 @@ def positions_of(ob: Ob[A], points: Numbers) -> Positions:
         places = order[((codes[order][1:] + codes[order][:-1]) / 2).searchsorted(row)]
         if not (is_label := abs(codes[places] - row) <= 1e-14 * abs(row)).all():
             stray = row[is_label.argmin()].item()
-            raise ModelError(f"a function gives {stray!r}, which is not an element of {factor}")
+            raise ModelError(f"{source} {stray!r}, which is not an element of {factor}")
         positions = positions * len(codes) + places
     return positions
 
@@ -144,6 +145,14 @@ def elements(ob: Ob[A], points: Numbers) -> list[A]:
         return ob.labels(positions_of(ob, floats(points)))
     found = points[0].tolist() if len(points) == 1 else [*map(tuple, points.T.tolist())]
     return cast("list[A]", found)
+
+
+def columns_of(ob: Ob[A], given: Iterable[A], what: str) -> Numbers:
+    """The checked column of each element, in floats."""
+    rows = [flattened(ob, element) for element in given]
+    points = floats(read(rows, (len(rows), dimension(ob)), what)).T
+    positions_of(ob, points[finite_rows(ob)], f"among {what} is")
+    return points
 
 
 def sources(wiring: Arrow[C, A, B]) -> Positions:

@@ -63,6 +63,10 @@ class Noise(Map):
     @abstractmethod
     def outcomes(self, inputs: Numbers, fineness: int) -> Outcomes: ...
 
+    def width(self, fineness: int) -> int:
+        """The most outcomes from one input."""
+        return len(self.outcomes(np.zeros((0, 1)), fineness).chances)
+
     @abstractmethod
     def drawn(self, inputs: Numbers, random: np.random.Generator) -> Numbers:
         """One draw from the law itself for each column."""
@@ -107,6 +111,9 @@ class Lottery(Noise):
         chances, values = self._in_floats
         rows = chances.take(positions_of(self.dom, inputs))
         return Outcomes(rows.rows, values[:, rows.columns], rows.weights)
+
+    def width(self, fineness: int) -> int:
+        return self.chances.width
 
     def drawn(self, inputs: Numbers, random: np.random.Generator) -> Numbers:
         chances, values = self._in_floats

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from itertools import count
+from math import prod
 from typing import TypeVar
 
 import numpy as np
@@ -55,6 +56,13 @@ def _walked(
 def has_quadrature(arrow: Arrow[C, A, B]) -> bool:
     """Whether its outcomes depend on the fineness."""
     return any(noise_in(part).is_continuous for part in arrow.view(maps_in) if part.is_noisy)
+
+
+def most_outcomes(arrow: Arrow[C, A, B], fineness: int) -> int:
+    """From one point."""
+    contents = (generator.content for generator, _, _ in arrow.view(placed))
+    noisy = (part for part in contents if isinstance(part, Map) and part.is_noisy)
+    return prod(noise_in(part).width(fineness) for part in noisy)
 
 
 def means(arrow: Arrow[C, A, B], points: Numbers) -> Numbers:

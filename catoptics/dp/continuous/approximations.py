@@ -1,4 +1,4 @@
-"""Approximate solutions of a Euc model: from a grid, or by fitted value iteration.
+"""Approximate solutions of a model on spaces: from a grid, or by fitted value iteration.
 
 >>> from catoptics import Euc, R, stage
 >>> decay = stage(Euc.affine(R @ R, R, 0.5, 0), reward=lambda xa: xa[0], discount=0.5)
@@ -16,26 +16,29 @@ import numpy as np
 
 from catoptics.categories.euc import EucCat
 from catoptics.categories.euc.arrays import read
-from catoptics.categories.euc.coordinates import dimension, flattened
+from catoptics.categories.euc.coordinates import columns_of, finite_rows
 from catoptics.categories.euc.reading import run
 from catoptics.core.arrows import Arrow
 from catoptics.core.errors import ConvergenceError, ModelError, WiringError
 from catoptics.core.objects import Ob
-from catoptics.core.scalars import Numbers, Real, floats
+from catoptics.core.scalars import Mask, Numbers, Real, floats
 from catoptics.core.tables import is_constant
 from catoptics.dp.criteria.projected import Projected
 from catoptics.dp.solution import Solution
 from catoptics.dp.solving import Run
-from catoptics.models.continuous import EucModel
+from catoptics.models.continuous import Spatial
 from catoptics.models.discretisation import interpolate, on_grid
 from catoptics.models.grids import Axes, Axis, Grid, within
 from catoptics.models.pairs import Decisions
+from catoptics.models.policies import Step
 from catoptics.models.sampling import Legal, Sampler
 from catoptics.semantics.fitted.families import Family, Parametrised
 from catoptics.semantics.fitted.fitted import Fitted
 from catoptics.semantics.fitted.lookahead import Lookahead
 
 A = TypeVar("A")
+C = TypeVar("C", bound=Spatial)
+D = TypeVar("D")
 X = TypeVar("X")
 
 
@@ -88,11 +91,11 @@ def extend(best: Solution[X, A]) -> Approximation[X, A]:
 
 
 def fitted_value_iteration(
-    step: EucModel[X, A],
+    step: Step[C, D, X, A],
     family: Parametrised[X],
     start: Axis,
     *,
-    actions: Axes,
+    actions: Axes | None = None,
     states: Axes | None = None,
     samples: Sequence[X] | None = None,
     legal: Legal[X, A] | None = None,
@@ -137,12 +140,12 @@ def _samples(
     is_table = hasattr(samples, "columns") or isinstance(samples, Mapping)
     if is_table or not hasattr(samples, "__len__") or len(samples) == 0:
         raise WiringError("samples= is a list of states, such as frame.to_numpy().tolist()")
-    rows = [flattened(space, sample) for sample in samples]
-    points = floats(read(rows, (len(rows), dimension(space)), "the samples")).T
-    return points, partial(_probes, points)
+    points = columns_of(space, samples, "the samples")
+    return points, partial(_probes, points, finite_rows(space))
 
 
-def _probes(samples: Numbers) -> Numbers:
-    """The samples, and points on the segment from each to the next in order."""
+def _probes(samples: Numbers, is_finite: Mask) -> Numbers:
+    """The samples, and points on the segment from each to the next in order, at its own labels."""
     ordered = np.unique(samples, axis=1)
-    return np.hstack([ordered, within(ordered[:, :-1], ordered[:, 1:], is_box=False)])
+    lows, highs = ordered[:, :-1], np.where(is_finite[:, None], ordered[:, :-1], ordered[:, 1:])
+    return np.hstack([ordered, within(lows, highs, is_box=False)])

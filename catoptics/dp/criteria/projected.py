@@ -25,7 +25,8 @@ class Projected(Criterion[Member, Numbers], Generic[X, A]):
     model: Fitted[X, A]
 
     def __init__(self, model: Fitted[X, A]) -> None:
-        discounts = model.sample.backup.matrix.entries
+        outcomes = model.sample.outcomes
+        discounts = outcomes.mean(outcomes.discounts)
         self.model, self._discount, self._first = model, discounts.max(), 0.0
         if self._discount > 1 + 8 * EPSILON:
             pair = model.sampler.pair(model.states, model.sample.positions, int(discounts.argmax()))

@@ -6,7 +6,8 @@ from typing import Generic, TypeAlias, TypeVar
 
 import numpy as np
 
-from catoptics.categories.euc import Euc, EucCat
+from catoptics.categories.euc import EucCat
+from catoptics.categories.euc.category import functions_on
 from catoptics.categories.euc.coordinates import dimension, nested
 from catoptics.categories.euc.formulas import Formula
 from catoptics.categories.euc.reading import run
@@ -87,8 +88,9 @@ class Family(Generic[X]):
 
     def member(self, parameters: Numbers) -> Arrow[EucCat, X, Real]:
         nothing = np.zeros((self.size, dimension(self.states)))
-        chosen = Euc.affine(self.states, self.space, nothing, offset=parameters, name="w")
-        return (Euc.copy(self.states) >> chosen @ Euc.id(self.states) >> self.arrow).named("V")
+        functions = functions_on(states := self.states)
+        chosen = functions.affine(states, self.space, nothing, offset=parameters, name="w")
+        return (functions.copy(states) >> chosen @ functions.id(states) >> self.arrow).named("V")
 
 
 def _on_pair(function: Parametrised[X], pair: tuple[tuple[float, ...] | float, X]) -> Scalar:

@@ -6,8 +6,9 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from catoptics.categories.euc import Euc, EucCat
+from catoptics.categories.euc import EucCat
 from catoptics.categories.euc.arrays import largest
+from catoptics.categories.euc.category import functions_on
 from catoptics.categories.euc.coordinates import dimension
 from catoptics.categories.euc.formulas import Numeric
 from catoptics.core.arrows import Arrow
@@ -37,24 +38,32 @@ class Lookahead(Generic[X, A]):
     def policy(self) -> Arrow[EucCat, X, A]:
         pairs = self.model.pairs
         content = Numeric(dimension(pairs.right), self._actions)
-        return Euc.generator(pairs.left, pairs.right, content, "π")
+        return functions_on(pairs).generator(pairs.left, pairs.right, content, "π")
 
     def residual(self, value: Callable[[Numbers], Numbers], states: Numbers) -> float:
-        """The largest `|value - backup|` at these columns. It is infinite if one has no backup."""
-        stride, gaps = 1 + 8 * BATCH // self.model.actions.size, []
-        for some in np.split(states, range(stride, states.shape[1], stride), axis=1):
+        """The largest `|value - backup|` at these columns. It is infinite if one has no backup.
+
+        Its quadrature is finer than the solver's, so that the error of that shows too.
+        """
+        fineness, gaps = int(self.model.transitions.has_quadrature), []
+        for some in self._parts(states, fineness):
             try:
-                old, new = value(some), self._best(some)[0]
+                old, new = value(some), self._best(some, fineness)[0]
             except ModelError:
                 return np.inf
             gaps.append(largest(old[old != new] - new[old != new]))  # Equal infinities agree.
         return max(gaps)
 
-    def _actions(self, states: Numbers) -> Numbers:
-        return self.model.actions.points(self._best(states)[1] % self.model.actions.size)
+    def _parts(self, states: Numbers, fineness: int) -> list[Numbers]:
+        stride = 1 + 8 * BATCH // (self.model.actions.size * self.model.width(fineness))
+        return np.split(states, range(stride, states.shape[1], stride), axis=1)
 
-    def _best(self, states: Numbers) -> tuple[Numbers, Positions]:
-        sample = self.model.at(states)
+    def _actions(self, states: Numbers) -> Numbers:
+        positions = np.concatenate([self._best(some, 0)[1] for some in self._parts(states, 0)])
+        return self.model.actions.points(positions % self.model.actions.size)
+
+    def _best(self, states: Numbers, fineness: int) -> tuple[Numbers, Positions]:
+        sample = self.model.at(states, fineness)
         futures = self.future(sample.results)
         backup = (
             sample.backup if np.isfinite(futures).all() else Backup.of([sample.backup]).extended
