@@ -44,7 +44,19 @@ from catoptics.dp.solution import Evaluation, JointEvaluation, MixedSolution, So
 from catoptics.dp.updates import improve_policy, improve_value
 from catoptics.models.arrays import from_arrays
 from catoptics.models.finite import from_pairs, from_transitions, mdp
-from catoptics.models.flows import Flow, Generator, RateFlow, RateModel, Rates, flow, rates
+from catoptics.models.flows import (
+    Diffusion,
+    DiffusionFlow,
+    DiffusionModel,
+    Flow,
+    Generator,
+    RateFlow,
+    RateModel,
+    Rates,
+    diffusion,
+    flow,
+    rates,
+)
 from catoptics.models.options import from_options, option
 from catoptics.models.outcomes import Outcome
 from catoptics.models.policies import epsilon_greedy, policy
@@ -115,6 +127,7 @@ __all__ = [  # noqa: RUF022
     "between", "policy", "epsilon_greedy", "until", "option", "from_options",
     # Continuous time
     "flow", "rates", "Flow", "Generator", "RateFlow", "RateModel", "Rates",
+    "diffusion", "Diffusion", "DiffusionFlow", "DiffusionModel",
     # Solving
     "solve", "solve_horizon", "evaluate", "Solution", "Evaluation", "JointEvaluation", "Plan",
     "solve_average", "evaluate_average", "LongRun", "Gains",

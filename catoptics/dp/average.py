@@ -33,7 +33,7 @@ from catoptics.dp.problems import without_choice
 from catoptics.dp.solution import Result
 from catoptics.dp.solving import Run, short_of
 from catoptics.models import policies
-from catoptics.models.flows import RateFlow, RateModel
+from catoptics.models.flows import DiffusionFlow, RateFlow, RateModel
 from catoptics.models.flows.finite import SomeRateFlow
 from catoptics.models.pairs import check_model, pair_name
 from catoptics.models.policies import Policy
@@ -112,6 +112,11 @@ def evaluate_average(
 
 def undiscounted(step: SomeArrow, choice: ChoiceRule) -> Tables:
     """The model on tables, if its average reward has a meaning and a method."""
+    if isinstance(step, DiffusionFlow):
+        raise WiringError(
+            f"average reward needs finite states, and {step} is a diffusion. Solve it with a small "
+            "discount_rate: that rate times the value is then near the average"
+        )
     check_model(step)
     if not is_tabular(step):
         raise WiringError(f"average reward needs a finite model, and {step.signature} is not one")

@@ -20,6 +20,7 @@ from catoptics.models.pairs import Pairs
 from catoptics.numerics.groups import Groups
 from catoptics.numerics.layers import Layer
 from catoptics.numerics.sparse import row_of
+from catoptics.semantics.quadratic.optimum import TwoAnswersError
 from catoptics.semantics.tables.choice import Best, ChoiceRule
 
 D = TypeVar("D")
@@ -102,8 +103,18 @@ def totalling(flow: SomeFlow) -> Iterator[None]:
     """Say what to do about a total that is not finite."""
     try:
         yield
+    except TwoAnswersError as fault:
+        raise TwoAnswersError(fault.args[0]) from None
+    except ConvergenceError as failure:
+        failure.best = failure.best and flow.read(failure.best)
+        raise
     except NoValueError as fault:
-        if flow.discount_rate != 0 or not isinstance(flow, RateFlow):
+        if not isinstance(flow, RateFlow):  # The fault is worded for a step that no user wrote.
+            cause = "a part of the state grows too fast for the discount rate, or growth pays"
+            if flow.discount_rate == 0:
+                cause = "noise or a constant may be paid for ever. Give a positive discount_rate"
+            raise NoValueError(f"{flow} has no finite value: {cause}") from fault
+        if flow.discount_rate != 0:
             raise
         raise NoValueError(
             f"{fault}. A discount rate of 0 means the total. Give a positive discount_rate, or for "

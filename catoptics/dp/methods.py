@@ -7,23 +7,29 @@
 (Fraction(1, 8), ['L', 'U'], 0.0)
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, Unpack, overload
 
 from catoptics.core.arrows import SomeArrow
+from catoptics.core.errors import WiringError
+from catoptics.core.finite import Unit
 from catoptics.core.scalars import Real, require_count
 from catoptics.core.tables import Table
 from catoptics.dp import algorithms
 from catoptics.dp.choices import Pure
+from catoptics.dp.continuous.diffusions import DiffusionSolution, solve_diffusion
 from catoptics.dp.flows import totalling
 from catoptics.dp.iterates import Start
 from catoptics.dp.problems import prepared, solved, without_choice
 from catoptics.dp.solution import Evaluation, JointEvaluation, MixedSolution, Solution
 from catoptics.dp.solving import Run
 from catoptics.models import policies
-from catoptics.models.flows import RateFlow, RateModel
+from catoptics.models.flows import DiffusionFlow, DiffusionModel, RateFlow, RateModel
 from catoptics.models.flows.interface import Flow, SomeFlow
+from catoptics.models.grids import Axes
 from catoptics.models.policies import Beside, Policy, Rule, Step
+from catoptics.models.ranges import Between
 from catoptics.optics.boundaries import has_risk
 from catoptics.optics.construction import Optic, Optics
 from catoptics.optics.finite import Finitary
@@ -77,12 +83,16 @@ def solve(
 ) -> MixedSolution[X, A]: ...
 @overload
 def solve(
-    step: Step["EucCat", D, X, A] | Step["GaussCat", D, X, A],
+    step: Step["EucCat", D, X, A] | Step["GaussCat", D, X, A] | DiffusionModel[D, X, A],
     *,
     tol: float | None = None,
     start: Start[X] = None,
     stable: bool | None = None,
 ) -> "Regulator[X, A]": ...
+@overload
+def solve(
+    step: DiffusionModel[D, X, A], *, states: Axes, actions: Between[X] | Axes | None = None
+) -> DiffusionSolution[X, A]: ...
 @overload
 def solve(
     step: Step[C, D, X, A],
@@ -98,12 +108,18 @@ def solve(
     start: object = None,
     choice: ChoiceRule = BEST,
     stable: bool | None = None,
+    states: Axes | None = None,
+    actions: Between[X] | Axes | None = None,
 ) -> object:
     """The optimal value and policy of a model `(X @ A, R) -> (X, R)`.
 
     With no `tol`, a rational finite model is solved exactly, and any other as accurately as floats
     allow. `tol` is an absolute bound on the error of the values, and trades accuracy for time.
     """
+    if states is not None or actions is not None:
+        if (tol, start, choice, stable) != (None, None, BEST, None):
+            raise WiringError("on a grid, a diffusion takes no tol=, start=, choice= or stable=")
+        return solve_diffusion(step, states, actions)
     return solved(step, Run(tol=tol, start=start), choice, stable=stable)
 
 
@@ -119,6 +135,16 @@ def evaluate(
 def evaluate(
     flow: RateModel[X, A], policy: Policy["MarkCat", X, A], /, *, tol: float | None = None
 ) -> Evaluation[X]: ...
+@overload
+def evaluate(flow: DiffusionFlow[D, X, X], /) -> Evaluation[X]: ...
+@overload
+def evaluate(flow: DiffusionFlow[D, X, X], /, *, states: Axes) -> DiffusionSolution[X, Unit]: ...
+@overload
+def evaluate(flow: DiffusionModel[D, X, A], policy: Callable[[X], A], /) -> Evaluation[X]: ...
+@overload
+def evaluate(
+    flow: DiffusionModel[D, X, A], policy: Callable[[X], A], /, *, states: Axes
+) -> DiffusionSolution[X, Unit]: ...
 @overload
 def evaluate(
     loop: Optic[Finitary, X, Several, X, Several], /, *, tol: float | None = None
@@ -140,29 +166,38 @@ def evaluate(
     tol: float | None = None,
 ) -> JointEvaluation[X, Several]: ...
 def evaluate(
-    optic: SomeArrow | SomeFlow, policy: Any = None, /, *, tol: float | None = None
+    optic: SomeArrow | SomeFlow,
+    policy: Any = None,
+    /,
+    *,
+    tol: float | None = None,
+    states: Axes | None = None,
 ) -> object:
     """The value of a policy: the fixpoint of `K(policy >> step)`. Symbols may be left free.
 
     If a finite optic carries several payoffs back, as `s1 @ s2` does, each value has them all.
     """
+    if states is not None:
+        return solve_diffusion(optic.closed(policy) if isinstance(optic, Flow) else optic, states)
     if isinstance(optic, Flow):
-        with totalling(closed := optic.closed(policy)):
-            return closed.read(evaluate(closed.step, tol=tol))
+        loop = (closed := optic.closed(policy)).step
+        with totalling(closed):
+            found = evaluate(loop, tol=tol)
+        return closed.read(found)
     loop = optic if policy is None else policies.policy(optic, policy) >> optic
     if pays_several(loop) and loop.dom == loop.cod:
         each = loop.view(Unrolled)
         whole = evaluate(each.flat, tol=tol)
         return JointEvaluation(each.write(whole.values), whole.error_bound)
-    step, states = without_choice(loop), loop.dom.forward
+    step, space = without_choice(loop), loop.dom.forward
     if loop.symbols and has_risk(loop):
         from catoptics.dp.branches import formulas  # Here, since it loads SymPy.
 
-        return Evaluation(Table(states, formulas(loop)), 0.0)
+        return Evaluation(Table(space, formulas(loop)), 0.0)
     if loop.symbols:
         model = prepared(step)
-        zero, only = model.read(None, states), model.read_policy(lambda _: ())
-        return Evaluation(model.write(model.following(only).fixpoint(zero), states), 0.0)
+        zero, only = model.read(None, space), model.read_policy(lambda _: ())
+        return Evaluation(model.write(model.following(only).fixpoint(zero), space), 0.0)
     best = solved(step, Run(tol=tol), may_gain=True)
     return Evaluation(best.value, best.error_bound)
 

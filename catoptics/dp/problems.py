@@ -75,7 +75,8 @@ def solved(
     if isinstance(step, Flow):
         discrete, rule = flows.discounted(step, choice)
         with flows.totalling(step):
-            return step.read(solved(discrete, run, rule, stable=stable))
+            found = solved(discrete, run, rule, stable=stable)
+        return step.read(found)
     check_model(step)
     if isinstance(model := prepared(step, choice), Quadratics):
         return run(least_cost(model, stable))

@@ -78,13 +78,16 @@ class ContinuousQuestion:
         given: object,
         keywords: Keywords,
         any_action: bool,
+        parts: Sequence[SomeArrow] = (),
     ) -> None:
-        """`any_action` is whether the question is also about actions that the policy avoids."""
+        """`any_action` is whether the question is also about actions that the policy avoids.
+        `parts` are any arrows of the model that `step` does not hold."""
+        parameters = step.symbols.union(*(part.symbols for part in parts))
         self._step, self._space, self._bound = step, step.cod.forward, keywords.bound
         self._state = variables.named(self._space, keywords.state, "state")
         if not self._state:
             strays = [policy, value, self._bound]
-            variables.refuse_strays("the policy, the value or the bound", strays, step.symbols)
+            variables.refuse_strays("the policy, the value or the bound", strays, parameters)
         self._choose = None
         if policy is not None:
             actions = states_and_actions(step).right
@@ -95,7 +98,7 @@ class ContinuousQuestion:
         require_formulas(triple.forward, triple.backward)
 
         self._is_formula = variables.is_formula(value)
-        value = _own_value(self._loop) if value is None else value
+        value = own_value(self._loop) if value is None else value
         self._is_summable = value is not None
         self._law = value if isinstance(value, Arrow) and value.category == Gauss else None
         if self._law is not None and optics_of(step).backward.category != Gauss:
@@ -104,7 +107,7 @@ class ContinuousQuestion:
         self._claimed = self._function(mean if self._is_summable else 0, "the value")
         require_formulas(self._claimed)
 
-        taken = self._loop.symbols | (self._law or self._claimed).symbols
+        taken = parameters | self._loop.symbols | (self._law or self._claimed).symbols
         self._state = self._state or variables.fresh("x", self._space, taken)
         self._action: list[Symbol] = []
         if any_action:
@@ -120,7 +123,7 @@ class ContinuousQuestion:
             variables.refuse_strays("given", facts, taken | {*own})
         self._legal = mentioning(facts, self._action)
         self._domain = domain_of(
-            [self._loop, self._law or self._claimed],
+            [self._loop, self._law or self._claimed, *parts],
             None if given is None else [fact for fact in facts if fact not in self._legal],
             self._state,
             (rate for rate in map(_discount, pieces(self._loop)) if rate is not None),
@@ -218,20 +221,29 @@ class ContinuousQuestion:
     def optimality(self) -> Iterator[Verdict]:
         """To be asked once the value is known to be the policy's."""
         step, state, action = self._step, self._state, self._action
-        assert self._choose is not None
-        chosen = dict(zip(action, self._next(self._choose)[len(state) :], strict=True))
-        if legal := [*variables.assumptions(action), *self._legal]:
-            if is_noisy(representative(self._choose).forward):
-                raise UndecidedError("the policy is noisy, and normal noise passes any bound")
-            failure = "the policy's action is not legal"
-            yield self._domain.judge([Obligation(replaced(f, chosen), failure) for f in legal])
+        yield from self._legality()
         self._require_monotone(step, self._pairs)
         self._require_staying(step, self._pairs, "a legal action")
         sign = step.sign
         value, q_value = sign * self._value, sign * self._backup(step, self._claimed)
-        yield no_better_action(q_value, value, chosen, self._legal, self._domain, self._pairs)
+        yield no_better_action(q_value, value, self._chosen, self._legal, self._domain, self._pairs)
         reward = sign * self._backup(step, self._function(0, "zero"))
         yield no_ponzi_scheme(value, reward, _discount(step), state, action, self._pairs)
+
+    @cached_property
+    def _chosen(self) -> dict[Symbol, Expr]:
+        assert self._choose is not None
+        return dict(zip(self._action, self._next(self._choose)[len(self._state) :], strict=True))
+
+    def _legality(self) -> Iterator[Verdict]:
+        assert self._choose is not None
+        if legal := [*variables.assumptions(self._action), *self._legal]:
+            if is_noisy(representative(self._choose).forward):
+                raise UndecidedError("the policy is noisy, and normal noise passes any bound")
+            failure = "the policy's action is not legal"
+            yield self._domain.judge(
+                [Obligation(replaced(f, self._chosen), failure) for f in legal]
+            )
 
     @cached_property
     def _pairs(self) -> Domain:
@@ -281,7 +293,7 @@ def _variance(value: SomeArrow) -> Expr:
     return exact(Gauss.law(value).covariance.item())
 
 
-def _own_value(loop: SomeArrow) -> object:
+def own_value(loop: SomeArrow) -> object:
     """A linear-quadratic loop's value for generic symbols, or `None` if its totals diverge."""
     advice = "so its value cannot be found here. Give it, as in is_optimal(step, policy, value)"
     if linear_quadratic(loop) is None:

@@ -20,6 +20,11 @@ _SMOOTH = (sympy.log, sympy.exp, sympy.sin, sympy.cos)
 _LARGE = 10**9
 
 
+def is_smooth(formula: Expr, variables: Sequence[Symbol]) -> bool:
+    calls = formula.atoms(sympy.Function, sympy.Max, sympy.Min)
+    return all(isinstance(call, _SMOOTH) for call in calls if call.has(*variables))
+
+
 def no_better_action(
     q_value: Expr,
     value: Expr,
@@ -30,9 +35,8 @@ def no_better_action(
 ) -> Verdict:
     """That `q_value <= value` for each legal action: by calculus if it is concave, or directly."""
     action = list(chosen)
-    calls = q_value.atoms(sympy.Function, sympy.Max, sympy.Min)
-    is_smooth = all(isinstance(call, _SMOOTH) for call in calls if call.has(*action))
-    if is_smooth and 0 < len(action) <= 4 and all(is_linear(fact, *action) for fact in legal):
+    is_convex_set = all(is_linear(fact, *action) for fact in legal)
+    if is_smooth(q_value, action) and 0 < len(action) <= 4 and is_convex_set:
         # A matrix is positive semidefinite if none of its principal minors is negative.
         curvature, places = -sympy.hessian(q_value, action), range(len(action))
         blocks = (list(k) for size in places for k in combinations(places, size + 1))

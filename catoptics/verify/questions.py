@@ -22,7 +22,7 @@ from catoptics.core.scalars import Real, Scalar
 from catoptics.core.tables import Payoff
 from catoptics.dp.choices import Minimax, Pure
 from catoptics.dp.solution import Evaluation
-from catoptics.models.flows import RateFlow, RateModel
+from catoptics.models.flows import DiffusionFlow, DiffusionModel, RateFlow, RateModel
 from catoptics.models.flows.interface import SomeFlow
 from catoptics.models.lifting import over_mark
 from catoptics.models.pairs import check_model
@@ -33,6 +33,7 @@ from catoptics.optics.stages import require_one_payoff
 from catoptics.prover import Verdict
 from catoptics.semantics.tables.choice import BEST, Best, ChoiceRule
 from catoptics.verify.continuous import ContinuousQuestion, Keywords
+from catoptics.verify.diffusions import DiffusionQuestion
 from catoptics.verify.domains import decided, first_failure, in_turn, time_limited
 from catoptics.verify.finite import FOR_CONTINUOUS, FiniteQuestion
 from catoptics.verify.flows import stepwise
@@ -43,7 +44,9 @@ C = TypeVar("C")
 D = TypeVar("D")
 X = TypeVar("X")
 
-ClosedLoop: TypeAlias = Optic[Optics[C, C, D], X, Real, X, Real] | RateFlow[X, X]
+ClosedLoop: TypeAlias = (
+    Optic[Optics[C, C, D], X, Real, X, Real] | RateFlow[X, X] | DiffusionFlow[D, X, X]
+)
 
 ClaimedValue: TypeAlias = Callable[[X], Scalar] | Payoff[X] | Arrow[D, X, Real] | Evaluation[X]
 """A value function: a function, a table, an expression in `state`, or a Gauss arrow."""
@@ -71,7 +74,7 @@ def is_fixpoint(
 ) -> Verdict: ...
 @overload
 def is_fixpoint(
-    step: Step[C, D, X, A] | RateModel[X, A],
+    step: Step[C, D, X, A] | RateModel[X, A] | DiffusionModel[D, X, A],
     policy: Policy[C, X, A],
     value: ClaimedValue[X, D],
     *,
@@ -113,7 +116,7 @@ def is_value(
 ) -> Verdict: ...
 @overload
 def is_value(
-    step: Step[C, D, X, A] | RateModel[X, A],
+    step: Step[C, D, X, A] | RateModel[X, A] | DiffusionModel[D, X, A],
     policy: Policy[C, X, A],
     value: ClaimedValue[X, D],
     *,
@@ -149,7 +152,7 @@ def is_value(
 
 
 def is_optimal(
-    step: Step[C, D, X, A] | RateModel[X, A],
+    step: Step[C, D, X, A] | RateModel[X, A] | DiffusionModel[D, X, A],
     policy: Policy[C, X, A],
     value: ClaimedValue[X, D] | None = None,
     *,
@@ -224,6 +227,9 @@ def _question(
     any_action: bool = False,
     choice: ChoiceRule = BEST,
 ) -> FiniteQuestion | ContinuousQuestion:
+    value = value.value if isinstance(value, Evaluation) else value
+    if isinstance(step, DiffusionFlow) and type(choice) is Best:
+        return DiffusionQuestion(step, policy, value, given, keywords, any_action)
     step, given = stepwise(step, given)
     optics = optics_of(step)
     require_one_payoff(step)
@@ -235,7 +241,6 @@ def _question(
         raise WiringError(
             f"{step.signature} is no loop: {difference(step.dom, step.cod)}. Give a policy as well"
         )
-    value = value.value if isinstance(value, Evaluation) else value
     if isinstance(optics.forward.category, Euclidean) and type(choice) is Best:
         return ContinuousQuestion(step, policy, value, given, keywords, any_action)
     if used := [name for name, setting in keywords._asdict().items() if setting is not None]:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 from itertools import combinations
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import sympy
@@ -26,6 +26,9 @@ _Z, _ONE = sympy.Dummy("z"), sympy.S.One
 _LARGEST = 70
 """The most monomials on which L is written as a matrix."""
 
+Stability: TypeAlias = Callable[[list[Expr]], Boolean]
+"""The condition on a polynomial's coefficients under which the modes of all its roots fade."""
+
 
 class Recurrence(NamedTuple):
     """The product of `factors`, taken at L, sends V to 0 on `domain`."""
@@ -38,9 +41,16 @@ class Recurrence(NamedTuple):
 
 
 def transversality(
-    value: Expr, expect: Callable[[Expr], Expr], state: Sequence[Symbol], domain: Domain
+    value: Expr,
+    expect: Callable[[Expr], Expr],
+    state: Sequence[Symbol],
+    domain: Domain,
+    fades: Stability = is_stable,
 ) -> Verdict:
-    """`expect` is L, on expressions in `state`. It must read them only within the domain."""
+    """`expect` is L, on expressions in `state`. It must read them only within the domain.
+
+    In continuous time L is the generator, and a mode `fades` if its root is left of 0.
+    """
     question = value, expect, state, domain
     found = _on_polynomials(*question) or _by_scaling(*question)
     if found is None:
@@ -48,12 +58,12 @@ def transversality(
             "undecided", "it is a fixpoint, but transversality could not be shown: give bound="
         )
     factors, terms, wider = found
-    doubtful = [k for k, factor in enumerate(factors) if not wider.shows(is_stable(factor))]
+    doubtful = [k for k, factor in enumerate(factors) if not wider.shows(fades(factor))]
     if len(doubtful) > 5:
         return Verdict(
             "undecided", "it is a fixpoint, but the loop has too many modes that may grow"
         )
-    verdict = wider.prove(sympy.Or(*_ways_to_vanish(factors, terms, doubtful)))
+    verdict = wider.prove(sympy.Or(*_ways_to_vanish(factors, terms, doubtful, fades)))
     if not verdict.refuted:
         return replace(verdict, reason=f"it is a fixpoint, but for transversality {verdict.reason}")
     # A factor of degree 2 or more may have stable and unstable roots, and the sequence might hold
@@ -78,7 +88,7 @@ def by_drift(value: Expr, expect: Callable[[Expr], Expr], bound: Expr, domain: D
 
 
 def _ways_to_vanish(
-    factors: list[list[Expr]], terms: list[Expr], doubtful: list[int]
+    factors: list[list[Expr]], terms: list[Expr], doubtful: list[int], fades: Stability
 ) -> Iterator[Boolean]:
     """Some factors are stable, and the sequence has no part in the others."""
     for size in range(len(doubtful) + 1):
@@ -88,7 +98,7 @@ def _ways_to_vanish(
             starts = range(len(terms) - len(weights) + 1)
             rests = (sum(map(sympy.Mul, weights, terms[start:])) for start in starts)
             yield sympy.And(
-                *(is_stable(factors[k]) for k in doubtful if k not in absent),
+                *(fades(factors[k]) for k in doubtful if k not in absent),
                 *(equal(rest, 0) for rest in rests),
             )
 

@@ -12,20 +12,54 @@ the Hamilton-Jacobi-Bellman equation `max_a G_a v = 0`.
 (Fraction(8, 1), 1)
 """
 
-from typing import TypeVar, overload
+from collections.abc import Callable
+from typing import TypeVar, cast, overload
 
 from catoptics.categories.affine import payoff_and_sense
+from catoptics.categories.mark import Chances, Rows
 from catoptics.core.errors import WiringError
+from catoptics.core.objects import Ob
 from catoptics.core.scalars import Scalar
-from catoptics.core.tables import Payoff
+from catoptics.core.tables import Payoff, is_function
+from catoptics.models.flows.diffusions import Diffusion, diffusion, switching
+from catoptics.models.flows.euclidean import DiffusionFlow, DiffusionModel
 from catoptics.models.flows.finite import RateFlow, RateModel
-from catoptics.models.flows.interface import Flow, Generator, nonnegative
-from catoptics.models.flows.jumps import Rates, rates
+from catoptics.models.flows.interface import Flow, Generator, nonnegative, require_states
+from catoptics.models.flows.jumps import Rates, finite_rates
+from catoptics.models.outcomes import Outcome
 
 D = TypeVar("D")
+O = TypeVar("O")
 X = TypeVar("X")
 
-__all__ = ["Flow", "Generator", "RateFlow", "RateModel", "Rates", "flow", "rates"]
+__all__ = [
+    "Diffusion",
+    "DiffusionFlow",
+    "DiffusionModel",
+    "Flow",
+    "Generator",
+    "RateFlow",
+    "RateModel",
+    "Rates",
+    "diffusion",
+    "flow",
+    "rates",
+]
+
+
+def rates(
+    dom: Ob[D], cod: Ob[X], jumps: Callable[[D], Chances[X | Outcome[X]]] | Rows
+) -> Rates[D, X]:
+    """The generator `X @ A -> X`, or with no actions `X -> X`, that jumps at these rates.
+
+    `jumps((x, a))` maps next states, or `Outcome`s, to their rates, and is read once, now. A matrix
+    has a row for each element of `dom`. Its diagonal may hold minus the rest of the row.
+    Where `dom` has real coordinates, `jumps` is read as a formula, to be added to a `diffusion`.
+    """
+    require_states(dom, cod)
+    if dom.size is None and is_function(jumps):
+        return cast("Rates[D, X]", switching(dom, cod, jumps))  # No type tells a space from a set.
+    return finite_rates(dom, cod, jumps)
 
 
 @overload
@@ -37,6 +71,15 @@ def flow(
     cost: Payoff[D] | None = None,
     name: str = "flow",
 ) -> RateFlow[D, X]: ...
+@overload
+def flow(
+    generator: Diffusion[O, D, X],
+    reward: Payoff[D] = 0,
+    discount_rate: Scalar = 0,
+    *,
+    cost: Payoff[D] | None = None,
+    name: str = "flow",
+) -> DiffusionFlow[O, D, X]: ...
 @overload
 def flow(
     generator: Generator[D, X],
@@ -68,4 +111,6 @@ def flow(
     rate = nonnegative(discount_rate, "the discount rate")
     if isinstance(generator, Rates):
         return RateFlow.of(generator, payoff, sense, rate, name)
-    raise WiringError(f"a flow is made from a generator, such as rates(...), not {generator!r}")
+    if isinstance(generator, Diffusion):
+        return DiffusionFlow.of(generator, payoff, sense, rate, name)
+    raise WiringError(f"a flow is made from rates(...) or diffusion(...), not {generator!r}")

@@ -31,7 +31,7 @@ from catoptics.core.scalars import (
     numbers,
 )
 from catoptics.core.tables import is_function, places, require_finite
-from catoptics.models.flows.interface import Generator, require_states
+from catoptics.models.flows.interface import Generator
 from catoptics.models.outcomes import Outcome, pair_places, unpacked
 from catoptics.models.pairs import Pairs, regrouped
 from catoptics.numerics.sparse import Sparse, row_of, starts_of
@@ -167,15 +167,9 @@ def _jointly(one: SomeRates, two: SomeRates) -> tuple[SomeOb, Positions, Positio
     return joint, ours, theirs
 
 
-def rates(
+def finite_rates(
     dom: Ob[D], cod: Ob[X], jumps: Callable[[D], Chances[X | Outcome[X]]] | Rows
 ) -> Rates[D, X]:
-    """The generator `X @ A -> X`, or with no actions `X -> X`, that jumps at these rates.
-
-    `jumps((x, a))` maps next states, or `Outcome`s, to their rates, and is read once, now. A matrix
-    has a row for each element of `dom`. Its diagonal may hold minus the rest of the row.
-    """
-    require_states(dom, cod)
     Mark.check(dom)
     if not is_function(jumps):
         return Rates.plain(dom, cod, _of_matrix(dom, cod, jumps)).checked()

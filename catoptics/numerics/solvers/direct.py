@@ -22,6 +22,9 @@ Solver: TypeAlias = Callable[[Numbers], Numbers]
 
 _SMALL = 200
 
+_NARROW = 16
+"""The widest band that is factorised as one."""
+
 
 def solver(layer: Layer) -> Solver:
     is_dense = isinstance(layer.matrix, Dense) or layer.matrix.shape[0] <= _SMALL
@@ -77,6 +80,24 @@ def dense_solver(layer: Layer) -> Solver:
     factors, pivots, failed = lapack.dgetrf(system.T, overwrite_a=True)
     _require_regular(failed)
     return lambda right: lapack.dgetrs(factors, pivots, right, trans=1)[0]
+
+
+def banded_solver(layer: Layer) -> Solver | None:
+    """`None` unless each state leads only to those that are listed near it."""
+    from scipy.linalg import lapack
+
+    matrix = layer.matrix.sparse()
+    size, offsets = matrix.shape[0], matrix.columns - matrix.rows
+    if (band := int(abs(offsets).max())) > _NARROW:
+        return None
+    # LAPACK's storage of the transpose has a column for each state, with room above for fill.
+    height = 3 * band + 1
+    cells = matrix.rows * height + 2 * band + offsets
+    system = np.bincount(cells, -float(layer.discount) * matrix.weights, size * height)
+    system[2 * band :: height] += 1
+    factors, pivots, failed = lapack.dgbtrf(system.reshape(size, -1).T, band, band, overwrite_ab=1)
+    _require_regular(failed)
+    return lambda right: lapack.dgbtrs(factors, band, band, right, pivots, trans=1)[0]
 
 
 def sparse_solver(layer: Layer) -> Solver:

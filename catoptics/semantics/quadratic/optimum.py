@@ -24,6 +24,18 @@ from catoptics.semantics.quadratic.series import growing, is_stable, lyapunov_su
 from catoptics.semantics.quadratic.subspaces import ROUNDING
 
 
+class TwoAnswersError(ModelError):
+    """The least cost and the stabilising cost differ. It is told what grows, and how fast."""
+
+    def __str__(self) -> str:
+        return (
+            f"this model has two answers. Its best policy lets {''.join(self.args)}, which the "
+            "discount does not outweigh and the payoff does not see. Use solve with stable=True "
+            "for the best policy that holds that growth, as a transversality condition would, or "
+            "with stable=False to allow it"
+        )
+
+
 class _Attempt(NamedTuple):
     step: RiccatiStep
     change: Numbers
@@ -182,9 +194,5 @@ def _ambiguity(unseen: ZeroDynamics, discount: Real, states: str) -> ModelError:
     direction = (floats(unseen.motions.rows.T) @ follow @ vectors[:, fastest])[:size]
     direction = (direction / direction[np.abs(direction).argmax()]).real.round(3) + 0.0
     along = f" along ({', '.join(f'{entry:g}' for entry in direction)})" if size > 1 else ""
-    return ModelError(
-        f"this model has two answers. Its best policy lets {states} grow{along} by a factor of "
-        f"{abs(roots[fastest]):.6g} each period, which the discount does not outweigh and the "
-        "payoff does not see. Use solve with stable=True for the best policy that holds that "
-        "growth, as a transversality condition would, or with stable=False to allow it"
-    )
+    speed = f" by a factor of {abs(roots[fastest]):.6g} each period"
+    return TwoAnswersError(f"{states} grow{along}", speed)

@@ -1,0 +1,189 @@
+"""The best action at each point of a grid, within a range: in closed form, or by a search."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from catoptics.categories.euc.coordinates import finite_rows
+from catoptics.categories.euc.formulas import Formula, slope, unknowns
+from catoptics.categories.euc.reading import formula, run
+from catoptics.core.arrows import SomeArrow
+from catoptics.core.scalars import Numbers
+from catoptics.semantics.upwind.scheme import PENALTY, Moves, Scheme
+
+if TYPE_CHECKING:
+    from sympy import Expr, Symbol
+
+X = TypeVar("X")
+
+_GOLDEN = (3 - 5**0.5) / 2
+
+
+class Box(NamedTuple):
+    """The least and the greatest actions, as a column for each point."""
+
+    low: Numbers
+    high: Numbers
+
+
+class Search(Generic[X]):
+    """A scan of the range, and golden sections about its best point.
+
+    With several coordinates the searches are nested. Taking them in turn would stall on a kink.
+    """
+
+    def __init__(self, scheme: Scheme[X], box: Box) -> None:
+        self.scheme, self.box = scheme, box
+        self.rows = np.flatnonzero((box.low < box.high).any(axis=1)).tolist()
+        self.scan, self.sections = (33, 36) if len(self.rows) < 2 else (9, 24)
+
+    def __call__(self, value: Numbers) -> Moves:
+        return self.scheme.moves(self._best(value, self.box.low, self.rows)[1:])
+
+    def _best(self, value: Numbers, actions: Numbers, rows: list[int]) -> Numbers:
+        """The merit, above the actions that attain it as these rows of them vary."""
+        if not rows:
+            return np.vstack([self.scheme.moves(actions).merit(value), actions])
+        row, *rest = rows
+        low, high = self.box.low[row], self.box.high[row]
+
+        def tried(point: Numbers) -> Numbers:
+            changed = actions.copy()
+            changed[row] = point
+            return self._best(value, changed, rest)
+
+        best = tried(low)
+        for point in np.linspace(low, high, self.scan)[1:]:
+            found = tried(point)
+            best = np.where(found[0] > best[0], found, best)
+        cell = (high - low) / (self.scan - 1)
+        left, right = np.maximum(best[1 + row] - cell, low), np.minimum(best[1 + row] + cell, high)
+        for _ in range(self.sections):
+            middle = best[1 + row]
+            far = np.where(right - middle > middle - left, right, left)
+            found = tried(point := middle + _GOLDEN * (far - middle))
+            is_better = found[0] > best[0]
+            best, worse = np.where(is_better, found, best), np.where(is_better, middle, point)
+            is_left = worse < best[1 + row]
+            left, right = np.where(is_left, worse, left), np.where(is_left, right, worse)
+        return best
+
+
+class FirstOrder(Generic[X]):
+    """For one continuous action that moves one drift, in proportion, and nothing else.
+
+    The Hamiltonian is then the reward plus a piecewise linear function. So it is greatest at an
+    end, at a kink, or where the marginal reward offsets the slope of a piece. All are tried, and
+    so nothing need be concave.
+    """
+
+    def __init__(self, scheme: Scheme[X], box: Box, row: int, moved: int, roots: Formula) -> None:
+        self.scheme, self.box, self.row, self.roots = scheme, box, row, roots
+        [self.line] = [line] = [line for line in scheme.lines if line.row == moved]
+        self.rest = scheme.moves(box.low, apart=line)
+        self.targets = np.vstack([line.above, line.below, self.rest.targets])
+        self.low, self.high = low, high = box.low[row], box.high[row]
+        generator, pairs = scheme.flow.generator, np.vstack([scheme.points, box.low])
+        self.variance = generator.covariance(pairs)[moved, moved]
+        self.is_noisy = bool(self.variance.any())
+        # The drift is `idle + push * action`.
+        pairs[len(scheme.points) + row] = 0
+        self.idle = run(generator.drift, pairs)[moved]
+        pairs[len(scheme.points) + row] = 1
+        self.push = run(generator.drift, pairs)[moved] - self.idle
+        self.pairs = pairs[:, None]
+        kinks = [self.variance / line.ahead, -self.variance / line.behind][: 1 + self.is_noisy]
+        with np.errstate(all="ignore"):
+            self._fixed = self._terms(np.vstack([low, high, (kinks - self.idle) / self.push]))
+
+    @staticmethod
+    def of(scheme: Scheme[X], box: Box) -> FirstOrder[X] | None:
+        generator, size = scheme.flow.generator, len(scheme.points)
+        rows = np.flatnonzero(~finite_rows(generator.dom)[size:]).tolist()
+        if len(rows) != 1 or scheme.is_correlated or any(j.is_controlled for j in generator.jumps):
+            return None
+        moved, *noises = (arrow.view(_moved_by_action) for arrow in generator.arrows)
+        roots = scheme.flow.payoff.view(_marginal_inverse)
+        if roots is None or moved is None or len(moved) != 1 or any(each != [] for each in noises):
+            return None
+        return FirstOrder(scheme, box, rows[0], moved[0], roots)
+
+    def _terms(self, candidates: Numbers) -> list[tuple[Numbers, ...]]:
+        """Each row of actions, in range; its reward; that less its penalty; and its two rates."""
+        actions = np.fmin(np.fmax(candidates, self.low), self.high)
+        pairs = self.pairs.repeat(len(actions), axis=1)
+        pairs[len(self.scheme.points) + self.row] = actions
+        rewards = self.scheme.reward(pairs.reshape(len(pairs), -1)).reshape(actions.shape)
+        up, down, outflow = self.line.rates(self.idle + self.push * actions, self.variance)
+        return list(zip(actions, rewards, rewards - PENALTY * outflow, up, down, strict=True))
+
+    def __call__(self, value: Numbers) -> Moves:
+        line, rest, size = self.line, self.rest, len(value)
+        rise, fall = value.take(line.above) - value, value.take(line.below) - value
+        slopes = [rise / line.ahead, -fall / line.behind]
+        if self.is_noisy:
+            slopes.append(np.average(slopes, axis=0, weights=[line.behind, line.ahead]))
+        marginal = -self.scheme.flow.sign * self.push * np.array([slopes])
+        inputs = np.concatenate([self.pairs.repeat(len(slopes), axis=1), marginal])
+        roots = self.roots.at(inputs.reshape(len(inputs), -1)).reshape(-1, size)
+        roots = roots[((self.low < roots) & (roots < self.high)).any(axis=1)]
+        (action, reward, *_), most = self._fixed[0], np.full(size, -np.inf)
+        for each, paid, penalised, up, down in *self._fixed, *self._terms(roots):
+            is_better = (merit := penalised + up * rise + down * fall) > most
+            action, reward = np.where(is_better, each, action), np.where(is_better, paid, reward)
+            np.maximum(most, merit, out=most)
+        up, down, outflow = line.rates(self.idle + self.push * action, self.variance)
+        actions, rates = self.box.low.copy(), np.concatenate([[up, down], rest.rates])
+        actions[self.row], outflow = action, outflow + rest.outflow
+        return Moves(actions, reward + rest.reward, self.targets, rates, rest.ending, outflow)
+
+
+def _action(arrow: SomeArrow) -> tuple[Formula, Symbol]:
+    """An arrow's formula, and its variable for the last continuous coordinate."""
+    written = arrow.view(formula)
+    return written, written.variables[np.flatnonzero(~finite_rows(arrow.dom))[-1]]
+
+
+def _moved_by_action(arrow: SomeArrow) -> list[int] | None:
+    """The outputs that depend on the action, or `None` unless they are affine in it."""
+    written, action = _action(arrow)
+    slopes = [slope(output, action) for output in written.expressions]
+    is_affine = not written.is_opaque and None not in slopes
+    return [k for k, each in enumerate(slopes) if each != 0] if is_affine else None
+
+
+def _marginal_inverse(payoff: SomeArrow) -> Formula | None:
+    """Every action at which the payoff has a given derivative, which is one more input."""
+    import sympy
+
+    (written, action), [marginal] = _action(payoff), unknowns(1)
+    [paid] = written.expressions
+    calls = (call for call in paid.atoms(sympy.Function, sympy.Max, sympy.Min) if call.has(action))
+    if written.is_opaque or not all(isinstance(call, sympy.log | sympy.exp) for call in calls):
+        return None
+    roots = _undone(paid.diff(action), action, marginal)
+    return None if roots is None else Formula([*written.variables, marginal], roots)
+
+
+def _undone(left: Expr, unknown: Symbol, right: Expr) -> list[Expr] | None:
+    """A list that holds each solution of `left = right`, by undoing one operation at a time."""
+    import sympy
+
+    if (rate := slope(left, unknown)) is not None:
+        return [] if rate == 0 else [(right - left.xreplace({unknown: sympy.S.Zero})) / rate]
+    inner = [part for part in left.args if part.has(unknown)]
+    rest = [part for part in left.args if not part.has(unknown)]
+    if len(inner) > 1:
+        return None
+    if left.is_Add or left.is_Mul:
+        sides = [right - sympy.Add(*rest) if left.is_Add else right / sympy.Mul(*rest)]
+    elif left.is_Pow and inner == [left.base]:
+        sides = [root := abs(right) ** (1 / left.exp), -root]
+    elif isinstance(left, sympy.exp | sympy.log):
+        sides = [left.inverse()(right)]
+    else:
+        return None
+    found = [_undone(inner[0], unknown, side) for side in sides]
+    return None if None in found else [root for roots in found for root in roots or ()]

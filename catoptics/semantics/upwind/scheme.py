@@ -1,0 +1,190 @@
+"""A diffusion on a grid is a process that jumps between neighbours.
+
+Its rates match the drift and the variance. Where one would be negative, the variance is raised just
+enough, and that is upwinding. At an edge, noise is reflected and the drift may not lead out.
+
+>>> from catoptics import R
+>>> line = Line(Grid(R, [0, 1, 2]), 0)
+>>> [rates[1].item() for rates in line.rates(np.full(3, 3.0), np.zeros(3))[:2]]
+[3.0, 0.0]
+>>> [rates[1].item() for rates in line.rates(np.full(3, 3.0), np.full(3, 4.0))[:2]]
+[3.5, 0.5]
+"""
+
+from functools import cached_property
+from itertools import combinations
+from math import prod
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from catoptics.categories.euc.coordinates import elements
+from catoptics.categories.euc.reading import run
+from catoptics.core.errors import ModelError
+from catoptics.core.scalars import Mask, Numbers, Positions
+from catoptics.models.flows.euclidean import SomeDiffusionFlow
+from catoptics.models.flows.switches import Jump
+from catoptics.models.grids import Grid
+
+X = TypeVar("X")
+
+PENALTY = 1e100
+"""What a unit of outflow costs when actions are compared, so that a search is led back inside."""
+
+_ROUNDING = 1e-11
+"""The share of an axis, crossed in a unit of time, below which an outward drift counts as none."""
+
+
+class Line:
+    """One continuous axis, as each point of the grid sees it."""
+
+    def __init__(self, grid: Grid[X], row: int) -> None:
+        axis, stride = grid.axes[row], prod(grid.lengths[row + 1 :])
+        if len(axis) < 3:
+            raise ModelError("states needs at least 3 values for each continuous coordinate")
+        here, gaps = np.arange(grid.size), np.diff(axis)
+        place = here // stride % len(axis)
+        self.row, self.is_first, self.is_last = row, place == 0, place == len(axis) - 1
+        # Beyond an edge lies the mirror image of the neighbour within.
+        self.above = here + np.where(self.is_last, -stride, stride)
+        self.below = here - np.where(self.is_first, -stride, stride)
+        self.ahead, self.behind = np.append(gaps, gaps[-1])[place], np.append(gaps[0], gaps)[place]
+        self.sides = (self.above, self.ahead), (self.below, -self.behind)
+        span = self.ahead + self.behind
+        self._up, self._down = 1 / (self.ahead * span), 1 / (self.behind * span)
+        self._edges = np.flatnonzero(self.is_first | self.is_last)
+        self._outward = np.where(self.is_last[self._edges], 1, -1)
+        self._slack = _ROUNDING * (axis[-1] - axis[0])
+
+    def rates(self, drift: Numbers, variance: Numbers) -> tuple[Numbers, Numbers, Numbers]:
+        """The rates up and down, and the drift out of the grid. The last axis is the points'."""
+        forward, backward = drift * self.ahead, drift * self.behind
+        spread = np.maximum(np.maximum(forward, -backward), variance)
+        up, down = (spread + backward) * self._up, (spread - forward) * self._down
+        edges, outflow = self._edges, np.zeros(drift.shape)
+        excess = drift[..., edges] * self._outward - variance[edges] / self.ahead[edges]
+        outflow[..., edges] = np.where(excess > self._slack, excess, 0)
+        return up, down, outflow
+
+
+class Moves(NamedTuple):
+    """What the chain does at each point under some actions, with a row for each possible jump."""
+
+    actions: Numbers
+    reward: Numbers
+    """For a unit of time, with the lump sums. A cost is negated."""
+    targets: Positions
+    rates: Numbers
+    ending: Numbers
+    """The rate at which the process ends."""
+    outflow: Numbers
+    """Where it is positive the action leaves the grid, and is not legal."""
+
+    def gain(self, value: Numbers) -> Numbers:
+        """The Hamiltonian: the reward, and the generator applied to `value`."""
+        change = np.einsum("kn,kn->n", self.rates, value.take(self.targets) - value)
+        return np.asarray(self.reward + change - self.ending * value)
+
+    def merit(self, value: Numbers) -> Numbers:
+        """What a choice maximises."""
+        return self.gain(value) - PENALTY * self.outflow
+
+
+class Scheme(Generic[X]):
+    def __init__(self, flow: SomeDiffusionFlow, grid: Grid[X]) -> None:
+        self.flow, self.grid = flow, grid
+        self.points = grid.points(np.arange(grid.size))
+        self.lines = [Line(grid, row) for row in np.flatnonzero(~grid.is_finite).tolist()]
+        if len(self.lines) > 2:
+            raise ModelError(
+                f"a grid serves one or two real coordinates, and {grid.space} has more"
+            )
+        self._fixed: dict[int, Moves] = {}
+
+    @cached_property
+    def is_correlated(self) -> bool:
+        matrices = (noise.covariance != 0 for noise in self.flow.generator.noises)
+        return any(np.triu(matrix, 1).any() for matrix in matrices)
+
+    def reward(self, pairs: Numbers) -> Numbers:
+        found = self.flow.sign * run(self.flow.payoff, pairs)[0]
+        self.require(found < np.inf, pairs, "the payoff has no finite value")
+        return np.asarray(found)
+
+    def moves(self, actions: Numbers, apart: Line | None = None) -> Moves:
+        """With a line `apart`, they leave out the moves along it, and the flow's own payoff."""
+        generator, pairs = self.flow.generator, np.vstack([self.points, actions])
+        drift, covariance = run(generator.drift, pairs), generator.covariance(pairs)
+        is_finite = np.isfinite(drift.sum(axis=0) + covariance.sum(axis=(0, 1)))
+        self.require(is_finite, pairs, "the drift or the noise has no finite value")
+        reward = ending = outflow = np.zeros(self.grid.size)
+        reward = reward if apart else self.reward(pairs)
+        targets, rates = self._diagonal_moves(drift, covariance, pairs)
+        for line in (line for line in self.lines if line is not apart):
+            up, down, out = line.rates(drift[line.row], covariance[line.row, line.row])
+            targets, rates = [*targets, line.above, line.below], [*rates, up, down]
+            outflow = outflow + out
+        for k, jump in enumerate(generator.jumps):
+            part = self._fixed.get(k) or self._jumping(jump, pairs)
+            if not jump.is_controlled:
+                self._fixed[k] = part
+            targets, rates = [*targets, *part.targets], [*rates, *part.rates]
+            reward, ending = reward + part.reward, ending + part.ending
+            outflow = outflow + part.outflow
+        shape = len(rates), self.grid.size
+        columns = np.array(targets, np.int64).reshape(shape)
+        return Moves(actions, reward, columns, np.reshape(rates, shape), ending, outflow)
+
+    def _diagonal_moves(
+        self, drift: Numbers, covariance: Numbers, pairs: Numbers
+    ) -> tuple[list[Positions], list[Numbers]]:
+        """Those that match the correlations. Their share of the moments is taken off, in place."""
+        here, targets, rates = np.arange(self.grid.size), list[Positions](), list[Numbers]()
+        for one, two in combinations(self.lines, 2) if self.is_correlated else ():
+            is_inside = ~(one.is_first | one.is_last | two.is_first | two.is_last)
+            shared = covariance[one.row, two.row] * is_inside
+            # Up along one axis goes with up along the other, unless the correlation is negative.
+            sides = two.sides, two.sides[::-1]
+            ways = [
+                (
+                    near - here + np.where(shared > 0, far, other),
+                    step,
+                    np.where(shared > 0, on, back),
+                )
+                for (near, step), (far, on), (other, back) in zip(one.sides, *sides, strict=True)
+            ]
+            rate = shared / sum(across * along for _, across, along in ways)
+            for target, *steps in ways:
+                targets, rates = [*targets, target], [*rates, rate]
+                for line, step in zip((one, two), steps, strict=True):
+                    drift[line.row] -= rate * step
+                    covariance[line.row, line.row] -= rate * step**2
+            least = np.minimum(covariance[one.row, one.row], covariance[two.row, two.row])
+            self.require(
+                least >= -1e-9 * abs(shared),
+                pairs,
+                "the noise is too correlated for the grid: space each axis in proportion to its "
+                "standard deviation, or change to coordinates whose noises are independent",
+            )
+        return targets, rates
+
+    def _jumping(self, jump: Jump, pairs: Numbers) -> Moves:
+        """A jump that lands between points goes to the corners of its simplex."""
+        found, grid = run(jump.arrow, pairs), self.grid
+        (rate, lump, ends), shift = found[:3], found[3:]
+        is_valid = np.isfinite(found).all(axis=0) & (rate >= 0)
+        self.require(is_valid, pairs, "a jump has a negative rate, or a term that is not finite")
+        landing, onward, outflow = self.points + shift, rate * (1 - ends), np.zeros_like(rate)
+        if shift[~grid.is_finite].any():
+            corners, weights = (part.T for part in grid.barycentric(landing))
+            outflow = onward * ~grid.covers(np.where(grid.is_finite[:, None], self.points, landing))
+        else:
+            moved = grid.cells(landing)[0] - grid.cells(self.points)[0]
+            corners, weights = np.arange(grid.size) + moved[None], np.ones((1, 1))
+        reward = self.flow.sign * rate * lump
+        return Moves(pairs, reward, corners, onward * weights, rate * ends, outflow)
+
+    def require(self, is_sound: Mask, pairs: Numbers, fault: str) -> None:
+        if not is_sound.all():
+            [place] = elements(self.flow.generator.dom, pairs[:, [int(is_sound.argmin())]])
+            raise ModelError(f"at {place!r} in {self.flow}, {fault}")

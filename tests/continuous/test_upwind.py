@@ -1,0 +1,184 @@
+"""Diffusions on a grid."""
+
+import json
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+import sympy as sp
+from numpy.testing import assert_allclose
+
+import catoptics as co
+from catoptics import Euc, R, Stoch, between
+from catoptics.examples.huggett import Assets, Income, Spending, asset_grid, household
+from catoptics.examples.merton import Investor
+
+CASES = json.loads((Path(__file__).parents[1] / "data" / "diffusions.json").read_text())
+X, SPEND = Assets @ Income, between(0, 2)
+SAVE = co.diffusion(Stoch.arrow(X @ Spending, Assets, lambda p: p[0][1] + 0.03 * p[0][0] - p[1]))
+STEER = Euc.affine(R @ R, R, 0.5, 1)
+LINE = np.linspace(-1, 1, 21)
+
+
+def table(function):
+    assets = CASES["huggett"]["parameters"]["at_assets"]
+    return np.array([[function((a, y)) for a in assets] for y in Income])
+
+
+def mean_assets(best):
+    return co.stationary(best.chain).total(lambda x: x[0])
+
+
+def test_huggett_converges_at_first_order_and_the_gap_shows_the_error():
+    expected, errors = CASES["huggett"]["values"], []
+    for points in 501, 2001, 8001:
+        best = co.solve(household(), states=asset_grid(points), actions=SPEND)
+        found = table(best.value), table(best.policy), mean_assets(best)
+        names = "value", "consumption", "mean_assets"
+        errors.append(
+            [abs(x - np.array(expected[k])).max() for x, k in zip(found, names, strict=True)]
+        )
+        assert errors[-1][0] == pytest.approx(best.gap, rel=0.2)
+    assert (np.divide(errors[:-1], errors[1:]) > 3.5).all()
+    assert 2 * found[2] - mean_assets(best.coarse) == pytest.approx(expected["mean_assets"], 1e-4)
+    assert co.stationary(best.loop).total(lambda x: x[0]) == pytest.approx(found[2], 1e-9)
+    assert "first-order condition" in best.method and "gap" in repr(best)
+
+
+def switch(pair):
+    (assets, income), _ = pair
+    return {(assets, 0.2): 1.2} if income == 0.1 else {(assets, 0.1): 0.8}
+
+
+def test_the_answer_is_the_same_however_the_model_is_written():
+    grid = asset_grid(60)
+    expected = co.solve(household(), states=grid, actions=SPEND)
+    motion = SAVE + co.rates(X @ Spending, X, switch)
+    best = co.solve(
+        co.flow(motion, cost=lambda p: 1 / p[1], discount_rate=0.05), states=grid, actions=SPEND
+    )
+    assert_allclose(-table(best.value), table(expected.value), rtol=1e-12)
+    opaque = co.flow(motion, lambda p: -1 / max(p[1], 1e-9), 0.05)
+    best = co.solve(opaque, states=asset_grid(12), actions=between(0, lambda x: 1 + x[0]))
+    expected = co.solve(household(), states=asset_grid(12), actions=SPEND)
+    assert "search" in best.method
+    assert_allclose(table(best.value), table(expected.value), rtol=1e-7)
+    assert_allclose(table(best.policy), table(expected.policy), rtol=1e-5)
+
+
+def test_labels_need_not_be_numbers_nor_come_last():
+    Job = co.Finite("Job", ["high", "low"])
+    wage, Y = {"low": 0.1, "high": 0.2}, Job @ Assets
+    drift = Stoch.arrow(Y @ Spending, Assets, lambda p: wage[p[0][0]] + 0.03 * p[0][1] - p[1])
+    motion = co.rates(Job, Job, [[0, 0.8], [1.2, 0]]) + co.diffusion(drift)
+    best = co.solve(
+        co.flow(motion, lambda p: -1 / p[1], 0.05), states=asset_grid(200), actions=SPEND
+    )
+    expected = co.solve(household(), states=asset_grid(200), actions=SPEND)
+    assert best.value(("low", 0.3)) == pytest.approx(expected.value((0.3, 0.1)), 1e-12)
+
+
+def test_with_noise_the_scheme_is_exact_on_a_regulator():
+    cost = Euc.quadratic(R @ R, 1, 0.5)
+    flow = co.flow(co.diffusion(STEER, std=0.3), cost=cost, discount_rate=0.1)
+    expected = CASES["scalar_lq"]["values"]
+    best = co.solve(flow, states=np.linspace(-2, 2, 401), actions=between(-9, 9))
+    assert best.value(0.5) == pytest.approx(expected["P"] / 4 + expected["constant"], 1e-8)
+    assert best.policy(0.5) == pytest.approx(-0.5 * expected["gain"], 1e-7)
+    variance = co.stationary(best.chain).total(lambda x: x**2)
+    assert variance == pytest.approx(0.09 / (2 * (expected["gain"] - 0.5)), 1e-6)
+
+
+@pytest.mark.parametrize("correlation", [0, 0.5, -0.5])
+def test_two_dimensions_agree_with_the_regulator(correlation):
+    Plane = co.Space("Plane", 2)
+    drift = Euc.affine(Plane @ R, Plane, [[-1, 0.5], [0, -0.5]], [0, 1])
+    motion = co.diffusion(drift, std=[0.6, 0.8], cov=[[1, correlation], [correlation, 1]])
+    flow = co.flow(motion, cost=Euc.quadratic(Plane @ R, [[1, 0.5], [0.5, 1]], 1), discount_rate=1)
+    axes = [np.linspace(-3, 3, 61), np.linspace(-4, 4, 61)]
+    best, exact = co.solve(flow, states=axes, actions=between(-5, 5)), co.solve(flow)
+    assert best.value((0.4, 0)) == pytest.approx(exact.value((0.4, 0)), 2e-3)
+    assert best.policy((0.4, 0)) == pytest.approx(exact.policy((0.4, 0)), 2e-3)
+
+
+def test_merton_on_a_grid():
+    investor, expected = Investor(), CASES["merton"]["values"]
+    assert [investor.value(w) for w in (0.5, 1, 4)] == pytest.approx(expected["value"], 1e-13)
+    choices = between(lambda w: (0, w / 100), lambda w: (1, w / 10))
+    best = co.solve(investor.model, states=np.geomspace(1e-3, 1e3, 151), actions=choices)
+    assert best.policy(1) == pytest.approx((expected["share"], expected["consumption_rate"]), 2e-2)
+    assert best.value(1) == pytest.approx(expected["value"][1], 2e-2)
+
+
+@pytest.mark.parametrize("is_finite", [True, False])
+def test_a_list_of_actions(is_finite):
+    Push = co.Finite("Push", [-1, 0, 1]) if is_finite else R
+    motion = co.diffusion(Stoch.arrow(R @ Push, R, lambda p: p[1]))
+    flow = co.flow(motion, cost=lambda p: abs(p[0]), discount_rate=1)
+    best = co.solve(flow, states=np.linspace(-1, 1, 801), actions=None if is_finite else [-1, 0, 1])
+    assert [best.policy(x) for x in (-0.5001, 0, 0.002)] == [1, 0, -1]
+    assert best.value(1) == pytest.approx(math.exp(-1), abs=1.1 * best.gap) and best.gap < 1e-3
+
+
+def test_a_reward_that_is_not_concave_gets_its_global_optimum():
+    flow = co.flow(co.diffusion(Euc.affine(R @ R, R, -1, 0.1)), lambda p: p[1] ** 2, 1)
+    assert co.solve(flow, states=LINE, actions=between(-3, 2)).value(0) == pytest.approx(9)
+
+
+def test_effort_may_set_the_rate_of_a_jump_that_pays_and_ends():
+    # With effort e at the cost e² / 2, v = max e (4 - v) - e² / 2 = (4 - v)² / 2, so v = e = 2.
+    prize = co.rates(R @ R, R, lambda p: {co.Outcome(p[0], reward=4, ends=True): p[1]})
+    flow = co.flow(co.diffusion(Euc.affine(R @ R, R, -1, 0)) + prize, lambda p: -(p[1] ** 2) / 2, 1)
+    best = co.solve(flow, states=LINE, actions=between(0, 5))
+    assert (best.value(0.3), best.policy(0.3)) == pytest.approx((2, 2), 1e-6)
+    assert best.loop.generator.ends.sum() == len(LINE)
+
+
+def test_a_jump_may_land_between_points_and_a_policy_is_evaluated():
+    shrink = co.rates(R @ R, R, lambda p: {p[0] / 3: 3})
+    flow = co.flow(co.diffusion(STEER) + shrink, lambda p: p[0], 1)
+    value = co.evaluate(flow, lambda x: -x, states=LINE).value
+    assert value(0.7) == pytest.approx(0.7 / 3.5, 1e-12)
+
+
+def test_a_diffusion_runs_beside_rates():
+    motion = co.diffusion(Euc.affine(R, R, -1)) @ co.rates(Income, Income, [[0, 1], [0, 0]])
+    value = co.evaluate(co.flow(motion, lambda x: x[0] + x[1], 1), states=LINE).value
+    assert value((0.5, 0.1)) == pytest.approx(0.25 + 0.15, 1e-12)
+
+
+def solving(motion, reward=0, rate=1, states=LINE, actions=None):
+    flow = co.flow(motion, reward, rate)
+    return co.solve(flow, states=states, actions=actions or between(-1, 1))
+
+
+PUSHED, Plane = co.diffusion(STEER), co.Space("Plane", 2)
+SKEWED = co.diffusion(Euc.affine(Plane @ R, Plane, -np.eye(2), [0, 0]), cov=[[1, 2], [2, 5]])
+
+
+@pytest.mark.parametrize(
+    ("slip", "words"),
+    [
+        (lambda: solving(PUSHED, actions=between(0, 1)), r"from 1.0, no action .* \[-1, 1\]"),
+        (lambda: solving(PUSHED, actions=between(0, lambda x: x)), r"\(-1.0, .* is empty"),
+        (lambda: solving(PUSHED, lambda p: sp.log(p[1])), r"at \(.*, -.*\) .* no finite value"),
+        (lambda: solving(PUSHED, rate=0), "positive discount_rate"),
+        (lambda: solving(PUSHED, rate=sp.Symbol("rho")), "rho.*subs"),
+        (lambda: solving(PUSHED, states=[0, 1]), "at least 3"),
+        (lambda: solving(PUSHED).value(2), "2.0 is outside the grid"),
+        (lambda: solving(SKEWED, states=[LINE, LINE]), "too correlated"),
+        (lambda: solving(PUSHED + co.rates(R @ R, R, lambda p: {0: p[0]})), "negative rate"),
+        (lambda: solving(PUSHED + co.rates(R @ R, R, lambda p: {3: 1})), "no action"),
+        (lambda: co.rates(R @ R, R, lambda p: {0: max(p[0], 0)}), "Piecewise"),
+        (lambda: co.rates(X, X, lambda x: {(x[0], 0.1): -1}), r"rate at \(..., 0.1\) is -1"),
+        (lambda: co.rates(X, X, lambda x: {(x[0], 0.3): 1}), "0.3"),
+        (lambda: co.solve(household()), "states= and actions="),
+        (lambda: co.solve(household(), states=LINE), "actions"),
+        (lambda: co.solve(household(), actions=SPEND), "states"),
+        (lambda: co.diffusion(Stoch.id(X)), "no drift"),
+    ],
+)
+def test_slips(slip, words):
+    with pytest.raises((co.ModelError, co.WiringError), match=words):
+        slip()
