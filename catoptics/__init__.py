@@ -27,7 +27,6 @@ from catoptics.core.finite import Finite, I
 from catoptics.core.objects import Ob, R, Space
 from catoptics.core.scalars import Real, Scalar
 from catoptics.dp import iterates
-from catoptics.dp.average import evaluate_average, solve_average
 from catoptics.dp.choices import Logit, Minimax
 from catoptics.dp.continuous import Euc, Gauss, Stoch, between, discretise, fitted_value_iteration
 from catoptics.dp.horizon import MixedPlan, Plan, solve_horizon
@@ -57,12 +56,10 @@ from catoptics.models.flows import (
     flow,
     rates,
 )
-from catoptics.models.options import from_options, option
 from catoptics.models.outcomes import Outcome
 from catoptics.models.policies import epsilon_greedy, policy
 from catoptics.models.product import product
 from catoptics.models.stages import Model, Stage, stage
-from catoptics.models.traces import until
 from catoptics.numerics.groups import Groups
 from catoptics.numerics.risks import Risk
 from catoptics.optics.construction import Optic, optic
@@ -76,6 +73,7 @@ __version__ = "0.2.0"
 if TYPE_CHECKING:
     from catoptics.budgets import Budget, ConstrainedSolution, solve_constrained
     from catoptics.derivatives import Slopes, differentiate
+    from catoptics.dp.average import evaluate_average, solve_average
     from catoptics.interop import (
         from_gymnasium,
         read_chain,
@@ -84,6 +82,8 @@ if TYPE_CHECKING:
         simulator,
         write_csv,
     )
+    from catoptics.models.options import from_options, option
+    from catoptics.models.traces import until
     from catoptics.pictures import draw
     from catoptics.simulation import (
         classes,
@@ -95,12 +95,15 @@ if TYPE_CHECKING:
     )
     from catoptics.verify import is_fixpoint, is_optimal, is_value, optimal_when, solve_parametric
 else:
-    # These packages load on first use, which keeps `import catoptics` quick.
+    # These modules load on first use, which keeps `import catoptics` quick.
     _ON_DEMAND = {
         "simulation": "classes distribution_after hitting occupancy simulate stationary",
         "derivatives": "Slopes differentiate",
         "interop": "from_gymnasium read_chain read_csv read_pomdp simulator write_csv",
         "budgets": "Budget ConstrainedSolution solve_constrained",
+        "dp.average": "evaluate_average solve_average",
+        "models.options": "from_options option",
+        "models.traces": "until",
         "pictures": "draw",
         "verify": "is_fixpoint is_optimal is_value optimal_when solve_parametric",
     }

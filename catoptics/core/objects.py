@@ -143,7 +143,8 @@ class Ob(Generic[A]):
     def __len__(self) -> int:
         if self.size is None:
             raise WiringError(f"{self} is not a finite set, so its elements cannot be listed")
-        limits.ELEMENTS.check(self.size, f"Listing {self}")
+        if self.size > limits.ELEMENTS.most:  # Spelling the name takes longer than all the rest.
+            limits.ELEMENTS.check(self.size, f"Listing {self}")
         return self.size
 
     def __iter__(self) -> Iterator[A]:

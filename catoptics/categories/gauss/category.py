@@ -38,7 +38,7 @@ class Normal(Generic[B]):
             raise WiringError(f"{self.space} is not a line, so it has a covariance matrix: use cov")
         return self.cov.item()
 
-    def sample(self, random: np.random.Generator | int) -> B:
+    def sample(self, random: "np.random.Generator | int") -> B:
         """One draw, from a generator or a seed."""
         mean = floats(np.array(flattened(self.space, self.mean), object))
         drawn = np.random.default_rng(random).multivariate_normal(

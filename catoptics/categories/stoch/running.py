@@ -30,7 +30,7 @@ def outcomes(arrow: Arrow[C, A, B], points: Numbers, fineness: int = 0) -> Outco
     return _walked(arrow, points, lambda noise, inputs: noise.outcomes(inputs, fineness))
 
 
-def drawn(arrow: Arrow[C, A, B], points: Numbers, random: np.random.Generator) -> Numbers:
+def drawn(arrow: Arrow[C, A, B], points: Numbers, random: "np.random.Generator") -> Numbers:
     """One result from each column."""
     each, sure = np.arange(points.shape[1]), np.ones(points.shape[1])
     return _walked(arrow, points, lambda f, x: Outcomes(each, f.drawn(x, random), sure)).results

@@ -25,7 +25,6 @@ from catoptics.core.scalars import EPSILON, Numbers, Real, floats
 from catoptics.models.flows.euclidean import SomeDiffusionFlow
 from catoptics.models.grids import Axes, Grid
 from catoptics.numerics.layers import Layer
-from catoptics.numerics.solvers import direct
 from catoptics.numerics.sparse import Sparse
 from catoptics.semantics.interface import Semantics
 from catoptics.semantics.upwind.choice import Box, FirstOrder, Search
@@ -64,6 +63,8 @@ class Jumping:
         return self
 
     def fixpoint(self, start: Numbers, /) -> Numbers:
+        from catoptics.numerics.solvers import direct  # Here, since it loads Numba.
+
         loop = Layer(matrix_of(self.moves, self.moves.rates / self.paces))
         return start + (direct.banded_solver(loop) or direct.solver(loop))(self.step(start))
 
