@@ -36,14 +36,20 @@ def solve_model(options: argparse.Namespace) -> None:
     file = pomdp_file(options)
     step, discount = (file.step, file.discount) if file else named_model(options)
     report = _report(options, step, file)
-    criterion = "on average per step" if options.average else f"at discount {discount}"
+    is_flow = isinstance(step, co.Flow)
+    unit, kind = ("unit of time", "discount rate") if is_flow else ("step", "discount")
+    criterion = f"on average per {unit}" if options.average else f"at {kind} {discount}"
     summary = f"{options.model} {criterion}: {report.summary}"
     with replacing(output or sys.stdout) as text:
         if form == "csv":
             co.write_csv(report.result, text)
         elif form == "json":
             sense = (step.sense or Sense.REWARD).name.lower()
-            facts = {"model": options.model, "discount": float(discount), "sense": sense}
+            facts = {
+                "model": options.model,
+                kind.replace(" ", "_"): float(discount),
+                "sense": sense,
+            }
             print(results.as_json({**facts, **report.facts}, report.result, report.noun), file=text)
         else:
             text.writelines(f"{line}\n" for line in (*report.readable(), "", summary))

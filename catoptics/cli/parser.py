@@ -43,6 +43,7 @@ def command_parser() -> _Parser:
         "model", help="an example's name, a CSV or .pomdp file, or a Gymnasium id such as Taxi-v4"
     )
     option("-d", "--discount", help="such as 0.9 or 9/10; 1 means the total reward")
+    option("--discount-rate", metavar="RATE", help="for a table of rates; 0 means no discount")
     option("--average", action="store_true", help="the average reward per step, with no discount")
     option("--tol", type=float, help="an error to settle for; by default, the least possible")
     option("--time-limit", type=float, metavar="SECONDS", help="how long to search a .pomdp file")

@@ -18,6 +18,7 @@ from catoptics.cli.values import (
     as_number,
     as_risk,
     as_setting,
+    as_typed,
 )
 from catoptics.examples.forest import forest
 from catoptics.examples.gambler import gambler
@@ -29,7 +30,7 @@ from catoptics.examples.sutton_barto import sutton_barto
 from catoptics.interop.gym import make
 from catoptics.interop.pomdp import PomdpFile
 
-AnyModel: TypeAlias = co.Model[Any, Any]
+AnyModel: TypeAlias = co.Model[Any, Any] | co.RateModel[Any, Any]
 """Its states and actions are known only once the command is read."""
 
 EXAMPLES: dict[str, tuple[Callable[..., AnyModel], str]] = {
@@ -47,10 +48,12 @@ EXAMPLES: dict[str, tuple[Callable[..., AnyModel], str]] = {
 def named_model(options: argparse.Namespace) -> tuple[AnyModel, co.Scalar]:
     """The model that the options name, and its discount."""
     name, settings = options.model, dict(map(as_setting, options.set))
+    columns = dict(map(as_column, options.column)) | dict.fromkeys(options.ignore)
+    if options.discount_rate is not None:
+        return _flow(options, columns)
     if options.discount is not None and "discount" in settings:
         raise UsageError("the discount is given twice, by --discount and by --set")
     given = as_discount(settings.pop("discount", options.discount), options.average)
-    columns = dict(map(as_column, options.column)) | dict.fromkeys(options.ignore)
     is_example = (example := name.replace("-", "_")) in EXAMPLES
     is_file = Path(name).exists() or not re.fullmatch(r"[\w.:/-]+-v\d+", name)
     if (columns or options.encoding or options.rewards) and (is_example or not is_file):
@@ -70,9 +73,11 @@ def named_model(options: argparse.Namespace) -> tuple[AnyModel, co.Scalar]:
             + (f"Did you mean {near[0]}?" if near else f"The examples are {', '.join(EXAMPLES)}")
         )
     if not given:
-        raise UsageError(f"{name} needs a discount, such as --discount 0.9, or --average")
-    exact = as_number("the discount", given)
-    discount = float(exact) if "." in given else exact
+        raise UsageError(
+            f"{name} needs a discount, such as --discount 0.9, or --average. "
+            "A table of rates needs --discount-rate"
+        )
+    discount = as_typed("the discount", given)
     if is_file:
         if settings:
             raise UsageError("--set is for examples and environments, and a file has no parameters")
@@ -89,6 +94,21 @@ def named_model(options: argparse.Namespace) -> tuple[AnyModel, co.Scalar]:
     return _environment(name, settings, discount, options.normalise), discount
 
 
+def _flow(
+    options: argparse.Namespace, columns: dict[str, str | None]
+) -> tuple[AnyModel, co.Scalar]:
+    if not Path(options.model).exists():
+        raise UsageError(f"--discount-rate is for a table of rates, and {options.model} is no file")
+    for option in "discount", "set", "risk", "rewards", "normalise":
+        if getattr(options, option):
+            raise UsageError(f"--{option} is not for a table of rates")
+    rate = as_typed("the discount rate", options.discount_rate)
+    flow = co.read_csv(
+        options.model, discount_rate=rate, columns=columns, encoding=options.encoding
+    )
+    return flow, rate
+
+
 def pomdp_file(options: argparse.Namespace) -> PomdpFile | None:
     if not re.search(r"\.(po)?mdp(\.gz)?$", options.model, re.IGNORECASE):
         return None
@@ -96,6 +116,8 @@ def pomdp_file(options: argparse.Namespace) -> PomdpFile | None:
         raise UsageError(
             f"--set, --risk, --rewards, --column and --ignore are not for {options.model}"
         )
+    if options.discount_rate is not None:
+        raise UsageError(f"--discount-rate is for a table of rates, and not {options.model}")
     discount = as_discount(options.discount, options.average)
     given = None if discount is None else float(as_number("the discount", discount))
     return co.read_pomdp(

@@ -28,6 +28,12 @@ def as_number(what: str, text: str) -> int | Fraction:
     raise UsageError(f"{what} is {text!r}, which is not a number such as 0.9 or 9/10")
 
 
+def as_typed(what: str, text: str) -> co.Real:
+    """A float if it has a decimal point, and otherwise exact."""
+    exact = as_number(what, text)
+    return float(exact) if "." in text else exact
+
+
 def as_discount(given: str | None, is_average: bool) -> str | None:
     if is_average and given is not None and as_number("the discount", given) != 1:
         raise UsageError(f"--average does not discount, so leave out the discount {given}")
@@ -38,8 +44,7 @@ def as_risk(text: str) -> co.Risk:
     name, _, value = text.lower().partition("=")
     if name not in RISKS or not value:
         raise UsageError(f"--risk takes one of {', '.join(RISKS)} and a number, such as cvar=0.1")
-    exact = as_number(f"the value of {name}", value)
-    return RISKS[name](float(exact) if "." in value else exact)
+    return RISKS[name](as_typed(f"the value of {name}", value))
 
 
 def as_setting(text: str) -> tuple[str, str]:

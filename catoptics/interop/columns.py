@@ -134,8 +134,8 @@ class Amounts:
 
         known, codes = _each(amount, cells, lines)
         values = numbers(known.values())
-        # Only a payoff can run to thousands, so a mark in any other column is a decimal one.
-        self._is_sure |= what not in ("reward", "cost") and self._witness in known
+        # These never run to thousands, so a mark in their columns is a decimal one.
+        self._is_sure |= what in ("probability", "discount") and self._witness in known
         if self._mark and not self._is_sure and self._doubt is None:
             line = lines[np.argmax(codes == list(known).index(self._witness))]
             self._doubt = ModelError(

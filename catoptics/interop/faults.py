@@ -28,17 +28,17 @@ _ROUNDED = 0.02
 """How far from 1 chances may sum that were rounded to two digits."""
 
 
-def require_chances(weights: Numbers, lines: Positions) -> None:
+def require_chances(weights: Numbers, lines: Positions, what: str = "probability") -> None:
     faults = {
-        "the probability is NaN": weights != weights,
-        "the probability is negative": weights < 0,
-        "the probability is infinite": weights == np.inf,
+        f"the {what} is NaN": weights != weights,
+        f"the {what} is negative": weights < 0,
+        f"the {what} is infinite": weights == np.inf,
     }
     _refuse(faults, lines)
 
 
-def require_payable(payoffs: Numbers, lines: Positions, sense: Sense) -> None:
-    payoff = sense.name.lower()
+def require_payable(payoffs: Numbers, lines: Positions, sense: Sense, what: str = "") -> None:
+    payoff = what or sense.name.lower()
     faults = {
         f"the {payoff} is NaN": payoffs != payoffs,
         f"the {payoff} is infinite": payoffs == sense.value * np.inf,

@@ -14,7 +14,7 @@ from itertools import islice
 from typing import NamedTuple, TypeAlias
 
 from catoptics.core.errors import ModelError
-from catoptics.models.fields import SPELLINGS, bare, role_of
+from catoptics.models.fields import FOR_RATES, SPELLINGS, bare, role_of
 
 _TITLE_LINES = 100
 _WIDEST = 200_000
@@ -40,6 +40,8 @@ class Layout(NamedTuple):
     """From a row and the rows below it: the header of a table with a column for each label."""
     advice: str
     """Which layouts are read."""
+    known: Mapping[str, str] = SPELLINGS
+    """The roles that a column may have."""
 
 
 class Header(NamedTuple):
@@ -68,7 +70,7 @@ class Header(NamedTuple):
                 names, line = next(_readable(reader), []), first + reader.line_num
                 while names and not names[-1].strip():
                     names.pop()
-                header = Header(line, separator, names, _roles(names, given))
+                header = Header(line, separator, names, _roles(names, given, layout.known))
                 wide = layout.spread(header, _readable(reader))
                 if wide or (len(header.columns) > 1 and not header._missing(layout)):
                     header._require_named(given, elsewhere)
@@ -109,10 +111,14 @@ class Header(NamedTuple):
 
     @property
     def amounts(self) -> list[int]:
-        """The columns of the probability and the payoff."""
+        """The columns of probabilities, rates and payoffs."""
         columns = self.columns
-        own = [columns[role] for role in ("probability", self.payoff) if role in columns]
-        return self.spare if self.is_wide else own
+        roles = "probability", self.payoff, *FOR_RATES.keys() - SPELLINGS
+        return (
+            self.spare
+            if self.is_wide
+            else sorted(columns[role] for role in roles if role in columns)
+        )
 
     def _missing(self, layout: Layout) -> list[str]:
         roles = (self.payoff if role == "reward" else role for role in layout.needed)
@@ -151,24 +157,24 @@ class Header(NamedTuple):
         return self
 
 
-def roles_given(columns: Roles) -> Roles:
+def roles_given(columns: Roles, among: Mapping[str, str] = SPELLINGS) -> Roles:
     """The user's `columns=`, checked."""
     example = "{'is_end': 'terminated', 'note': None}"
     if not isinstance(columns, Mapping) or not all(isinstance(name, str) for name in columns):
         raise ModelError(f"columns= maps names in the file to what they are, as in {example}")
     for name, role in columns.items():
-        if role is not None and not (isinstance(role, str) and role_of(role)):
-            known = ", ".join(known.replace(" ", "_") for known in SPELLINGS)
+        if role is not None and not (isinstance(role, str) and role_of(role, among)):
+            known = ", ".join(known.replace(" ", "_") for known in among)
             raise ModelError(
                 f"the column {name!r} cannot be the {role!r}. The name in the file comes first, "
                 f"and then one of {known}"
             )
-    return {name: role and role_of(role) for name, role in columns.items()}
+    return {name: role and role_of(role, among) for name, role in columns.items()}
 
 
-def _roles(names: list[str], given: Roles) -> dict[int, str | None]:
+def _roles(names: list[str], given: Roles, known: Mapping[str, str]) -> dict[int, str | None]:
     """What the user says, and then a guess for each role that is still free."""
-    guesses, named = {k: role_of(name) for k, name in enumerate(names)}, _named(names, given)
+    guesses, named = {k: role_of(name, known) for k, name in enumerate(names)}, _named(names, given)
     return {k: role for k, role in guesses.items() if role and role not in named.values()} | named
 
 

@@ -13,21 +13,25 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import TextIO, overload
 
 from catoptics.categories.affine import check_discount, payoff_and_sense
 from catoptics.categories.mark import MarkCat
 from catoptics.core.arrows import Arrow, Sense
-from catoptics.core.errors import ModelError
+from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.scalars import Numbers, Scalar
 from catoptics.core.tables import constant
 from catoptics.interop.cells import Label
 from catoptics.interop.files import File, opened
 from catoptics.interop.header import roles_given
+from catoptics.models.fields import FOR_RATES
+from catoptics.models.flows import RateModel
+from catoptics.models.flows.interface import nonnegative
 from catoptics.models.stages import Model
 from catoptics.numerics.risks import Risk
 
 
+@overload
 def read_csv(
     file: File,
     discount: Scalar = 1,
@@ -39,7 +43,29 @@ def read_csv(
     normalise: bool = False,
     encoding: str | None = None,
     name: str | None = None,
-) -> Model[Label, Label]:
+) -> Model[Label, Label]: ...
+@overload
+def read_csv(
+    file: File,
+    *,
+    discount_rate: Scalar,
+    columns: Mapping[str, str | None] | None = None,
+    encoding: str | None = None,
+    name: str | None = None,
+) -> RateModel[Label, Label]: ...
+def read_csv(
+    file: File,
+    discount: Scalar = 1,
+    *,
+    discount_rate: Scalar | None = None,
+    rewards: File | None = None,
+    costs: File | None = None,
+    columns: Mapping[str, str | None] | None = None,
+    risk: Risk | None = None,
+    normalise: bool = False,
+    encoding: str | None = None,
+    name: str | None = None,
+) -> Model[Label, Label] | RateModel[Label, Label]:
     """A model from columns for the state, action, next state, probability, and reward or cost.
 
     In place of the next state and the probability, there may be a column for each next state, such
@@ -51,10 +77,23 @@ def read_csv(
     `columns` says what a column of the file is, or that it is to be ignored:
     `{"is_end": "terminated", "note": None}`. With `normalise=True` the probabilities are weights,
     such as counts, and those of each state and action are divided by their sum.
+
+    With a `discount_rate`, which may be 0, it reads a flow. The table then has a `rate` in place of
+    the probability, a `reward_rate` or a `cost_rate`, and may have a `lump_sum`.
     """
-    from catoptics.interop import layouts, transitions  # These load Arrow.
+    from catoptics.interop import flows, layouts, transitions  # These load Arrow.
     from catoptics.interop.rewards import joined
 
+    if discount_rate is not None:
+        if discount != 1 or normalise or any(each is not None for each in (rewards, costs, risk)):
+            raise WiringError(
+                "a table of rates takes no discount, second file, risk or normalising beside its "
+                "discount rate"
+            )
+        rate = nonnegative(discount_rate, "the discount rate")
+        named = roles_given({} if columns is None else columns, FOR_RATES)
+        with _reading(file, encoding) as text:
+            return flows.read_flow(text, named, rate, name or _stem(file, "flow"))
     check_discount(discount := constant(discount, "the discount"))
     given = roles_given({} if columns is None else columns)
     second, sense = payoff_and_sense(rewards, costs)

@@ -10,6 +10,7 @@ from catoptics.dp.average import solve_average
 from catoptics.dp.methods import solve
 from catoptics.interop import results
 from catoptics.interop.pomdp import PomdpFile
+from catoptics.models.flows import RateModel
 from catoptics.models.stages import Model
 from catoptics.semantics.tables.choice import ChoiceRule
 
@@ -29,7 +30,9 @@ class Report(NamedTuple):
     readable: Callable[[], Iterable[str]]
 
 
-def of_states(step: Model[X, A], tol: float | None, choice: ChoiceRule, is_average: bool) -> Report:
+def of_states(
+    step: Model[X, A] | RateModel[X, A], tol: float | None, choice: ChoiceRule, is_average: bool
+) -> Report:
     best = (solve_average if is_average else solve)(step, tol=tol, choice=choice)
     summary = (
         f"{_goal(step.sense)}s of {len(best.states):,} states, "

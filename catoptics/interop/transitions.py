@@ -5,7 +5,7 @@
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -80,7 +80,8 @@ def model(
     pay: Pay | None = None,
 ) -> Model[Label, Label]:
     states, actions = {"state": Labels(), "next state": Labels()}, {"action": Labels()}
-    lines, read = _read(table, states | actions, discount)
+    roles = ["probability"] + [table.header.payoff] * (table.header.payoff in table.header.columns)
+    lines, read = fields_of(table, states | actions, discount, roles)
     choices, [chosen] = resolved("Action", actions, lines)
     labels, [sources, results] = resolved("State", states, lines)
     faults.require_chances(weights := read["probability"], lines)
@@ -112,7 +113,7 @@ def model(
 
 def chain(table: Reshaped, normalise: bool, name: str) -> Arrow[MarkCat, Label, Label]:
     states = {"state": Labels(), "next state": Labels()}
-    lines, read = _read(table, states, None)
+    lines, read = fields_of(table, states, None, ["probability"])
     labels, [sources, results] = resolved("State", states, lines)
     faults.require_chances(weights := read["probability"], lines)
     if (is_stuck := ~np.isin(results, sources)).any():
@@ -133,17 +134,19 @@ def chain(table: Reshaped, normalise: bool, name: str) -> Arrow[MarkCat, Label, 
     return Mark.from_factors(labels, labels, factored(matrix, place, normalise), name)
 
 
-def _read(
-    table: Reshaped, labels: dict[str, Labels], discount: Scalar | None
+def fields_of(
+    table: Reshaped,
+    labels: dict[str, Labels],
+    discount: Scalar | None,
+    roles: Sequence[str],
+    optional: Sequence[str] = (),
 ) -> tuple[Positions, dict[str, Numbers]]:
-    """The line of each transition, and its probability, payoff and ending.
+    """The line of each transition, and its ending and the amounts that have these roles.
 
-    Its labels go to `labels`. A chain has no discount, and reads no payoff.
+    Its labels go to `labels`. A chain has no discount. An `optional` amount is 0 where its cell is
+    empty, and the field "has <role>" marks where it is not.
     """
     header, batches, _ = table
-    roles = ["probability"] + [header.payoff] * (
-        header.payoff in header.columns and discount is not None
-    )
     amounts, count = Amounts(header.separator, not is_float(discount)), 0
     parts: dict[str, list[Numbers]] = defaultdict(list)
     models: set[str] = set()
@@ -161,6 +164,11 @@ def _read(
             parts["line"].append(lines)
             for role in roles:
                 parts[role].append(amounts.read(fields[role], lines, role))
+            for role in optional:
+                parts[f"has {role}"].append(is_filled := fields[role].is_filled())
+                cells = Text.joined([Text.of(["0"]), fields[role]])
+                cells = cells.take(is_filled * np.arange(1, len(cells)))
+                parts[role].append(amounts.read(cells, lines, role))
             ends = fields.get("terminated")
             parts["ends"].append(flags(ends, lines) if ends else np.zeros(len(lines), bool))
     if not parts:

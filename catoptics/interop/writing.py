@@ -23,8 +23,10 @@ from catoptics.core.scalars import Numbers, floats, is_rational
 from catoptics.interop.cells import label_cell, number_cell
 from catoptics.interop.files import File, replacing
 from catoptics.interop.results import Result, result_columns
+from catoptics.models.flows import RateFlow, RateModel, Rates
 from catoptics.models.pairs import Pairs, check_model
 from catoptics.models.stages import Model
+from catoptics.numerics.sparse import Sparse
 from catoptics.optics.boundaries import require_mean
 from catoptics.simulation.legs import legs, pair_positions, require_numbers
 from catoptics.simulation.paths import paths
@@ -33,14 +35,19 @@ A = TypeVar("A")
 X = TypeVar("X")
 
 
-def write_csv(table: Model[X, A] | Result, file: File) -> None:
-    """Write a model's transitions, without its discount, or a result's columns.
+def write_csv(table: Model[X, A] | RateModel[X, A] | Result, file: File) -> None:
+    """Write a model's transitions or a flow's jumps, without the discount, or a result's columns.
 
     A file is replaced only once the new one is complete.
     """
-    if not isinstance(table, Arrow) and not callable(getattr(table, "columns", None)):
+    if isinstance(table, Arrow):
+        rows = _transitions(table)
+    elif isinstance(table, RateFlow):
+        rows = _jumps(table)
+    elif callable(getattr(table, "columns", None)):
+        rows = _results(table)
+    else:
         raise WiringError(f"write_csv takes a model or a result, then a file, and not {table!r}")
-    rows = _transitions(table) if isinstance(table, Arrow) else _results(table)
     with replacing(file) as text:
         # `csv` quotes a cell for a carriage return only if its lines end with one. Ours do not.
         lines = SimpleNamespace(write=lambda line: text.write(line[:-2] + "\n"))
@@ -73,6 +80,31 @@ def _transitions(step: Model[X, A]) -> Iterator[Iterable[str]]:
         columns += [_spelled(batch.chances), _spelled(batch.rewards)]
         columns += [np.where(batch.ends, "true", "false")] * may_end
         yield from zip(*(column.tolist() for column in columns), strict=True)
+
+
+def _jumps(flow: RateModel[X, A]) -> Iterator[Iterable[str]]:
+    if flow.is_closed:
+        raise WiringError(f"a table has a column for the action, and {flow!r} has no actions")
+    if flow.symbols:
+        raise ModelError(f"a table needs numbers, and {flow} has symbols. Fix them with subs")
+    jumps, pairs = flow.generator, Pairs(flow.generator.dom)
+    stays = Sparse(len(pairs.states), pairs.owners, None, np.zeros_like(flow.payoffs))
+    # A pair with no jumps still needs a row, for its payoff.
+    jumps += Rates.plain(jumps.dom, jumps.cod, stays.keeping(jumps.matrix.lengths == 0))
+    states, rows = _cells(pairs.states), jumps.matrix.rows
+    columns = {
+        "state": states[pairs.owners[rows]],
+        "action": _cells(pairs.actions)[pairs.action_positions(rows)],
+        "next_state": states[jumps.matrix.columns],
+        "rate": _spelled(jumps.matrix.weights),
+        f"{(flow.sense or Sense.REWARD).name.lower()}_rate": _spelled(flow.payoffs[rows]),
+    }
+    if (jumps.lumps != 0).any():
+        columns["lump_sum"] = _spelled(jumps.lumps)
+    if jumps.ends.any():
+        columns["terminated"] = np.where(jumps.ends, "true", "false")
+    yield columns
+    yield from zip(*(column.tolist() for column in columns.values()), strict=True)
 
 
 def _cells(labels: Ob[X]) -> Numbers:

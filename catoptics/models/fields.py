@@ -6,6 +6,7 @@
 
 import re
 import unicodedata
+from collections.abc import Container
 
 SPELLINGS = {
     "state": "state s x from fromstate statefrom currentstate source sourcestate src origin obs "
@@ -22,7 +23,15 @@ SPELLINGS = {
     "discount": "discount discountfactor gamma beta",
     "model": "idoutcome outcomeid model scenario",
 }
-_ROLES = {word: role for role, words in SPELLINGS.items() for word in words.split()}
+FOR_RATES = SPELLINGS | {
+    "rate": "rate transitionrate jumprate intensity hazard hazardrate",
+    "reward rate": "rewardrate payoffrate",
+    "cost rate": "costrate",
+    "lump sum": "lumpsum lump",
+}
+"""A table of rates has these too. In any other they are spare columns."""
+
+_ROLES = {word: role for role, words in FOR_RATES.items() for word in words.split()}
 
 
 def bare(name: str) -> str:
@@ -31,7 +40,7 @@ def bare(name: str) -> str:
     return re.sub(r"[(\[].*|[^\w']|_", "", plain, flags=re.DOTALL)
 
 
-def role_of(name: str) -> str | None:
+def role_of(name: str, among: Container[str] = SPELLINGS) -> str | None:
     word = bare(name)
     forms = word, word.removeprefix("id"), word.removesuffix("id"), word.removesuffix("s")
-    return next((_ROLES[form] for form in forms if form in _ROLES), None)
+    return next((_ROLES[form] for form in forms if form in _ROLES and _ROLES[form] in among), None)

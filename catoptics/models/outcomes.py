@@ -208,14 +208,27 @@ def from_entries(
     risk: Risk | None = None,
 ) -> Model[X, A]:
     """A model from a table. `origin` says where the k-th entry came from, for an error."""
-    sources, chosen, results, weights, _, ends = entries
-    whole = states @ actions
+    sources, chosen, *_ = entries
 
     def spelled(pair: tuple[X, A]) -> str:
         is_its = (sources == states.index(pair[0])) & (chosen == actions.index(pair[1]))
         where = origin(int(is_its.argmax()))
         return pair_name(pair) + where + _lookalike(states, pair[0]) + _lookalike(actions, pair[1])
 
+    pairs, moves, payoffs, ends = by_pair(states, actions, entries, origin)
+    lines = None
+    if isinstance(risk, Intervals) and risk.limits:
+        lines = by_pair(states, actions, entries._replace(payoffs=np.arange(len(sources)) + 1))[2]
+    return from_outcomes(
+        pairs, moves, payoffs, ends, discount, sense, name, normalise, spelled, risk, lines
+    )
+
+
+def by_pair(
+    states: Ob[X], actions: Ob[A], entries: Entries, origin: Callable[[int], str] = "".format
+) -> tuple[Ob[tuple[X, A]], Sparse, Numbers, Positions]:
+    """The pairs that have entries, and those entries in order. Each final state gets an ending."""
+    sources, chosen, results, weights, payoffs, ends = entries
     # A state with no rows is final if the process never goes on from it. It is then worth 0.
     is_final = np.bincount(sources, minlength=len(states)) == 0
     if (is_stuck := is_final[results] & ~ends & (weights != 0)).any():
@@ -226,23 +239,7 @@ def from_entries(
             f"{pair_name(pair)}{origin(k)} leads to it. "
             "Give it rows, or mark the transitions into it as terminated"
         )
-    pairs, moves, payoffs, ends = _by_pair(whole, entries, final := np.flatnonzero(is_final))
-    lines = None
-    if isinstance(risk, Intervals) and risk.limits:
-        lines = _by_pair(
-            whole, entries._replace(payoffs=np.arange(len(ends) - len(final)) + 1), final
-        )[2]
-    return from_outcomes(
-        pairs, moves, payoffs, ends, discount, sense, name, normalise, spelled, risk, lines
-    )
-
-
-def _by_pair(
-    whole: Ob[tuple[X, A]], entries: Entries, final: Positions
-) -> tuple[Ob[tuple[X, A]], Sparse, Numbers, Positions]:
-    """The pairs that have entries, and those entries in order. Each final state gets an ending."""
-    sources, chosen, results, weights, payoffs, ends = entries
-    n_states, n_actions = map(len, whole.sides())
+    final, n_actions = np.flatnonzero(is_final), len(actions)
     columns = [sources.astype(np.int64) * n_actions + chosen, results, weights, payoffs, ends]
     if len(final):
         ones = np.ones(len(final), weights.dtype)
@@ -253,8 +250,8 @@ def _by_pair(
         columns = [column[order] for column in columns]
     positions, results, weights, payoffs, ends = columns
     firsts = np.flatnonzero(np.append(True, positions[1:] != positions[:-1]))
-    moves = Sparse(n_states, results, np.append(firsts, len(results)), weights)
-    return restricted(whole, positions[firsts]), moves, payoffs, ends
+    moves = Sparse(len(states), results, np.append(firsts, len(results)), weights)
+    return restricted(states @ actions, positions[firsts]), moves, payoffs, ends
 
 
 def _lookalike(labels: Ob[X], label: X) -> str:
