@@ -10,7 +10,16 @@ import numpy as np
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.errors import ConvergenceError, ModelError, NoValueError, WiringError
 from catoptics.core.objects import Ob
-from catoptics.core.scalars import Numbers, brief, floats, in_common, is_float, numbers
+from catoptics.core.scalars import (
+    Numbers,
+    brief,
+    floats,
+    in_common,
+    is_float,
+    is_symbolic,
+    numbers,
+    symbols,
+)
 from catoptics.core.tables import Table, tabulate
 from catoptics.dp.choices import Logit, Minimax
 from catoptics.dp.long_run import Gains, LongRun
@@ -144,7 +153,10 @@ def on_average(flow: RateFlow[D, X], solver: Callable[[SomeArrow], Gains[X]]) ->
     def timed(found: Gains[X]) -> Gains[X]:
         def bias() -> Table[X]:
             ticks = tabulate(states := flow.generator.cod, found.bias, "the bias")
-            return Table(states, np.divide(*in_common(ticks, numbers([flow.pace]))))
+            times = np.divide(*in_common(ticks, numbers([flow.pace])))
+            if symbols(times):  # The pace cancels.
+                times = numbers(x.factor() if is_symbolic(x) else x for x in times.tolist())
+            return Table(states, times)
 
         if isinstance(found, LongRun):  # Its q-values are those of a step that pays for a tick.
             return replace(

@@ -75,6 +75,7 @@ class Pairs(Generic[X, A]):
 
     @staticmethod
     def of(step: Acting[O, X, A, Y]) -> "Pairs[X, A]":
+        optics_of(step)
         return step.view(_pairs)
 
     @property
