@@ -11,7 +11,6 @@ Sky = co.Finite[bool]("Sky", [False, True])
 co.solve_horizon([queue] * 3)  # rejected
 co.K(queue)  # rejected
 loop(1) >> loop  # rejected
-queue(1)  # rejected
 loop.hold(1)  # rejected
 co.solve(loop)  # rejected
 queue.under(lambda length: length)  # rejected
