@@ -7,7 +7,6 @@ its clause and not through each handler between.
 """
 
 from collections.abc import Callable, Generator, Sequence
-from functools import partial
 from inspect import GEN_CLOSED, GEN_CREATED, getgeneratorlocals, getgeneratorstate, isgenerator
 from typing import Any, Final, TypeAlias, TypeVar
 
@@ -71,15 +70,14 @@ def _no_clause(op: object) -> object:
 
 def _chain(*parts: Any) -> Function:
     """`(f0, r0, f1, r1, last) -> op -> last(op, f1(r1, f0(r0)))`, for any number of requests."""
-    first, request, *later, last = parts
-    ask: Function = partial(first, request)
-    for function, request in zip(later[::2], later[1::2], strict=True):
-        ask = _after(ask, function, request)
-    return lambda op: last(op, ask())
-
-
-def _after(ask: Function, function: Function, request: object) -> Function:
-    return lambda: function(request, ask())
+    match parts:  # Each is one call, for speed. The paper's stack makes up to three requests.
+        case f0, r0, last:
+            return lambda op: last(op, f0(r0))
+        case f0, r0, f1, r1, last:
+            return lambda op: last(op, f1(r1, f0(r0)))
+        case f0, r0, f1, r1, f2, r2, last:
+            return lambda op: last(op, f2(r2, f1(r1, f0(r0))))
+    return _chain(_chain(*parts[:7]), *parts[7:])
 
 
 def interpret(program: Running[T], clauses: Sequence[Clause]) -> Running[T]:

@@ -252,7 +252,8 @@ def gym_handler(
         try:
             observation, reward, terminated, truncated, info = result
             key, reward = read(observation) if read else observation, float(reward)
-            terminated, truncated, informed = bool(terminated), bool(truncated), info.get
+            terminated, truncated = not not terminated, not not truncated  # noqa: SIM208
+            mask = info.get("action_mask")
         except (AttributeError, TypeError, ValueError):
             raise LearningError(
                 f"{env} gave {result!r}, which is not (an observation of {interface.space}, "
@@ -263,7 +264,8 @@ def gym_handler(
         if terminated:
             actions: Sequence[A] = ()
         else:
-            mask = ask() if ask else (observation.get if shows_mask else informed)("action_mask")
+            if ask or shows_mask:
+                mask = ask() if ask else observation.get("action_mask")
             if mask is None:
                 actions = interface.actions
             else:

@@ -1,5 +1,6 @@
 """The optimiser of tables and of linear models: gradient descent, with eligibility traces."""
 
+from dataclasses import astuple
 from functools import cache, partial
 from typing import Any
 
@@ -24,13 +25,16 @@ def descent(
     weights move along an eligibility trace.
     """
     early = cache(partial(STEP_SIZE.at, step_size))  # In a large table, most counts are small.
-    constant = None if callable(step_size) else float(STEP_SIZE.first(step_size))
+    first = float(STEP_SIZE.first(step_size))
+    constant = None if callable(step_size) else first
+    if type(step_size) is Power:
+        exponent, scale, offset = map(float, astuple(step_size))
 
     def share_at(count: Any) -> Any:
-        if type(count) is int:
-            return early(count) if count <= _EARLY else STEP_SIZE.at(step_size, count)
         if type(step_size) is Power:  # It only falls, so its first value has checked the rest.
-            return step_size.scale * (count + float(step_size.offset)) ** -float(step_size.exponent)
+            return scale * (count + offset) ** -exponent
+        if type(count) is int:
+            return STEP_SIZE.at(step_size, count)
         counts, back = np.unique(count, return_inverse=True)
         return np.array([*map(share_at, counts.tolist())], float)[back]
 
@@ -38,7 +42,11 @@ def descent(
         table, (direction, slope) = wires
         block, index, features = direction
         old, count = block.q[index], block.updates[index] + 1
-        share = (constant or share_at(count)) / table.squared_length
+        if constant:
+            share = constant
+        else:
+            share = early(count) if type(count) is int and count <= _EARLY else share_at(count)
+        share = share / table.squared_length
         if decay:
             table.follow(direction, share, slope, decay)
         else:

@@ -8,7 +8,8 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import islice
 from numbers import Real as Number
 from random import Random
 from typing import Any, NamedTuple, Self
@@ -135,9 +136,9 @@ class TabularLearner(Learner[QTable, S, A]):
             action = promised[1]
         else:
             action = self.exploration.pick(row)
-        if self.features is None:
+        if type(row) is Row:
             row.picks[action] += 1
-        if self.trace_decay and not self.keeps_trace(row, action):
+        if table.trace and not self.keeps_trace(row, action):
             table.trace = None
         table.step += 1
         table.chosen = row, action
@@ -160,7 +161,8 @@ class TabularLearner(Learner[QTable, S, A]):
             table.trail.append(step)
             if len(table.trail) < self.lookahead:
                 return table
-            future = _constant(self._futures(table, terminated=False)[0])
+            later = [each for _, each in islice(table.trail, 1, None)]
+            future = partial(_first_target, later, future)
             chosen, sample = step = table.trail.popleft()
         self._update(((table, sample), chosen), future)
         table.settled, table.read = step, None
@@ -209,7 +211,7 @@ class TabularLearner(Learner[QTable, S, A]):
 
     @cached_property
     def _is_one_step(self) -> bool:
-        return self.lookahead == 1
+        return self.lookahead <= 1
 
     @cached_property
     def _update(self) -> Callable[[Any, Callable[[Any], Real]], QTable]:
@@ -224,8 +226,8 @@ class TabularLearner(Learner[QTable, S, A]):
         return f"{type(self).__name__}({', '.join(changed)})"
 
 
-def _constant(worth: Real) -> Callable[[object], Real]:
-    return lambda _: worth
+def _first_target(samples: list[Sample[S]], value: Callable[[S], Real], _: object) -> Real:
+    return targets(samples, value)[0]
 
 
 def _nothing(state: object) -> float:

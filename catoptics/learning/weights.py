@@ -101,8 +101,8 @@ class Weights(QTable):
 
     def row(self, state: object, actions: Sequence[A]) -> Any:
         # A state is met twice in a row: in a target, and then in a choice.
-        key = state.tobytes() if type(state) is np.ndarray else frozen(state)
         try:
+            key = state.tobytes() if type(state) is np.ndarray else frozen(state)
             row = self._last.get(key)
         except TypeError:
             key, row = object(), None
@@ -120,11 +120,11 @@ class Weights(QTable):
     def places(self, actions: Sequence[object]) -> list[int]:
         """Where each action stands. Any that is new gets the initial weights."""
         if new := tuple(a for a in dict.fromkeys(actions) if a not in self.actions):
-            self.actions += new
-            length = len(self.actions) * self.size
-            self.q, self.updates = _padded(self.q, length), _padded(self.updates, length)
+            length = (len(self.actions) + len(new)) * self.size
+            q, updates = _padded(self.q, length), _padded(self.updates, length)
             if len(self.initial):
-                self.weights[-len(new) :] = self.initial
+                q[len(self.q) :] = np.tile(self.initial, len(new))
+            self.actions, self.q, self.updates = self.actions + new, q, updates
         return list(map(self.actions.index, actions))
 
     def at(self, features: Active) -> list[float]:
@@ -189,7 +189,8 @@ class Weights(QTable):
     def adopt(self, features: Callable[[Any], ArrayLike], discount: float) -> None:
         """Go on under a learner with these settings."""
         require_same(described(self.features), features)
-        self.features, self.guard.discount, self._last = features, discount, {}
+        self.features, self.guard.discount = features, discount
+        self._last, self._scratch = {}, np.zeros(0)  # An interrupt may have left these half made.
 
     def __repr__(self) -> str:
         return f"<Weights of {self.size:,} features, after {self.step - 1:,} choices>"

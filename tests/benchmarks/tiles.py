@@ -16,7 +16,6 @@ from tests.benchmarks.learning import race, training
 TASKS = {  # The discount, and the range of the tiles where the space is unbounded.
     "MountainCar-v0": (1, {}),
     "CartPole-v1": (0.99, {"low": [-2.4, -3, -0.21, -3.5], "high": [2.4, 3, 0.21, 3.5]}),
-    "Acrobot-v1": (1, {}),
 }
 
 

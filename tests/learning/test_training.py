@@ -246,13 +246,20 @@ def test_an_interrupt_among_the_last_updates_loses_none():
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs an interval timer")
 @pytest.mark.filterwarnings("ignore:training was interrupted")
-def test_training_resumes_wherever_an_interrupt_lands():
+@pytest.mark.parametrize(
+    "learner",
+    [
+        rl.NStepSarsa(discount=0.5, n=3, prior=2),
+        rl.Sarsa(discount=0.5, prior=2, trace_decay=0.5, features=lambda x: [1, x]),
+    ],
+)
+def test_training_resumes_wherever_an_interrupt_lands(learner):
     def script(step, action):
         if step == 20:
             signal.setitimer(signal.ITIMER_REAL, random.uniform(1e-5, 3e-4))
         return step % 2, 1, False, step % 7 == 0, {}
 
-    random, learner = Random(0), rl.NStepSarsa(discount=0.5, n=3, prior=2)
+    random = Random(0)
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
     gc.disable()  # Python drops an interrupt that lands in Hypothesis's callback to the collector.
     try:
