@@ -131,7 +131,7 @@ def scaled(form):
         ("riccati_noise", "NOISE"),
         *(
             (name, form)
-            for name in ("savings_log", "savings_crra", "brock_mirman")
+            for name in ("savings_log", "savings_crra", "brock_mirman", "brock_mirman_shock")
             for form in ("POLICY", "VALUE")
         ),
         *(("savings_gauss", form) for form in ("SLOPE", "LEVEL", "VARIANCE")),

@@ -13,7 +13,13 @@ from catoptics.core.extras import needs_extra
 with needs_extra("laws"):
     from catoptics.laws.cases import Examples, Law, Sample
     from catoptics.laws.checking import LawError, check_law
-    from catoptics.laws.continuous import gaussians, polynomial_maps, spaces
+    from catoptics.laws.continuous import (
+        gaussians,
+        mixed_spaces,
+        noisy_maps,
+        polynomial_maps,
+        spaces,
+    )
     from catoptics.laws.strategies import affine_maps, convex_sets, finite_sets, functions, kernels
     from catoptics.laws.suites import check, check_action, check_functor, check_optics
     from catoptics.laws.weighing import check_choice, check_risk
@@ -36,6 +42,8 @@ __all__ = [
     "functions",
     "gaussians",
     "kernels",
+    "mixed_spaces",
+    "noisy_maps",
     "polynomial_maps",
     "spaces",
 ]

@@ -6,6 +6,7 @@ its symbols' assumptions, is used of the next state only once that is proved to 
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -15,12 +16,14 @@ from sympy.logic.boolalg import Boolean
 
 from catoptics.categories.affine import check_discount
 from catoptics.categories.euc.category import retagged
-from catoptics.categories.euc.coordinates import dimension
+from catoptics.categories.euc.coordinates import dimension, finite_rows
 from catoptics.categories.euc.formulas import slope, unknowns
-from catoptics.categories.euc.reading import arithmetic, is_noisy
+from catoptics.categories.euc.maps import Gaussian
+from catoptics.categories.euc.reading import Shock, arithmetic
 from catoptics.categories.euc.values import Quadratic, as_arrow
 from catoptics.categories.gauss import Gauss
 from catoptics.categories.stoch import Stoch
+from catoptics.categories.stoch.category import NoClosedFormError
 from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import (
     ClaimError,
@@ -54,7 +57,13 @@ from catoptics.verify.domains import (
     mentioning,
     replaced,
 )
-from catoptics.verify.execution import definedness, require_formulas, results
+from catoptics.verify.execution import (
+    among_labels,
+    definedness,
+    on_support,
+    require_formulas,
+    results,
+)
 from catoptics.verify.transversality import by_drift, transversality
 from catoptics.verify.validity import domain_of, float_in
 
@@ -130,6 +139,8 @@ class ContinuousQuestion:
         )
         self._assumed = list(variables.assumptions(self._state))
         self._confines = [*self._assumed, *mentioning(self._domain.facts, self._state)]
+        self._domain = self._domain.where(*among_labels(self._space, self._state))
+        self._legal += among_labels(actions, self._action) if any_action else []
 
     @cached_property
     def _value(self) -> Expr:
@@ -173,18 +184,25 @@ class ContinuousQuestion:
         triple, state = representative(self._loop), self._state
         ahead = Stoch.id(triple.residual) @ Stoch.embed(self._claimed)
         whole = Stoch.embed(triple.forward) >> ahead >> retagged(triple.backward, Stoch)
-        yield self._domain.judge([*definedness(self._claimed, state), *definedness(whole, state)])
-        if is_noisy(whole):
-            for statement, failure in definedness(whole, state, noisy=True):
-                if not self._domain.shows(statement, share=1):
-                    yield Verdict("undecided", f"it may be that {failure} for some of the noise")
+        shocks = list[Shock]()
+        claims = list(definedness(whole, state, shocks))
+        doubts = [x for x in claims if any(x.statement.has(*s.variables) for s in shocks)]
+        sure = [claim for claim in claims if claim not in doubts]
+        if all(isinstance(shock.source, Gaussian) for shock in shocks):
+            sure = list(definedness(whole, state))  # Normal noise may fall at its mean.
+        yield self._domain.judge([*definedness(self._claimed, state), *sure])
+        for statement, failure in doubts:
+            if not on_support(self._domain, shocks).shows(statement, share=1):
+                yield Verdict("undecided", f"it may be that {failure} for some of the noise")
 
     def convergence(self) -> Iterator[Verdict]:
         if (discount := _discount(self._loop)) is not None:
             check_discount(number(discount), most=1)
         self._require_monotone(self._loop, self._domain)
         self._require_staying(self._loop, self._domain, "the policy")
-        value, state, domain = self._value, self._state, self._domain
+        value, domain = self._value, self._domain
+        is_finite = dict(zip(self._state, finite_rows(self._space), strict=True))
+        state = sorted(self._state, key=is_finite.__getitem__)  # Slopes are read along the first.
         if self._bound is None:
             yield transversality(value, self._expected, state, domain)
         else:
@@ -231,19 +249,25 @@ class ContinuousQuestion:
         yield no_ponzi_scheme(value, reward, _discount(step), state, action, self._pairs)
 
     @cached_property
-    def _chosen(self) -> dict[Symbol, Expr]:
+    def _choice(self) -> tuple[dict[Symbol, Expr], list[Shock]]:
+        """The policy's action, in terms of the state and of any shocks that it draws."""
         assert self._choose is not None
-        return dict(zip(self._action, self._next(self._choose)[len(self._state) :], strict=True))
+        pair, shocks = self._next(self._choose)
+        return dict(zip(self._action, pair[len(self._state) :], strict=True)), shocks
+
+    @property
+    def _chosen(self) -> dict[Symbol, Expr]:
+        return self._choice[0]
 
     def _legality(self) -> Iterator[Verdict]:
-        assert self._choose is not None
         if legal := [*variables.assumptions(self._action), *self._legal]:
-            if is_noisy(representative(self._choose).forward):
-                raise UndecidedError("the policy is noisy, and normal noise passes any bound")
+            chosen, shocks = self._choice
             failure = "the policy's action is not legal"
-            yield self._domain.judge(
-                [Obligation(replaced(f, self._chosen), failure) for f in legal]
-            )
+            claims = [Obligation(replaced(fact, chosen), failure) for fact in legal]
+            verdict = on_support(self._domain, shocks).judge(claims)
+            if shocks and not verdict.proved:  # The witness may have no chance.
+                raise UndecidedError("the policy is noisy, and may draw an illegal action")
+            yield verdict
 
     @cached_property
     def _pairs(self) -> Domain:
@@ -253,8 +277,10 @@ class ContinuousQuestion:
     def _require_monotone(self, optic: SomeArrow, domain: Domain) -> None:
         """That the backward pass is `r -> u + β r` with `β >= 0`, whatever the noise was."""
         triple, future = representative(optic), sympy.Dummy("r", real=True)
-        kept = results(triple.forward, self._point(optic), noisy=True)[: dimension(triple.residual)]
-        rate = slope(results(triple.backward, [*kept, future], noisy=True)[0], future)
+        shocks = list[Shock]()
+        kept = results(triple.forward, self._point(optic), shocks)[: dimension(triple.residual)]
+        rate = slope(results(triple.backward, [*kept, future], shocks)[0], future)
+        domain = on_support(domain, shocks)
         if rate is None or not domain.shows(sympy.Ge(rate, 0, evaluate=False), share=1):
             raise UndecidedError(f"{optic} is not known to add a payoff to a discounted future")
 
@@ -267,26 +293,33 @@ class ContinuousQuestion:
         """How the next state may break these conditions on the state, unless it cannot."""
         if not conditions:
             return None
-        if is_noisy(representative(optic).forward):
-            return "has normal noise, which passes any bound"
-        following = dict(zip(self._state, self._next(optic), strict=True))
-        verdict = domain.prove([replaced(fact, following) for fact in conditions])
+        state, shocks = self._next(optic)
+        following = dict(zip(self._state, state, strict=True))
+        verdict = on_support(domain, shocks).prove([replaced(f, following) for f in conditions])
+        if verdict.refuted and shocks:
+            return "may leave the domain, for some of the noise"
         if verdict.refuted:
             return f"leaves the domain{verdict.place}"
         return None if verdict.proved else f"may leave the domain ({verdict.reason})"
 
-    def _next(self, optic: SomeArrow) -> list[Expr]:
-        """The mean of what the forward pass hands on."""
-        triple = representative(optic)
-        return results(triple.forward, self._point(optic))[dimension(triple.residual) :]
+    def _next(self, optic: SomeArrow) -> tuple[list[Expr], list[Shock]]:
+        """What the forward pass hands on, in terms of its shocks."""
+        triple, shocks = representative(optic), list[Shock]()
+        emitted = results(triple.forward, self._point(optic), shocks)
+        return emitted[dimension(triple.residual) :], shocks
 
 
 def _backup(
     optic: SomeArrow, value: SomeArrow | Callable[[object], Expr], point: Sequence[Expr]
 ) -> Expr:
     """`K(optic)(value)` at a point."""
-    improved = as_arrow(optic.dom.forward, R, K(optic)(value), "K of the value")
-    return results(improved, point)[0]
+    with suppress(NoClosedFormError):
+        improved = as_arrow(optic.dom.forward, R, K(optic)(value), "K of the value")
+        if not arithmetic(improved).is_opaque:
+            return results(improved, point)[0]
+    triple = representative(optic)
+    require_formulas(triple.forward, triple.backward)
+    raise UndecidedError(f"an expectation over the noise of {optic} has no known closed form")
 
 
 def _variance(value: SomeArrow) -> Expr:

@@ -19,6 +19,8 @@ from typing import TypeVar
 
 from catoptics.categories.conv import Conv
 from catoptics.categories.euc import Euc
+from catoptics.categories.euc.category import Euclidean
+from catoptics.categories.euc.coordinates import is_euclidean
 from catoptics.categories.euc.maps import Coefficients
 from catoptics.categories.euc.reading import is_noisy
 from catoptics.categories.exact import is_real
@@ -108,6 +110,9 @@ def equations(f: SomeArrow, g: SomeArrow) -> Iterator[Obligation]:
         yield from _of_matrices(category.matrix(f), category.matrix(g), "rows", f.dom)
     elif category == Gauss:
         yield from _of_coefficients(Gauss.law(f), Gauss.law(g), "matrices", "means", "covariances")
+    elif isinstance(category, Euclidean) and not is_euclidean(f.dom):
+        for pin in category.pins(f.dom):
+            yield from equations(*(Stoch.embed(pin >> h) for h in (f, g)))
     elif category == Euc or (category == Stoch and not is_noisy(f) and not is_noisy(g)):
         require_formulas(f, g)
         point = fresh("x", f.dom, f.symbols | g.symbols)

@@ -11,9 +11,9 @@ import sympy
 from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
-from catoptics.categories.euc.coordinates import dimension, flattened, nested
+from catoptics.categories.euc.coordinates import dimension, flattened, is_euclidean, nested
 from catoptics.core.errors import ClaimError
-from catoptics.core.objects import Ob
+from catoptics.core.objects import Ob, Product, SomeOb, Space
 from catoptics.core.scalars import is_symbolic
 from catoptics.prover.expressions import ANY_SIGN
 from catoptics.prover.parsing import OPERATORS, assumed_signs
@@ -28,10 +28,17 @@ def named(space: Ob[X], given: object, keyword: str) -> list[Symbol]:
     """The caller's symbols for the coordinates of a space, if any were given."""
     if given is None:
         return []
-    symbols = flattened(space, given)
+    symbols = flattened(_as_spaces(space), given)
     if not all(is_symbolic(x) and is_plain(x) for x in symbols):
         raise ClaimError(f"{keyword}= takes symbols that assume at most a sign, not {given!r}.")
     return symbols
+
+
+def _as_spaces(ob: SomeOb) -> SomeOb:
+    """With a line for each finite set, so that a symbol can stand for its coordinate."""
+    if isinstance(ob, Product):
+        return _as_spaces(ob.left) @ _as_spaces(ob.right)
+    return ob if is_euclidean(ob) else Space(str(ob))
 
 
 def fresh(name: str, space: Ob[X], taken: Set[object]) -> list[Symbol]:

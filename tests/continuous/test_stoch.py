@@ -62,10 +62,44 @@ def test_a_kink_is_integrated_accurately():
     assert call == pytest.approx(st.norm.pdf(0.3) - 0.3 * st.norm.sf(0.3), rel=1e-6)
 
 
-@pytest.mark.parametrize(("law", "power"), [(st.cauchy(), 2), (st.pareto(1), 1)])
+@pytest.mark.parametrize(("law", "power"), [(st.cauchy(), 2), (st.cauchy(), 1), (st.pareto(1), 1)])
 def test_an_infinite_mean_is_refused(law, power):
     with pytest.raises(co.ConvergenceError, match="may be infinite"):
         draw(law)(()).expect(lambda e: e**power)
+
+
+def test_the_tail_of_a_discrete_law_counts():
+    assert draw(st.geom(0.5))(()).expect(lambda k: 1.9**k) == pytest.approx(19)
+    tilted = draw(st.poisson(3))(()).expect(lambda k: sp.exp(3 * k))
+    assert tilted == pytest.approx(math.exp(3 * math.expm1(3)))
+    tilted = draw(st.binom(100, 0.1))(()).expect(lambda k: 9**k)
+    assert tilted == pytest.approx(1.8**100)
+    with pytest.raises(co.ConvergenceError, match="may be infinite"):
+        draw(st.geom(0.5))(()).expect(lambda k: 2**k)
+    with pytest.raises(co.LimitError, match="zipf"):
+        draw(st.zipf(6))(()).expect(lambda k: k**5)
+
+
+def test_a_narrow_event_is_not_taken_for_none():
+    with pytest.raises(co.ConvergenceError, match="jumps"):
+        draw(st.norm())(()).expect(lambda e: sp.Piecewise((1, abs(e - 0.06) < 0.05), (0, True)))
+
+
+def test_many_outcomes_are_no_obstacle():
+    wide = [(np.arange(300), np.full(300, 1 / 300)), st.t(30)]
+    assert Stoch.arrow(I, R, lambda _, e: sum(e), noise=wide)(()).mean == pytest.approx(149.5)
+
+
+def test_a_label_may_depend_on_the_noise():
+    Sign = co.Finite("Sign", [False, True])
+    signs = Stoch.arrow(R, Sign, lambda y, e: y + e > 0, noise=st.norm())(1).sample(0, 2000)
+    assert np.mean(signs) == pytest.approx(st.norm.cdf(1), abs=0.03)
+    climb = Stoch.arrow(Level, Level, lambda k, e: k + e, noise=([0, 1], [half, half]))
+    assert climb(1).expect(lambda k: [10, 20, 30][k]) == 25
+    with pytest.raises(co.ModelError, match=r"3\.0, which is not an element of Level"):
+        climb(2).expect(lambda k: [10, 20, 30][k])
+    capped = Stoch.arrow(Level, Level, lambda k: sp.Min(k + 1, 2))
+    assert capped(2).expect(lambda k: s * k) == 2 * s
 
 
 def test_closed_forms_keep_their_symbols():
@@ -111,6 +145,13 @@ def test_the_embeddings_are_functors():
 def test_equality_is_never_guessed():
     flat = draw(st.uniform())
     assert flat == draw(st.uniform(0, 1)) != draw(st.expon())
+    assert draw(([0, 1], [1 / (1 + s), s / (1 + s)])) == draw(
+        ([0, 1], [1 - s / (1 + s), s / (1 + s)])
+    )
+    assert draw(([0, 1], [1 / (1 + s), s / (1 + s)])) != draw(([0, 1], [half, half]))
+    assert draw(st.poisson(3)) == draw(st.poisson(mu=3))
+    with pytest.raises(co.UndecidedError):  # One law, under two names.
+        assert draw(st.expon()) == draw(st.gamma(1))
     with pytest.raises(co.UndecidedError):  # They are equal, by a symmetry that is not seen.
         assert flat == flat >> Stoch.arrow(R, R, lambda u: 1 - u)
 
@@ -136,6 +177,8 @@ def test_an_arrow_pickles():
         (lambda: draw(st.norm(0, -1)), co.ModelError, "no law norm"),
         (lambda: draw(st.norm([0, 1])), co.WiringError, "several laws"),
         (lambda: draw(st.dirichlet([1, 2])), co.WiringError, "noise is a law"),
+        (lambda: draw(st.Normal), co.WiringError, "family of laws"),
+        (lambda: Stoch.arrow(Level, Level, lambda k: k + 1)(2).mean, co.ModelError, "3.0"),
         (lambda: draw(0.1), co.WiringError, "noise is a law"),
         (lambda: draw(([0, 1], [0.5, 0.4])), co.ModelError, "sum to 0.9"),
         (lambda: draw(([0, 1, 2], [0.5, 0.5])), co.ModelError, "shape"),

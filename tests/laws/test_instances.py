@@ -17,6 +17,7 @@ MARK = laws.Examples(Mark, laws.kernels)
 CONV = laws.Examples(Conv, laws.affine_maps, laws.convex_sets())
 EUC = laws.Examples(Euc, laws.polynomial_maps, laws.spaces())
 GAUSS = laws.Examples(Gauss, laws.gaussians, laws.spaces())
+STOCH = laws.Examples(Stoch, laws.noisy_maps, laws.mixed_spaces())
 
 
 @pytest.mark.parametrize(
@@ -32,6 +33,17 @@ GAUSS = laws.Examples(Gauss, laws.gaussians, laws.spaces())
 )
 def test_each_category_obeys_its_laws(examples, expected):
     assert expected <= set(laws.check(examples, tries=TRIES))
+
+
+def test_stoch_obeys_its_laws():
+    passed = laws.check(STOCH, tries=TRIES // 4 + 1)  # Each is a question for SymPy.
+    assert {"discarding_is_natural", "Optic(Stoch): k_is_a_functor"} <= set(passed)
+
+
+@pytest.mark.parametrize("source", [EUC, GAUSS, MARK], ids=["Euc", "Gauss", "Mark"])
+def test_each_embeds_in_stoch(source):
+    embedding = Functor(source.category, Stoch, Stoch.embed)
+    assert len(laws.check_functor(embedding, source, tries=TRIES // 4 + 1)) == 2
 
 
 def test_mark_acts_on_conv():
@@ -56,7 +68,7 @@ def test_affine_maps_embed_in_gauss():
     assert len(laws.check_functor(Gauss.embedding, affine, tries=TRIES)) == 2
 
 
-@pytest.mark.parametrize("examples", [MARK, GAUSS], ids=["Mark", "Gauss"])
+@pytest.mark.parametrize("examples", [MARK, GAUSS, STOCH], ids=["Mark", "Gauss", "Stoch"])
 def test_copying_is_not_natural_where_there_is_chance(examples):
     with pytest.raises(laws.LawError, match="breaks the law copying_is_natural"):
         laws.check_law(copying_is_natural, examples, tries=TRIES)

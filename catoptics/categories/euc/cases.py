@@ -7,15 +7,23 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import compress, product
+from math import prod
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from catoptics.categories.euc.coordinates import finite_part, finite_rows, flattened, nested
+from catoptics.categories.euc.coordinates import (
+    finite_axes,
+    finite_part,
+    finite_rows,
+    flattened,
+    nested,
+)
 from catoptics.categories.euc.formulas import Formula, column, expression, unknowns
 from catoptics.categories.euc.tracing import traced
 from catoptics.core.objects import Ob, Space
-from catoptics.core.scalars import Mask, Numbers
+from catoptics.core.scalars import Mask, Numbers, floats
 
 if TYPE_CHECKING:
     from sympy import Expr
@@ -46,6 +54,24 @@ def _in_case(
 ) -> B:
     labels, numbers = iter(case), iter(flattened(rest, x))
     return function(nested(dom, [next(labels if mark else numbers) for mark in marks]))
+
+
+def gives_labels(dom: Ob[A], cod: Ob[B], formula: Formula) -> bool:
+    """Whether each finite coordinate of its result is seen to be a label, on every branch."""
+    import sympy
+
+    axes = dict(zip(compress(formula.variables, finite_rows(dom)), finite_axes(dom), strict=True))
+    outputs = compress(formula.expressions, finite_rows(cod))
+    for output, codes in zip(outputs, finite_axes(cod), strict=True):
+        read, labels = [x for x in axes if output.has(x)], set(floats(codes).tolist())
+        if prod(len(axes[x]) for x in read) > _MOST_CASES**2:
+            return False
+        for case in product(*(map(expression, axes[x]) for x in read)):
+            found = sympy.piecewise_fold(output.xreplace(dict(zip(read, case, strict=True))))
+            branches = [pair.expr for pair in found.args] if found.is_Piecewise else [found]
+            if not all(x.is_Number and float(x) in labels for x in branches):
+                return False
+    return True
 
 
 def selected(inputs: Sequence[Expr], cases: Numbers, results: Sequence[Expr]) -> Expr:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -14,7 +15,7 @@ from catoptics.categories.euc.arrays import (
     require_covariance,
     symmetrised,
 )
-from catoptics.categories.euc.cases import by_cases
+from catoptics.categories.euc.cases import by_cases, gives_labels
 from catoptics.categories.euc.coordinates import (
     dimension,
     finite_part,
@@ -22,6 +23,7 @@ from catoptics.categories.euc.coordinates import (
     flattened,
     is_euclidean,
     nested,
+    positions_of,
     require_element,
 )
 from catoptics.categories.euc.formulas import Numeric, column
@@ -237,8 +239,11 @@ class MeasCat(EucCat):
     ) -> Arrow[EucCat, A, B]:
         whole = super().arrow(dom, cod, function, name)
         if arithmetic(whole).is_opaque and (cases := by_cases(dom, cod, function, str(whole))):
-            return self.of(dom, cod, cases, str(whole))
-        return whole
+            whole = self.of(dom, cod, cases, str(whole))
+        if is_euclidean(cod) or gives_labels(dom, cod, whole.view(formula)):
+            return whole
+        check = self.of(cod, cod, Numeric(dimension(cod), partial(_labelled, cod)), str(whole))
+        return (whole >> check).named(str(whole))
 
     def apply(self, arrow: Arrow[EucCat, A, B], element: A) -> object:
         require_element(arrow.dom, element)
@@ -251,6 +256,12 @@ class MeasCat(EucCat):
         self, f: Arrow[EucCat, A, B], g: Arrow[EucCat, A, B], rtol: float, atol: float
     ) -> bool:
         return all(equality.close(pin >> f, pin >> g, rtol, atol) for pin in self.pins(f.dom))
+
+
+def _labelled(ob: Ob[A], points: Numbers) -> Numbers:
+    """The points, if they are elements. A formula by cases would take a stray for a label."""
+    positions_of(ob, points[finite_rows(ob)])
+    return points
 
 
 def functions_on(*obs: SomeOb) -> EucCat:

@@ -18,10 +18,11 @@ from typing import Any, NamedTuple, TypeVar, cast
 import numpy as np
 
 from catoptics.categories.euc.arrays import read
+from catoptics.categories.unknowns import Unknown
 from catoptics.core import terms
 from catoptics.core.alignment import plain
 from catoptics.core.arrows import Arrow, SomeArrow
-from catoptics.core.errors import ModelError
+from catoptics.core.errors import ModelError, UndecidedError
 from catoptics.core.finite import I
 from catoptics.core.objects import Ob, Product, Space
 from catoptics.core.scalars import Mask, Numbers, Positions, floats
@@ -104,7 +105,11 @@ def require_element(ob: Ob[A], element: A) -> None:
 def flattened(ob: Ob[A], element: Any, is_batch: bool = False) -> list[Any]:
     """The coordinates of an element. In a batch, each coordinate may be an array."""
     if _is_set(ob):
-        return [element if _coding(ob).labels else ob.index(element)]
+        if _coding(ob).labels:
+            return [element]
+        if isinstance(element, Unknown) or (hasattr(element, "free_symbols") and element not in ob):
+            raise UndecidedError(f"the formula {element} cannot be read as a label of {ob}")
+        return [ob.index(element)]
     is_listed = hasattr(element, "__len__") and getattr(element, "ndim", 1) > 0
     size = 2 if isinstance(ob, Product) else dimension(ob)
     if size == 1 and (is_batch or not is_listed):

@@ -45,6 +45,10 @@ B = TypeVar("B")
 E = TypeVar("E")
 
 
+class NoClosedFormError(ModelError):
+    """An expectation with free symbols, which only a formula could give."""
+
+
 class Measure(Generic[B]):
     """The law of an arrow's result, from one input."""
 
@@ -180,7 +184,7 @@ class StochCat(Euclidean["StochCat"]):
         if formula := closed_mean(arrow):
             return functions.generator(dom, cod, formula, name)
         if free := arrow.symbols:
-            raise ModelError(
+            raise NoClosedFormError(
                 f"the expectation of {arrow} has no closed form that is known here, and a "
                 f"quadrature needs numbers for {sorted(map(str, free))}: use subs"
             )
@@ -194,13 +198,18 @@ class StochCat(Euclidean["StochCat"]):
     def equal(self, f: Arrow[StochCat, A, B], g: Arrow[StochCat, A, B]) -> bool:
         """Equality in law."""
         equality.require_exact(f, g)
-        return f is g or all(same_law(pin >> f, pin >> g, None) for pin in self.pins(f.dom))
+        return self._same(f, g, None)
 
     def close(
         self, f: Arrow[StochCat, A, B], g: Arrow[StochCat, A, B], rtol: float, atol: float
     ) -> bool:
-        each = (same_law(pin >> f, pin >> g, (rtol, atol)) for pin in self.pins(f.dom))
-        return f is g or all(each)
+        return self._same(f, g, (rtol, atol))
+
+    def _same(
+        self, f: Arrow[StochCat, A, B], g: Arrow[StochCat, A, B], tols: tuple[float, float] | None
+    ) -> bool:
+        cases = ([(pin >> h).named(str(h)) for h in (f, g)] for pin in self.pins(f.dom))
+        return f is g or all(same_law(one, two, tols) for one, two in cases)
 
 
 def _spread(function: Callable[[A, E], B], pair: tuple[A, E]) -> B:

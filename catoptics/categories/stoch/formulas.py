@@ -85,8 +85,13 @@ def same_law(f: Arrow[C, A, B], g: Arrow[C, A, B], tolerances: tuple[float, floa
     ):
         return True
     calls = (ours - theirs).atoms(sympy.core.function.AppliedUndef)
-    if not tolerances and all(x.is_Number for call in calls for x in call.args):
-        return False
+    if not (tolerances or our_noise or their_noise) and all(
+        x.is_Number for call in calls for x in call.args
+    ):
+        # The results are plain numbers, so the laws are equal just where their chances are.
+        space, chances = Space[A]("inputs", len(point)), Space[Real]("chances", len(calls))
+        sides = (Formula(point, [side.diff(call) for call in calls]) for side in (ours, theirs))
+        return same(*(Euc.generator(space, chances, side, "the chances") for side in sides))
     for ours, theirs in zip(_moments(f, point), _moments(g, point), strict=True):
         with suppress(UndecidedError):
             if ours and theirs and not same(ours, theirs):
@@ -96,7 +101,7 @@ def same_law(f: Arrow[C, A, B], g: Arrow[C, A, B], tolerances: tuple[float, floa
 
 def _tested(arrow: Arrow[C, A, B], point: list[Symbol]) -> tuple[Expr, list[Noise]]:
     """An arbitrary function of the result, averaged over the lotteries; and the other noise that
-    is left in it, which is named in the order of the outputs that use it."""
+    is left in it, which is named by the part that it plays, whenever it is drawn."""
     import sympy
 
     shocks, needs = list[Shock](), list["Expr"]()
@@ -105,8 +110,14 @@ def _tested(arrow: Arrow[C, A, B], point: list[Symbol]) -> tuple[Expr, list[Nois
     tested = sympy.Function("test")(*outputs) + sum(map(sympy.Function("defined"), set(needs)))
     tested = expected(tested, lotteries)
     assert tested is not None
-    used = (x for output in (*outputs, tested) for x in shocks if output.has(*x.variables))
-    kept = {id(x): x for x in used if not isinstance(x.source, Lottery)}.values()
+    kept = [x for x in shocks if tested.has(*x.variables) and not isinstance(x.source, Lottery)]
+    blank = {variable: sympy.Symbol("other") for shock in kept for variable in shock.variables}
+
+    def part(shock: Shock) -> tuple[str, str]:
+        own = {x: sympy.Symbol(f"own {k}") for k, x in enumerate(shock.variables)}
+        return repr(noise_in(shock.source)), str(tested.xreplace(blank | own))
+
+    kept.sort(key=part)
     noise = [variable for shock in kept for variable in shock.variables]
     names = {x: sympy.Symbol(f"noise {k}", real=True) for k, x in enumerate(noise)}
     return tested.xreplace(names), [noise_in(shock.source) for shock in kept]

@@ -75,6 +75,10 @@ class Noise(Map):
     def expected(self, formula: Expr, noise: list[Symbol], inputs: Sequence[Expr]) -> Expr | None:
         """The mean of a formula in its outputs, or `None` if no closed form is known."""
 
+    def limits(self, noise: list[Symbol]) -> list[Expr]:
+        """Conditions that its outputs meet with probability 1."""
+        return []
+
     def at(self, points: Numbers) -> Numbers:
         raise WiringError("this needs normal noise or none, and the arrow has another kind")
 
@@ -132,6 +136,12 @@ class Lottery(Noise):
         means = [sympy.Add(*terms[first:last]) for first, last in pairwise(rows.starts)]
         return selected(inputs, finite_part(self.dom), means)
 
+    def limits(self, noise: list[Symbol]) -> list[Expr]:
+        import sympy
+
+        values = (map(sympy.Eq, noise, map(expression, x)) for x in self.values.T)
+        return [sympy.Or(*(sympy.And(*equations) for equations in values))]
+
     @property
     def symbols(self) -> frozenset[Symbol]:
         return symbols(self.chances.entries) | symbols(self.values)
@@ -150,6 +160,9 @@ class NormalNoise(Noise):
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, NormalNoise) and np.array_equal(self.covariance, other.covariance)
+
+    def __repr__(self) -> str:
+        return f"normal({self.covariance.tolist()})"
 
     @cached_property
     def _root(self) -> Numbers:

@@ -19,6 +19,9 @@ from catoptics.core.scalars import Numbers
 NODES = 9
 """Of a Gauss rule, which is then exact for polynomials of degree 17."""
 
+FINEST = 17
+"""The greatest fineness. Its tails hold chances near the least that floats have."""
+
 
 class Rule(NamedTuple):
     nodes: Numbers

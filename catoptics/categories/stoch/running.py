@@ -1,16 +1,18 @@
 """The meanings of a Stoch arrow on floats: its outcomes by quadrature, and one draw of it."""
 
 from collections.abc import Callable
-from itertools import count
 from math import prod
 from typing import TypeVar
 
 import numpy as np
 
 from catoptics.categories.euc.coordinates import dimension, elements, placed, spliced
+from catoptics.categories.euc.formulas import Numeric
 from catoptics.categories.euc.maps import Gaussian, Map
+from catoptics.categories.euc.numeric import OnFloats
 from catoptics.categories.euc.reading import maps_in, run
 from catoptics.categories.stoch.noise import Noise, Outcomes, noise_in
+from catoptics.categories.stoch.quadrature import FINEST
 from catoptics.core.arrows import Arrow
 from catoptics.core.errors import ConvergenceError
 from catoptics.core.scalars import Numbers
@@ -21,6 +23,9 @@ C = TypeVar("C")
 
 _AGREEMENT = 1e-7
 """How near two rules must come, as a share of the integrand's mean size."""
+
+_GROWTH = 1.05
+"""A mean size that a finer rule raises by more than this may be infinite, as Cauchy's is."""
 
 _MOST_OUTCOMES = 4_000_000
 
@@ -72,22 +77,25 @@ def means(arrow: Arrow[C, A, B], points: Numbers) -> Numbers:
 
 
 def _mean(arrow: Arrow[C, A, B], point: Numbers) -> Numbers:
-    last, size = np.array(np.nan), 1
-    for fineness in count():
+    # Coarse rules may agree by missing a rare event. But fine ones multiply, if means are nested.
+    numerics = (part for part in arrow.view(maps_in) if isinstance(part, Numeric))
+    trusted = 7 if all(isinstance(part.on_columns, OnFloats) for part in numerics) else 3
+    mean, size, count = np.array(np.nan), np.array(np.nan), 1
+    for fineness in range(FINEST + 1):
         _, results, chances = outcomes(arrow, point, fineness)
-        with np.errstate(invalid="ignore"):
-            mean: Numbers = results @ chances
-            is_agreed = abs(mean - last) <= _AGREEMENT * (abs(results) @ chances)
-        is_last = len(chances) ** 2 > _MOST_OUTCOMES * size
-        is_trusted = fineness > 2 or is_last  # Coarse rules may agree by missing a rare event.
-        if not has_quadrature(arrow) or np.isnan(mean).any() or (is_agreed.all() and is_trusted):
+        last, last_size, growth, count = mean, size, min(len(chances) / count, 100), len(chances)
+        with np.errstate(invalid="ignore", over="ignore"):
+            mean, size = results @ chances, abs(results) @ chances
+            is_agreed = (abs(mean - last) <= _AGREEMENT * size) & (size <= _GROWTH * last_size)
+        is_last = count * growth > _MOST_OUTCOMES
+        is_settled = is_agreed.all() and (fineness >= trusted or is_last)
+        if is_settled or not has_quadrature(arrow) or np.isnan(mean).any():
             return mean
         if is_last:
             break
-        last, size = mean, len(chances)
     [element] = elements(arrow.dom, point)
     raise ConvergenceError(
         f"the expectation of {arrow} at {element!r} does not settle: two quadratures give "
-        f"{last.tolist()} and {mean.tolist()}. It may be infinite. If it jumps, or has many "
-        "sources of noise, use simulation, or give the noise as nodes and weights"
+        f"{last.tolist()} and {mean.tolist()}. It may be infinite, or not exist. If it jumps, or "
+        "has many sources of noise, use simulation, or give the noise as nodes and weights"
     )

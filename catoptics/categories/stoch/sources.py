@@ -8,8 +8,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from itertools import count
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeGuard
 
 import numpy as np
@@ -61,9 +63,9 @@ class Draw(Noise):
         self._quantile: Callable[[Numbers], Numbers] = law.ppf if is_classic else law.icdf
         self._from_top: Callable[[Numbers], Numbers] = law.isf if is_classic else law.iccdf
         self.family, self.parameters = _described(law)
-        self.is_float = self.family not in _MOMENTS or any(map(is_float, self.parameters.values()))
+        self.is_float = not self.parameters or any(map(is_float, self.parameters.values()))
         try:
-            middle = self._quantile(np.array(0.5))
+            self._middle = middle = self._quantile(np.array(0.5))
         except TypeError:
             raise ModelError(
                 f"SciPy's laws take only integers and floats, not {self.parameters}. Draw from the "
@@ -80,32 +82,50 @@ class Draw(Noise):
             return isinstance(other, Draw) and self._law is other._law
         return (self.family, self.parameters) == (other.family, other.parameters)
 
-    @cached_property
-    def _atoms(self) -> Rule | None:
-        """A discrete law itself, but for values whose chance is lost in rounding."""
-        law, middle = self._law, self._quantile(np.array(0.5))
-        if not hasattr(law, "pmf") or not law.pmf(middle) > 0:
-            return None
-        if hasattr(listed := getattr(law, "dist", law), "xk"):
-            return Rule(listed.xk[None] - listed.xk.min() + self.support[0], listed.pk * 1.0)
-        for reach in (4**k for k in range(2, 20)):
-            _VALUES.check(2 * reach, f"Summing over the law {self.family}")
-            chances = law.pmf(values := middle + np.arange(-reach, reach + 1))
-            if chances.sum() > 0.999 and max(chances[0], chances[-1]) * reach < EPSILON:
-                break
-        is_kept = chances > EPSILON / 16
-        return Rule(values[None, is_kept], chances[is_kept] / chances.sum())
+    def __repr__(self) -> str:
+        return f"{self.family}({sorted(self.parameters.items())})"
 
-    @property
+    @cached_property
+    def _is_discrete(self) -> bool:
+        return hasattr(self._law, "pmf") and bool(self._law.pmf(self._middle) > 0)
+
+    def _atoms(self, fineness: int) -> Rule:
+        """A discrete law itself, but for its least likely values. Each level has more of those."""
+        law = self._law
+        if hasattr(listed := getattr(law, "dist", law), "xk"):
+            values, chances, least = listed.xk - listed.xk.min() + self.support[0], listed.pk, 0.0
+        else:
+            least, further = EPSILON ** (1 + fineness) / 16, fineness
+            for reach in (2**k for k in count(4)):
+                _VALUES.check(2 * reach, f"Summing over the law {self.family}")
+                chances = law.pmf(values := self._middle + np.arange(-reach, reach + 1))
+                if chances.sum() > 0.999 and (edge := chances[[0, -1]].max()) * reach < EPSILON:
+                    # A tail that falls like a power is only doubled at each level.
+                    if edge <= least or not further:
+                        break
+                    further -= 1
+        is_kept = chances > least
+        return Rule(values[None, is_kept] * 1.0, chances[is_kept] / chances.sum())
+
+    @cached_property
     def is_continuous(self) -> bool:
-        return self._atoms is None or len(self._atoms.weights) > _FEW_VALUES
+        return not self._is_discrete or not np.array_equal(self.rule(0).nodes, self.rule(1).nodes)
 
     def rule(self, fineness: int) -> Rule:
-        if self._atoms:
-            return gauss_rule(self._atoms) if self.is_continuous and not fineness else self._atoms
         if fineness not in self._rules:
-            self._rules[fineness] = self._quadrature(fineness)
+            rule = self._atoms(fineness) if self._is_discrete else self._quadrature(fineness)
+            is_many = fineness == 0 and len(rule.weights) > _FEW_VALUES
+            self._rules[fineness] = gauss_rule(rule) if is_many else rule
         return self._rules[fineness]
+
+    def limits(self, noise: list[Symbol]) -> list[Expr]:
+        """The ends of its support, rounded outwards, since SciPy gives them as floats."""
+        import sympy
+
+        [draw], (low, high) = noise, self.support
+        below = sympy.Le if self._is_discrete else sympy.Lt
+        lower = [below(math.floor(low), draw)] if math.isfinite(low) else []
+        return lower + ([below(draw, math.ceil(high))] if math.isfinite(high) else [])
 
     def _quadrature(self, fineness: int) -> Rule:
         from scipy.special import ndtr
@@ -156,6 +176,8 @@ def sources(law: Any) -> tuple[int, list[Map]]:
     """The size of a draw, and the generators that make it in turn, from no input."""
     import sympy
 
+    if isinstance(law, type):
+        raise WiringError(f"{law.__name__} is a family of laws. Call it with its parameters")
     if hasattr(law, "ppf") or hasattr(law, "icdf"):
         if (draw := Draw(law)).family not in ("norm", "lognorm"):
             return 1, [draw]
@@ -174,10 +196,10 @@ def sources(law: Any) -> tuple[int, list[Map]]:
             "noise is a law of scipy.stats on the line, a multivariate_normal, a pair (nodes, "
             f"weights), or a list of such for independent draws. It cannot be {law!r}"
         )
-    count, size = len(law[0]), int(np.prod(np.shape(np.array(law[0], object))[1:]))
-    nodes = read(law[0], (count, size), "the nodes of the noise")
-    weights = read(law[1], (count,), "the weights of the noise")
-    row = Sparse(count, np.arange(count), np.array([0, count]), weights)
+    length, size = len(law[0]), int(np.prod(np.shape(np.array(law[0], object))[1:]))
+    nodes = read(law[0], (length, size), "the nodes of the noise")
+    weights = read(law[1], (length,), "the weights of the noise")
+    row = Sparse(length, np.arange(length), np.array([0, length]), weights)
     return size, [Lottery(I, distributions(row, lambda _: "the noise"), nodes.T)]
 
 

@@ -69,7 +69,7 @@ _ = co.optic(Gauss.graph(noisy_move), noisy_pay) >> co.stage(shock)  # rejected
 _ = Gauss.embed(shock)  # rejected
 _ = Mark.embed(rule)  # rejected
 _ = co.policy(step, Gauss.embed(rule))  # rejected
-_ = co.discretise(noisy_step, [0], [0])  # rejected
+_ = co.discretise(co.stage(Mark.discard(Bit @ Bit)), [0], [0])  # rejected
 _ = return_of(step, spend)  # rejected
 _ = linearise(shock, at=Wealth(0))  # rejected
 
