@@ -8,7 +8,7 @@
 Fraction(19, 2)
 """
 
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from catoptics.categories.euc.maps import Gaussian
 from catoptics.categories.euc.values import as_arrow
 from catoptics.categories.gauss import Gauss, GaussCat
 from catoptics.categories.stoch import Stoch, StochCat
-from catoptics.core.arrows import Arrow, Sense, SomeArrow
+from catoptics.core.arrows import Arrow, Sense
 from catoptics.core.errors import WiringError
 from catoptics.core.objects import Ob, R
 from catoptics.core.scalars import Numbers, Real
@@ -120,7 +120,7 @@ def rule_of(step: Acting[O, X, A, X], choose: object, name: str) -> Arrow[StochC
     """Any policy on spaces, which may draw its action."""
     if not isinstance(choose, Arrow) or isinstance(choose.category, EucCat):
         return Stoch.embed(_rule(step, choose, name))
-    pairs, rule = states_and_actions(step), cast(SomeArrow, choose)
-    if (rule.dom, rule.cod) != (pairs.left, pairs.right):
-        raise WiringError(f"{rule.signature} is no policy for {step.signature}")
-    return Stoch.embed(rule)
+    pairs = states_and_actions(step)
+    if (choose.dom, choose.cod) != (pairs.left, pairs.right):
+        raise WiringError(f"{choose.signature} is no policy for {step.signature}")
+    return Stoch.embed(choose)

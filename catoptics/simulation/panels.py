@@ -121,7 +121,7 @@ def _period(given: object) -> _Period:
     raise no_period(given)
 
 
-def _starts(states: Ob[X], start: object, count: int, rng: np.random.Generator) -> Numbers:
+def _starts(states: SomeOb, start: object, count: int, rng: np.random.Generator) -> Numbers:
     """The first state of each run, as a column."""
     if isinstance(start, Arrow):
         if (start.dom, start.cod) != (I, states):

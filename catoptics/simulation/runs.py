@@ -262,7 +262,7 @@ def simulate(
     policy: object = None,
     /,
     *,
-    start: Start[X] | Starts[X],
+    start: object,
     time: Scalar | None = None,
     steps: int | None = None,
     episodes: int | None = None,
@@ -278,7 +278,7 @@ def simulate(
     if seed is not None and not isinstance(seed, np.random.Generator):
         require_count(seed, "the seed")
     rng = np.random.default_rng(seed)
-    runs: Runs[X, object]
+    runs: Runs[object, object]
     require_flow(process, time)
     if isinstance(process, RateFlow):
         runs = events(process, policy, start, time, steps, count, rng)

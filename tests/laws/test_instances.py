@@ -35,15 +35,23 @@ def test_each_category_obeys_its_laws(examples, expected):
     assert expected <= set(laws.check(examples, tries=TRIES))
 
 
-def test_stoch_obeys_its_laws():
-    passed = laws.check(STOCH, tries=TRIES // 4 + 1)  # Each is a question for SymPy.
+@pytest.fixture
+def few_tries(monkeypatch):
+    """Each equation in Stoch is a question for SymPy, so there must be few."""
+    monkeypatch.setattr(laws.cases, "LISTED", 2)
+    return TRIES // 6 + 1
+
+
+def test_stoch_obeys_its_laws(few_tries):
+    passed = laws.check(laws.Examples(Stoch, laws.noisy_maps, laws.mixed_spaces()), tries=few_tries)
     assert {"discarding_is_natural", "Optic(Stoch): k_is_a_functor"} <= set(passed)
 
 
 @pytest.mark.parametrize("source", [EUC, GAUSS, MARK], ids=["Euc", "Gauss", "Mark"])
-def test_each_embeds_in_stoch(source):
+def test_each_embeds_in_stoch(source, few_tries):
+    fresh = laws.Examples(source.category, source.arrows, source.objects)
     embedding = Functor(source.category, Stoch, Stoch.embed)
-    assert len(laws.check_functor(embedding, source, tries=TRIES // 4 + 1)) == 2
+    assert len(laws.check_functor(embedding, fresh, tries=few_tries)) == 2
 
 
 def test_mark_acts_on_conv():

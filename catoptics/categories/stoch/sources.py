@@ -165,7 +165,7 @@ def _described(law: Any) -> tuple[str, dict[str, Any]]:
     name = getattr(family, "name", None) or type(law).__name__
     if type(getattr(scipy.stats, name, None)) is not type(family):
         return type(family).__name__, {}
-    names = [*(family.shapes or "").replace(",", " ").split(), "loc", "scale"]
+    names = [*(getattr(family, "shapes", None) or "").replace(",", " ").split(), "loc", "scale"]
     given = dict(zip(names, getattr(law, "args", ()), strict=False)) | getattr(law, "kwds", {})
     if missing := [shape for shape in names[:-2] if shape not in given]:
         raise WiringError(f"the law {name} needs its parameters: {name}({', '.join(missing)})")

@@ -33,18 +33,18 @@ hire = Mark.id(Job)
 rule = Stoch.arrow(W, A, spend, noise=coin)
 step = co.stage(Stoch.arrow(X @ A, X, lambda pair: pair[0]), discount=0.9)
 
-_ = rule >> rule  # rejected
-_ = Stoch.arrow(W, W, spend, noise=coin)  # rejected
-_ = Stoch.arrow(W, A, spend)  # rejected
-_ = Stoch.arrow(X, W, keep, noise=coin)  # rejected
-_ = Stoch.arrow(W, A, spend, noise=0.1)  # rejected
-_ = rule(Spending(1))  # rejected
-_ = rule(Wealth(1)).expect(enjoy)  # rejected
-_ = Stoch.id(W) @ hire  # rejected
-_ = rule >> Euc.id(A)  # rejected
-_ = Mark.embed(rule)  # rejected
-_ = step >> co.stage(Stoch.embed(hire) @ Stoch.id(W))  # rejected
-_ = step >> co.stage(Mark.id(X))  # rejected
-_ = co.policy(step, keep)  # rejected
-_ = co.simulate(step, keep, start=(Wealth(1), "idle"), steps=1)  # rejected
-_ = co.simulate(step, halve, start=Wealth(1), steps=1)  # rejected
+rule >> rule  # rejected
+Stoch.arrow(W, W, spend, noise=coin)  # rejected
+Stoch.arrow(W, A, spend)  # rejected
+Stoch.arrow(X, W, keep, noise=coin)  # rejected
+Stoch.arrow(W, A, spend, noise=0.1)  # rejected
+rule(Spending(1))  # rejected
+rule(Wealth(1)).expect(enjoy)  # rejected
+Stoch.id(W) @ hire  # rejected
+rule >> Euc.id(A)  # rejected
+Mark.embed(rule)  # rejected
+step >> co.stage(Stoch.embed(hire) @ Stoch.id(W))  # rejected
+step >> co.stage(Mark.id(X))  # rejected
+co.policy(step, keep)  # rejected
+co.simulate(step, keep, start=(Wealth(1), "idle"), steps=1)  # rejected
+co.simulate(step, halve, start=Wealth(1), steps=1)  # rejected
