@@ -221,7 +221,7 @@ class Sparse(Matrix):
         """Only the entries that a mask keeps."""
         if kept.all():
             return self
-        starts = starts_of(kept)[self.starts]
+        starts = self.starts - np.flatnonzero(~kept).searchsorted(self.starts)
         return Sparse(self.shape[1], self.columns[kept], starts, self.weights[kept])
 
     def canonical(self) -> Sparse:

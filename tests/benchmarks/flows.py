@@ -66,7 +66,9 @@ def row(table):
         timed(partial(discrete, by_hand), truth),
         min(peers.peer_timings(by_hand, truth), key=lambda each: each.solve),
     ]
-    return [f"{1000 * (each.build + each.solve):.3g}" for each in timings] + [timings[-1].name]
+    return [f"{1000 * each.build:.3g} + {1000 * each.solve:.3g}" for each in timings] + [
+        timings[-1].name
+    ]
 
 
 if __name__ == "__main__":

@@ -114,16 +114,19 @@ def test_a_discount_rate_of_0_is_the_total():
             call(admission(discount_rate=0))
 
 
-def test_a_large_flow_from_a_sparse_matrix():
-    size, rng = 3000, np.random.default_rng(0)
+@pytest.mark.parametrize("size", [3000, 6000])  # The larger has one clock for all.
+def test_a_large_flow_from_a_sparse_matrix(size):
+    rng = np.random.default_rng(0)
     rows = np.repeat(np.arange(2 * size), 4)
-    matrix = sparse.csr_array(
-        (rng.exponential(size=8 * size), (rows, rng.integers(size, size=8 * size)))
-    )
+    matrix = sparse.csr_array((rng.random(8 * size), (rows, rng.integers(size, size=8 * size))))
     X, pay = co.Finite("X", range(size)), rng.normal(size=2 * size)
     best = co.solve(co.flow(co.rates(X @ co.Finite("A", "ab"), X, matrix), pay, 0.05))
     gains = pay + matrix @ best.values - (matrix.sum(axis=1) + 0.05) * best.values.repeat(2)
     assert abs(gains.reshape(size, 2).max(axis=1)).max() < 1e-10
+    chain = co.flow(
+        co.rates(Y := co.Finite("Y", range(2 * size)), Y, sparse.hstack([matrix] * 2)), 1, 0.05
+    )
+    assert co.occupancy(chain, start=0).total() == pytest.approx(20)
 
 
 def test_generators_side_by_side_add_their_values():

@@ -59,6 +59,9 @@ D = TypeVar("D")
 T = TypeVar("T")
 X = TypeVar("X")
 
+_LARGE, _EVEN, _HORIZON = 10_000, 4, 10_000
+"""For one clock: the fewest rows, and the most that it may outpace the mean and the discounting."""
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RateFlow(Flow[D, X]):
@@ -166,13 +169,21 @@ class RateFlow(Flow[D, X]):
 
     @cached_property
     def step(self) -> SomeArrow:
-        """From one change of state to the next."""
-        return self.at(self.paces)
+        """From one change of state to the next, unless one clock serves all as well."""
+        return self.uniformised(self._exits.max()) if self._is_even else self.at(self.paces)
 
     @cached_property
     def paces(self) -> Numbers:
-        """The slowest for each row."""
-        return _positive(self._exits + self.discount_rate)
+        """That of each row of `step`."""
+        exits = np.full_like(self._exits, self._exits.max()) if self._is_even else self._exits
+        return _positive(exits + self.discount_rate)
+
+    @cached_property
+    def _is_even(self) -> bool:
+        """Whether it is large and not stiff. One discount for all rows is then solved faster."""
+        if not is_float(exits := self._exits) or len(exits) < _LARGE:
+            return False
+        return bool(0 < exits.max() <= min(_EVEN * exits.mean(), _HORIZON * self.discount_rate))
 
     @cached_property
     def state_paces(self) -> Numbers:
@@ -200,17 +211,17 @@ class RateFlow(Flow[D, X]):
 
         With `pays_rates`, each tick pays what a whole unit of time does.
         """
-        paces = np.repeat(numbers([pace]), len(self.payoffs))
         whole = pace + self.discount_rate
-        return self._ticking(paces, 0, None if pays_rates else whole, pace / whole)
+        return self._ticking(pace, 0, None if pays_rates else whole, pace / whole)
 
     def _ticking(
-        self, paces: Numbers, killing: Real, per: Numbers | Real | None, discount: Real
+        self, paces: Numbers | Real, killing: Real, per: Numbers | Real | None, discount: Real
     ) -> SomeArrow:
         jumps, size = self.generator, len(self.generator.cod)
-        moves = _with_entry(self.moves, jumps.owners + size, 0 * paces + killing)
+        moves = _with_entry(self.moves, jumps.owners + size, np.full_like(self._exits, killing))
         moves = _with_entry(moves, jumps.owners, paces - (self._exits + killing))
-        chances = moves.reweighted(_over(moves.weights, np.repeat(paces, moves.lengths)))
+        each = np.repeat(paces, moves.lengths) if isinstance(paces, np.ndarray) else paces
+        chances = moves.reweighted(_over(moves.weights, each))
         may_end = bool((chances.columns >= size).any())
         outcomes: SomeOb = Finite[int]("Outcome", range(2 * size)) if may_end else jumps.cod
         tick = Mark.generator(
@@ -246,8 +257,8 @@ class RateFlow(Flow[D, X]):
     def moves(self) -> Sparse:
         """The jumps that change the state. Those that end lead to a second copy of the states."""
         jumps, matrix, size = self.generator, self.generator.matrix, len(self.generator.cod)
-        columns = matrix.columns + size * jumps.ends
-        is_move = columns != np.repeat(jumps.owners, matrix.lengths)
+        columns = matrix.columns + size * jumps.ends if jumps.ends.any() else matrix.columns
+        is_move = columns != np.repeat(jumps.owners.astype(matrix.columns.dtype), matrix.lengths)
         return matrix.recolumned(2 * size, columns).keeping(is_move)
 
     @cached_property
