@@ -102,6 +102,7 @@ def evaluate_average(
     """The gain and the bias of a policy, or of a loop. Symbols may be left free."""
     if isinstance(optic, RateFlow):
         return flows.on_average(optic.closed(policy), partial(evaluate_average, tol=tol))
+    _refuse_diffusion(optic)
     loop = optic if policy is None else policies.policy(optic, policy) >> optic
     model, run = undiscounted(without_choice(loop), BEST), Run(tol=tol)
     if model.step.symbols:
@@ -110,13 +111,17 @@ def evaluate_average(
     return Gains(long.gain, long.error_bound, _find_bias=long._find_bias)
 
 
-def undiscounted(step: SomeArrow, choice: ChoiceRule) -> Tables:
-    """The model on tables, if its average reward has a meaning and a method."""
-    if isinstance(step, DiffusionFlow):
+def _refuse_diffusion(model: object) -> None:
+    if isinstance(model, DiffusionFlow):
         raise WiringError(
-            f"average reward needs finite states, and {step} is a diffusion. Solve it with a small "
+            f"average reward needs finite states, and {model} is a diffusion. Give it a small "
             "discount_rate: that rate times the value is then near the average"
         )
+
+
+def undiscounted(step: SomeArrow, choice: ChoiceRule) -> Tables:
+    """The model on tables, if its average reward has a meaning and a method."""
+    _refuse_diffusion(step)
     check_model(step)
     if not is_tabular(step):
         raise WiringError(f"average reward needs a finite model, and {step.signature} is not one")

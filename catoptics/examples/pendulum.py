@@ -1,7 +1,8 @@
 """The paper's inverted pendulum: keep a pole upright by pushing the cart that it stands on.
 
 A state is `(y, ẏ, θ, θ̇)`, with the angle measured from upright. The controller is designed on the
-Euler step of the linearised equations (erratum 2), and runs on the nonlinear ones.
+Euler step of the linearised equations (erratum 2), and runs on the nonlinear ones. `balancing`
+needs no time step.
 """
 
 from collections.abc import Callable
@@ -9,12 +10,14 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import NewType, TypeAlias
 
+import numpy as np
 import sympy as sp
 
 import catoptics as co
 from catoptics import Euc
 from catoptics.categories.euc import EucCat
 from catoptics.dp.continuous import EucModel, euler, linearise, propagator
+from catoptics.optics.continuous import Smooth
 
 State = NewType("State", tuple[float, float, float, float])
 Force = NewType("Force", float)
@@ -73,6 +76,18 @@ def linear_pendulum(
 
     move = euler(plant.linear_field, plant.dt)
     return co.stage(move, cost=cost, discount=discount, name="pendulum")
+
+
+def balancing(
+    field: Dynamics, effort: co.Real = Fraction(1, 10), discount_rate: co.Scalar = 0
+) -> co.DiffusionModel[Smooth, State, Force]:
+    """In continuous time, with the paper's integral cost, here of `|x|² + effort * a²`.
+
+    With a plant's `linear_field`, `solve` gives the controller. With its `field`,
+    `under(controller)(t)` follows the nonlinear equations, and adds up their cost.
+    """
+    cost = Euc.quadratic(States @ Forces, np.eye(4, dtype=int), effort)
+    return co.flow(co.diffusion(field), cost=cost, discount_rate=discount_rate, name="pendulum")
 
 
 def pendulum(

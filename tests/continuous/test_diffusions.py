@@ -15,6 +15,7 @@ from scipy.linalg import solve_continuous_are
 
 import catoptics as co
 from catoptics import Euc, K, R
+from catoptics.examples.pendulum import CartPole, balancing
 from catoptics.optics.linear_quadratic import linear_quadratic
 
 CASES = json.loads((Path(__file__).parents[1] / "data" / "diffusions.json").read_text())
@@ -46,6 +47,14 @@ def test_cart_pole(rate, suffix, method):
     assert_allclose(best.value.matrix, expected["P" + suffix], rtol=1e-12)
     assert_allclose(best.gain[0], expected["gain" + suffix], rtol=1e-12)
     assert abs(best.value.matrix - expected["P" + suffix]).max() <= best.error_bound < 1e-8
+
+
+def test_the_papers_pendulum_with_its_integral_cost():
+    plant, start = CartPole(), (0, 0, 0.01, 0)
+    best = co.solve(balancing(plant.linear_field))
+    assert_allclose(best.value.matrix, CASES["cart_pole_care"]["values"]["P"], rtol=1e-12)
+    nonlinear = balancing(plant.field).under(best.policy)
+    assert K(nonlinear(10))(best.value)(start) == pytest.approx(best.value(start), 1e-3)
 
 
 def test_cart_pole_held():
@@ -173,6 +182,7 @@ def test_a_linear_payoff_that_outgrows_the_discount_has_no_value(matrix):
 
 
 CUBIC = Euc.arrow(R @ R, R, lambda p: p[1] - p[0] ** 3)
+FALLING = co.flow(co.diffusion(Euc.affine(R, R, 0, offset=-1)), sp.log)
 
 
 @pytest.mark.parametrize(
@@ -185,6 +195,7 @@ CUBIC = Euc.arrow(R @ R, R, lambda p: p[1] - p[0] ** 3)
         (lambda: co.flow(co.diffusion(CUBIC, std=1)).hold(1), co.ModelError, "no closed form"),
         (lambda: cart_pole(0).hold(-1), co.ModelError, "dt is -1"),
         (lambda: cart_pole(0).hold(1e3), co.ModelError, "range of floats"),
+        (lambda: K(FALLING(2))(abs)(1.0), co.ModelError, "payoff is not finite"),
         (lambda: cart_pole(0)(1), co.WiringError, "hold"),
         (lambda: co.solve_horizon([cart_pole(0)] * 2), co.WiringError, "hold"),
         (lambda: co.solve(cart_pole(0)).q((0, 0, 0, 0), 0), co.WiringError, "hold"),

@@ -102,6 +102,12 @@ def test_two_dimensions_agree_with_the_regulator(correlation):
     assert best.policy((0.4, 0)) == pytest.approx(exact.policy((0.4, 0)), 2e-3)
 
 
+def test_a_drift_that_no_action_steers_is_reflected_with_its_noise():
+    rising = co.flow(co.diffusion(Euc.affine(R, R, 0, offset=1), std=0.1), lambda x: x, 1)
+    best = co.evaluate(rising, states=np.linspace(0, 10, 101))
+    assert best.value(1) == pytest.approx(2, 1e-3)
+
+
 def test_merton_on_a_grid():
     investor, expected = Investor(), CASES["merton"]["values"]
     assert [investor.value(w) for w in (0.5, 1, 4)] == pytest.approx(expected["value"], 1e-13)
@@ -109,6 +115,27 @@ def test_merton_on_a_grid():
     best = co.solve(investor.model, states=np.geomspace(1e-3, 1e3, 151), actions=choices)
     assert best.policy(1) == pytest.approx((expected["share"], expected["consumption_rate"]), 2e-2)
     assert best.value(1) == pytest.approx(expected["value"][1], 2e-2)
+
+
+def test_two_actions_slide_along_a_state_constraint():
+    # The impatient stay at 0, where spending is work, and 1 / spending = 2 work.
+    Day = co.Space("Day", 2)
+    motion = co.diffusion(Euc.affine(R @ Day, R, 0, [1, -1]))
+    flow = co.flow(motion, lambda p: sp.log(p[1][1]) - p[1][0] ** 2, 1)
+    best = co.solve(flow, states=[0, 1, 2], actions=between(0, 3))
+    assert best.policy(0) == pytest.approx((0.5**0.5, 0.5**0.5), 1e-2)
+    assert best.value(0) == pytest.approx(-(math.log(2) + 1) / 2, 1e-4)
+
+
+def test_a_finite_choice_may_stand_beside_a_continuous_one():
+    Gear = co.Finite("Gear", [1, 2])
+    drift = Stoch.arrow(R @ (Gear @ R), R, lambda p: p[1][0] * p[1][1])
+    flow = co.flow(
+        co.diffusion(drift), cost=lambda p: 5 * p[0] ** 2 + p[1][1] ** 2, discount_rate=1
+    )
+    best = co.solve(flow, states=np.linspace(-1, 1, 1001), actions=between(-5, 5))
+    assert best.policy(0.5) == pytest.approx((2, -1), 1e-2)
+    assert best.value(0.5) == pytest.approx(0.25, 1e-2)
 
 
 @pytest.mark.parametrize("is_finite", [True, False])
@@ -176,6 +203,7 @@ SKEWED = co.diffusion(Euc.affine(Plane @ R, Plane, -np.eye(2), [0, 0]), cov=[[1,
         (lambda: co.solve(household()), "states= and actions="),
         (lambda: co.solve(household(), states=LINE), "actions"),
         (lambda: co.solve(household(), actions=SPEND), "states"),
+        (lambda: solving(co.diffusion(Stoch.arrow(R @ Income, R, lambda p: 0))), "no range"),
         (lambda: co.diffusion(Stoch.id(X)), "no drift"),
     ],
 )

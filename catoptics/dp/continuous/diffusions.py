@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Generic, TypeVar, cast
+from typing import TYPE_CHECKING, Generic, TypeVar, cast
 
 import numpy as np
 
@@ -31,20 +31,22 @@ from catoptics.models.flows import DiffusionFlow, RateFlow, Rates
 from catoptics.models.flows.euclidean import SomeDiffusionFlow
 from catoptics.models.grids import Axes, Grid
 from catoptics.models.ranges import Between
+from catoptics.numerics.algebra import add
 from catoptics.numerics.sparse import Sparse
-from catoptics.semantics.upwind.choice import FirstOrder
-from catoptics.semantics.upwind.scheme import Moves
-from catoptics.semantics.upwind.upwind import Ends, Upwind, matrix_of
+
+if TYPE_CHECKING:
+    from catoptics.semantics.upwind.scheme import Moves
+    from catoptics.semantics.upwind.upwind import Ends, Upwind
 
 A = TypeVar("A")
 X = TypeVar("X")
 
-_COARSER = 8
+_COARSER = 16
 """How many times fewer points on each axis the grid has that gives the first policy."""
 
 
 @dataclass(frozen=True, eq=False)
-class _Discounted(Criterion[Numbers, Moves], Generic[X]):
+class _Discounted(Criterion[Numbers, "Moves"], Generic[X]):
     model: Upwind[X]
 
     def judge(self, policy: Moves, old: Numbers, new: Numbers) -> Estimate[Numbers, Moves]:
@@ -87,7 +89,7 @@ class DiffusionSolution(Generic[X, A]):
         moves, grid, flow = self._moves, self._model.scheme.grid, self._model.scheme.flow
         ending = moves.ending
         ended = Rates(grid, grid, Sparse.diagonal(ending), 0 * ending, np.ones(grid.size, bool))
-        jumps = Rates.plain(grid, grid, matrix_of(moves, moves.rates)) + ended
+        jumps = Rates.plain(grid, grid, moves.matrix()) + ended
         paid = flow.sign * moves.reward
         return RateFlow.of(jumps, paid, flow.sense, self._model.discount_rate, flow.name)
 
@@ -99,19 +101,12 @@ class DiffusionSolution(Generic[X, A]):
             raise WiringError(f"{self.loop} may end, so it is no chain. Use .loop")
         exits = moves.rates.sum(axis=0)
         pace = exits.max() or 1
-        staying = moves._replace(targets=np.vstack([moves.targets, np.arange(grid.size)]))
-        chances = matrix_of(staying, np.vstack([moves.rates, pace - exits]) / pace)
+        chances = add(moves.matrix(pace), Sparse.diagonal(1 - exits / pace))
         return Mark.generator(grid, grid, chances.canonical(), "chain")
 
     @property
     def method(self) -> str:
-        model = self._model
-        how = "a list"
-        if isinstance(self._actions, Ends):
-            is_exact = isinstance(model.choosers[0], FirstOrder)
-            how = "the first-order condition" if is_exact else "a search"
-        edges = "reflect the noise" if model.scheme.flow.generator.noises else "constrain the state"
-        return f"policy iteration on an upwind scheme whose edges {edges}, with actions from {how}"
+        return self._model.method
 
     def __repr__(self) -> str:
         grid = self._model.scheme.grid
@@ -123,6 +118,8 @@ class DiffusionSolution(Generic[X, A]):
 def solve_diffusion(
     flow: object, states: Axes | None, actions: Between[X] | Axes | None = None
 ) -> DiffusionSolution[X, object]:
+    from catoptics.semantics.upwind.upwind import Ends  # Here, since it loads Numba.
+
     if not isinstance(flow, DiffusionFlow):
         raise WiringError(f"states= and actions= are for a diffusion, and {flow!r} is not one")
     if free := flow.symbols:
@@ -131,6 +128,8 @@ def solve_diffusion(
         raise ModelError(f"on a grid, {flow} needs a positive discount_rate")
     if flow.is_closed and actions is not None:
         raise WiringError(f"{flow!r} has no actions to choose. Use evaluate")
+    if isinstance(actions, Between) and (kinds := flow.generator.pairs.right).size:
+        raise ModelError(f"{kinds} is finite, so it takes no range. Leave actions= out")
     choices = Ends(*actions.ends(flow.generator.pairs)) if isinstance(actions, Between) else actions
     return _solved(flow, Grid(flow.generator.cod, states, "states"), choices)
 
@@ -146,6 +145,8 @@ def _solved(
 
     News travels about one point in each iteration, so by default a coarser grid gives that policy.
     """
+    from catoptics.semantics.upwind.upwind import Upwind
+
     if first is None and max(map(len, grid.lines), default=0) > 4 * _COARSER and not flow.is_closed:
         with suppress(ModelError):  # If the fault is not the coarse grid's own, it is met again.
             first = _solved(flow, _thinned(grid, _COARSER), actions, share=0.01).policy

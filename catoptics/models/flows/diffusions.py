@@ -24,7 +24,7 @@ from catoptics.categories.gauss import Gauss
 from catoptics.categories.stoch import StochCat
 from catoptics.core.arrows import Arrow, Sense, SomeArrow, difference
 from catoptics.core.errors import WiringError
-from catoptics.core.finite import I
+from catoptics.core.finite import I, Sub
 from catoptics.core.objects import Ob, Product, SomeOb, Space
 from catoptics.core.scalars import Numbers, Positions, Real, floats, is_float
 from catoptics.core.tables import is_function
@@ -176,7 +176,8 @@ def _is_zero(arrow: SomeArrow) -> bool:
 
 def _beside(left: Generator[D, X], right: Generator[E, Y]) -> SomeDiffusion:
     one, two = _as_diffusion(left), _as_diffusion(right)
-    cod = dom = one.cod @ two.cod
+    cod: SomeOb = one.cod @ two.cod
+    dom = cod
     if actions := [each.pairs.right for each in (one, two) if not each.is_closed]:
         dom = cod @ (actions[0] @ actions[1] if len(actions) > 1 else actions[0])
     cuts = [dimension(one.cod), dimension(cod), dimension(two.cod) + dimension(one.dom)]
@@ -195,6 +196,8 @@ def _as_diffusion(given: object) -> SomeDiffusion:
     if not isinstance(given, Rates):
         assert isinstance(given, Diffusion)
         return given
+    if isinstance(given.dom, Sub):
+        raise WiringError(f"beside a diffusion every action must be legal, unlike in {given.dom}")
     matrix, paid = given.matrix, "cost" if given.sense is Sense.COST else "reward"
 
     def jumps(element: object) -> Mapping[Outcome[object], Real]:

@@ -10,7 +10,7 @@ from typing import Any, Generic, Self, TypeAlias, TypeVar, cast, overload
 
 import numpy as np
 
-from catoptics.categories.euc import Euc, Quadratic, propagator
+from catoptics.categories.euc import Euc, Quadratic
 from catoptics.categories.euc.arrays import (
     has_entries,
     is_semidefinite,
@@ -19,18 +19,15 @@ from catoptics.categories.euc.arrays import (
 )
 from catoptics.categories.euc.category import functions_on
 from catoptics.categories.euc.coordinates import dimension
-from catoptics.categories.euc.formulas import Numeric
 from catoptics.categories.euc.maps import Form, Gaussian
-from catoptics.categories.euc.reading import arithmetic, form, law, run
+from catoptics.categories.euc.reading import arithmetic, form, law
 from catoptics.categories.euc.values import as_arrow
 from catoptics.categories.gauss import Gauss
 from catoptics.core.arrows import Sense, SomeArrow
 from catoptics.core.errors import ModelError, NoValueError, WiringError
-from catoptics.core.finite import I
 from catoptics.core.objects import R, Space
 from catoptics.core.parameters import bindings
 from catoptics.core.scalars import (
-    Numbers,
     Real,
     Scalar,
     brief,
@@ -43,6 +40,7 @@ from catoptics.core.scalars import (
 )
 from catoptics.core.tables import is_function
 from catoptics.models.flows.diffusions import Diffusion, Noise
+from catoptics.models.flows.integration import integrated
 from catoptics.models.flows.interface import Flow, nonnegative
 from catoptics.models.flows.jumps import one_sense
 from catoptics.models.flows.linear import LinearFlow
@@ -59,7 +57,7 @@ X = TypeVar("X")
 _EXACT = 16
 """Coordinates up to which the step of a rational flow is made in fractions."""
 
-ON_A_GRID = "Solve it on a grid, with states= and actions=, or check a formula with is_optimal"
+ON_A_GRID = "Use a grid, with states= and actions=, or check a formula with is_value or is_optimal"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -279,22 +277,12 @@ class DiffusionFlow(Flow[D, X], Generic[O, D, X]):
         return (stage(draw) >> rest).named(self.name)
 
     def _integrated(self, time: float) -> SomeArrow:
-        """Without noise: an ODE. One more coordinate is the payoff so far, with interest."""
-        dom, cod, rate = self.generator.dom, self.generator.cod, float(self.discount_rate)
-        size, width, discount = dimension(cod), dimension(dom), math.exp(-rate * time)
-        longer, same = dom @ R, np.eye(width + 1)
-
-        def rates(points: Numbers) -> Numbers:
-            found, now = np.zeros_like(points), points[:-1]
-            found[:size] = run(self.generator.drift, now)
-            found[-1] = run(self.payoff, now)[0] + rate * points[-1]
-            return found
-
-        field = Euc.generator(longer @ I, longer, Numeric(width + 1, rates), self.name)
-        reach = Euc.affine(dom, field.dom, same[:, :-1]) >> propagator(field, time)
-        paid = Euc.affine(longer, R, discount * same[-1])
-        rest = self.paying(Euc.affine(longer, cod, same[:size]), paid, discount)
-        return (stage(reach) >> rest).named(self.name)
+        cod, rate = self.generator.cod, float(self.discount_rate)
+        reach = integrated(self.generator.drift, self.payoff, rate, time)
+        rows, discount = np.eye(dimension(reach.cod)), math.exp(-rate * time)
+        state = Euc.affine(reach.cod, cod, rows[: dimension(cod)])
+        paid = Euc.affine(reach.cod, R, discount * rows[-1])
+        return (stage(reach) >> self.paying(state, paid, discount)).named(self.name)
 
 
 DiffusionModel: TypeAlias = DiffusionFlow[O, tuple[X, A], X]

@@ -22,7 +22,7 @@ Solver: TypeAlias = Callable[[Numbers], Numbers]
 
 _SMALL = 200
 
-_NARROW = 16
+_NARROW = 64
 """The widest band that is factorised as one."""
 
 
@@ -84,20 +84,44 @@ def dense_solver(layer: Layer) -> Solver:
 
 def banded_solver(layer: Layer) -> Solver | None:
     """`None` unless each state leads only to those that are listed near it."""
-    from scipy.linalg import lapack
-
     matrix = layer.matrix.sparse()
-    size, offsets = matrix.shape[0], matrix.columns - matrix.rows
-    if (band := int(abs(offsets).max())) > _NARROW:
+    cells = _banded(matrix.starts, matrix.columns, float(layer.discount) * matrix.weights)
+    if not len(cells):
         return None
-    # LAPACK's storage of the transpose has a column for each state, with room above for fill.
-    height = 3 * band + 1
-    cells = matrix.rows * height + 2 * band + offsets
-    system = np.bincount(cells, -float(layer.discount) * matrix.weights, size * height)
-    system[2 * band :: height] += 1
-    factors, pivots, failed = lapack.dgbtrf(system.reshape(size, -1).T, band, band, overwrite_ab=1)
-    _require_regular(failed)
-    return lambda right: lapack.dgbtrs(factors, band, band, right, pivots, trans=1)[0]
+    _require_regular(not cells[:, cells.shape[1] // 2].min() > 0)
+    return lambda right: _substituted(cells, right.copy())
+
+
+@kernel
+def _banded(starts: Positions, columns: Positions, weights: Numbers) -> Numbers:
+    """The factors L and U of `I - W`, whose entry `(i, j)` is at `[i, band + j - i]`."""
+    size, band = len(starts) - 1, 0
+    for i in range(size):
+        for entry in range(starts[i], starts[i + 1]):
+            band = max(band, abs(columns[entry] - i))
+    cells = np.zeros((size if band <= _NARROW else 0, 2 * band + 1))
+    for i in range(len(cells)):
+        cells[i, band] = 1
+        for entry in range(starts[i], starts[i + 1]):
+            cells[i, band + columns[entry] - i] -= weights[entry]
+        for k in range(max(0, i - band), i):
+            share = cells[i, band + k - i] = cells[i, band + k - i] / cells[k, band]
+            for j in range(1, band + 1):
+                cells[i, band + k - i + j] -= share * cells[k, band + j]
+    return cells
+
+
+@kernel
+def _substituted(cells: Numbers, x: Numbers) -> Numbers:
+    size, band = len(cells), cells.shape[1] // 2
+    for i in range(size):
+        for k in range(max(0, i - band), i):
+            x[i] -= cells[i, band + k - i] * x[k]
+    for i in range(size - 1, -1, -1):
+        for k in range(i + 1, min(size, i + band + 1)):
+            x[i] -= cells[i, band + k - i] * x[k]
+        x[i] /= cells[i, band]
+    return x
 
 
 def sparse_solver(layer: Layer) -> Solver:

@@ -11,7 +11,8 @@ from catoptics.categories.euc.formulas import Formula, slope, unknowns
 from catoptics.categories.euc.reading import formula, run
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.scalars import Numbers
-from catoptics.semantics.upwind.scheme import PENALTY, Moves, Scheme
+from catoptics.semantics.upwind import kernels
+from catoptics.semantics.upwind.scheme import Moves, Scheme
 
 if TYPE_CHECKING:
     from sympy import Expr, Symbol
@@ -37,7 +38,7 @@ class Search(Generic[X]):
     def __init__(self, scheme: Scheme[X], box: Box) -> None:
         self.scheme, self.box = scheme, box
         self.rows = np.flatnonzero((box.low < box.high).any(axis=1)).tolist()
-        self.scan, self.sections = (33, 36) if len(self.rows) < 2 else (9, 24)
+        self.scan, self.sections = (33, 48) if len(self.rows) < 2 else (9, 24)
 
     def __call__(self, value: Numbers) -> Moves:
         return self.scheme.moves(self._best(value, self.box.low, self.rows)[1:])
@@ -86,17 +87,16 @@ class FirstOrder(Generic[X]):
         self.targets = np.vstack([line.above, line.below, self.rest.targets])
         self.low, self.high = low, high = box.low[row], box.high[row]
         generator, pairs = scheme.flow.generator, np.vstack([scheme.points, box.low])
-        self.variance = generator.covariance(pairs)[moved, moved]
-        self.is_noisy = bool(self.variance.any())
-        # The drift is `idle + push * action`.
-        pairs[len(scheme.points) + row] = 0
-        self.idle = run(generator.drift, pairs)[moved]
-        pairs[len(scheme.points) + row] = 1
-        self.push = run(generator.drift, pairs)[moved] - self.idle
-        self.pairs = pairs[:, None]
-        kinks = [self.variance / line.ahead, -self.variance / line.behind][: 1 + self.is_noisy]
+        variance, place = generator.covariance(pairs)[moved, moved], len(scheme.points) + row
+        self.is_noisy, self.pairs = bool(variance.any()), pairs[:, None]
+        pairs[place] = 0
+        idle = run(generator.drift, pairs)[moved].copy()
+        pairs[place] = 1
+        self.motion = np.array([idle, push := run(generator.drift, pairs)[moved] - idle, variance])
+        kinks = [variance / line.ahead, -variance / line.behind][: 1 + self.is_noisy]
         with np.errstate(all="ignore"):
-            self._fixed = self._terms(np.vstack([low, high, (kinks - self.idle) / self.push]))
+            self._fixed = self._paid(np.vstack([low, high, (kinks - idle) / push]))
+        self._neighbours, self._gaps = self.targets[:2], np.array([line.ahead, -line.behind])
 
     @staticmethod
     def of(scheme: Scheme[X], box: Box) -> FirstOrder[X] | None:
@@ -110,34 +110,28 @@ class FirstOrder(Generic[X]):
             return None
         return FirstOrder(scheme, box, rows[0], moved[0], roots)
 
-    def _terms(self, candidates: Numbers) -> list[tuple[Numbers, ...]]:
-        """Each row of actions, in range; its reward; that less its penalty; and its two rates."""
+    def _paid(self, candidates: Numbers) -> tuple[Numbers, Numbers]:
+        """Rows of actions, brought into range, and their rewards."""
         actions = np.fmin(np.fmax(candidates, self.low), self.high)
         pairs = self.pairs.repeat(len(actions), axis=1)
         pairs[len(self.scheme.points) + self.row] = actions
-        rewards = self.scheme.reward(pairs.reshape(len(pairs), -1)).reshape(actions.shape)
-        up, down, outflow = self.line.rates(self.idle + self.push * actions, self.variance)
-        return list(zip(actions, rewards, rewards - PENALTY * outflow, up, down, strict=True))
+        return actions, self.scheme.reward(pairs.reshape(len(pairs), -1)).reshape(actions.shape)
 
     def __call__(self, value: Numbers) -> Moves:
-        line, rest, size = self.line, self.rest, len(value)
-        rise, fall = value.take(line.above) - value, value.take(line.below) - value
-        slopes = [rise / line.ahead, -fall / line.behind]
+        rest, differences = self.rest, value.take(self._neighbours) - value
+        slopes = differences / self._gaps
         if self.is_noisy:
-            slopes.append(np.average(slopes, axis=0, weights=[line.behind, line.ahead]))
-        marginal = -self.scheme.flow.sign * self.push * np.array([slopes])
-        inputs = np.concatenate([self.pairs.repeat(len(slopes), axis=1), marginal])
-        roots = self.roots.at(inputs.reshape(len(inputs), -1)).reshape(-1, size)
+            slopes = np.vstack([slopes, np.average(slopes, 0, abs(self._gaps[::-1]))])
+        marginal = -self.scheme.flow.sign * self.motion[1] * slopes
+        inputs = np.concatenate([self.pairs.repeat(len(slopes), axis=1), marginal[None]])
+        roots = self.roots.at(inputs.reshape(len(inputs), -1)).reshape(-1, len(value))
         roots = roots[((self.low < roots) & (roots < self.high)).any(axis=1)]
-        (action, reward, *_), most = self._fixed[0], np.full(size, -np.inf)
-        for each, paid, penalised, up, down in *self._fixed, *self._terms(roots):
-            is_better = (merit := penalised + up * rise + down * fall) > most
-            action, reward = np.where(is_better, each, action), np.where(is_better, paid, reward)
-            np.maximum(most, merit, out=most)
-        up, down, outflow = line.rates(self.idle + self.push * action, self.variance)
-        actions, rates = self.box.low.copy(), np.concatenate([[up, down], rest.rates])
-        actions[self.row], outflow = action, outflow + rest.outflow
-        return Moves(actions, reward + rest.reward, self.targets, rates, rest.ending, outflow)
+        best, actions = np.full((6, len(value)), -np.inf), self.box.low.copy()
+        for tried in self._paid(roots), self._fixed:
+            kernels.improve(best, *tried, self.motion, differences, self.line.spacing)
+        actions[self.row], rates = best[1], np.concatenate([best[3:5], rest.rates])
+        reward, outflow = best[2] + rest.reward, best[5] + rest.outflow
+        return Moves(actions, reward, self.targets, rates, rest.ending, outflow)
 
 
 def _action(arrow: SomeArrow) -> tuple[Formula, Symbol]:

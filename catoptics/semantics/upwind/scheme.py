@@ -5,9 +5,9 @@ enough, and that is upwinding. At an edge, noise is reflected and the drift may 
 
 >>> from catoptics import R
 >>> line = Line(Grid(R, [0, 1, 2]), 0)
->>> [rates[1].item() for rates in line.rates(np.full(3, 3.0), np.zeros(3))[:2]]
+>>> kernels.rates(np.full(3, 3.0), np.zeros(3), line.spacing)[:2, 1].tolist()
 [3.0, 0.0]
->>> [rates[1].item() for rates in line.rates(np.full(3, 3.0), np.full(3, 4.0))[:2]]
+>>> kernels.rates(np.full(3, 3.0), np.full(3, 4.0), line.spacing)[:2, 1].tolist()
 [3.5, 0.5]
 """
 
@@ -25,11 +25,10 @@ from catoptics.core.scalars import Mask, Numbers, Positions
 from catoptics.models.flows.euclidean import SomeDiffusionFlow
 from catoptics.models.flows.switches import Jump
 from catoptics.models.grids import Grid
+from catoptics.numerics.sparse import Sparse
+from catoptics.semantics.upwind import kernels
 
 X = TypeVar("X")
-
-PENALTY = 1e100
-"""What a unit of outflow costs when actions are compared, so that a search is led back inside."""
 
 _ROUNDING = 1e-11
 """The share of an axis, crossed in a unit of time, below which an outward drift counts as none."""
@@ -50,21 +49,8 @@ class Line:
         self.below = here - np.where(self.is_first, -stride, stride)
         self.ahead, self.behind = np.append(gaps, gaps[-1])[place], np.append(gaps[0], gaps)[place]
         self.sides = (self.above, self.ahead), (self.below, -self.behind)
-        span = self.ahead + self.behind
-        self._up, self._down = 1 / (self.ahead * span), 1 / (self.behind * span)
-        self._edges = np.flatnonzero(self.is_first | self.is_last)
-        self._outward = np.where(self.is_last[self._edges], 1, -1)
-        self._slack = _ROUNDING * (axis[-1] - axis[0])
-
-    def rates(self, drift: Numbers, variance: Numbers) -> tuple[Numbers, Numbers, Numbers]:
-        """The rates up and down, and the drift out of the grid. The last axis is the points'."""
-        forward, backward = drift * self.ahead, drift * self.behind
-        spread = np.maximum(np.maximum(forward, -backward), variance)
-        up, down = (spread + backward) * self._up, (spread - forward) * self._down
-        edges, outflow = self._edges, np.zeros(drift.shape)
-        excess = drift[..., edges] * self._outward - variance[edges] / self.ahead[edges]
-        outflow[..., edges] = np.where(excess > self._slack, excess, 0)
-        return up, down, outflow
+        self.outward = self.is_last * 1.0 - self.is_first
+        self.spacing = self.ahead, self.behind, self.outward, _ROUNDING * (axis[-1] - axis[0])
 
 
 class Moves(NamedTuple):
@@ -82,12 +68,16 @@ class Moves(NamedTuple):
 
     def gain(self, value: Numbers) -> Numbers:
         """The Hamiltonian: the reward, and the generator applied to `value`."""
-        change = np.einsum("kn,kn->n", self.rates, value.take(self.targets) - value)
-        return np.asarray(self.reward + change - self.ending * value)
+        return kernels.gains(self.reward, self.targets, self.rates, self.ending, value)
+
+    def matrix(self, paces: Numbers | float = 1) -> Sparse:
+        """The rates, each row over its pace."""
+        (width, size), weights = self.rates.shape, self.rates / paces
+        return Sparse(size, self.targets.T.ravel(), np.arange(size + 1) * width, weights.T.ravel())
 
     def merit(self, value: Numbers) -> Numbers:
         """What a choice maximises."""
-        return self.gain(value) - PENALTY * self.outflow
+        return self.gain(value) - kernels.PENALTY * self.outflow
 
 
 class Scheme(Generic[X]):
@@ -106,6 +96,15 @@ class Scheme(Generic[X]):
         matrices = (noise.covariance != 0 for noise in self.flow.generator.noises)
         return any(np.triu(matrix, 1).any() for matrix in matrices)
 
+    def reflect_unless_steered(self, actions: list[Numbers]) -> None:
+        """Where a coordinate has noise and these actions leave its drift alone, none can keep it in
+        or gain by pushing out. So that drift is reflected with the noise."""
+        generator, pairs = self.flow.generator, [np.vstack([self.points, a]) for a in actions]
+        is_idle = np.ptp([run(generator.drift, each) for each in pairs], axis=0) == 0
+        least = np.min([generator.covariance(each) for each in pairs], axis=0)
+        for line in self.lines:
+            line.outward[is_idle[line.row] & (least[line.row, line.row] > 0)] = 0
+
     def reward(self, pairs: Numbers) -> Numbers:
         found = self.flow.sign * run(self.flow.payoff, pairs)[0]
         self.require(found < np.inf, pairs, "the payoff has no finite value")
@@ -114,14 +113,16 @@ class Scheme(Generic[X]):
     def moves(self, actions: Numbers, apart: Line | None = None) -> Moves:
         """With a line `apart`, they leave out the moves along it, and the flow's own payoff."""
         generator, pairs = self.flow.generator, np.vstack([self.points, actions])
-        drift, covariance = run(generator.drift, pairs), generator.covariance(pairs)
+        drift, covariance = run(generator.drift, pairs).copy(), generator.covariance(pairs)
         is_finite = np.isfinite(drift.sum(axis=0) + covariance.sum(axis=(0, 1)))
         self.require(is_finite, pairs, "the drift or the noise has no finite value")
         reward = ending = outflow = np.zeros(self.grid.size)
         reward = reward if apart else self.reward(pairs)
         targets, rates = self._diagonal_moves(drift, covariance, pairs)
         for line in (line for line in self.lines if line is not apart):
-            up, down, out = line.rates(drift[line.row], covariance[line.row, line.row])
+            up, down, out = kernels.rates(
+                drift[line.row], covariance[line.row, line.row], line.spacing
+            )
             targets, rates = [*targets, line.above, line.below], [*rates, up, down]
             outflow = outflow + out
         for k, jump in enumerate(generator.jumps):

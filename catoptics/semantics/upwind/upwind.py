@@ -25,7 +25,6 @@ from catoptics.core.scalars import EPSILON, Numbers, Real, floats
 from catoptics.models.flows.euclidean import SomeDiffusionFlow
 from catoptics.models.grids import Axes, Grid
 from catoptics.numerics.layers import Layer
-from catoptics.numerics.sparse import Sparse
 from catoptics.semantics.interface import Semantics
 from catoptics.semantics.upwind.choice import Box, FirstOrder, Search
 from catoptics.semantics.upwind.scheme import Moves, Scheme
@@ -65,13 +64,8 @@ class Jumping:
     def fixpoint(self, start: Numbers, /) -> Numbers:
         from catoptics.numerics.solvers import direct  # Here, since it loads Numba.
 
-        loop = Layer(matrix_of(self.moves, self.moves.rates / self.paces))
+        loop = Layer(self.moves.matrix(self.paces))
         return start + (direct.banded_solver(loop) or direct.solver(loop))(self.step(start))
-
-
-def matrix_of(moves: Moves, weights: Numbers) -> Sparse:
-    width, size = weights.shape
-    return Sparse(size, moves.targets.T.ravel(), np.arange(size + 1) * width, weights.T.ravel())
 
 
 class Upwind(Semantics[Numbers, Moves], Generic[X]):
@@ -79,9 +73,11 @@ class Upwind(Semantics[Numbers, Moves], Generic[X]):
         self.scheme, self.discount_rate = Scheme(flow, grid), float(flow.discount_rate)
         self.actions: SomeOb = flow.generator.pairs.right
         self.boxes = self._boxes(actions)
-        is_range = isinstance(actions, Ends)
+        if flow.generator.noises:
+            self.scheme.reflect_unless_steered([end for box in self.boxes for end in box])
+        self._is_range = isinstance(actions, Ends)
         self.choosers = [
-            (is_range and FirstOrder.of(self.scheme, box)) or Search(self.scheme, box)
+            (self._is_range and FirstOrder.of(self.scheme, box)) or Search(self.scheme, box)
             for box in self.boxes
         ]
 
@@ -110,6 +106,15 @@ class Upwind(Semantics[Numbers, Moves], Generic[X]):
             self.scheme.require(is_range, np.vstack([points, low]), "the range of actions is empty")
             boxes.append(box)
         return boxes
+
+    @property
+    def method(self) -> str:
+        how = "a list"
+        if self._is_range:
+            is_exact = isinstance(self.choosers[0], FirstOrder)
+            how = "the first-order condition" if is_exact else "a search"
+        edges = "reflect the noise" if self.scheme.flow.generator.noises else "constrain the state"
+        return f"policy iteration on an upwind scheme whose edges {edges}, with actions from {how}"
 
     @property
     def operator(self) -> Callable[[Numbers], Numbers]:
