@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import dis
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -111,9 +111,9 @@ def lend(expression: Expr) -> None:
             sympy.Expr.__bool__ = __bool__
 
 
-def __bool__(_: Expr) -> bool:
+def __bool__(expression: Expr) -> bool:
     """What Python assumes of an expression anyway. As a method, it is a call to be traced."""
-    return True
+    return not isinstance(expression, Sized) or len(expression) > 0
 
 
 def is_users(frame: FrameType | None) -> bool:

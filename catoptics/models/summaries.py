@@ -43,7 +43,7 @@ def summary(run: Stage[X, Y], job: str) -> Blocks:
     return Blocks(*(m.recolumned(width, m.columns).canonical() for m in found))
 
 
-def watched(run: Stage[X, Y]) -> Stage[X, Y] | Stage[X, tuple[bool, Y]]:
+def watched(run: Stage[X, Y]) -> SomeArrow:
     """The same optic, beside a wire that says whether it has ended, if it can."""
     if all(move.payoff.endings is None for move in stages(run)):
         return run

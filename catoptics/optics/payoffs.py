@@ -11,9 +11,10 @@ such an optic becomes one that carries a single real back, and the usual K and s
 
 import math
 from collections.abc import Iterator, Mapping
+from fractions import Fraction
 from functools import reduce
 from operator import rshift
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 import numpy as np
 
@@ -30,7 +31,7 @@ from catoptics.core.errors import ModelError
 from catoptics.core.finite import Finite, I
 from catoptics.core.inputs import require_function
 from catoptics.core.objects import Ob, Product, Space
-from catoptics.core.scalars import Numbers, Positions, Scalar, floats, is_symbolic, numbers, symbols
+from catoptics.core.scalars import Numbers, Positions, Real, floats, numbers, symbols
 from catoptics.core.tables import lookup, preview
 from catoptics.numerics.algebra import product
 from catoptics.numerics.factors import coordinates
@@ -38,6 +39,9 @@ from catoptics.numerics.sparse import Sparse
 from catoptics.optics.boundaries import require_mean
 from catoptics.optics.construction import Optic, optic, optics_of, representative
 from catoptics.optics.stages import has_one_payoff
+
+if TYPE_CHECKING:
+    from sympy import Expr
 
 B = TypeVar("B")
 O = TypeVar("O")
@@ -200,11 +204,12 @@ class _Step:
         return not np.isin(read, [0, *_axes(self.cod.backward)]).all()
 
 
-def _is_negative(weight: Scalar) -> bool:
+def _is_negative(weight: "Real | Expr") -> bool:
     """A formula of unknown sign goes by its spelling, so that `b` and `-b` do not cancel."""
-    if not is_symbolic(weight):
-        return bool(weight < 0)
-    return weight.could_extract_minus_sign() if weight.is_negative is None else weight.is_negative
+    if isinstance(weight, int | float | Fraction):
+        return weight < 0
+    is_known = weight.is_negative is not None
+    return bool(weight.is_negative if is_known else weight.could_extract_minus_sign())
 
 
 def _one_at_a_time(whole: Arrow[O, X, Y]) -> list[SomeArrow]:

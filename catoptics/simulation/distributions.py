@@ -244,7 +244,7 @@ def _first(stages: Sequence[Stage[X, X]], start: Start[X]) -> tuple[Sparse, bool
 
 def _moves(stage: SomeArrow) -> Iterator[Layer]:
     """The step, without its payoffs. If it can end, it leads to X twice: running, then ended."""
-    return (Layer(leg.matrix) for leg in legs(over_mark(stage).view(watched)))
+    return (Layer(leg.matrix) for leg in legs(watched(over_mark(stage))))
 
 
 def _absorbing(moves: Backup) -> Sparse:

@@ -376,3 +376,9 @@ def test_an_arrow_is_its_function(function, seed):
             continue
         rounding = max(abs(x - expected) for x in nearby) + 1e-12
         assert arrow(point) == pytest.approx(expected, rel=1e-9, abs=rounding)
+
+
+def test_tracing_leaves_sympys_truth_values_as_they_were():
+    line(sp.log)
+    truths = [k, sp.S.One, sp.S.Zero, sp.ImmutableMatrix([0]), sp.ImmutableMatrix([])]
+    assert list(map(bool, truths)) == [True, True, False, True, False]
