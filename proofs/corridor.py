@@ -4,7 +4,7 @@ A walker moves right with chance p in every cell. For all p in (0, 1):
 
     J(p) = -2 (2 - p) / (p (1 - p)),   which is greatest at p = 2 - √2, and only there.
 
-Let p be the softmax of two preferences θ, and n(x) the expected visits to x. Then for any baseline b,
+Let p be the softmax of two preferences θ, and n(x) the expected visits to x. For any baseline b,
 
     ∂J/∂θ = Σ n(x) π(a) (q(x, a) - b(x)) ∂ log π(a)/∂θ,
 
@@ -16,7 +16,7 @@ import sympy as sp
 
 import catoptics as co
 from catoptics import K
-from catoptics.examples.corridor import Cells, blind, corridor
+from catoptics.examples.corridor import Cells, Moves, blind, corridor
 from catoptics.verify.domains import equal
 from proofs._generic import OFF, numbers
 
@@ -34,7 +34,7 @@ def holds(best: sp.Expr) -> co.Verdict:
     q = K(corridor())(value)
     visits = K(loop).operator.transposed.resolvent(np.array([1, 0, 0], object))
     # Each move's chance, and its score in the preference for "right". The other is its negative.
-    moves = {"right": (p, 1 - p), "left": (1 - p, -p)}
+    moves = dict(zip(Moves, [(p, 1 - p), (1 - p, -p)], strict=True))
     step = sum(
         n * chance * (q((x, a)) - baseline(x)) * score
         for x, n in zip(Cells, visits, strict=True)
@@ -44,7 +44,7 @@ def holds(best: sp.Expr) -> co.Verdict:
         equal(value(0), J),
         equal(step, J.diff(p) * p * (1 - p)),
         equal(sp.simplify(step).subs(p, sp.S.Half), 2),
-        sp.Eq(p, best) | (J < J.subs(p, best)),
+        sp.Eq(p, best) | (J.subs(p, best) > J),
     ]
     return co.prove(claims, p < 1)
 

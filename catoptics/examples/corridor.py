@@ -26,7 +26,7 @@ def corridor() -> co.Model[int, Move]:
     return co.mdp(Cells, Moves, transition, lambda cell, move: -1, discount=1, name="corridor")
 
 
-def blind(p: co.Scalar) -> co.Stage[int, int]:
+def blind(p: co.Real) -> co.Stage[int, int]:
     """The corridor under the policy that moves right with chance `p` in every cell."""
-    step = corridor()
-    return co.policy(step, co.Mark.kernel(Cells, Moves, lambda _: {"right": p, "left": 1 - p})) >> step
+    step, chances = corridor(), co.Mark.from_matrix(Cells, Moves, [[p, 1 - p]] * len(Cells))
+    return co.policy(step, chances) >> step

@@ -2,6 +2,7 @@
 
 from catoptics.effects import Learner
 from catoptics.learning.curves import Comparison, Curve
+from catoptics.learning.dqn import DQN
 from catoptics.learning.errors import LearningError
 from catoptics.learning.experiments import SomeLearner, compare
 from catoptics.learning.exploration import UCB, EpsilonGreedy, Exploration, Softmax
@@ -17,10 +18,12 @@ from catoptics.learning.learners import (
     Sarsa,
 )
 from catoptics.learning.loading import load
+from catoptics.learning.networks import MLP, Network
 from catoptics.learning.optimisers import descent
 from catoptics.learning.parts import bootstrapped, composite, loss, squared_error, update
+from catoptics.learning.policy_gradients import ActorCritic, Reinforce
 from catoptics.learning.projection import Projection, lstd
-from catoptics.learning.protocols import Generalising, Resuming, Saved, Saving, Task
+from catoptics.learning.protocols import Generalising, Resuming, Saved, Saving, Stochastic, Task
 from catoptics.learning.samples import Sample, target, targets, transition
 from catoptics.learning.schedules import Exponential, Linear, Power, Schedule
 from catoptics.learning.table import QTable, Row, lookup
@@ -34,12 +37,13 @@ __all__ = [  # noqa: RUF022
     "lstd", "Projection",
     # Learners
     "QLearning", "Sarsa", "ExpectedSarsa", "NStepSarsa", "MonteCarlo", "BanditLearner",
+    "DQN", "Reinforce", "ActorCritic",
     # Their parts
-    "Tiles",
+    "Tiles", "MLP", "Network",
     "Exploration", "EpsilonGreedy", "Softmax", "UCB", "Schedule", "Power", "Linear", "Exponential",
     # For writing another
     "Learner", "SomeLearner", "TabularLearner", "Parts", "QTable", "Weights", "Row",
-    "Generalising", "Task", "Resuming", "Saving", "Saved", "Guard",
+    "Generalising", "Task", "Stochastic", "Resuming", "Saving", "Saved", "Guard",
     "composite", "update", "lookup", "linear", "loss", "squared_error", "descent", "bootstrapped",
     "Para", "Sample", "transition", "target", "targets",
 ]  # fmt: skip

@@ -91,12 +91,14 @@ class Softmax(Exploration):
 
     def chances(self, row: Row[A]) -> list[float]:
         temperature, values = _TEMPERATURE.at(self.temperature, row.table.step), row.values()
-        if temperature == 0:
-            return _among_best(values)
-        best = max(values)
-        weights = [math.exp((value - best) / temperature) for value in values]
-        total = sum(weights)
-        return [weight / total for weight in weights]
+        return softmax(values, temperature) if temperature else _among_best(values)
+
+
+def softmax(values: Sequence[float], temperature: float = 1) -> list[float]:
+    best = max(values)
+    weights = [math.exp((value - best) / temperature) for value in values]
+    total = sum(weights)
+    return [weight / total for weight in weights]
 
 
 @dataclass(frozen=True)

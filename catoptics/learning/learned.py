@@ -1,7 +1,7 @@
 """What training returns."""
 
 import json
-from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from math import isnan
@@ -14,7 +14,7 @@ import numpy as np
 from catoptics.effects import Learner
 from catoptics.learning.environments import Interface
 from catoptics.learning.errors import LearningError
-from catoptics.learning.protocols import Saving
+from catoptics.learning.protocols import Saving, Stochastic
 from catoptics.learning.saving import Arrays, Path, decoded, encoded, write
 
 A = TypeVar("A")
@@ -38,19 +38,26 @@ class Learned(Generic[M, X, A]):
     interrupted: bool = False
 
     def policy(self, observation: X, legal: Sequence[A] | None = None) -> A:
-        """The first of the actions with the best estimate. `legal` overrides those last seen."""
-        estimates = self._estimates(observation, legal)
-        return max(estimates, key=estimates.__getitem__)
+        """The first action with the best estimate, or chance. `legal` overrides those last seen."""
+        learner = self._learner
+        rank = learner.chances if isinstance(learner, Stochastic) else learner.estimates
+        ranks = self._ask(rank, observation, legal)
+        return max(ranks, key=ranks.__getitem__)
+
+    def chances(self, observation: X, legal: Sequence[A] | None = None) -> dict[A, float]:
+        """The policy as a distribution. Only a policy-gradient learner's is random."""
+        if isinstance(self._learner, Stochastic):
+            return self._ask(self._learner.chances, observation, legal)
+        return {self.policy(observation, legal): 1.0}
 
     def value(self, observation: X) -> float:
-        """The best estimate. A model with `cost=` reports costs, here and in `q`."""
-        return self.q(observation, self.policy(observation))
+        """The policy's estimate. A model with `cost=` reports costs, here and in `q`."""
+        return sum(p * self.q(observation, a) for a, p in self.chances(observation).items())
 
     def q(self, observation: X, action: A) -> float:
         """The estimate for one action."""
-        estimates = self._estimates(
-            observation, self._allowed(observation) or self._interface.actions
-        )
+        actions = self._allowed(observation) or self._interface.actions
+        estimates = self._ask(self._learner.estimates, observation, actions)
         if not _is_among(action, estimates):
             raise LearningError(f"action {action!r} is not legal in state {observation!r}")
         return self._interface.sign * estimates[action] + 0.0
@@ -119,7 +126,13 @@ class Learned(Generic[M, X, A]):
     def _allowed(self, observation: X) -> Sequence[A]:
         return self._interface.situation(observation)[1]
 
-    def _estimates(self, observation: X, legal: Sequence[A] | None) -> dict[A, float]:
+    def _ask(
+        self,
+        method: Callable[[M, Any, Sequence[A]], Sequence[float]],
+        observation: X,
+        legal: Sequence[A] | None,
+    ) -> dict[A, float]:
+        """A number for each legal action, from one of the learner's methods."""
         state, actions = self._interface.situation(observation)
         if legal is None:
             actions = actions or self.legal(observation)
@@ -130,7 +143,7 @@ class Learned(Generic[M, X, A]):
             )
             if not actions or not all(_is_among(action, known) for action in actions):
                 raise LearningError(f"{legal!r} is not a list of one or more actions")
-        estimates = self._learner.estimates(self.memory, state, actions)
+        estimates = method(self.memory, state, actions)
         if len(estimates) != len(actions):
             raise LearningError(
                 f"{type(self._learner).__name__}.estimates gave {estimates}, which is not "

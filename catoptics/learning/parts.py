@@ -69,16 +69,17 @@ def loss(slope: Callable[[Real], Real], name: str = "loss") -> Loss:
         gradient = slope(wires[1] - wires[0])
         return -gradient, gradient
 
-    return _loss(gradients, name)
+    return loss_with(gradients, name)
 
 
-def _loss(gradients: Callable[[tuple[Real, Real]], tuple[Real, Real]], name: str) -> Loss:
+def loss_with(gradients: Callable[[tuple[Real, Real]], tuple[Real, Real]], name: str) -> Loss:
+    """The loss that has these gradients in `(label, estimate)`."""
     keep = Set.wire(R @ R, (R @ R) @ I, lambda both: (both, ()))
     recall = Set.wire((R @ R) @ I, R @ R, lambda w: w[0])
     return Para(optic(keep, recall >> Set.arrow(R @ R, R @ R, gradients, f"∇ {name}"), name))
 
 
-squared_error = _loss(lambda w: (w[0] - w[1], w[1] - w[0]), "squared error")
+squared_error = loss_with(lambda w: (w[0] - w[1], w[1] - w[0]), "squared error")
 """Half the square of the estimate's distance from the label."""
 
 

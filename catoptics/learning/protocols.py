@@ -1,4 +1,4 @@
-"""What a `Learner` may add to its five methods: to generalise, to resume, and to be saved."""
+"""What a `Learner` may add to its five methods: to generalise, be random, resume and be saved."""
 
 from __future__ import annotations
 
@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 A = TypeVar("A")
 M = TypeVar("M")
 S = TypeVar("S")
+A_contra = TypeVar("A_contra", contravariant=True)
+M_contra = TypeVar("M_contra", contravariant=True)
+S_contra = TypeVar("S_contra", contravariant=True)
 
 Saved: TypeAlias = Mapping[str, object]
 """Each value is a NumPy array of numbers, or plain data: None, a number, a string, a state or an
@@ -56,6 +59,17 @@ class Generalising(Protocol[M, S, A]):
 
     def prepared(self, task: Task[S, A], /) -> Learner[M, S, A]:
         """The learner that will run. Raise `LearningError` if the task does not suit it."""
+        ...
+
+
+@runtime_checkable
+class Stochastic(Protocol[M_contra, S_contra, A_contra]):
+    """A learner whose result is a random policy, and not the greedy one of its estimates."""
+
+    def chances(
+        self, memory: M_contra, state: S_contra, actions: Sequence[A_contra], /
+    ) -> Sequence[float]:
+        """The probability of each of the legal `actions`. It must leave the memory as it is."""
         ...
 
 

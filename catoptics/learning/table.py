@@ -112,6 +112,10 @@ class QTable:
         known = self.rows[state].q if state in self.rows else {}
         return [known.get(action, self.prior) for action in actions]
 
+    def paid(self, reward: float) -> None:
+        if self.guard:
+            self.guard.paid(reward)
+
     def follow(self, direction: Direction, share: Any, slope: Real, decay: float) -> None:
         """Add a direction to the trace, and descend along that."""
         before, self.trace = self.trace, self.traced(direction, share, decay)

@@ -7,7 +7,7 @@ target is K of the sampled transitions, applied to the learner's `future`.
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
 from numbers import Real as Number
@@ -30,6 +30,7 @@ from catoptics.learning.parts import Composite, Loss, bootstrapped, composite, s
 from catoptics.learning.protocols import Saved, Task
 from catoptics.learning.samples import Lenses, Sample, targets
 from catoptics.learning.schedules import STEP_SIZE, Exponential, Power, Rate, Schedule
+from catoptics.learning.settings import Settings
 from catoptics.learning.table import ROWS, Approximator, Entry, Gradient, QTable, Row, lookup
 from catoptics.learning.weights import Weights, checked_weights, linear
 from catoptics.optics.construction import Optic
@@ -54,7 +55,7 @@ class Parts(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class TabularLearner(Learner[QTable, S, A]):
+class TabularLearner(Settings, Learner[QTable, S, A]):
     """A `Learner` of a q-function. A subclass gives `future`, and perhaps `lookahead`."""
 
     discount: Real
@@ -216,14 +217,6 @@ class TabularLearner(Learner[QTable, S, A]):
     @cached_property
     def _update(self) -> Callable[[Any, Callable[[Any], Real]], QTable]:
         return update(self.composite, _FUTURE)
-
-    def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "_update"}
-
-    def __repr__(self) -> str:
-        given = ((field, getattr(self, field.name)) for field in fields(self))
-        changed = (f"{field.name}={value!r}" for field, value in given if value != field.default)
-        return f"{type(self).__name__}({', '.join(changed)})"
 
 
 def _first_target(samples: list[Sample[S]], value: Callable[[S], Real], _: object) -> Real:

@@ -28,12 +28,12 @@ _MARGIN = 20
 """A linear model starts within its guard's scale, so it needs less room than a network."""
 
 
-class _Picks(dict[A, int]):
+class Uncounted(dict[A, int]):
     """A row that is computed is not kept, so it has no counts to read."""
 
     def __missing__(self, action: A) -> int:
         raise LearningError(
-            "this exploration counts the visits to each state, and features= keeps no states. "
+            "this exploration counts the visits to each state, and this learner keeps no states. "
             "Use EpsilonGreedy or Softmax"
         )
 
@@ -42,7 +42,7 @@ class FeatureRow(Generic[A]):
     """The `Row` of a state that is known by its features."""
 
     __slots__ = ("_values", "actions", "columns", "features", "table")
-    picks: Mapping[object, int] = _Picks()
+    picks: Mapping[object, int] = Uncounted()
 
     def __init__(self, table: Weights, features: Active) -> None:
         self.table, self.features = table, features

@@ -1,0 +1,8 @@
+"""Networks as parametrised lenses. Importing this package needs the `deep` extra, and loads JAX."""
+
+from catoptics.core.extras import needs_extra
+
+with needs_extra("deep"):
+    from catoptics.learning.deep.lenses import differentiable, minimised, optimiser
+
+__all__ = ["differentiable", "minimised", "optimiser"]
