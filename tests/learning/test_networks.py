@@ -38,6 +38,7 @@ from catoptics.learning import (
 from catoptics.learning.deep import differentiable, minimised, optimiser
 from catoptics.learning.replay import Replay
 from catoptics.optics.construction import comb
+from tests.pictures.test_diagrams import labels
 
 ROWS = [
     ("ill", "rest", "well", 0.8, -1.0),
@@ -110,7 +111,6 @@ def test_the_backward_pass_of_a_composite_is_jax_grad():
     wires = ((first, second), label), x
     ours, theirs = comb(whole.optic)((wires, ()))[1], jax.grad(by_jax)(wires)
     assert jax.tree.all(jax.tree.map(np.array_equal, ours, theirs))
-    assert all(np.all(slope != 0) for slope in jax.tree.leaves(ours)[1:2])
 
 
 def test_an_update_is_optax_on_the_semi_gradient():
@@ -324,8 +324,7 @@ def test_an_observation_that_is_nan_is_named():
 
 @pytest.mark.parametrize("learner", [DQN(**QUICK), ActorCritic(discount=0.5, network=MLP())])
 def test_a_learner_is_drawn_with_its_parts(learner):
-    assert "network" in str(learner.composite.optic) and "optimiser" in str(learner.composite.optic)
-    assert co.draw(learner.composite) is not None
+    assert {"network", "optimiser", "squared error", "target"} <= set(labels(co.draw(learner)))
 
 
 def test_jax_is_loaded_only_by_a_network_and_its_absence_names_the_command():

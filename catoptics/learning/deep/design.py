@@ -101,7 +101,8 @@ class Design(Generic[T]):
         divide = Set.arrow(R, I @ R, lambda label: ((), label / unit), "÷ unit")
         in_units = optic(divide, Set.wire(I @ R, R, lambda w: w[1]), "in units")
         descent = optimiser(self.rule(step_size, batch), network)
-        return composite(network, self.loss, descent, self.target(self.network, frozen) >> in_units)
+        target = (self.target(self.network, frozen) >> in_units).named("target")
+        return composite(network, self.loss, descent, target)
 
     def compiled(self) -> Callable[..., Fitted[object]]:
         """`(fitted, step_size, unit, frozen, data, entries) -> fitted`, with one update for each
