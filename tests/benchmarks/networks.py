@@ -1,6 +1,6 @@
 """How fast DQN runs beside Stable-Baselines3, and what the learners with networks reach.
 
-`python -m tests.benchmarks.networks` times the two on CartPole.
+`python -m tests.benchmarks.networks` times the two on CartPole. Add `default` or `wide` for one row.
 `python -m tests.benchmarks.networks DQN Acrobot-v1 0 1 2` trains a learner at its defaults, once
 for each seed, and plays 20 new episodes with the policy that it ends with.
 """
@@ -15,7 +15,8 @@ import optax
 from catoptics import learning as rl
 
 DISCOUNT, STEPS, TIMED = 0.99, 50_000, 25_000
-SETTINGS = {"Our defaults": ([64, 64], 8), "Wide, with one-step targets": ([256, 256], 1)}
+SETTINGS = {"default": ([64, 64], 8), "wide": ([256, 256], 1)}
+"""The hidden layers, and the steps in a target."""
 
 
 def ours(hidden, n):
@@ -34,7 +35,7 @@ def theirs(hidden, n):
     ).learn(TIMED)  # fmt: skip
 
 
-def speed():
+def speed(*names):
     """Compiling is timed, and importing is not. The peer gets its better number of threads."""
     import stable_baselines3  # noqa: F401
     import torch
@@ -46,7 +47,8 @@ def speed():
         return TIMED / (perf_counter() - start)
 
     print("| Settings | catoptics | Stable-Baselines3 | Ratio |\n|---|--:|--:|--:|")
-    for name, settings in SETTINGS.items():
+    for name in names or SETTINGS:
+        settings = SETTINGS[name]
         mine, peer = rate(ours, *settings), 0
         for threads in 1, 2:
             torch.set_num_threads(threads)
@@ -71,4 +73,4 @@ def quality(kind, task, *seeds):
 
 
 if __name__ == "__main__":
-    quality(*sys.argv[1:]) if sys.argv[1:] else speed()
+    (speed if set(sys.argv[1:]) <= set(SETTINGS) else quality)(*sys.argv[1:])

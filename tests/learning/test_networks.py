@@ -47,7 +47,7 @@ ROWS = [
     ("well", "work", "well", 0.9, 2.0),
     ("well", "work", "ill", 0.1, 2.0),
 ]
-QUICK = {"discount": 0.5, "every": 50, "target_every": 50}
+QUICK = {"discount": 0.5, "updates": 40, "every": 50, "target_every": 50}
 
 
 def health(scale=1, shift=0):

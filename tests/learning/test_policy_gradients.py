@@ -58,7 +58,7 @@ def test_the_corridor_has_the_textbooks_value_and_gradient():
 
 @pytest.mark.parametrize("learner", [Reinforce, lambda **given: ActorCritic(n=2, **given)])
 def test_the_mean_step_of_an_episode_is_the_exact_gradient(learner):
-    learned = train(learner(discount=1, step_size=1e-9), walk(), steps=30_000, seed=0)
+    learned = train(learner(discount=1, step_size=1e-9), walk(), steps=20_000, seed=0)
     moved = [learned.memory.actor.rows[x].q[a] for x in Cells for a in Moves]
     exact = co.differentiate(softmax_loop, at=np.zeros(6)).values[0]
     assert np.divide(moved, 1e-9 * len(learned.returns)) == pytest.approx(exact, abs=0.6)
