@@ -1,6 +1,6 @@
 """How fast DQN runs beside Stable-Baselines3, and what the learners with networks reach.
 
-`python -m tests.benchmarks.networks` times the two on CartPole. Add `default` or `wide` for one row.
+`python -m tests.benchmarks.networks` times both on CartPole. Add `default` or `wide` for one row.
 `python -m tests.benchmarks.networks DQN Acrobot-v1 0 1 2` trains a learner at its defaults, once
 for each seed, and plays 20 new episodes with the policy that it ends with.
 """

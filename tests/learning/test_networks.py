@@ -276,12 +276,12 @@ def test_memory_stops_growing_once_the_buffer_is_full():
 def test_it_runs_under_handlers_of_ones_own():
     with pytest.raises(LearningError, match="prepared"):
         DQN(**QUICK).initial(Random(0))
-    task = Task(Box(0, 1, (2,)), "ab", np.array, 2, steps=100)
+    task = Task(Box(0, 1, (2,)), "ab", np.array, 2, steps=300)
     learner = DQN(**QUICK).prepared(task)
     memory = fx.learner_handler(learner, 0).initial()
     with pytest.raises(fx.OrderError):
         learner.reward(memory, 1, [0, 1], "ab")
-    for _ in range(100):  # The view still offers actions when the episode has terminated.
+    for _ in range(300):  # The view still offers actions when the episode has terminated.
         memory, action = learner.choice(memory, [0, 1], "ab")
         memory = learner.reward(memory, 1.0 + (action == "b"), [0, 1], "ab")
         memory = learner.end(memory, True, [0, 1], "ab")
