@@ -240,7 +240,7 @@ QUEUE = admission(room=2)
         (lambda: co.flow(FLIP, lambda p: -np.inf if p[0] else 1), "state 1 has no legal action"),
         (lambda: co.flow(FLIP, 1, risk=co.risk.CVaR(0.5)), "no risk"),
         (lambda: co.flow(ENDING, 1), "both rewards and costs"),
-        (lambda: co.flow(co.Mark.id(X)), "generator"),
+        (lambda: co.flow(co.Mark.id(X)), "made from rates"),
         (lambda: co.solve_average(QUEUE), "discount rate of 0.1"),
         (lambda: co.solve_average(co.flow(ENDING)), "may end at state 0, action 'a'"),
         (lambda: co.solve(QUEUE.under(lambda _: "admit")), "Use evaluate"),
