@@ -10,7 +10,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import NamedTuple, Protocol, TypeAlias, TypeVar, runtime_checkable
 
 import numpy as np
 
@@ -31,7 +31,6 @@ from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.finite import I, Unit
 from catoptics.core.objects import Ob, R, SomeOb
 from catoptics.core.scalars import Mask, Numbers, Positions, Real, require_count
-from catoptics.dp.solution import Optimum
 from catoptics.models.continuous import rule_of
 from catoptics.models.loops import check_periods
 from catoptics.models.pairs import check_model, is_model, pair_name
@@ -50,11 +49,27 @@ A = TypeVar("A")
 C = TypeVar("C")
 D = TypeVar("D")
 X = TypeVar("X")
+Chosen = TypeVar("Chosen", covariant=True)
+Seen = TypeVar("Seen", contravariant=True)
 
 SpatialLoop: TypeAlias = Optic[Optics[C, C, D], X, Real, X, Real] | Arrow[C, X, X]
 SpatialPolicy: TypeAlias = Callable[[X], A] | Arrow[GaussCat, X, A] | Arrow[StochCat, X, A]
 Starts: TypeAlias = Start[X] | list[X] | Arrow[GaussCat, Unit, X] | Arrow[StochCat, Unit, X]
 """Also a state for each run, or an arrow that draws one."""
+
+
+@runtime_checkable
+class Solved(Protocol[Seen, Chosen]):
+    """A period of a plan on spaces. If it is the last, its future is the terminal value."""
+
+    @property
+    def policy(self) -> Callable[[Seen], Chosen]: ...
+    @property
+    def _step(self) -> SomeArrow: ...
+    @property
+    def _future(self) -> Callable[..., Real] | None: ...
+    @property
+    def _is_last(self) -> bool: ...
 
 
 def is_on_spaces(process: object) -> bool:
@@ -77,7 +92,7 @@ def panel(
     """`count` runs of a model under a policy, of a loop, or through a list of periods."""
     if isinstance(process, Sequence):
         periods = read_periods(process, policy, steps, _period)
-    elif isinstance(process, Optimum):
+    elif hasattr(process, "policy"):
         raise WiringError("a solution alone cannot be run. Pass step and best.policy")
     else:
         loop = _period(process if policy is None else (process, policy))
@@ -106,7 +121,7 @@ class _Period(NamedTuple):
 
 def _period(given: object) -> _Period:
     match given:
-        case Optimum():
+        case Solved():
             terminal = given._future if given._is_last else None
             return _period((given._step, given.policy))._replace(terminal=terminal)
         case (Arrow() as step, policy) if policy is not None:

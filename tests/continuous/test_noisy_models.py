@@ -143,6 +143,12 @@ def test_the_ways_to_start():
     assert (list(table["period"]), table["state"][2]) == ([0, 1, 0, 1], two[1])
 
 
+def test_a_noisy_arrow_is_drawn_as_one_box():
+    shock = Stoch.arrow(R, R, lambda y, e: y * e, "yield", noise=st.lognorm(0.2))
+    picture = co.draw(co.stage(shock @ Stoch.embed(hire.named("hire")), discount=0.9)).tikz
+    assert [word in picture for word in ("yield", "hire", "Job", "noise")] == [1, 1, 1, 0]
+
+
 def forbidding(pair):
     return -math.inf if pair[1] > 0 else 0
 
