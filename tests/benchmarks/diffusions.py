@@ -61,7 +61,7 @@ def main():
     titles = ["States", "catoptics, ms", "SciPy, ms", "Ratio", "Gap in P"]
     show(titles, map(riccati_row, (4, 30, 100, 300)))
     titles = ["Points", "Solving, ms", "With building, ms", "SciPy, ms", "Ratio", "Gap in V"]
-    show(titles, map(huggett_row, (500, 1000, 4000, 16_000)))
+    show(titles, map(huggett_row, (500, 1000, 2000, 4000, 16_000)))
 
 
 if __name__ == "__main__":
