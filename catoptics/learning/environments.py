@@ -2,9 +2,6 @@
 
 A learner sees a simulator in its model's own labels. It sees any other environment in Gymnasium's
 integers, with arrays and dictionaries frozen into tuples.
-
->>> frozen({"goal": np.array([3, 1]), "carrying": np.int64(0)})
-(('carrying', 0), ('goal', (3, 1)))
 """
 
 from __future__ import annotations
@@ -12,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import compress, pairwise
-from math import isfinite
 from operator import index, itemgetter
 from typing import TYPE_CHECKING, Any, Generic, Never, TypeAlias, TypeVar
 
@@ -23,13 +19,14 @@ from catoptics.core.inputs import require_function
 from catoptics.core.objects import Ob
 from catoptics.effects import Do, EnvironmentOps, Handler, Observe, Op
 from catoptics.learning.errors import LearningError
+from catoptics.learning.observations import frozen, is_discrete, outline_of, require_finite
 from catoptics.learning.protocols import Task
 from catoptics.learning.table import unhashable
 from catoptics.learning.watching import simulator_in, watched_step
 from catoptics.models.pairs import Pairs
 
 if TYPE_CHECKING:
-    from gymnasium import Env, Space
+    from gymnasium import Env
     from numpy.typing import NDArray
 
 A = TypeVar("A")
@@ -84,7 +81,7 @@ class Interface(Generic[X, S, A]):
                 f"the actions {choices} are not Discrete. "
                 "Wrap the environment so that they are, as with gymnasium.wrappers.DiscretizeAction"
             )
-        if abstraction is None and not generalises and not _is_discrete(space):
+        if abstraction is None and not generalises and not is_discrete(space):
             raise LearningError(
                 f"the observations {space} are continuous, and a table has no row "
                 "for each. Give abstraction=, a function from an observation to a hashable state, "
@@ -203,7 +200,7 @@ class Interface(Generic[X, S, A]):
 
     def outline(self) -> list[object]:
         """What a saved result must have in common with the environment that it is loaded for."""
-        return [_outline(self.space), list(self.actions), list(self.labels.get("state", ()))]
+        return [outline_of(self.space), list(self.actions), list(self.labels.get("state", ()))]
 
     def continues(self, earlier: Interface[X, S, A]) -> None:
         """Take over what an earlier run saw, which must be of the same states and actions."""
@@ -285,57 +282,9 @@ def gym_handler(
     return Reset.answer(reset) | do | Observe[Seen[X, A]].answer(lambda _: seen)
 
 
-def require_finite(observation: object) -> None:
-    if not _is_finite(observation):
-        raise LearningError(f"the observation {observation!r} holds a number that is not finite")
-
-
-def _is_finite(part: object) -> bool:
-    if isinstance(part, np.ndarray):
-        if part.dtype.kind != "f":
-            return True
-        # For a short array, this is several times as fast as NumPy's own test.
-        is_quick = part.ndim == 1 and len(part) < 50 and isfinite(sum(part.tolist()))
-        return is_quick or bool(np.isfinite(part).all())
-    if isinstance(part, tuple | list | Mapping):
-        return all(map(_is_finite, part.values() if isinstance(part, Mapping) else part))
-    return not isinstance(part, float | np.floating) or isfinite(part)
-
-
 def _spelled(mask: object) -> object:
     """A mask that is no plain array, as a key. One that is malformed matches no other."""
     try:
         return object() if np.ma.is_masked(mask) else np.asarray(mask).tobytes()
     except ValueError:
         return object()
-
-
-def _outline(space: Space[object]) -> list[object]:
-    from gymnasium import spaces
-
-    if isinstance(space, spaces.Dict):
-        return [[key, _outline(part)] for key, part in space.items()]
-    if isinstance(space, spaces.Tuple):
-        return list(map(_outline, space.spaces))
-    ranges = (getattr(space, name, None) for name in ("n", "nvec", "start", "low", "high"))
-    return [np.asarray(each).tolist() for each in ranges]
-
-
-def _is_discrete(space: Space[object]) -> bool:
-    from gymnasium import spaces
-
-    if isinstance(space, spaces.Tuple | spaces.Dict):
-        parts = space.values() if isinstance(space, spaces.Dict) else space.spaces
-        return all(map(_is_discrete, parts))
-    return space.dtype is not None and space.dtype.kind in "biuU"
-
-
-def frozen(observation: object) -> object:
-    """An observation as a hashable value."""
-    if isinstance(observation, np.ndarray | np.generic):
-        observation = observation.tolist()
-    if isinstance(observation, tuple | list):
-        return tuple(map(frozen, observation))
-    if isinstance(observation, Mapping):
-        return tuple((key, frozen(observation[key])) for key in sorted(observation))
-    return observation

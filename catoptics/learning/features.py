@@ -56,7 +56,9 @@ def active(features: Callable[[S], ArrayLike], state: S) -> Active:
     [positions] = vector.nonzero()
     values = vector[positions]
     if not math.isfinite(squared_length := float(np.vdot(values, values))):
-        raise LearningError(f"the features of {state!r} are {given!r}, which are not all finite")
+        raise LearningError(
+            f"the features of {state!r} are {given!r}, which are not all finite, or are huge"
+        )
     return Active(len(vector), positions, values, squared_length)
 
 

@@ -8,23 +8,27 @@ how often each state is met.
 [Fraction(1, 2), Fraction(2, 3)]
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from typing import Generic, TypeVar, overload
 
 import numpy as np
 
+from catoptics.categories.exact import is_zero
 from catoptics.categories.mark import MarkCat
 from catoptics.core.arrows import SomeArrow
+from catoptics.core.display import clipped
 from catoptics.core.errors import ModelError, NoValueError
 from catoptics.core.frames import Tabular
 from catoptics.core.inputs import require_function
 from catoptics.core.objects import Ob
 from catoptics.core.scalars import (
+    Mask,
     Numbers,
     Real,
     Scalar,
+    brief,
     floats,
     in_common,
     is_float,
@@ -33,7 +37,7 @@ from catoptics.core.scalars import (
     numbers,
     symbols,
 )
-from catoptics.core.tables import Payoff, Table, places, preview, require_finite, tabulate
+from catoptics.core.tables import Payoff, Table, places, require_finite, tabulate
 from catoptics.dp.solution import Vector
 from catoptics.learning.errors import LearningError
 from catoptics.learning.schedules import Rate
@@ -56,8 +60,8 @@ _SINGULAR = 1e-12
 class Projection(Tabular, Generic[X]):
     """A value function that is linear in features."""
 
-    def __init__(self, states: Ob[X], weights: Numbers, values: Numbers) -> None:
-        self._weights, self._table = weights, Table(states, values)
+    def __init__(self, states: Ob[X], weights: Numbers, values: Numbers, is_known: Mask) -> None:
+        self._weights, self._table, self._is_known = weights, Table(states, values), is_known
 
     @property
     def weights(self) -> Vector:
@@ -65,14 +69,21 @@ class Projection(Tabular, Generic[X]):
         return self._weights.copy()
 
     def value(self, state: X, /) -> Real:
+        if not self._is_known[self._table.dom.index(state)]:
+            raise NoValueError(
+                f"TD fixes no value in state {state!r}: it is not met in the long run, and its "
+                "features are no combination of those that are. Give visits= that count it"
+            )
         return self._table(state)
 
     def columns(self) -> dict[str, Sequence[object]]:
-        """The result as a table, one row for each state."""
-        return {"state": tuple(self._table.dom), "value": self._table.array.tolist()}
+        """The result as a table, one row for each state that has a value."""
+        [known] = self._is_known.nonzero()
+        return {"state": self._table.dom.labels(known), "value": self._table.array[known].tolist()}
 
     def __repr__(self) -> str:
-        return f"<projected value on {self._table.dom}: {preview(self._table.dom, self.value)}>"
+        weights = clipped(", ".join(map(brief, self._weights.tolist())))
+        return f"<projected value on {self._table.dom}, with the weights {weights}>"
 
 
 @overload
@@ -80,7 +91,7 @@ def lstd(
     loop: Loop[X],
     /,
     *,
-    features: Callable[[X], Iterable[object]],
+    features: Callable[[X], Sequence[Scalar] | Numbers],
     start: Start[X] | None = None,
     visits: Payoff[X] | None = None,
     trace_decay: Scalar = 0,
@@ -91,7 +102,7 @@ def lstd(
     policy: Policy[MarkCat, X, A],
     /,
     *,
-    features: Callable[[X], Iterable[object]],
+    features: Callable[[X], Sequence[Scalar] | Numbers],
     start: Start[X] | None = None,
     visits: Payoff[X] | None = None,
     trace_decay: Scalar = 0,
@@ -101,7 +112,7 @@ def lstd(
     policy: object = None,
     /,
     *,
-    features: Callable[[X], Iterable[object]],
+    features: Callable[[X], Sequence[Scalar] | Numbers],
     start: object = None,
     visits: Payoff[X] | None = None,
     trace_decay: Scalar = 0,
@@ -126,9 +137,8 @@ def lstd(
     conditions: set[object] = set()
     shares = _unguarded(shares, conditions)
 
-    # The features, made independent on the states that count.
     span, solution = (_float_span, _float_solution) if is_float(zeros) else (_span, _solution)
-    basis = span(table, shares)
+    basis, is_known = span(table, shares)
     phi, moved = table @ basis, operator.paying(None)
     sides = [*(column - moved(column) for column in phi.T), operator(zeros)]
     if decay != 0:  # T^λ v - v is the value of the reward K v - v, at λ times the discount.
@@ -136,12 +146,18 @@ def lstd(
         traced: Backup = replace(operator, layers=[*operator.layers, fading])
         sides = [_unguarded(traced.paying(side).fixpoint(zeros), conditions) for side in sides]
     found = solution((phi.T * shares) @ np.array(sides).T)
+    if (operator.reaches(~is_known) & (shares != 0)).any():
+        raise NoValueError(
+            "TD has no single fixpoint, since it bootstraps from a state whose value nothing "
+            "fixes. Give visits= that count every state that may follow"
+        )
     if found is None:
         raise NoValueError(
             "TD has no single fixpoint with these features and visits. At discount 1, the process "
             "must end, or else the features must be 0 where it stays for ever"
         )
-    return Projection(states, _tidied(basis @ found, conditions), _tidied(phi @ found, conditions))
+    weights, values = (_tidied(matrix @ found, conditions) for matrix in (basis, phi))
+    return Projection(states, weights, values, is_known)
 
 
 def _given(states: Ob[X], visits: Payoff[X]) -> Numbers:
@@ -153,7 +169,7 @@ def _given(states: Ob[X], visits: Payoff[X]) -> Numbers:
     return shares
 
 
-def _matrix(states: Ob[X], features: Callable[[X], Iterable[object]]) -> Numbers:
+def _matrix(states: Ob[X], features: Callable[[X], Sequence[Scalar] | Numbers]) -> Numbers:
     require_function(features, "features", "a state")
     rows = [_row(state, features(state)) for state in states]
     for state, row in zip(states, rows, strict=True):
@@ -165,21 +181,26 @@ def _matrix(states: Ob[X], features: Callable[[X], Iterable[object]]) -> Numbers
 
 
 def _row(state: object, given: object) -> Numbers:
-    if isinstance(given, Iterable) and getattr(given, "ndim", 1) == 1:
+    if isinstance(given, Sequence | np.ndarray) and getattr(given, "ndim", 1) == 1:
         row = numbers(given, lambda _: f"the features of {state!r}")
         if len(row):
             return require_finite(row, "feature", lambda _: f"state {state!r}")
     raise LearningError(f"the features of {state!r} are {given!r}, not a flat list of numbers")
 
 
-def _float_span(table: Numbers, shares: Numbers) -> Numbers:
-    """Combinations that are orthonormal under the shares, so that no accuracy is squared away."""
+def _float_span(table: Numbers, shares: Numbers) -> tuple[Numbers, Mask]:
+    """Combinations of the features that are independent on the states that count, and the states
+    whose values those decide. They are orthonormal, so that no accuracy is squared away."""
     weighted = np.sqrt(shares)[:, None] * table
     scales = np.linalg.norm(weighted, axis=0)
+    is_missed = (table[:, scales == 0] != 0).any(axis=1)
     scales[scales == 0] = 1
     _, sizes, directions = np.linalg.svd(weighted / scales, full_matrices=False)
     is_kept = sizes > _SINGULAR * sizes[0]
-    return floats((directions[is_kept] / scales).T / sizes[is_kept])
+    rows, kept = table / scales, directions[is_kept]
+    outside = np.linalg.norm(rows - rows @ kept.T @ kept, axis=1)
+    is_missed |= outside > _SINGULAR**0.5 * np.linalg.norm(rows, axis=1)
+    return floats((kept / scales).T / sizes[is_kept]), (shares > 0) | ~is_missed
 
 
 def _float_solution(system: Numbers) -> Numbers | None:
@@ -189,8 +210,11 @@ def _float_solution(system: Numbers) -> Numbers | None:
     return floats(np.linalg.solve(system[:, :-1], system[:, -1]))
 
 
-def _span(table: Numbers, shares: Numbers) -> Numbers:
-    return np.eye(table.shape[1], dtype=object)[:, _reduced(table[shares != 0])[1]]
+def _span(table: Numbers, shares: Numbers) -> tuple[Numbers, Mask]:
+    reduced, pivots = _reduced(table[shares != 0])
+    outside = table - table[:, pivots] @ reduced[: len(pivots)]
+    is_known = np.array([all(map(is_zero, numbers(row))) for row in outside])
+    return np.eye(table.shape[1], dtype=object)[:, pivots], is_known
 
 
 def _solution(system: Numbers) -> Numbers | None:

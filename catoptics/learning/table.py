@@ -116,13 +116,13 @@ class QTable:
         if self.guard:
             self.guard.paid(reward)
 
-    def follow(self, direction: Direction, share: Any, slope: Real, decay: float) -> None:
+    def follow(self, direction: Direction, share: float, slope: Real, decay: float) -> None:
         """Add a direction to the trace, and descend along that."""
         before, self.trace = self.trace, self.traced(direction, share, decay)
         self.move(self.trace, slope)
         self.retraced = before, self.trace, slope
 
-    def traced(self, direction: Direction, share: Any, decay: float) -> Any:
+    def traced(self, direction: Direction, share: float, decay: float) -> Any:
         """The next dutch trace: `z = decay * z`, then `z += share * (1 - z @ x) * x`.
 
         Unlike an accumulating trace, it does not overshoot where a state recurs.

@@ -13,16 +13,17 @@ from random import Random
 from typing import Any, Generic, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from catoptics.core.scalars import Positions, Real
-from catoptics.learning.environments import frozen
 from catoptics.learning.errors import LearningError
 from catoptics.learning.features import Active, Floats, Tiles, active
 from catoptics.learning.guard import Guard
+from catoptics.learning.observations import frozen
 from catoptics.learning.table import FADED, Direction, QTable, approximator
 
 A = TypeVar("A")
+N = TypeVar("N", bound=np.generic)
 
 _MARGIN = 20
 """A linear model starts within its guard's scale, so it needs less room than a network."""
@@ -148,7 +149,9 @@ class Weights(QTable):
             )
         return features
 
-    def traced(self, direction: Direction, share: Any, decay: float) -> tuple[Positions, Floats]:
+    def traced(
+        self, direction: Direction, share: float | Floats, decay: float
+    ) -> tuple[Positions, Floats]:
         _, index, features = direction
         live, values = self.trace or (index[:0], features[:0])
         is_kept = abs(values := decay * values) > FADED / self.squared_length**0.5
@@ -203,7 +206,7 @@ def checked_weights(given: ArrayLike) -> tuple[float, ...]:
     raise LearningError(f"initial_weights must be a finite number for each feature, not {given!r}")
 
 
-def _padded(array: Any, length: int) -> Any:
+def _padded(array: NDArray[N], length: int) -> NDArray[N]:
     longer = np.zeros(length, array.dtype)  # Pages that are never written take no memory.
     longer[: len(array)] = array
     return longer

@@ -76,6 +76,7 @@ def test_an_endless_process_has_no_fixpoint_at_discount_one(discount):
         ({"visits": 1}, "give start="),
         ({"start": None, "visits": -1}, "at least 0"),
         ({"features": lambda x: x}, "not a flat list"),
+        ({"features": lambda x: {1: x}}, "not a flat list"),
         ({"features": lambda x: [1] * x}, "has 2 features, and the first has 1"),
         ({"trace_decay": 2}, "trace_decay"),
     ],
@@ -83,6 +84,19 @@ def test_an_endless_process_has_no_fixpoint_at_discount_one(discount):
 def test_bad_input_is_named(given, message):
     with pytest.raises(LearningError, match=message):
         lstd(walk(), **{"features": grouped, "start": 3} | given)
+
+
+@pytest.mark.parametrize("half", [F(1, 2), 0.5])
+@pytest.mark.parametrize("features", [lambda x: [x == 0, x == 1], lambda x: [1, x + 1]])
+def test_a_value_that_nothing_fixes_is_refused(half, features):
+    step = co.from_transitions([(0, 0, 1, 1, 5), (1, 0, 1, 1, 1)], half)
+    found = lstd(step, lambda _: 0, features=features, start=0)
+    assert found.columns() == {"state": [1], "value": [pytest.approx(2)]}
+    with pytest.raises(co.NoValueError, match="no value in state 0"):
+        found.value(0)
+    assert lstd(step, lambda _: 0, features=features, visits=1).value(0) == pytest.approx(6)
+    with pytest.raises(co.NoValueError, match="bootstraps from a state"):
+        lstd(step, lambda _: 0, features=features, visits=[1, 0])
 
 
 def test_a_risk_is_refused():
