@@ -26,6 +26,7 @@ from catoptics.categories.mark import listed
 from catoptics.categories.stoch import Stoch, StochCat, running
 from catoptics.categories.stochastic import distributions
 from catoptics.core import limits
+from catoptics.core.alignment import is_labelled
 from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.finite import I, Unit
@@ -143,7 +144,12 @@ def _starts(states: SomeOb, start: object, count: int, rng: np.random.Generator)
             raise WiringError(f"the start must be an arrow I -> {states}, not {start.signature}")
         require_numbers(start, "a simulation")
         return _drawn(Stoch.embed(start), np.zeros((0, count)), rng, "the start")
-    if hasattr(start, "items") and not hasattr(start, "to_numpy"):
+    if is_labelled(start):
+        raise WiringError(
+            "a table could be the states of the runs, or their probabilities. Give start as "
+            ".to_numpy().tolist() for the first, or .to_dict() for the second"
+        )
+    if hasattr(start, "items"):
         starts, labels, weights = listed([start], lambda _: "the start")
         row = Sparse(len(labels), np.arange(len(labels)), starts, weights)
         picks = drawn(distributions(row, lambda _: "the start"), np.zeros(count, int), rng)

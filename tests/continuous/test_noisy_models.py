@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.stats as st
 import sympy as sp
@@ -163,6 +164,7 @@ def forbidding(pair):
         ((GROWTH, Stoch.id(Job)), 1, "no policy for"),
         ((GROWTH, lambda _: 0.5), [1, 2], "episodes=2"),
         ((GROWTH, lambda _: 0.5), {1: 0.5}, "sum to"),
+        ((GROWTH, lambda _: 0.5), pd.Series([0.5, 0.5]), "could be the states"),
         ((GROWTH, lambda _: 0.5), math.nan, "the start"),
         ((JOBS, lambda _: 0), (1, "retired"), "not an element"),
         ((co.stage(Euc.affine(R @ R, R, 1, 1), forbidding), abs), 1, "illegal"),

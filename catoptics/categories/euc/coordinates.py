@@ -156,7 +156,7 @@ def columns_of(ob: Ob[A], given: Iterable[A], what: str) -> Numbers:
     """The checked column of each element, in floats."""
     rows = [flattened(ob, element) for element in given]
     points = floats(read(rows, (len(rows), dimension(ob)), what)).T
-    positions_of(ob, points[finite_rows(ob)], f"among {what} is")
+    positions_of(ob, points[finite_rows(ob)], f"in {what} there is")
     return points
 
 
