@@ -219,7 +219,7 @@ class RateFlow(Flow[D, X]):
     ) -> SomeArrow:
         jumps, size = self.generator, len(self.generator.cod)
         moves = _with_entry(self.moves, jumps.owners + size, np.full_like(self._exits, killing))
-        moves = _with_entry(moves, jumps.owners, paces - (self._exits + killing))
+        moves = _with_entry(moves, jumps.owners, np.asarray(paces) - (self._exits + killing))
         each = np.repeat(paces, moves.lengths) if isinstance(paces, np.ndarray) else paces
         chances = moves.reweighted(_over(moves.weights, each))
         may_end = bool((chances.columns >= size).any())
