@@ -21,14 +21,17 @@ from catoptics.core.progress import Progress
 from catoptics.core.scalars import Real
 from catoptics.core.tables import Table
 from catoptics.dp.choices import Pure
+from catoptics.dp.continuous.grid_results import GridSolution
 from catoptics.dp.continuous.regulators import Regulator
 from catoptics.dp.iterates import Start
 from catoptics.dp.problems import prepared
 from catoptics.dp.solution import MixedSolution, Optimum, Result, Solution, result
 from catoptics.dp.solving import value_of
+from catoptics.models.grids import Axes
 from catoptics.models.loops import check_periods
 from catoptics.models.pairs import states_and_actions
 from catoptics.models.policies import Step
+from catoptics.models.ranges import Between, Extrapolation, on_each_grid
 from catoptics.optics.construction import Optic, Optics
 from catoptics.optics.costates import read_value
 from catoptics.semantics.interface import Semantics
@@ -41,16 +44,40 @@ D = TypeVar("D")
 O = TypeVar("O")
 P = TypeVar("P")
 S = TypeVar("S", bound="Optimum[Any, Any, Any]")
+T = TypeVar("T", bound=Tabular)
 V = TypeVar("V")
 X = TypeVar("X")
 
 
-class Periods(Sequence[S], Tabular, Generic[O, X, S]):
+class Periods(Sequence[T], Tabular):
     """A value and a policy for each period: `plan[t].value(x)` and `plan[t].policy(x)`."""
 
-    def __init__(self, steps: Sequence[SomeArrow], periods: Sequence[S]) -> None:
+    def __init__(self, steps: Sequence[SomeArrow], periods: Sequence[T]) -> None:
         self._steps, self._periods = steps, periods
 
+    def columns(self) -> Columns:
+        """The plan as a table, one row for each period and state."""
+        return stacked("period", (best.columns() for best in self._periods))
+
+    @overload
+    def __getitem__(self, period: int) -> T: ...
+    @overload
+    def __getitem__(self, period: slice) -> Sequence[T]: ...
+    def __getitem__(self, period: int | slice) -> T | Sequence[T]:
+        return self._periods[period]
+
+    def __len__(self) -> int:
+        return len(self._periods)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {len(self)} periods, starting with {self[0]!r}>"
+
+
+class GridPlan(Periods[GridSolution[X, A]]):
+    """Periods that are solved on grids."""
+
+
+class BoundedPeriods(Periods[S], Generic[O, X, S]):
     @property
     def optic(self) -> Optic[O, X, Real, X, Real]:
         """The whole plan. K of it takes the terminal value to the first period's."""
@@ -61,29 +88,12 @@ class Periods(Sequence[S], Tabular, Generic[O, X, S]):
     def error_bound(self) -> float:
         return max(period.error_bound for period in self._periods)
 
-    def columns(self) -> Columns:
-        """The plan as a table, one row for each period and state."""
-        return stacked("period", (best.columns() for best in self._periods))
 
-    @overload
-    def __getitem__(self, period: int) -> S: ...
-    @overload
-    def __getitem__(self, period: slice) -> Sequence[S]: ...
-    def __getitem__(self, period: int | slice) -> S | Sequence[S]:
-        return self._periods[period]
-
-    def __len__(self) -> int:
-        return len(self._periods)
-
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__} of {len(self)} periods, starting with {self[0]!r}>"
-
-
-class Plan(Periods[O, X, Solution[X, A]]):
+class Plan(BoundedPeriods[O, X, Solution[X, A]]):
     """Periods whose policies are functions."""
 
 
-class MixedPlan(Periods[O, X, MixedSolution[X, A]]):
+class MixedPlan(BoundedPeriods[O, X, MixedSolution[X, A]]):
     """Periods whose policies draw at random."""
 
 
@@ -95,12 +105,28 @@ def solve_horizon(  # type: ignore[overload-overlap]
 def solve_horizon(
     steps: Iterable[Step[C, D, X, A]], terminal: Start[X] = None, *, choice: ChoiceRule
 ) -> MixedPlan[Optics[C, C, D], X, A]: ...
+@overload
 def solve_horizon(
-    steps: Iterable[Step[C, D, X, A]], terminal: Start[X] = None, *, choice: ChoiceRule = BEST
+    steps: Iterable[Step[C, D, X, A]],
+    terminal: Start[X] | GridSolution[X, A] = None,
+    *,
+    states: Axes | Callable[[int], Axes],
+    actions: Between[X] | Sequence[Between[X]] | None = None,
+    edge: Extrapolation = None,
+) -> GridPlan[X, A]: ...
+def solve_horizon(
+    steps: Iterable[Step[C, D, X, A]],
+    terminal: object = None,
+    *,
+    choice: ChoiceRule = BEST,
+    states: Axes | Callable[[int], Axes] | None = None,
+    actions: Between[X] | Sequence[Between[X]] | None = None,
+    edge: Extrapolation = None,
 ) -> object:
     """The best plan for these periods, whose states may differ, given the value after the last.
 
-    A terminal value of `-inf`, or a cost of `inf`, forbids ending in that state.
+    A terminal value of `-inf`, or a cost of `inf`, forbids ending in that state. On a grid,
+    `actions` may be a list with a range for each period, and `states` a function of the period.
     """
     if not isinstance(steps, Iterable) or not (periods := list(steps)):
         raise WiringError("solve_horizon needs a list of models, one for each period: [step] * 10")
@@ -108,6 +134,14 @@ def solve_horizon(
     starts = {key: states_and_actions(step).left for key, step in distinct.items()}
     check_periods(periods, [starts[id(step)] for step in periods])
     sense = next(filter(None, (step.sense for step in periods)), None)
+    if states is not None or actions is not None or edge is not None:
+        from catoptics.dp.continuous.on_grids import plan_on_grids  # Here, since it loads SymPy.
+
+        if choice is not BEST:
+            raise WiringError("states= does not go with choice=. For a choice, discretise")
+        wheres = on_each_grid(len(periods), states, actions, edge)
+        paying = [_paying_as(step, sense) for step in periods]
+        return GridPlan(periods, plan_on_grids(paying, terminal, wheres))
     models = {key: prepared(_paying_as(step, sense), choice) for key, step in distinct.items()}
     future: Callable[[X], Real] = _terminal(models[id(periods[-1])], value_of(terminal))
     policy, bound = None, 0.0
@@ -124,7 +158,7 @@ def solve_horizon(
             future = value
             progress.advance()
     solved[0] = replace(solved[0], _is_last=True)
-    kind: type[Periods[object, X, Any]] = Plan if choice.is_pure else MixedPlan
+    kind: type[BoundedPeriods[object, X, Any]] = Plan if choice.is_pure else MixedPlan
     return kind(periods, solved[::-1])
 
 

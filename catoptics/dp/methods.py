@@ -19,17 +19,19 @@ from catoptics.core.tables import Table
 from catoptics.dp import algorithms
 from catoptics.dp.choices import Pure
 from catoptics.dp.continuous.diffusions import DiffusionSolution, solve_diffusion
+from catoptics.dp.continuous.grid_results import GridSolution
 from catoptics.dp.flows import totalling
 from catoptics.dp.iterates import Start
 from catoptics.dp.problems import prepared, solved, without_choice
 from catoptics.dp.solution import Evaluation, JointEvaluation, MixedSolution, Solution
-from catoptics.dp.solving import Run
+from catoptics.dp.solving import Algorithm, Run
 from catoptics.models import policies
 from catoptics.models.flows import DiffusionFlow, DiffusionModel, RateFlow, RateModel
 from catoptics.models.flows.interface import Flow, SomeFlow
 from catoptics.models.grids import Axes
+from catoptics.models.pairs import check_model
 from catoptics.models.policies import Beside, Policy, Rule, Step
-from catoptics.models.ranges import Between
+from catoptics.models.ranges import Between, Extrapolation, OnGrid
 from catoptics.optics.boundaries import has_risk
 from catoptics.optics.construction import Optic, Optics
 from catoptics.optics.finite import Finitary
@@ -61,6 +63,17 @@ class Options(TypedDict, Generic[X, A], total=False):
     policy: Rule[X, A] | None
     max_iterations: int | None
     stable: bool | None
+
+
+class GridOptions(TypedDict, Generic[X, A], total=False):
+    """What it takes beside a grid of states."""
+
+    actions: Between[X] | None
+    edge: Extrapolation
+    tol: float | None
+    start: Start[X] | GridSolution[X, A]
+    policy: Callable[[X], A] | None
+    max_iterations: int | None
 
 
 # mypy words its complaint after the first overload, and Pyright after the last.
@@ -97,6 +110,16 @@ def solve(
 def solve(
     step: Step[C, D, X, A],
     *,
+    states: Axes,
+    actions: Between[X] | None = None,
+    edge: Extrapolation = None,
+    tol: float | None = None,
+    start: Start[X] | GridSolution[X, A] = None,
+) -> GridSolution[X, A]: ...
+@overload
+def solve(
+    step: Step[C, D, X, A],
+    *,
     tol: float | None = None,
     start: Start[X] = None,
     choice: Pure[X] = ...,  # Pyright would count a default against this overload.
@@ -110,17 +133,27 @@ def solve(
     stable: bool | None = None,
     states: Axes | None = None,
     actions: Between[X] | Axes | None = None,
+    edge: Extrapolation = None,
 ) -> object:
     """The optimal value and policy of a model `(X @ A, R) -> (X, R)`.
 
     With no `tol`, a rational finite model is solved exactly, and any other as accurately as floats
     allow. `tol` is an absolute bound on the error of the values, and trades accuracy for time.
+
+    A model on spaces that is not linear-quadratic needs a grid of `states`, and the range of its
+    `actions`. There `tol` is the relative change at which to stop.
     """
-    if states is not None or actions is not None:
-        if (tol, start, choice, stable) != (None, None, BEST, None):
-            raise WiringError("on a grid, a diffusion takes no tol=, start=, choice= or stable=")
-        return solve_diffusion(step, states, actions)
-    return solved(step, Run(tol=tol, start=start), choice, stable=stable)
+    return _solve(
+        step,
+        None,
+        tol=tol,
+        start=start,
+        choice=choice,
+        stable=stable,
+        states=states,
+        actions=actions,
+        edge=edge,
+    )
 
 
 @overload
@@ -216,23 +249,13 @@ def value_iteration(
     choice: ChoiceRule,
     **options: Unpack[Options[X, A]],
 ) -> MixedSolution[X, A]: ...
+@overload
 def value_iteration(
-    step: Step[C, D, X, A] | RateModel[X, A],
-    *,
-    tol: float | None = None,
-    start: Start[X] = None,
-    policy: Rule[X, A] | None = None,
-    max_iterations: int | None = None,
-    choice: ChoiceRule = BEST,
-    stable: bool | None = None,
-) -> object:
+    step: Step[C, D, X, A], *, states: Axes, **options: Unpack[GridOptions[X, A]]
+) -> GridSolution[X, A]: ...
+def value_iteration(step: SomeArrow | SomeFlow, **options: Any) -> object:
     """Solve by one value improvement for each policy improvement."""
-    return solved(
-        step,
-        Run(algorithms.value_iteration, tol, start, policy, max_iterations),
-        choice,
-        stable=stable,
-    )
+    return _solve(step, algorithms.value_iteration, **options)
 
 
 @overload
@@ -249,23 +272,13 @@ def policy_iteration(
     choice: ChoiceRule,
     **options: Unpack[Options[X, A]],
 ) -> MixedSolution[X, A]: ...
+@overload
 def policy_iteration(
-    step: Step[C, D, X, A] | RateModel[X, A],
-    *,
-    tol: float | None = None,
-    start: Start[X] = None,
-    policy: Rule[X, A] | None = None,
-    max_iterations: int | None = None,
-    choice: ChoiceRule = BEST,
-    stable: bool | None = None,
-) -> object:
+    step: Step[C, D, X, A], *, states: Axes, **options: Unpack[GridOptions[X, A]]
+) -> GridSolution[X, A]: ...
+def policy_iteration(step: SomeArrow | SomeFlow, **options: Any) -> object:
     """Solve by evaluating each policy in full."""
-    return solved(
-        step,
-        Run(algorithms.policy_iteration, tol, start, policy, max_iterations),
-        choice,
-        stable=stable,
-    )
+    return _solve(step, algorithms.policy_iteration, **options)
 
 
 @overload
@@ -284,22 +297,16 @@ def modified_policy_iteration(
     choice: ChoiceRule,
     **options: Unpack[Options[X, A]],
 ) -> MixedSolution[X, A]: ...
+@overload
 def modified_policy_iteration(
-    step: Step[C, D, X, A] | RateModel[X, A],
-    *,
-    sweeps: int = 20,
-    tol: float | None = None,
-    start: Start[X] = None,
-    policy: Rule[X, A] | None = None,
-    max_iterations: int | None = None,
-    choice: ChoiceRule = BEST,
-    stable: bool | None = None,
+    step: Step[C, D, X, A], *, sweeps: int = 20, states: Axes, **options: Unpack[GridOptions[X, A]]
+) -> GridSolution[X, A]: ...
+def modified_policy_iteration(
+    step: SomeArrow | SomeFlow, *, sweeps: int = 20, **options: Any
 ) -> object:
     """Solve with `sweeps` more value improvements for each policy."""
-    algorithm = partial(
-        algorithms.modified_policy_iteration, sweeps=require_count(sweeps, "sweeps")
-    )
-    return solved(step, Run(algorithm, tol, start, policy, max_iterations), choice, stable=stable)
+    sweeps = require_count(sweeps, "sweeps")
+    return _solve(step, partial(algorithms.modified_policy_iteration, sweeps=sweeps), **options)
 
 
 @overload
@@ -316,20 +323,41 @@ def q_value_iteration(
     choice: ChoiceRule,
     **options: Unpack[Options[X, A]],
 ) -> MixedSolution[X, A]: ...
+@overload
 def q_value_iteration(
-    step: Step[C, D, X, A] | RateModel[X, A],
+    step: Step[C, D, X, A], *, states: Axes, **options: Unpack[GridOptions[X, A]]
+) -> GridSolution[X, A]: ...
+def q_value_iteration(step: SomeArrow | SomeFlow, **options: Any) -> object:
+    """Solve by iterating on state-action values, `q -> K(step >> policy)(q)`."""
+    return _solve(step, algorithms.q_value_iteration, **options)
+
+
+def _solve(
+    step: SomeArrow | SomeFlow,
+    algorithm: Algorithm | None,
+    /,
     *,
     tol: float | None = None,
-    start: Start[X] = None,
-    policy: Rule[X, A] | None = None,
+    start: object = None,
+    policy: object = None,
     max_iterations: int | None = None,
     choice: ChoiceRule = BEST,
     stable: bool | None = None,
+    states: Axes | None = None,
+    actions: Between[X] | Axes | None = None,
+    edge: Extrapolation = None,
 ) -> object:
-    """Solve by iterating on state-action values, `q -> K(step >> policy)(q)`."""
-    return solved(
-        step,
-        Run(algorithms.q_value_iteration, tol, start, policy, max_iterations),
-        choice,
-        stable=stable,
-    )
+    run = Run(algorithm, tol, start, policy, max_iterations)
+    if states is None and actions is None and edge is None:
+        return solved(step, run, choice, stable=stable)
+    where = OnGrid(states, actions, edge)
+    if choice is not BEST or stable is not None:
+        raise WiringError("states= goes with neither choice= nor stable=. For a choice, discretise")
+    if isinstance(step, Flow):
+        if run != Run() or edge:
+            raise WiringError("on a grid, a flow takes solve, with states= and actions= alone")
+        return solve_diffusion(step, states, actions)
+    from catoptics.dp.continuous.on_grids import solve_on_grid  # Here, since it loads SymPy.
+
+    check_model(step)
+    return solve_on_grid(step, run, where)

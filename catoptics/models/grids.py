@@ -11,7 +11,8 @@ the box is then a distribution over the corners of its simplex, whose mean is th
 ([(0.0, 1.0), (0.0, 3.0), (1.0, 3.0)], [0.5, 0.25, 0.25])
 """
 
-from collections.abc import Collection, Sequence, Sized
+from collections.abc import Collection, Iterable, Sequence, Sized
+from functools import cached_property
 from itertools import compress
 from math import prod
 from typing import TypeAlias, TypeGuard, TypeVar
@@ -24,6 +25,7 @@ from catoptics.categories.euc.coordinates import (
     finite_axes,
     finite_rows,
     flattened,
+    nested,
     positions_of,
 )
 from catoptics.core.alignment import is_labelled
@@ -39,6 +41,9 @@ X = TypeVar("X")
 Axis: TypeAlias = Sequence[Scalar] | Array
 Axes: TypeAlias = Sequence[Axis] | Axis
 """The values of each coordinate, evenly spaced or not. A line needs no outer list."""
+
+_ROUNDING = 1e-14
+"""How far, for its size, rounding may have moved a coordinate."""
 
 _PROBES = 256
 """The fewest points that are tried between samples."""
@@ -76,6 +81,25 @@ class Grid(Listed[X]):
         places = np.unravel_index(positions, self.lengths)
         return np.array([axis[place] for axis, place in zip(self.axes, places, strict=True)])
 
+    @cached_property
+    def whole(self) -> Numbers:
+        """The coordinates of all its elements."""
+        points = self.points(np.arange(self.size))
+        points.flags.writeable = False
+        return points
+
+    @cached_property
+    def batch(self) -> X:
+        """The same as one element, with an array for each coordinate."""
+        return nested(self.space, self.whole)
+
+    def thinned(self, counts: Iterable[int]) -> "Grid[X]":
+        """With the same ends, and so many of the values on each continuous axis."""
+        each = zip(self.lines, counts, strict=True)
+        return Grid(
+            self.space, [x[np.linspace(0, len(x) - 1, n).round().astype(int)] for x, n in each]
+        )
+
     def labels(self, positions: Positions) -> list[X]:
         return elements(self.space, self.points(positions))
 
@@ -87,17 +111,18 @@ class Grid(Listed[X]):
         position = 0
         for axis, coordinate in zip(self.axes, point, strict=True):
             place = _near(axis, coordinate)
-            if not abs(axis[place] - coordinate) <= _slack(axis):
+            if not abs(axis[place] - coordinate) <= _ROUNDING * _size(axis):
                 raise KeyError(label)
             position = position * len(axis) + place
         return position
 
-    def covers(self, points: Numbers) -> Mask:
-        """Which columns lie in the box, up to rounding."""
+    def covers(self, points: Numbers, slack: float = _ROUNDING) -> Mask:
+        """Which columns lie in the box, up to this share of its coordinates' size."""
         is_inside = np.ones(points.shape[1], bool)
         positions_of(self.space, points[self.is_finite])  # It refuses what is no label.
         for axis, row in zip(self.axes, points, strict=True):
-            is_inside &= (row >= axis[0] - _slack(axis)) & (row <= axis[-1] + _slack(axis))
+            margin = slack * _size(axis)
+            is_inside &= (row >= axis[0] - margin) & (row <= axis[-1] + margin)
         return is_inside
 
     def cells(self, points: Numbers) -> tuple[Positions, Positions, Numbers]:
@@ -137,7 +162,7 @@ class Grid(Listed[X]):
 
     def probes(self) -> Numbers:
         """Its points, and points within each of its cells, as columns."""
-        points = self.points(np.arange(self.size))
+        points = self.whole
         first, strides, _ = self.cells(points)
         lows, highs = (self.points(np.unique(first) + step) for step in (0, strides.sum()))
         return np.hstack([points, within(lows, highs, is_box=True)])
@@ -186,6 +211,5 @@ def _near(axis: Numbers, coordinate: float) -> int:
     return after - bool(after and coordinate - axis[after - 1] < axis[after] - coordinate)
 
 
-def _slack(axis: Numbers) -> float:
-    """How far rounding may have moved a coordinate."""
-    return 1e-14 * float(max(-axis[0], axis[-1]))
+def _size(axis: Numbers) -> float:
+    return float(max(-axis[0], axis[-1]))

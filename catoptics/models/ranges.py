@@ -1,4 +1,4 @@
-"""The range of a continuous action.
+"""The range of a continuous action, and the grid of states that goes with it.
 
 >>> from catoptics import R
 >>> low, high = between(0, lambda cash: cash / 2).ends(R @ R)
@@ -6,11 +6,11 @@
 Fraction(3, 2)
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from types import FunctionType
-from typing import Generic, TypeAlias, TypeVar
+from typing import Generic, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -18,14 +18,17 @@ from catoptics.categories.euc import EucCat
 from catoptics.categories.euc.coordinates import finite_rows
 from catoptics.categories.euc.values import as_arrow
 from catoptics.core.arrows import Arrow
-from catoptics.core.errors import ModelError
+from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.finite import I
 from catoptics.core.objects import Ob, Product, SomeOb, Space
 from catoptics.core.scalars import Scalar
 from catoptics.core.tables import is_function
+from catoptics.models.grids import Axes, Grid
 
 A = TypeVar("A")
 X = TypeVar("X")
+
+Extrapolation: TypeAlias = Literal["extrapolate"] | None
 
 Point: TypeAlias = Scalar | Sequence[Scalar]
 End: TypeAlias = Point | Callable[[X], Point]
@@ -53,6 +56,71 @@ class Between(Generic[X]):
                 end = np.full(size, end) if size > 1 else end
             found.append(as_arrow(dom, cod, end, name).named(name))
         return found
+
+    def fingerprint(self, grid: Grid[X]) -> Hashable:
+        """What tells it from another range on this grid, or `None` unless its ends take arrays.
+
+        A function is run again, since a variable that it reads may have changed.
+        """
+        try:
+            ends = (end(grid.batch) if callable(end) else end for end in (self.low, self.high))
+            values = tuple(np.asarray(end, float).tobytes() for end in ends)
+        except Exception:
+            return None
+        return *values, *(getattr(end, "__code__", None) for end in (self.low, self.high))
+
+
+@dataclass(frozen=True, eq=False)
+class OnGrid(Generic[X]):
+    """What a user gives for solving on a grid."""
+
+    states: Axes | None
+    actions: Between[X] | Axes | None
+    edge: Extrapolation
+    _grids: list[Grid[X]] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if self.states is None:
+            raise WiringError("actions= and edge= go with a grid of states=")
+        if self.edge is not None and str(self.edge) != "extrapolate":
+            raise ModelError(f'edge is {self.edge!r}, and must be "extrapolate" or left out')
+
+    def grid(self, space: Ob[X], last: Grid[X] | None) -> Grid[X]:
+        """It is the `last` one itself if that is equal, so that many periods compare it once."""
+        for found in self._grids:
+            if found.space is space or found.space == space:
+                return found
+        found = Grid(space, self.states, "states")
+        if min(map(len, found.lines), default=0) < 3:
+            raise ModelError("states needs at least 3 values for each continuous coordinate")
+        self._grids.append(last if last is not None and last == found else found)
+        return self._grids[-1]
+
+    def range(self, actions: Ob[A]) -> Between[X]:
+        if isinstance(self.actions, Between) != (is_continuous := actions.size is None):
+            raise WiringError(
+                f"the action in {actions} is continuous, so give actions=between(low, high). For "
+                "a list of values, use discretise"
+                if is_continuous
+                else f"every action of {actions} is tried, so leave out actions=. To rule one out, "
+                "give it the reward -inf"
+            )
+        return self.actions if isinstance(self.actions, Between) else Between((), ())
+
+
+def on_each_grid(
+    periods: int,
+    states: Axes | Callable[[int], Axes] | None,
+    actions: Between[X] | Sequence[Between[X]] | None,
+    edge: Extrapolation,
+) -> list[OnGrid[X]]:
+    ranges = actions if isinstance(actions, Sequence) else [actions] * periods
+    if len(ranges) != periods:
+        raise WiringError(f"there are {periods} periods, and actions= has {len(ranges)} ranges")
+    if callable(states):
+        return [OnGrid(states(t), each, edge) for t, each in enumerate(ranges)]
+    shared: list[Grid[X]] = []
+    return [OnGrid(states, each, edge, shared) for each in ranges]
 
 
 def between(low: End[X] | Callable[..., Point], high: End[X] | Callable[..., Point]) -> Between[X]:

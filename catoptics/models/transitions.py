@@ -83,9 +83,9 @@ class Transitions:
         """Whether the discount is 0 everywhere. Otherwise a discount of 0 is an ending."""
         self.has_quadrature = any(has_quadrature(forward) for forward, _, _ in self._passes)
 
-    def at(self, points: Numbers, fineness: int = 0) -> Steps:
+    def at(self, points: Numbers, fineness: int = 0, keeps_illegal: bool = False) -> Steps:
         """Every outcome from each column, with a continuous law replaced by its nodes."""
-        return self._steps(points, partial(outcomes, fineness=fineness))
+        return self._steps(points, partial(outcomes, fineness=fineness), keeps_illegal)
 
     def drawn(self, points: Numbers, random: np.random.Generator) -> Steps:
         """One outcome from each column."""
@@ -96,7 +96,12 @@ class Transitions:
 
         return self._steps(points, one)
 
-    def _steps(self, points: Numbers, move: Callable[[SomeArrow, Numbers], Outcomes]) -> Steps:
+    def _steps(
+        self,
+        points: Numbers,
+        move: Callable[[SomeArrow, Numbers], Outcomes],
+        keeps_illegal: bool = False,
+    ) -> Steps:
         count = points.shape[1]
         so_far = Steps(count, np.arange(count), points, *np.outer([1.0, 0, 1], np.ones(count)))
         for stage, (forward, backward, discount) in enumerate(self._passes):
@@ -113,7 +118,8 @@ class Transitions:
                     so_far.payoffs[parents] + paid,
                     worth * discount.at(unpaid)[0],
                 )
-            if stage == 0 and (is_illegal := so_far.payoffs == self._illegal).any():
+            is_illegal = so_far.payoffs == self._illegal
+            if stage == 0 and not keeps_illegal and is_illegal.any():
                 so_far = so_far.keeping(~np.isin(so_far.owners, so_far.owners[is_illegal]))
         return so_far
 

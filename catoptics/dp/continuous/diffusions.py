@@ -165,9 +165,4 @@ def _solved(
 
 def _thinned(grid: Grid[X], factor: int) -> Grid[X]:
     """With the same ends, and at least 3 points on each axis."""
-    counts = (max(3, (len(line) - 1) // factor + 1) for line in grid.lines)
-    places = (
-        np.linspace(0, len(x) - 1, n).round().astype(int)
-        for x, n in zip(grid.lines, counts, strict=True)
-    )
-    return Grid(grid.space, [line[kept] for line, kept in zip(grid.lines, places, strict=True)])
+    return grid.thinned(max(3, (len(line) - 1) // factor + 1) for line in grid.lines)

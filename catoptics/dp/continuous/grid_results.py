@@ -1,0 +1,135 @@
+"""What solving on a grid returns. Its accuracy is measured, and is not bounded."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from catoptics.categories.euc import EucCat
+from catoptics.categories.euc.category import functions_on
+from catoptics.categories.euc.coordinates import dimension, elements
+from catoptics.categories.euc.formulas import Numeric
+from catoptics.categories.mark import Mark, MarkCat
+from catoptics.core.arrows import Arrow
+from catoptics.core.errors import ModelError
+from catoptics.core.frames import Columns, Tabular
+from catoptics.core.objects import Ob, R
+from catoptics.core.scalars import Numbers, Real
+from catoptics.dp.solution import Vector
+from catoptics.models.grids import Grid
+from catoptics.semantics.grids.problem import Answer, Function, lotteries
+from catoptics.semantics.grids.search import Search
+
+A = TypeVar("A")
+B = TypeVar("B")
+X = TypeVar("X")
+
+RARE = 1e-3
+"""The chance of leaving the grid, above which a state's answer rests on extrapolation."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GridSolution(Tabular, Generic[X, A]):
+    """A value and a policy at every state of a grid's box."""
+
+    _answer: Answer[X, A]
+    _extrapolates: bool
+    iterations: int
+
+    @property
+    def method(self) -> str:
+        """Endogenous grids or a global search, and why."""
+        return self._answer.method
+
+    @cached_property
+    def policy(self) -> Arrow[EucCat, X, A]:
+        return self._arrow(self._answer.problem.pairs.right, self._answer.actions, "π")
+
+    @cached_property
+    def value(self) -> Arrow[EucCat, X, Real]:
+        return self._arrow(R, lambda states: self._answer.backups(states)[None], "V")
+
+    def _arrow(self, cod: Ob[B], function: Function, name: str) -> Arrow[EucCat, X, B]:
+        space = self._answer.problem.grid.space
+        content = Numeric(dimension(cod), lambda states: function(self._known(states)))
+        return functions_on(space, cod).generator(space, cod, content, name)
+
+    def _known(self, states: Numbers) -> Numbers:
+        """Refuse a state whose answer would be an extrapolation."""
+        problem = self._answer.problem
+        is_inside = problem.grid.covers(states, 1e-10)
+        if self._extrapolates:
+            return states
+        advice = 'Widen it, or give edge="extrapolate"'
+        if not is_inside.all():
+            state = problem.state(states, int(is_inside.argmin()))
+            raise ModelError(f"{state} is outside the grid {problem.grid.box}. {advice}")
+        if not (is_safe := self._is_safe(states)).all():
+            state = problem.state(states, int(is_safe.argmin()))
+            raise ModelError(
+                f"from {state}, the policy may leave the grid {problem.grid.box}. {advice}"
+            )
+        return states
+
+    def _is_safe(self, states: Numbers) -> Numbers:
+        exposure = self._answer.exposure
+        if self._extrapolates or not exposure.any():
+            return np.ones(states.shape[1], bool)
+        return self._answer.problem.grid.interpolated(exposure, states) <= RARE
+
+    @cached_property
+    def chain(self) -> Arrow[MarkCat, X, X]:
+        """The policy's moves on the grid. A next state is shared among the nearest points, so that
+        its mean is kept. One beyond the grid stops at its edge."""
+        answer, problem = self._answer, self._answer.problem
+        if answer.future:
+            onto = answer.future.problem.grid
+        else:
+            onto = Grid(problem.step.cod.forward, problem.grid.lines, "states")
+        matrix = lotteries(answer.steps, onto, answer.steps.chances).canonical()
+        return Mark.generator(problem.grid, onto, matrix, "chain")
+
+    @cached_property
+    def _between(self) -> Numbers:
+        """The middle of each cell of the grid, where errors are usually largest."""
+        grid = self._answer.problem.grid
+        middles = Grid(grid.space, [(line[1:] + line[:-1]) / 2 for line in grid.lines])
+        points = middles.whole
+        return points[:, self._is_safe(points)]
+
+    @cached_property
+    def residual(self) -> float:
+        """The largest gap between the value and its backup, between the grid's points.
+
+        The backup has a search and a quadrature of its own. It is no bound on the error.
+        """
+        answer = self._answer
+        search = Search.examining(answer)
+        future = answer.future.values if answer.future else search.read(None, R)
+        backup = search.best(search.operator(future), self._between)[1]
+        return float(abs(backup - answer.values(self._between)).max(initial=0))
+
+    @cached_property
+    def euler_errors(self) -> Vector | None:
+        """At the same states, the relative gap between the marginal cost and gain of saving.
+
+        They are no bound either. A search uses no first-order condition, and gives `None`.
+        """
+        return self._answer.euler_errors(self._between)
+
+    def columns(self) -> Columns:
+        """The result as a table, with a row for each point of the grid that has an answer."""
+        answer, problem = self._answer, self._answer.problem
+        is_safe = self._is_safe(problem.points)
+        return {
+            "state": elements(problem.grid.space, problem.points[:, is_safe]),
+            "value": answer.values(problem.points[:, is_safe]).tolist(),
+            "action": elements(problem.pairs.right, answer.choices[:, is_safe]),
+        }
+
+    def __repr__(self) -> str:
+        grid = self._answer.problem.grid
+        return f"<solution on {grid.size:,} points of {grid.space}, by {self.method}; no bound>"

@@ -1,0 +1,164 @@
+"""Solving on a grid of states, by endogenous grids where they are shown valid, or else a search.
+
+>>> import numpy as np, sympy
+>>> from catoptics import Euc, R, between, solve, stage
+>>> eat = stage(Euc.arrow(R @ R, R, lambda p: p[0] - p[1]), lambda p: sympy.log(p[1]), 0.9)
+>>> best = solve(eat, states=np.linspace(0, 1, 20), actions=between(0, lambda cake: cake))
+>>> round(best.policy(0.5), 9), best.method[:16]
+(0.05, 'endogenous grids')
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from catoptics.categories.euc.coordinates import elements
+from catoptics.core.arrows import SomeArrow
+from catoptics.core.errors import ConvergenceError, ModelError
+from catoptics.core.progress import Progress
+from catoptics.dp.continuous.grid_results import RARE, GridSolution
+from catoptics.dp.continuous.preparation import Prepared, ending, prepared
+from catoptics.dp.criteria.settling import SETTLED, Settling
+from catoptics.dp.solving import Run
+from catoptics.models.ranges import OnGrid
+from catoptics.semantics.grids.conditions import Unsuited
+from catoptics.semantics.grids.interface import GridSemantics
+from catoptics.semantics.grids.knots import Knots
+from catoptics.semantics.grids.problem import Answer
+from catoptics.semantics.grids.search import Search, StuckError
+
+A = TypeVar("A")
+P = TypeVar("P")
+T = TypeVar("T")
+V = TypeVar("V")
+X = TypeVar("X")
+
+_UNMOVED = 1e-5
+"""The relative change under a finer scan or quadrature, below which the coarser one stands."""
+
+_MOST_ITERATIONS = 20_000
+
+
+@np.errstate(all="ignore")
+def solve_on_grid(step: SomeArrow, run: Run, where: OnGrid[X]) -> GridSolution[X, A]:
+    model: Prepared[X, A] = prepared(step, where)
+    if isinstance(run.start, GridSolution):
+        run = replace(run, start=run.start._answer)
+
+    def by_knots() -> tuple[Answer[X, A], int]:
+        begun = run
+        if run.start is None and run.algorithm is None and (coarse := model.coarse):
+            rough = coarse.endogenous(coarse)
+            knots = Run(tol=1e-2).settled(Settling(rough))[0].value
+            begun = replace(run, start=Knots(rough.savings, knots, None))
+        return _settled(model.endogenous(model), begun, where)
+
+    answer, count = _either(model, by_knots, lambda search: _settled(search, run, where))
+    _require_staying([answer], where)
+    return GridSolution(answer, bool(where.edge), count)
+
+
+def _either(
+    model: Prepared[X, A], by_knots: Callable[[], T], by_search: Callable[[Search[X, A]], T]
+) -> T:
+    try:
+        return by_knots()
+    except Unsuited as reason:
+        search = Search(model.problem, str(reason))
+    while True:
+        try:
+            return by_search(search)
+        except StuckError as fault:  # As at no wealth, where no consumption has a finite utility.
+            if search.problem is not model.problem or not (
+                cut := model.problem.without(fault.is_stuck)
+            ):
+                raise ModelError(str(fault)) from None
+            search = replace(search, problem=cut)
+
+
+def _settled(
+    model: GridSemantics[X, A, V, P], run: Run, where: OnGrid[X]
+) -> tuple[Answer[X, A], int]:
+    """Solve, and go on from there under any finer scan or quadrature that changes the answer."""
+    tol, total = max(run.tol or 0, SETTLED), 0
+    run = replace(run, tol=tol, max_iterations=run.max_iterations or _MOST_ITERATIONS)
+    while True:
+        last, count = run.settled(Settling(model))
+        value, total = last.value, total + count
+        if not last.change <= tol:
+            answer = model.lasting(value)
+            _require_staying([answer], where)
+            raise ConvergenceError(
+                f"after {total} iterations the solution still changes by {last.change:.3g} of "
+                "itself. The total may be unbounded. If not, raise tol or max_iterations, or take "
+                "this error's .best",
+                GridSolution(answer, bool(where.edge), total),
+            )
+        moved = (m for m in model.refinements() if _moves(m, value, max(tol, _UNMOVED)))
+        if (finer := next(moved, None)) is None:
+            return model.lasting(value), total
+        model, run = finer, replace(run, start=value, policy=None)
+
+
+def _moves(model: GridSemantics[X, A, V, P], value: V, tol: float) -> bool:
+    return not model.change(value, model.improve(value, None)[1]) <= tol
+
+
+@np.errstate(all="ignore")
+def plan_on_grids(
+    steps: Sequence[SomeArrow], terminal: object, wheres: Sequence[OnGrid[X]]
+) -> list[GridSolution[X, A]]:
+    answers: list[Answer[X, A]] = []
+    ahead: Prepared[X, A] | None = None
+    if isinstance(terminal, GridSolution):
+        terminal = terminal.value
+    with Progress("Solving", len(steps)) as progress:
+        for step, where in zip(steps[::-1], wheres[::-1], strict=True):
+            future = answers[-1] if answers else None
+            model: Prepared[X, A] = prepared(step if future else ending(step, terminal), where)
+            answers.append(_period(model, ahead or model, future))
+            ahead = model
+            progress.advance()
+    _require_staying(answers[::-1], wheres[0])
+    return [GridSolution(answer, bool(wheres[0].edge), 1) for answer in answers[::-1]]
+
+
+def _period(
+    model: Prepared[X, A], ahead: Prepared[X, A], future: Answer[X, A] | None
+) -> Answer[X, A]:
+    def backed_up(method: GridSemantics[X, A, V, P]) -> Answer[X, A]:
+        answer, value = method.before(future)
+        for finer in method.refinements():
+            if not method.change(value, finer.before(future)[1]) <= _UNMOVED:
+                return backed_up(finer)
+        return answer
+
+    def by_knots() -> Answer[X, A]:
+        if future and not isinstance(future, Knots):
+            raise Unsuited("the next period's value is not shown concave")
+        return backed_up(model.endogenous(ahead))
+
+    return _either(model, by_knots, backed_up)
+
+
+def _require_staying(answers: Sequence[Answer[X, A]], where: OnGrid[X]) -> None:
+    """Refuse a policy that takes most of the grid off it. Other such states refuse when asked."""
+    if where.edge or not any(answer.may_leave for answer in answers):
+        return
+    for period, answer in enumerate(answers):
+        if 2 * (answer.exposure > RARE).sum() <= len(answer.exposure):
+            continue
+        leaver = next(later for later in answers[period:] if later.is_out.any())
+        steps, problem = leaver.steps, leaver.problem
+        k = int(np.where(leaver.is_out, steps.chances, -1).argmax())
+        [result] = elements(problem.step.cod.forward, steps.results[:, [k]])
+        when = f"in period {answers.index(leaver)}, " * (answer.future is not answer)
+        raise ModelError(
+            f"{when}the policy leads from {problem.state(problem.points, steps.owners[k])} to "
+            f"{result!r}, outside the grid {problem.grid.box}, and most of the grid may come to "
+            'such a state. Widen it, or give edge="extrapolate"'
+        )

@@ -1,0 +1,1 @@
+"""Value functions held on a grid of states, with the action left continuous."""
