@@ -18,7 +18,7 @@ plugins:
 nav:
   - index.md
   - Starting: [tutorial.md, migrating.md, cli.md]
-  - Solving: [models.md, solving.md, risk.md, long-run.md, derivatives.md, continuous.md, time.md, diffusions.md, filtering.md, pomdps.md, simulation.md, chains.md, tables.md, pictures.md]
+  - Solving: [models.md, solving.md, risk.md, long-run.md, derivatives.md, continuous.md, savings.md, time.md, diffusions.md, filtering.md, pomdps.md, simulation.md, chains.md, tables.md, pictures.md]
   - Verifying: [verifying.md, proving.md]
   - Learning: [learning.md, approximation.md, networks.md, effects.md]
   - The theory: [optics.md, adding-a-category.md, papers.md, errata.md]

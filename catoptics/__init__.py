@@ -28,8 +28,16 @@ from catoptics.core.objects import Ob, R, Space
 from catoptics.core.scalars import Real, Scalar
 from catoptics.dp import iterates
 from catoptics.dp.choices import Logit, Minimax
-from catoptics.dp.continuous import Euc, Gauss, Stoch, between, discretise, fitted_value_iteration
-from catoptics.dp.horizon import MixedPlan, Plan, solve_horizon
+from catoptics.dp.continuous import (
+    Euc,
+    Gauss,
+    GridSolution,
+    Stoch,
+    between,
+    discretise,
+    fitted_value_iteration,
+)
+from catoptics.dp.horizon import GridPlan, MixedPlan, Plan, solve_horizon
 from catoptics.dp.long_run import Gains, LongRun
 from catoptics.dp.methods import (
     evaluate,
@@ -133,6 +141,7 @@ __all__ = [  # noqa: RUF022
     "diffusion", "Diffusion", "DiffusionFlow", "DiffusionModel",
     # Solving
     "solve", "solve_horizon", "evaluate", "Solution", "Evaluation", "JointEvaluation", "Plan",
+    "GridSolution", "GridPlan",
     "solve_average", "evaluate_average", "LongRun", "Gains",
     "solve_constrained", "Budget", "ConstrainedSolution", "BudgetError",
     "improve_value", "improve_policy", "iterates",

@@ -141,7 +141,7 @@ def solve_horizon(
             raise WiringError("states= does not go with choice=. For a choice, discretise")
         wheres = on_each_grid(len(periods), states, actions, edge)
         paying = [_paying_as(step, sense) for step in periods]
-        return GridPlan(periods, plan_on_grids(paying, terminal, wheres))
+        return GridPlan(periods, plan_on_grids(paying, value_of(terminal), wheres))
     models = {key: prepared(_paying_as(step, sense), choice) for key, step in distinct.items()}
     future: Callable[[X], Real] = _terminal(models[id(periods[-1])], value_of(terminal))
     policy, bound = None, 0.0

@@ -52,7 +52,8 @@ def _on_line(family: Family, count: int, scan: int) -> Numbers:
     points = np.concatenate([[0, _INSIDE], np.linspace(0, 1, scan)[1:-1], [1 - _INSIDE, 1]])
     which = np.repeat(np.arange(count), len(points))
     heights = family(which, np.tile(points, count)).reshape(count, -1)
-    best, tallest = points[heights.argmax(axis=1)], heights.max(axis=1)
+    best: Numbers = points[heights.argmax(axis=1)]
+    tallest = heights.max(axis=1)
 
     inner = heights[:, 1:-1]
     peaks = np.where((inner > heights[:, :-2]) & (inner >= heights[:, 2:]), inner, -np.inf)
@@ -60,10 +61,15 @@ def _on_line(family: Family, count: int, scan: int) -> Numbers:
     rows, ranks = np.nonzero(np.take_along_axis(peaks, places, axis=1) > -np.inf)
     if not len(rows):
         return best
+
+    def depth(at: Numbers, rows: Numbers) -> Numbers:
+        return -np.maximum(family(rows.astype(int), at), _LOWEST)
+
+    left, middle, right = (points[places[rows, ranks] + k] for k in range(3))
     with np.errstate(all="ignore"):
         found = find_minimum(
-            lambda at, rows: -np.maximum(family(rows.astype(int), at), _LOWEST),
-            tuple(points[places[rows, ranks] + k] for k in range(3)),
+            depth,
+            (left, middle, right),
             args=(rows,),
             tolerances={"xatol": 1e-10, "xrtol": 1e-9, "frtol": 1e-15},
         )

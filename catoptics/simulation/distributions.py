@@ -28,6 +28,7 @@ from catoptics.core.scalars import (
     require_count,
     symbols,
 )
+from catoptics.dp.continuous.grid_results import GridSolution
 from catoptics.models.flows import RateFlow, RateModel
 from catoptics.models.flows.finite import SomeRateFlow
 from catoptics.models.flows.interface import require_flow
@@ -89,6 +90,8 @@ def distribution_after(
     if isinstance(process, Sequence):
         stages = [period.stage for period in periods(process, policy, steps)]
         first, is_inexact = _first(stages, start)
+        if isinstance(best := process[0], GridSolution):  # Its chain would stop at the grid's edge.
+            best._answerable(best._answer.problem.points[:, first.columns])
         moves = ((Backup.of(_moves(s), is_inexact), s.cod.forward) for s in stages[:steps])
         return _pushed(stages[0].dom.forward, first, moves, len(stages[:steps]))
     loop, steps = closed(process, policy), require_count(steps, "steps")

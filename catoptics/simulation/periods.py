@@ -10,6 +10,7 @@ from catoptics.core.errors import WiringError
 from catoptics.core.finite import as_product
 from catoptics.core.scalars import Real, require_count
 from catoptics.core.tables import Array
+from catoptics.dp.continuous.grid_results import GridSolution
 from catoptics.dp.solution import MixedSolution, Optimum, Solution
 from catoptics.models.loops import check_periods, without_choices
 from catoptics.models.stages import Model
@@ -28,7 +29,9 @@ class _Function(Protocol[Seen, Chosen]):
 
 
 _Policy: TypeAlias = Arrow[MarkCat, X, A] | _Function[X, A] | Mapping[X, A] | Sequence[A] | Array
-Decided: TypeAlias = Solution[X, A] | MixedSolution[X, A] | tuple[Model[X, A], _Policy[X, A]]
+Decided: TypeAlias = (
+    Solution[X, A] | GridSolution[X, A] | MixedSolution[X, A] | tuple[Model[X, A], _Policy[X, A]]
+)
 """A period with a choice in it: one of a plan, or a model and its policy."""
 
 
@@ -70,6 +73,8 @@ def _period(given: object) -> Period:
     match given:
         case Optimum():
             return Period(given._stage, given._step, given._future if given._is_last else None)
+        case GridSolution():
+            return Period(without_choices(given.chain))
         case (Arrow() as model, policy) if policy is not None:
             return Period(without_choices(model, policy), model)
         case Arrow():

@@ -13,7 +13,7 @@ import numpy as np
 
 import catoptics as co
 from catoptics import Finite, Mark, Set
-from catoptics.examples.aiyagari import Economy, capital_demand, wage
+from catoptics.examples.aiyagari import capital_demand, wage
 
 
 def savings(n_assets=600, n_incomes=7, discount=0.96, seed=0):
@@ -59,6 +59,44 @@ def tensor(size=100, seed=0):
     )
     rewards = random.random((size**3, 1)) - [0, 0.01]
     return co.stage(choose, rewards) >> co.stage(one @ two @ three, discount=0.95)
+
+
+class Economy:
+    """Aiyagari's, with the choice on the grid too, as QuantEcon needs it."""
+
+    def __init__(
+        self,
+        n_assets=200,
+        labour=(0.1, 1.0),
+        persistence=((0.9, 0.1), (0.1, 0.9)),
+        discount=0.96,
+    ):
+        self.assets, self.labour = np.linspace(0, 20, n_assets), np.array(labour)
+        self.discount = discount
+        Assets, Labour = co.Finite[float]("Assets", self.assets), co.Finite[float]("Labour", labour)
+        X = Assets @ Labour
+        self.save = co.Set.wire(X @ Assets, X, lambda choice: (choice[1], choice[0][1]))
+        shock = co.Mark.id(Assets) @ co.Mark.from_matrix(Labour, Labour, persistence)
+        self.wait = co.stage(shock, discount=discount)
+
+    def household(self, rate):
+        cash = np.add.outer((1 + rate) * self.assets, wage(rate) * self.labour)
+        consumption = np.subtract.outer(cash, self.assets)
+        utility = np.full(consumption.shape, -np.inf)  # Which marks a choice as not legal.
+        np.log(consumption, out=utility, where=consumption > 0)
+        return co.stage(self.save, reward=utility) >> self.wait
+
+    def equilibrium_rate(self, rounds=30):
+        """The rate at which households hold the capital that firms want."""
+        low, high, best = 0.0, 1 / self.discount - 1, None
+        for _ in range(rounds):
+            rate = (low + high) / 2
+            step = self.household(rate)
+            best = co.solve(step, tol=1e-7, start=best)
+            shares = co.stationary(step, best.policy).values.reshape(len(self.assets), -1)
+            capital, labour = shares.sum(axis=1) @ self.assets, shares.sum(axis=0) @ self.labour
+            low, high = (rate, high) if capital < capital_demand(rate) * labour else (low, rate)
+        return (low + high) / 2
 
 
 def quantecon_rate(economy, persistence, method, rounds=30):

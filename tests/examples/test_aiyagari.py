@@ -1,31 +1,33 @@
 import numpy as np
 import pytest
 
-from catoptics.examples.aiyagari import Economy, capital_demand, wage
+import catoptics as co
+from catoptics.examples.aiyagari import capital_demand, equilibrium_rate, wage
+from catoptics.examples.income_fluctuation import LABOUR
 
-PERSISTENCE = np.array([[0.9, 0.1], [0.1, 0.9]])
 
-
-def excess_capital(assets, labour, rate):
-    """By plain value iteration and the power method."""
-    cash = np.add.outer((1 + rate) * assets, wage(rate) * labour)
-    utility = np.log(np.subtract.outer(cash, assets).clip(1e-300))
-    values, shares = np.zeros(cash.shape), np.full(cash.shape, 1 / cash.size)
-    for _ in range(800):
-        q = utility + 0.96 * PERSISTENCE @ values.T
-        values = q.max(axis=2)
-    for _ in range(2_000):
-        moved = np.zeros(cash.shape)
-        np.add.at(moved, (q.argmax(axis=2), np.arange(2)), shares)
-        shares = moved @ PERSISTENCE
-    return shares.sum(1) @ assets - capital_demand(rate) * (shares.sum(0) @ labour)
+def excess_capital(rate):
+    """By Carroll's method written out, and the power method."""
+    labour, rows = np.array(list(LABOUR.dom)), co.Mark.matrix(LABOUR).array()
+    assets = 300 * np.linspace(0, 1, 700) ** 3
+    spent = cash = np.add.outer(wage(rate) * labour, (1 + rate) * assets)
+    for _ in range(600):
+        knots = assets + (0.96 * (1 + rate) * rows @ spent**-2) ** -0.5
+        kept = np.array([np.interp(x, line, assets) for x, line in zip(cash, knots, strict=True)])
+        spent = cash - kept
+    below, share = np.divmod(np.interp(kept, assets, np.arange(700)).clip(0, 698.999), 1)
+    places = (below.astype(int) + 700 * np.arange(7)[:, None]).ravel()
+    mass = np.repeat([[1 / 7] + [0] * 699], 7, axis=0)
+    for _ in range(1_500):
+        low, high = ((mass * w).ravel() for w in (1 - share, share))
+        moved = np.bincount(places, low, 4900) + np.bincount(places + 1, high, 4900)
+        mass = rows.T @ moved.reshape(7, -1)
+    return mass.sum(0) @ assets - capital_demand(rate) * (mass.sum(1) @ labour)
 
 
 def test_the_rate_clears_the_market_for_capital():
-    economy = Economy(n_assets=80)
-    rate = economy.equilibrium_rate(rounds=20)
-    below, above = (excess_capital(economy.assets, economy.labour, rate + d) for d in (-1e-5, 1e-5))
-    assert below < 0 < above
+    rate = equilibrium_rate()
+    assert excess_capital(rate - 3e-5) < 0 < excess_capital(rate + 3e-5)
 
 
 def test_wages_and_interest_use_up_the_output():

@@ -9,6 +9,7 @@ from catoptics.dp.continuous.approximations import (
     extend,
     fitted_value_iteration,
 )
+from catoptics.dp.continuous.grid_results import GridSolution
 from catoptics.dp.continuous.regulators import Regulator
 from catoptics.dp.continuous.returns import return_of
 from catoptics.models.continuous import EucModel, GaussModel, StochModel
@@ -23,6 +24,6 @@ __all__ = [  # noqa: RUF022
     "Euc", "Gauss", "Stoch", "Noisy", "Normal", "Measure", "EucModel", "GaussModel", "StochModel",
     "linearise", "euler", "propagator",
     "Quadratic", "Regulator", "return_of", "improve_within",
-    "between", "Between",
+    "between", "Between", "GridSolution",
     "discretise", "extend", "interpolate", "Approximation", "fitted_value_iteration", "Fit",
 ]  # fmt: skip

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic, TypeVar
@@ -13,7 +14,7 @@ from catoptics.categories.euc.category import functions_on
 from catoptics.categories.euc.coordinates import dimension, elements
 from catoptics.categories.euc.formulas import Numeric
 from catoptics.categories.mark import Mark, MarkCat
-from catoptics.core.arrows import Arrow
+from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import ModelError
 from catoptics.core.frames import Columns, Tabular
 from catoptics.core.objects import Ob, R
@@ -38,6 +39,10 @@ class GridSolution(Tabular, Generic[X, A]):
     _answer: Answer[X, A]
     _extrapolates: bool
     iterations: int
+    _step: SomeArrow
+    _future: Callable[[X], Real] | None = None
+    """The terminal value, if it is the last period of a plan that has one."""
+    _is_last: bool = False
 
     @property
     def method(self) -> str:
@@ -52,12 +57,17 @@ class GridSolution(Tabular, Generic[X, A]):
     def value(self) -> Arrow[EucCat, X, Real]:
         return self._arrow(R, lambda states: self._answer.backups(states)[None], "V")
 
+    @property
+    def _held(self) -> Arrow[EucCat, X, Real]:
+        """The value as the solver holds it. After a search, `value` adds a Bellman step to it."""
+        return self._arrow(R, lambda states: self._answer.values(states)[None], "V")
+
     def _arrow(self, cod: Ob[B], function: Function, name: str) -> Arrow[EucCat, X, B]:
         space = self._answer.problem.grid.space
-        content = Numeric(dimension(cod), lambda states: function(self._known(states)))
+        content = Numeric(dimension(cod), lambda states: function(self._answerable(states)))
         return functions_on(space, cod).generator(space, cod, content, name)
 
-    def _known(self, states: Numbers) -> Numbers:
+    def _answerable(self, states: Numbers) -> Numbers:
         """Refuse a state whose answer would be an extrapolation."""
         problem = self._answer.problem
         is_inside = problem.grid.covers(states, 1e-10)

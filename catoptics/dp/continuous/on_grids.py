@@ -17,8 +17,10 @@ from typing import TypeVar
 import numpy as np
 
 from catoptics.categories.euc.coordinates import elements
+from catoptics.categories.euc.values import as_arrow
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.errors import ConvergenceError, ModelError
+from catoptics.core.objects import R
 from catoptics.core.progress import Progress
 from catoptics.dp.continuous.grid_results import RARE, GridSolution
 from catoptics.dp.continuous.preparation import Prepared, ending, prepared
@@ -59,7 +61,7 @@ def solve_on_grid(step: SomeArrow, run: Run, where: OnGrid[X]) -> GridSolution[X
 
     answer, count = _either(model, by_knots, lambda search: _settled(search, run, where))
     _require_staying([answer], where)
-    return GridSolution(answer, bool(where.edge), count)
+    return GridSolution(answer, bool(where.edge), count, step)
 
 
 def _either(
@@ -96,7 +98,7 @@ def _settled(
                 f"after {total} iterations the solution still changes by {last.change:.3g} of "
                 "itself. The total may be unbounded. If not, raise tol or max_iterations, or take "
                 "this error's .best",
-                GridSolution(answer, bool(where.edge), total),
+                GridSolution(answer, bool(where.edge), total, model.step),
             )
         moved = (m for m in model.refinements() if _moves(m, value, max(tol, _UNMOVED)))
         if (finer := next(moved, None)) is None:
@@ -115,7 +117,7 @@ def plan_on_grids(
     answers: list[Answer[X, A]] = []
     ahead: Prepared[X, A] | None = None
     if isinstance(terminal, GridSolution):
-        terminal = terminal.value
+        terminal = terminal._held
     with Progress("Solving", len(steps)) as progress:
         for step, where in zip(steps[::-1], wheres[::-1], strict=True):
             future = answers[-1] if answers else None
@@ -124,7 +126,10 @@ def plan_on_grids(
             ahead = model
             progress.advance()
     _require_staying(answers[::-1], wheres[0])
-    return [GridSolution(answer, bool(wheres[0].edge), 1) for answer in answers[::-1]]
+    each = zip(answers[::-1], steps, strict=True)
+    *earlier, last = (GridSolution(answer, bool(where.edge), 1, step) for answer, step in each)
+    paid = None if terminal is None else as_arrow(last._step.cod.forward, R, terminal, "terminal")
+    return [*earlier, replace(last, _future=paid, _is_last=True)]
 
 
 def _period(

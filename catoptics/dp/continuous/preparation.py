@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Hashable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from catoptics.core.arrows import SomeArrow
+from catoptics.core.tables import Payoff
 from catoptics.models.pairs import states_and_actions
 from catoptics.models.ranges import OnGrid
 from catoptics.models.stages import stage
@@ -85,5 +86,6 @@ def _unpaid(step: SomeArrow) -> SomeArrow:
 
 def _paying(step: SomeArrow, terminal: object) -> SomeArrow:
     stay = optics_of(step).forward.category.id(step.cod.forward)
-    paid = {"reward" if step.sign > 0 else "cost": terminal}
-    return step >> stage(stay, discount=0, **paid)
+    paid = cast("Payoff[object]", terminal)
+    end: SomeArrow = stage(stay, paid, 0) if step.sign > 0 else stage(stay, discount=0, cost=paid)
+    return step >> end

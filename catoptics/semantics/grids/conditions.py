@@ -194,12 +194,8 @@ def _terms(formula: Expr, bases: dict[Expr, Symbol], symbols: Sequence[Symbol]) 
         if part.is_Add or part.is_Mul:
             return part.func(*map(hidden, part.args))
         base, power = part.args if isinstance(part, Power) else part.as_base_exp()
-        if (
-            part.is_Pow
-            and power.is_Integer
-            and base.diff(s).has(s)
-            and (power > 0 or not base.is_Add)
-        ):
+        is_affine = base.has(s) and not base.diff(s).has(s)
+        if part.is_Pow and power.is_Integer and not is_affine and (power > 0 or not base.is_Add):
             return hidden(base) ** power
         found = sympy.S.One
         for term in sympy.Add.make_args(power.expand()):

@@ -53,9 +53,9 @@ class Endogenous(GridSemantics[X, A, Numbers, "Tangent[X, A]"]):
         if not (ceilings >= ahead.floors[savings.targets, None] - self._slack).all():
             raise Unsuited("some saving may lead to a state that has no action")
         self._caps = ceilings - ahead.tiny  # Just inside, where the marginal value is finite.
-        [self.slopes] = (
-            distinct if len(distinct := np.unique(savings.slopes)) == 1 else [savings.slopes]
-        )
+        self.slopes: Numbers = savings.slopes
+        if len(distinct := np.unique(savings.slopes)) == 1:  # One number is quicker than an array.
+            self.slopes = distinct.reshape(())
 
     def saved_later(
         self, knots: Numbers, tangent: tuple[Positions, Numbers] | None = None
@@ -111,8 +111,7 @@ class Endogenous(GridSemantics[X, A, Numbers, "Tangent[X, A]"]):
         is_cheap = ours.fineness < _FINEST and ours.weights.size * len(ours.saved) < 1_000_000
         if not (self.problem.transitions.has_quadrature and is_cheap):
             return []
-        finer = Savings(self.problem, ours.fineness + 1)
-        return [type(self)(finer, finer if self.ahead is ours else self.ahead)]
+        return [type(self)(ours.finer, ours.finer if self.ahead is ours else self.ahead)]
 
     def read(self, given: object, dom: Ob[Y]) -> Numbers:
         """Only knots say anything of the policy. Without them, begin by saving nothing."""
@@ -135,8 +134,10 @@ class Endogenous(GridSemantics[X, A, Numbers, "Tangent[X, A]"]):
         return np.asarray(ours.ceiling(knots, 0, *ours.now) - ours.saved)
 
     def lasting(self, value: Numbers) -> Knots[X, A]:
-        ours, saved = self.savings, self.saved_later(value)
-        if ((saved == self._caps) & (saved > ours.floors[ours.targets, None] + self._slack)).any():
+        """Where no policy has a finite total, the knots come to rest on saving everything."""
+        widths = self._caps - self.savings.floors[self.savings.targets, None]
+        is_most = self._caps - self.saved_later(value) <= _SLACK * widths
+        if (is_most & (widths > self._slack)).any():
             raise Unsuited("the most that may be saved is reached")
         answer = self._answer(value, None)
         answer.future = answer
@@ -216,7 +217,7 @@ class Tangent(Generic[X, A]):
         if not is_found:
             order = np.tile(self.model.savings.saved, len(right))
             step = Portfolio()(self._slope, order, right.ravel(), _REDUCTION).reshape(right.shape)
-        return self.old + step
+        return np.asarray(self.old + step)
 
     def _guarded(self, proposed: Callable[[], Numbers]) -> Numbers:
         """Saving all is a false fixpoint, so no leap may take away most of what is consumed."""
@@ -239,7 +240,7 @@ def _root(savings: Savings[X, A], q: Numbers) -> Numbers:
         share = (slope + q) / (abs(slope) + abs(q))
         return np.where((savings.ceiling(x, 0, *now) > s) & ~np.isnan(share), share, -1.0)
 
-    axis, given = savings.axis, (q, savings.saved, *savings.now)
+    axis, given = savings.axis, (q, savings.saved, *map(np.asarray, savings.now))
     reach = 1e4 * (axis[-1] - axis[0])
     ends = (
         0 if axis[0] >= 0 and (gap(0 * q, *given) <= 0).all() else axis[0] - reach,

@@ -98,7 +98,7 @@ class Knots(Answer[X, A]):
         saved, now = self._saved(rows, x[:, None])
         cost = np.ravel(ours.conditions.f_s(x[:, None], saved, *now) + 0 * saved)
         gain = np.zeros(len(x))
-        table = Savings(self.problem, ours.fineness + 1).table
+        table = ours.finer.table
         for row in np.unique(rows):
             is_here, is_from = rows == row, table.owners == row
             moves, slopes, pays = ours.nature(table, is_from, saved[is_here, 0])
@@ -108,4 +108,4 @@ class Knots(Answer[X, A]):
                 total = total + table.weights[is_from] @ (slopes * later)
             gain[is_here] = total
         gaps = (cost + gain) / np.maximum(abs(cost), 1e-300)
-        return np.where(saved[:, 0] <= ours.floors[rows], np.maximum(gaps, 0), abs(gaps))
+        return np.asarray(np.where(saved[:, 0] <= ours.floors[rows], gaps.clip(0), abs(gaps)))

@@ -179,9 +179,8 @@ class Answer(ABC, Generic[X, A]):
     def awaiting(self, cached: str) -> Iterator[Answer[X, A]]:
         """The later periods that lack a cached property, last first, so that none recurses."""
         later, answer = [], self
-        while answer.future not in (None, answer) and cached not in vars(answer.future):
-            assert answer.future is not None
-            later.append(answer := answer.future)
+        while (future := answer.future) and future is not answer and cached not in vars(future):
+            later.append(answer := future)
         return reversed(later)
 
     @cached_property

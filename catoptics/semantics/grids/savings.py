@@ -48,11 +48,11 @@ class Savings(Generic[X, A]):
     """A row is a finite state, and a column a knot of `saved`. A scenario is a distinct move."""
 
     def __init__(self, problem: Problem[X, A], fineness: int) -> None:
-        self.problem, self.fineness, [self.axis] = problem, fineness, problem.grid.lines
         self.conditions, table = _read(problem, fineness)
+        self.problem, self.fineness, [self.axis] = problem, fineness, problem.grid.lines
         firsts = np.unique(table.owners, return_index=True)[1]
         self._now = table.now[:, firsts]
-        self.now = self.known(np.arange(len(firsts)))
+        self.now = _columns(self._now)
         with np.errstate(all="ignore"):
             self._find_range()
             self._require_concave(table)
@@ -61,7 +61,7 @@ class Savings(Generic[X, A]):
 
     def known(self, rows: Positions) -> list[Numbers | float]:
         """The coefficients in these rows, as columns."""
-        return _columns(self._now[:, rows])
+        return [each[rows] if isinstance(each, np.ndarray) else each for each in self.now]
 
     def _find_range(self) -> None:
         shape = self._now.shape[1], len(self.axis)
@@ -123,6 +123,12 @@ class Savings(Generic[X, A]):
         np.add.at(self.weights, (table.owners[kept], scenarios), table.weights[kept])
         if not np.isfinite(self.moves).all() or (table.weights < 0).any():
             raise Unsuited("the next state or the discount has no value for some saving")
+
+    @cached_property
+    def finer(self) -> Savings[X, A]:
+        """The same under the next quadrature."""
+        has_finer = self.problem.transitions.has_quadrature
+        return Savings(self.problem, self.fineness + 1) if has_finer else self
 
     @cached_property
     def is_line(self) -> Numbers:
