@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Never, Protocol, TypeAlias, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
+from catoptics.core.inputs import require_function
 from catoptics.core.scalars import require_count
 from catoptics.learning.errors import LearningError
 from catoptics.learning.guard import Guard
@@ -114,3 +115,5 @@ def check_network(network: object, optimiser: object) -> None:
             "optimiser= takes a function from the step size to an Optax rule, so give optax.adam "
             "itself, and its rate as step_size="
         )
+    if optimiser is not None:
+        require_function(optimiser, "optimiser=", "the step size")

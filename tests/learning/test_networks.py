@@ -310,11 +310,26 @@ def test_workers_give_the_same_curves():
         ({"step_size": 0}, "learns nothing"),
         ({"discount": 2}, "discount"),
         ({"batch": 0}, "batch"),
+        ({"loss": lambda estimate, label: np.abs(estimate - label), "every": 5}, "jax.numpy"),
     ],
 )
 def test_bad_settings_are_named(given, message):
     with pytest.raises(LearningError, match=message):
         train(DQN(**QUICK | given), Sides(), steps=5)
+
+
+@pytest.mark.parametrize(
+    ("state", "message"), [([1], "1 numbers, not 2"), ([1, 1e39], "too large")]
+)
+def test_a_state_that_does_not_fit_the_network_is_named(state, message):
+    with pytest.raises(LearningError, match=message):
+        train(DQN(**QUICK), Sides(), steps=0).policy(state)
+
+
+def test_a_user_may_turn_on_64_bit_floats():
+    with jax.enable_x64():
+        learned = train(DQN(**QUICK | {"discount": 0}), clinic(), steps=300, seed=0)
+    assert learned.value("well") == pytest.approx(2, abs=0.1)
 
 
 def test_an_observation_that_is_nan_is_named():

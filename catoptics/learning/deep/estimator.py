@@ -29,7 +29,7 @@ S = TypeVar("S")
 T = TypeVar("T")
 
 _BATCH = 32
-_UNBOUNDED = 1e6
+_UNBOUNDED, _LARGEST = 1e6, 1e15
 _PLAIN = "seed", "step", "inputs", "unit", "rewards"
 
 
@@ -63,7 +63,13 @@ class Estimator(Generic[S, A, T]):
             schedule = self.step_size or Linear(self.rate, 0, self._task.steps + 1)
             rate = float(STEP_SIZE.at(schedule, weights.step - 1))
             fitted = weights.parameters, weights.moments
-            self._keep(weights, self._updates(fitted, rate, unit, frozen, data, entries))
+            try:
+                self._keep(weights, self._updates(fitted, rate, unit, frozen, data, entries))
+            except jax.errors.JAXTypeError as error:
+                raise LearningError(
+                    "JAX cannot compile the loss or the optimiser. Write them with jax.numpy, and "
+                    "with no `if` on an array"
+                ) from error
             weights.unit = unit
 
     def fit(self, weights: NetworkWeights, steps: Sequence[tuple[Tree, A, T]]) -> None:
@@ -124,11 +130,16 @@ class Estimator(Generic[S, A, T]):
         return np.where(is_bounded, (high + low) / 2, 0), np.where(is_bounded, (high - low) / 2, 1)
 
     def vector(self, weights: NetworkWeights, state: S) -> Vectors:
-        centre, radius = self._range
-        vector: Vectors = ((self._task.vector(state) - centre) / radius).astype(np.float32)
+        vector, (centre, radius) = self._task.vector(state), self._range
         if len(vector) != (inputs := weights.inputs or self._task.size or len(vector) or 1):
             raise LearningError(f"the state {state!r} has {len(vector)} numbers, not {inputs}")
-        return vector
+        vector = (vector - centre) / radius
+        if np.vdot(vector, vector) > _LARGEST**2:
+            raise LearningError(
+                f"the state {state!r} is too large for a network's 32-bit floats. "
+                "Scale it down with abstraction="
+            )
+        return vector.astype(np.float32)
 
     def initial(self, random: Random) -> NetworkWeights:
         weights = NetworkWeights(random, self.discount)

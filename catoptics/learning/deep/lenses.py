@@ -11,7 +11,7 @@ calls that. So composing these lenses is the chain rule.
 """
 
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, cast
 
 import jax
 import jax.numpy as jnp
@@ -35,7 +35,7 @@ Y = TypeVar("Y")
 Fitted: TypeAlias = tuple[P, optax.OptState]
 """Parameters, and the state of their optimiser."""
 
-_ARRAYS: Ob[Any] = R
+_ARRAYS = cast(Ob[Any], R)
 """An array, or a tree of them, is one real wire. JAX checks its shape, so its type is erased."""
 _PARAMETERS = Ob[Any]("θ")
 _PULLBACKS = Ob[Callable[[Any], Any]]("Pullback")
@@ -54,11 +54,17 @@ def _lens(
 ) -> Para[Lenses, P, P, X, X, Y, Y]:
     def run(wires: tuple[P, X]) -> tuple[Callable[[Y], tuple[P, X]], Y]:
         output, pullback = jax.vjp(f, *wires)
-        return pullback, output
+        return lambda gradient: pullback(jax.tree.map(_as_precise, gradient, output)), output
 
     forward = Set.arrow(parameter @ dom, _PULLBACKS @ cod, run, name)
     backward = Set.arrow(_PULLBACKS @ cod, parameter @ dom, lambda w: w[0](w[1]), f"∇ {name}")
     return Para(optic(forward, backward, name))
+
+
+def _as_precise(gradient: jax.Array, output: jax.Array) -> jax.Array:
+    """A loss may work in wider floats than the function whose output it scores."""
+    kind = jnp.result_type(output)
+    return jnp.asarray(gradient, kind) if jnp.issubdtype(kind, jnp.floating) else gradient
 
 
 def minimised(
