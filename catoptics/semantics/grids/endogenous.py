@@ -227,7 +227,7 @@ class Tangent(Generic[X, A]):
         for share in 1, 1 / 2, 1 / 4, 1 / 8:
             knots = self.new + share * leap
             if is_rising(knots) and (self.model.room(knots) >= np.minimum(least, 8 * least)).all():
-                return knots
+                return np.asarray(knots)
         return self.new
 
 
