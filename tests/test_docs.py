@@ -1,4 +1,7 @@
-"""Each page's Python blocks, taken together, are a program that runs and type-checks."""
+"""Each page's Python blocks, taken together, are a program that runs and type-checks.
+
+A text block straight after a Python block shows what that block prints.
+"""
 
 import re
 import subprocess
@@ -9,6 +12,8 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+END = "<end of block>"
+BLOCK = re.compile(r"(?ms)^```python\n.*?^```$(?:\s*^```text\n(.*?)^```$)?")
 
 
 def program(page):
@@ -16,7 +21,7 @@ def program(page):
     lines, is_code = [], False
     for line in page.read_text(encoding="utf-8").splitlines():
         is_fence = line.startswith("```")
-        lines.append(line if is_code and not is_fence else "")
+        lines.append("" if not is_code else f'print("{END}")' if is_fence else line)
         is_code = line == "```python" if is_fence else is_code
     return "\n".join(lines)
 
@@ -30,11 +35,21 @@ def written(page, folder):
     return path
 
 
+def trimmed(text):
+    """Without spaces at the ends of lines, which pandas prints and editors remove."""
+    return "\n".join(line.rstrip() for line in text.rstrip().splitlines())
+
+
 @pytest.mark.parametrize("page", WITH_CODE, ids=lambda page: page.name)
-def test_the_code_runs(page, tmp_path):
-    command = [sys.executable, written(page, tmp_path)]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+def test_the_code_runs_and_prints_what_the_page_shows(page, tmp_path):
+    command = [sys.executable, "-X", "utf8", written(page, tmp_path)]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr
+    outputs = done.stdout.split(f"{END}\n")[:-1]
+    blocks = BLOCK.finditer(page.read_text(encoding="utf-8"))
+    for block, printed in zip(blocks, outputs, strict=True):
+        if block[1] is not None:
+            assert trimmed(printed) == trimmed(block[1])
 
 
 def test_the_code_type_checks(tmp_path):
