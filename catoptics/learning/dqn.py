@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from jax import Array
 
     from catoptics.learning.deep.estimator import Estimator
+    from catoptics.learning.deep.lenses import Fitted
 
 A = TypeVar("A", default=object)
 S = TypeVar("S", default=object)
@@ -98,7 +99,7 @@ class DQN(Settings, Learner[DQNMemory, S, A]):
         return replace(self, task=task)
 
     @property
-    def composite(self) -> Composite[Any, Sample[Reached], Entries, Entries]:
+    def composite(self) -> Composite[Fitted[object], Sample[Reached], Entries, Entries]:
         """The learner as a parametrised optic, which `draw` takes."""
         return self._estimator.composite
 

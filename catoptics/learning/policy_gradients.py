@@ -68,23 +68,23 @@ def _advantages(
 class _Linear:
     """A table or a linear model, with the methods of a network's `Estimator`."""
 
-    def __init__(self, like: QLearning[Any, Any], loss: Loss, target: Target) -> None:
+    def __init__(self, like: QLearning, loss: Loss, target: Target) -> None:
         self.initial, self.estimates = like.initial, like.estimates
         self.resumed, self.saved, self.restored = like.resumed, like.saved, like.restored
         self.composite = composite(*like.parts._replace(loss=loss, target=target))
-        self._update = update(self.composite)
+        self._update: Callable[..., QTable] = update(self.composite)
 
-    def row(self, table: QTable, state: object, actions: Sequence[A]) -> Row[A]:
+    def row(self, table: QTable, state: object, actions: Sequence[object]) -> Row[object]:
         return table.row(state, actions)
 
-    def fit(self, table: QTable, steps: Sequence[tuple[Row[A], A, Any]]) -> None:
+    def fit(self, table: QTable, steps: Sequence[tuple[Row[A], A, object]]) -> None:
         for row, action, data in steps:
             self._update(((table, data), (row, action)))
 
 
 class _Choice(NamedTuple):
-    preferences: Row[Any]
-    estimates: Row[Any]
+    preferences: Row[object]
+    estimates: Row[object]
     chances: Mapping[object, float]
     action: object
     baseline: float
@@ -258,7 +258,7 @@ class ActorCritic(Settings, Learner[ActorAndCritic, S, A]):
         # It has the same methods, for the weights that its own `initial` makes.
         return cast(_Linear, Estimator(self.task, float(self.discount), design, step_size, rate))
 
-    def _like(self, step_size: Schedule | None) -> QLearning[Any, Any]:
+    def _like(self, step_size: Schedule | None) -> QLearning:
         """A learner with the approximator and the optimiser that are wanted here."""
         given: dict[str, Any] = {} if step_size is None else {"step_size": step_size}
         return QLearning(discount=self.discount, features=self.features, **given)

@@ -42,22 +42,25 @@ _PULLBACKS = Ob[Callable[[Any], Any]]("Pullback")
 
 
 def differentiable(
-    f: Callable[[P, X], Y], name: str | None = None, *, dom: Ob[X] = _ARRAYS, cod: Ob[Y] = _ARRAYS
+    f: Callable[[P, X], Y], name: str | None = None, *, dom: Ob[X] | None = None
 ) -> Para[Lenses, P, P, X, X, Y, Y]:
-    """`f(parameters, input)`, whose backward pass takes a gradient to those of both arguments."""
+    """`f(parameters, input)`, whose backward pass takes a gradient to those of both arguments.
+
+    The input and the output are each the wire `R`, unless `dom` names another for the input.
+    """
     require_function(f, "a differentiable map", "parameters", "an input")
-    return _lens(f, name or name_of(f, "f"), _PARAMETERS, dom, cod)
+    return _lens(f, name or name_of(f, "f"), _PARAMETERS, _ARRAYS if dom is None else dom)
 
 
 def _lens(
-    f: Callable[[P, X], Y], name: str, parameter: Ob[P], dom: Ob[X], cod: Ob[Y]
+    f: Callable[[P, X], Y], name: str, parameter: Ob[P], dom: Ob[X]
 ) -> Para[Lenses, P, P, X, X, Y, Y]:
     def run(wires: tuple[P, X]) -> tuple[Callable[[Y], tuple[P, X]], Y]:
         output, pullback = jax.vjp(f, *wires)
         return lambda gradient: pullback(jax.tree.map(_as_precise, gradient, output)), output
 
-    forward = Set.arrow(parameter @ dom, _PULLBACKS @ cod, run, name)
-    backward = Set.arrow(_PULLBACKS @ cod, parameter @ dom, lambda w: w[0](w[1]), f"∇ {name}")
+    forward = Set.arrow(parameter @ dom, _PULLBACKS @ _ARRAYS, run, name)
+    backward = Set.arrow(_PULLBACKS @ _ARRAYS, parameter @ dom, lambda w: w[0](w[1]), f"∇ {name}")
     return Para(optic(forward, backward, name))
 
 
@@ -72,13 +75,8 @@ def minimised(
 ) -> Para[Lenses, P, P, Y, Y, Unit, Unit]:
     """The loss that is the sum of `f(estimate, label)`, with the label as its parameter."""
     require_function(f, "a loss", "an estimate", "a label")
-    total = _lens(
-        lambda label, y: jnp.asarray(f(y, label)).sum(),
-        name or name_of(f, "loss"),
-        _ARRAYS,
-        _ARRAYS,
-        _ARRAYS,
-    )
+    name = name or name_of(f, "loss")
+    total = _lens(lambda label, y: jnp.asarray(f(y, label)).sum(), name, _ARRAYS, _ARRAYS)
     keep = Set.wire(_ARRAYS, _ARRAYS @ I, lambda loss: (loss, ()))
     one = Set.arrow(_ARRAYS @ I, _ARRAYS, lambda w: jnp.ones_like(w[0]), "1")
     return Para(total.optic >> optic(keep, one, "minimise"))
@@ -96,7 +94,7 @@ def optimiser(
     parameter = of.parameter.forward
     memory = parameter @ Ob[optax.OptState]("Moments")
 
-    def descend(wires: tuple[Fitted[Any], Any]) -> Fitted[Any]:
+    def descend(wires: tuple[Fitted[P], P]) -> Fitted[P]:
         (parameters, state), gradient = wires
         changes, state = rule.update(gradient, state, parameters)
         return optax.apply_updates(parameters, changes), state
