@@ -267,8 +267,8 @@ def test_an_expectation_keeps_the_domain():
     for point in -1, -1.0:
         with pytest.raises(co.ModelError, match="no real value"):
             co.K(step)(lambda y: y**4)(point)
-    with pytest.raises(co.ModelError, match="no closed form"):
-        co.K(step)(root)
+    with pytest.raises(co.ModelError, match="no real value"):
+        co.K(step)(root)(1)
 
 
 @pytest.mark.parametrize("category", [Euc, Set])

@@ -115,6 +115,7 @@ def test_exactly_the_marked_lines_are_rejected(checker, tmp_path):
 def test_no_program_silences_a_checker(path):
     source = path.read_text(encoding="utf-8")
     assert not re.search(r"\bcast\(|\bAny\b|# *(type|pyright|mypy):", source)
+    assert not re.search("(?m)^_ = .*# rejected", source), "mypy may reject it for rebinding `_`"
     assert bool(marked(path)) == (path not in VALID)
 
 

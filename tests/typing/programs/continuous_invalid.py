@@ -40,41 +40,41 @@ short_pay = Gauss.affine(X @ R, R, 1, 0.9)
 result_first = Euc.graph(move) >> Euc.swap(X @ A, X)
 
 # Between spaces, even of one dimension.
-_ = rule >> rule  # rejected
-_ = move >> Euc.id(Plane)  # rejected
-_ = Euc.swap(X, A) >> move  # rejected
-_ = shock >> Gauss.id(A)  # rejected
-_ = Euc.arrow(X, A, keep)  # rejected
-_ = Gauss.arrow(X, X, spend, var=1)  # rejected
-_ = rule(Spending(1))  # rejected
-_ = shock(Point((0, 0)))  # rejected
-_ = step >> step  # rejected
-_ = co.stage(shock, reward=enjoy)  # rejected
-_ = co.policy(step, keep)  # rejected
-_ = co.evaluate(noisy_step, keep)  # rejected
-_ = K(step)(enjoy)  # rejected
-_ = co.solve(co.stage(rule))  # rejected
-_ = co.solve(step).policy(Spending(1))  # rejected
-_ = extend(co.solve(co.discretise(step, [0], [0]))).value(Spending(0))  # rejected
-_ = linearise(rule, at=Point((0, 0)))  # rejected
-_ = euler(rule, 0.1)  # rejected
+rule >> rule  # rejected
+move >> Euc.id(Plane)  # rejected
+Euc.swap(X, A) >> move  # rejected
+shock >> Gauss.id(A)  # rejected
+Euc.arrow(X, A, keep)  # rejected
+Gauss.arrow(X, X, spend, var=1)  # rejected
+rule(Spending(1))  # rejected
+shock(Point((0, 0)))  # rejected
+step >> step  # rejected
+co.stage(shock, reward=enjoy)  # rejected
+co.policy(step, keep)  # rejected
+co.evaluate(noisy_step, keep)  # rejected
+K(step)(enjoy)  # rejected
+co.solve(co.stage(rule))  # rejected
+co.solve(step).policy(Spending(1))  # rejected
+extend(co.solve(co.discretise(step, [0], [0]))).value(Spending(0))  # rejected
+linearise(rule, at=Point((0, 0)))  # rejected
+euler(rule, 0.1)  # rejected
 
 # Between categories.
-_ = move >> shock  # rejected
-_ = shock @ rule  # rejected
-_ = rule >> Set.id(A)  # rejected
-_ = step >> co.stage(shock)  # rejected
-_ = co.stage(Mark.id(Bit)) @ co.stage(shock)  # rejected
-_ = co.optic(Gauss.graph(noisy_move), noisy_pay) >> co.stage(shock)  # rejected
-_ = Gauss.embed(shock)  # rejected
-_ = Mark.embed(rule)  # rejected
-_ = co.policy(step, Gauss.embed(rule))  # rejected
-_ = co.discretise(co.stage(Mark.discard(Bit @ Bit)), [0], [0])  # rejected
-_ = return_of(step, spend)  # rejected
-_ = linearise(shock, at=Wealth(0))  # rejected
+move >> shock  # rejected
+shock @ rule  # rejected
+rule >> Set.id(A)  # rejected
+step >> co.stage(shock)  # rejected
+co.stage(Mark.id(Bit)) @ co.stage(shock)  # rejected
+co.optic(Gauss.graph(noisy_move), noisy_pay) >> co.stage(shock)  # rejected
+Gauss.embed(shock)  # rejected
+Mark.embed(rule)  # rejected
+co.policy(step, Gauss.embed(rule))  # rejected
+co.discretise(co.stage(Mark.discard(Bit @ Bit)), [0], [0])  # rejected
+return_of(step, spend)  # rejected
+linearise(shock, at=Wealth(0))  # rejected
 
 # Between residuals.
-_ = co.optic(Euc.graph(move), swapped_pay)  # rejected
-_ = co.optic(Gauss.graph(noisy_move), short_pay)  # rejected
-_ = co.optic(result_first, pay)  # rejected
-_ = slide(Gauss.graph(noisy_move), shock, short_pay)  # rejected
+co.optic(Euc.graph(move), swapped_pay)  # rejected
+co.optic(Gauss.graph(noisy_move), short_pay)  # rejected
+co.optic(result_first, pay)  # rejected
+slide(Gauss.graph(noisy_move), shock, short_pay)  # rejected

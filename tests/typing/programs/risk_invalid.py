@@ -16,7 +16,7 @@ soft = co.solve(step, choice=co.Logit(1))
 
 action: str = soft.policy(0)  # rejected
 soft.log_chance("run", 0)  # rejected
-_ = soft.worst_kernel >> soft.worst_kernel  # rejected
+soft.worst_kernel >> soft.worst_kernel  # rejected
 co.solve(step).log_chance(0, "run")  # rejected
 first: str = co.solve_horizon([step], choice=co.Logit(1))[0].policy(0)  # rejected
 co.solve(step, choice=risk.CVaR(0.5))  # rejected
