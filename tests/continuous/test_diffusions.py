@@ -195,7 +195,7 @@ FALLING = co.flow(co.diffusion(Euc.affine(R, R, 0, offset=-1)), sp.log)
         (lambda: co.flow(co.diffusion(CUBIC, std=1)).hold(1), co.ModelError, "no closed form"),
         (lambda: cart_pole(0).hold(-1), co.ModelError, "dt is -1"),
         (lambda: cart_pole(0).hold(1e3), co.ModelError, "range of floats"),
-        (lambda: K(FALLING(2))(abs)(1.0), co.ModelError, "payoff is not finite"),
+        (lambda: K(FALLING(2))(abs)(1.0), co.ModelError, "payoff has no finite value.* 1.0"),
         (lambda: cart_pole(0)(1), co.WiringError, "hold"),
         (lambda: co.solve_horizon([cart_pole(0)] * 2), co.WiringError, "hold"),
         (lambda: co.solve(cart_pole(0)).q((0, 0, 0, 0), 0), co.WiringError, "hold"),

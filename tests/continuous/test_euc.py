@@ -250,3 +250,14 @@ def test_calculus_against_the_harmonic_oscillator():
 def test_bad_input(attempt, error, cause):
     with pytest.raises(error, match=cause):
         attempt()
+
+
+def test_a_propagator_follows_a_long_path_and_names_one_that_leaves_the_domain():
+    cubic = Euc.arrow(R @ R, R, lambda xa: -(xa[0] ** 3))
+    assert propagator(cubic, 1000)((10, 0)) == pytest.approx(2000.01**-0.5, 1e-9)
+    gompertz = Euc.arrow(R @ R, R, lambda xa: -xa[0] * sp.log(xa[0]))
+    assert propagator(gompertz, 50)((9, 0)) == pytest.approx(1, 1e-9)
+    draining = Euc.arrow(R @ R, R, lambda xa: -1 - sp.sqrt(xa[0]))
+    for start in 1.0, -1.0:
+        with pytest.raises(co.ModelError, match=rf"no finite value on the path from \({start}"):
+            propagator(draining, 2)((start, 0))

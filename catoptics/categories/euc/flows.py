@@ -9,6 +9,7 @@ Fraction(17, 10)
 0.5
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
@@ -19,7 +20,7 @@ from catoptics.categories.euc.category import Euc, EucCat, point_for
 from catoptics.categories.euc.coordinates import dimension, nested
 from catoptics.categories.euc.formulas import Formula, Numeric
 from catoptics.categories.euc.reading import formula, law, run
-from catoptics.core.arrows import Arrow
+from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.display import grouped
 from catoptics.core.errors import ConvergenceError, ModelError, WiringError
 from catoptics.core.objects import Ob, Product
@@ -90,7 +91,7 @@ def propagator(field: Arrow[EucCat, tuple[X, A], X], dt: Scalar) -> Arrow[EucCat
             f"a propagator runs on floats, so fix {min(map(str, free))} with subs, or use euler"
         )
     length = floats(duration).item()
-    content = Numeric(size, partial(_flow, field, length))
+    content = Numeric(size, partial(followed, field, partial(_held, field), size, length))
     return Euc.generator(field.dom, field.cod, content, f"flow({field})")
 
 
@@ -101,32 +102,41 @@ def _states(field: Arrow[EucCat, tuple[X, A], X]) -> Ob[X]:
     return field.cod
 
 
-def _flow(field: Arrow[EucCat, tuple[X, A], X], length: float, pairs: Numbers) -> Numbers:
-    batches = np.array_split(pairs, -(-pairs.shape[1] // _BATCH) or 1, axis=1)
-    return np.hstack([_integrated(field, length, batch) for batch in batches])
+def _held(field: SomeArrow, states: Numbers, pairs: Numbers) -> Numbers:
+    return run(field, np.vstack([states, pairs[len(states) :]]))
 
 
-def _integrated(field: Arrow[EucCat, tuple[X, A], X], length: float, pairs: Numbers) -> Numbers:
+def followed(
+    field: SomeArrow,
+    rates: Callable[[Numbers, Numbers], Numbers],
+    size: int,
+    length: float,
+    starts: Numbers,
+) -> Numbers:
+    """The first `size` rows of `starts` after a time, if they change at `rates(now, starts)`.
+
+    Errors speak of `field`, and of the point of its domain with which a column begins.
+    """
     from scipy.integrate import solve_ivp
 
-    states, actions = np.split(pairs, [dimension(field.cod)])
+    if starts.shape[1] > _BATCH:
+        halves = np.array_split(starts, 2, axis=1)
+        return np.hstack([followed(field, rates, size, length, half) for half in halves])
+    is_sound = np.ones(starts.shape[1], bool)
 
-    def rates(_: float, now: Numbers) -> Numbers:
-        found = run(field, np.vstack([now.reshape(states.shape), actions]))
-        if (is_faulty := ~np.isfinite(found).all(axis=0)).any():
-            start = nested(field.dom, pairs[:, is_faulty.argmax()].tolist())
-            raise ModelError(f"{field} has no finite value on the path from {start!r}")
-        return found.ravel()
+    def change(_: float, now: Numbers) -> Numbers:
+        """A trial step may stray from a sound path. A NaN makes the solver shorten it."""
+        found = rates(now.reshape(size, -1), starts)
+        is_sound[:] = np.isfinite(found).all(axis=0)
+        return np.where(is_sound, found, np.nan).ravel()
 
-    path = solve_ivp(
-        rates,
-        (0, length),
-        states.ravel(),
-        "DOP853",
-        first_step=abs(length) or None,
-        rtol=_TOLERANCE,
-        atol=1e-13,
-    )
-    if not path.success:
+    with np.errstate(all="ignore"):
+        change(0, first := starts[:size].ravel())
+        if is_sound.all():
+            path = solve_ivp(change, (0, length), first, "DOP853", rtol=_TOLERANCE, atol=1e-13)
+            if path.success:
+                return path.y[:, -1].reshape(size, -1)
+    if is_sound.all():
         raise ConvergenceError(f"{field} cannot be followed past t = {path.t[-1]:.6g}")
-    return path.y[:, -1].reshape(states.shape)
+    start = nested(field.dom, starts[: dimension(field.dom), is_sound.argmin()].tolist())
+    raise ModelError(f"{field} has no finite value on the path from {start!r}")
