@@ -144,17 +144,23 @@ class DiffusionQuestion(ContinuousQuestion):
         payoff, drift, covariance = self._motion(self._flow)
         value, reward = sign * self._value, sign * payoff
         gain = reward + self._change(value, drift, covariance)
-        yield no_better_action(
-            gain, self._rate * value, chosen, self._legal, self._domain, self._pairs
+        point, pairs = self._state + self._action, self._pairs
+        verdict = no_better_action(
+            gain, self._rate * value, chosen, self._legal, self._domain, pairs
         )
+        # The square of a standard deviation can have a value where that has none.
+        stds = (std for std, _ in self._flow.generator.noises if verdict.refuted)
+        if not all(pairs.shows(x.statement) for std in stds for x in definedness(std, point)):
+            raise UndecidedError(
+                "std may not be defined at a legal action. Rule that out with given="
+            )
+        yield verdict
         # Another plan's total is now at most V(x), unless it ends by driving V far below 0.
-        point, discount = self._state + self._action, 1 / (1 + self._rate)
+        discount = 1 / (1 + self._rate)
         if covariance.is_zero_matrix or (
             _is_linear(drift, covariance, point) and _has_degree(value, self._state, 2)
         ):
-            verdict = no_ponzi_scheme(
-                value, reward, discount, self._state, self._action, self._pairs
-            )
+            verdict = no_ponzi_scheme(value, reward, discount, self._state, self._action, pairs)
             if verdict.proved:
                 return
         is_above = self._domain.shows(sympy.Ge(value, 0, evaluate=False))

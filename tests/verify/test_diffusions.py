@@ -86,6 +86,16 @@ def test_a_state_that_leaves_the_domain_and_a_kink_are_undecided():
     assert co.is_fixpoint(household(), lambda x: 1, lambda x: 0).undecided
 
 
+def test_a_negative_variance_refutes_nothing():
+    flow = scalar(
+        lambda x, u: 0, lambda z: sp.sqrt(z[1]), cost=lambda z: z[0] ** 2, discount_rate=1
+    )
+    claim = flow, lambda x: 0, x**2
+    assert co.is_optimal(*claim, state=x, action=a).undecided
+    assert co.is_optimal(*claim, state=x, action=a, given=a >= 0).proved
+    assert co.is_optimal(flow, lambda x: 1, x**2 + 1, state=x, action=c).refuted
+
+
 def test_slips():
     flow = scalar(lambda x, u: u, reward=lambda z: z[0] ** 3, discount_rate=k)
     with pytest.raises(co.ModelError, match="discount rate k is negative"):
