@@ -8,25 +8,29 @@ Fraction(3, 2)
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from types import FunctionType
 from typing import Generic, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
 from catoptics.categories.euc import EucCat
-from catoptics.categories.euc.coordinates import finite_rows
+from catoptics.categories.euc.coordinates import elements, finite_part, finite_rows
+from catoptics.categories.euc.reading import run
 from catoptics.categories.euc.values import as_arrow
-from catoptics.core.arrows import Arrow
+from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.finite import I
 from catoptics.core.objects import Ob, Product, SomeOb, Space
-from catoptics.core.scalars import Scalar
+from catoptics.core.scalars import Numbers, Scalar, floats
 from catoptics.core.tables import is_function
 from catoptics.models.grids import Axes, Grid
 
 A = TypeVar("A")
 X = TypeVar("X")
+
+ROUNDING = 1e-13
+"""How far, for their size, two ways to compute the end of a range may differ."""
 
 Extrapolation: TypeAlias = Literal["extrapolate"] | None
 
@@ -68,6 +72,58 @@ class Between(Generic[X]):
         except Exception:
             return None
         return *values, *(getattr(end, "__code__", None) for end in (self.low, self.high))
+
+
+@dataclass(frozen=True, eq=False)
+class Ranges(Generic[X, A]):
+    """A grid of states, and the actions that each state allows."""
+
+    pairs: Product[X, A]
+    grid: Grid[X]
+    ends: list[SomeArrow]
+    """The least and the greatest action, given a state and the action's finite part."""
+
+    @property
+    def points(self) -> Numbers:
+        return self.grid.whole
+
+    @cached_property
+    def options(self) -> Numbers:
+        """Each value of the action's finite part, as a column."""
+        return floats(finite_part(self.pairs.right))
+
+    def ranges(self, states: Numbers) -> tuple[Numbers, Numbers, Numbers]:
+        """A column for each state and option: the two together, and the ends of their range."""
+        each = self.options.shape[1]
+        both = np.vstack([states.repeat(each, axis=1), np.tile(self.options, states.shape[1])])
+        with np.errstate(all="ignore"):
+            low, high = (run(end, both) for end in self.ends)
+        is_known = np.isfinite(low + high).all(axis=0).reshape(-1, each).all(axis=1)
+        is_open = (low - high <= ROUNDING * abs(both).max(axis=0)).all(axis=0).reshape(-1, each)
+        for fault, is_fine in ("is not finite", is_known), ("is empty", is_open.any(axis=1)):
+            if not is_fine.all():
+                k = int(is_fine.argmin())
+                least, most = (np.squeeze(end[:, k * each]).tolist() for end in (low, high))
+                raise ModelError(
+                    f"the range of actions {fault} in {self.state(states, k)}: it runs from "
+                    f"{least} to {most}"
+                )
+        return both, low, np.where(is_open.ravel(), np.maximum(low, high), np.nan)
+
+    def paired(self, both: Numbers, amounts: Numbers) -> Numbers:
+        """The pairs with these states and options, and these continuous coordinates."""
+        is_amount = np.append(np.zeros(len(self.grid.axes), bool), ~self._is_option)
+        pairs = np.empty((len(is_amount), both.shape[1]))
+        pairs[is_amount], pairs[~is_amount] = amounts, both
+        return pairs
+
+    @cached_property
+    def _is_option(self) -> Numbers:
+        return finite_rows(self.pairs.right)
+
+    def state(self, states: Numbers, column: int) -> str:
+        """How an error names a state."""
+        return f"state {elements(self.grid.space, states[:, [column]])[0]!r}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -69,7 +69,7 @@ def prepared(step: SomeArrow, where: OnGrid[X]) -> Prepared[X, A]:
     grid, actions = where.grid(pairs.left, last), where.range(pairs.right)
     key = actions.fingerprint(grid)
     if key is None or memory.last is None or (key, grid) != (memory.key, last):
-        problem = Problem(step, pairs, memory.transitions, grid, actions.ends(pairs))
+        problem = Problem(pairs, grid, actions.ends(pairs), step, memory.transitions)
         problem.ranges(problem.points)
         memory.key, memory.last = key, Prepared(problem)
     return memory.last

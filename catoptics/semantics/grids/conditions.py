@@ -21,6 +21,7 @@ import numpy as np
 import sympy
 from sympy import Expr, Symbol
 
+from catoptics.categories.euc.inverses import Power, inverses
 from catoptics.core.scalars import Numbers
 
 x, a, s, w = sympy.symbols("x a s w", real=True)
@@ -30,14 +31,6 @@ Compiled: TypeAlias = Callable[..., Numbers]
 
 class Unsuited(Exception):
     """Endogenous grids are not shown valid. Its text is the reason."""
-
-
-class Power(sympy.Function):  # type: ignore[misc]
-    """A fixed power. SymPy's own has the derivative `k * x**k / x`, which has no value at 0."""
-
-    def fdiff(self, argindex: int = 1) -> Expr:
-        base, exponent = self.args
-        return exponent * Power(base, exponent - 1)
 
 
 class Coefficients:
@@ -153,7 +146,7 @@ def derived(
     ]
     if any(base.diff(s).has(s) for base in bases):
         return "the signs of the model's second derivatives are not known"
-    inverse = _inverse(f_s, -w)
+    [inverse] = inverses(f_s, x, -w) or [None]
     least, most = (compiled(choice.xreplace({a: end}).expand(deep=False)) for end in (low, high))
     h_of, h_s, g_s = (compiled(each, x, later) for each in (h, h.diff(s), g.diff(s)))
     return Conditions(
@@ -219,26 +212,6 @@ def _terms(formula: Expr, bases: dict[Expr, Symbol], symbols: Sequence[Symbol]) 
         powers = monomial.as_powers_dict()
         odd = (k for k, base in enumerate(bases.values()) if powers.get(base, 0) % 2)
         yield Term(_compiled((x, s, *symbols), sympy.factor(coefficient)), tuple(odd))
-
-
-def _inverse(formula: Expr, equals: Expr) -> Expr | None:
-    """The `x` at which a formula has this value, if `x` occurs in it once."""
-    while formula != x:
-        inner, others = sympy.sift(formula.args, lambda part: part.has(x), binary=True)
-        if len(inner) != 1:
-            return None
-        if formula.is_Add:
-            equals -= sympy.Add(*others)
-        elif formula.is_Mul:
-            equals /= sympy.Mul(*others)
-        elif isinstance(formula, sympy.exp):
-            equals = sympy.log(equals)
-        elif isinstance(formula, sympy.Pow | Power):
-            equals = Power(equals, 1 / formula.args[1])
-        else:
-            return None
-        [formula] = inner
-    return equals
 
 
 def _compiled(arguments: Sequence[Symbol], formula: Expr) -> Compiled:

@@ -11,14 +11,13 @@ from typing import Generic, TypeAlias, TypeVar
 import numpy as np
 
 from catoptics.categories.affine import check_discount
-from catoptics.categories.euc.coordinates import elements, finite_part, finite_rows
-from catoptics.categories.euc.reading import run
+from catoptics.categories.euc.coordinates import elements
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.errors import ModelError
-from catoptics.core.objects import Product
-from catoptics.core.scalars import Mask, Numbers, floats
+from catoptics.core.scalars import Mask, Numbers
 from catoptics.models.grids import Grid
 from catoptics.models.pairs import pair_name
+from catoptics.models.ranges import Ranges
 from catoptics.models.transitions import Steps, Transitions
 from catoptics.numerics.layers import Layer
 from catoptics.numerics.sparse import Sparse
@@ -33,56 +32,11 @@ Function: TypeAlias = Callable[[Numbers], Numbers]
 FORESIGHT = 1_000
 """Over an infinite horizon, about how many periods ahead a move off the grid counts."""
 
-ROUNDING = 1e-13
-"""How far, for their size, two ways to compute the end of a range may differ."""
-
 
 @dataclass(frozen=True, eq=False)
-class Problem(Generic[X, A]):
+class Problem(Ranges[X, A]):
     step: SomeArrow
-    pairs: Product[X, A]
     transitions: Transitions
-    grid: Grid[X]
-    ends: list[SomeArrow]
-    """The least and the greatest action, given a state and the action's finite part."""
-
-    @property
-    def points(self) -> Numbers:
-        return self.grid.whole
-
-    @cached_property
-    def options(self) -> Numbers:
-        """Each value of the action's finite part, as a column."""
-        return floats(finite_part(self.pairs.right))
-
-    def ranges(self, states: Numbers) -> tuple[Numbers, Numbers, Numbers]:
-        """A column for each state and option: the two together, and the ends of their range."""
-        each = self.options.shape[1]
-        both = np.vstack([states.repeat(each, axis=1), np.tile(self.options, states.shape[1])])
-        with np.errstate(all="ignore"):
-            low, high = (run(end, both) for end in self.ends)
-        is_known = np.isfinite(low + high).all(axis=0).reshape(-1, each).all(axis=1)
-        is_open = (low - high <= ROUNDING * abs(both).max(axis=0)).all(axis=0).reshape(-1, each)
-        for fault, is_fine in ("is not finite", is_known), ("is empty", is_open.any(axis=1)):
-            if not is_fine.all():
-                k = int(is_fine.argmin())
-                least, most = (np.squeeze(end[:, k * each]).tolist() for end in (low, high))
-                raise ModelError(
-                    f"the range of actions {fault} in {self.state(states, k)}: it runs from "
-                    f"{least} to {most}"
-                )
-        return both, low, np.where(is_open.ravel(), np.maximum(low, high), np.nan)
-
-    def paired(self, both: Numbers, amounts: Numbers) -> Numbers:
-        """The pairs with these states and options, and these continuous coordinates."""
-        is_amount = np.append(np.zeros(len(self.grid.axes), bool), ~self._is_option)
-        pairs = np.empty((len(is_amount), both.shape[1]))
-        pairs[is_amount], pairs[~is_amount] = amounts, both
-        return pairs
-
-    @cached_property
-    def _is_option(self) -> Numbers:
-        return finite_rows(self.pairs.right)
 
     def steps(self, pairs: Numbers, fineness: int, keeps_illegal: bool = False) -> Steps:
         """The outcomes of these pairs, checked."""
@@ -113,10 +67,6 @@ class Problem(Generic[X, A]):
             lines.append(self.grid.axes[k][kept])
         is_enough = not marks.any() and min(map(len, lines)) >= 3
         return replace(self, grid=Grid(self.grid.space, lines)) if is_enough else None
-
-    def state(self, states: Numbers, column: int) -> str:
-        """How an error names a state."""
-        return f"state {elements(self.grid.space, states[:, [column]])[0]!r}"
 
 
 def lotteries(steps: Steps, onto: Grid[X], weights: Numbers) -> Sparse:

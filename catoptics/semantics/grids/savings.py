@@ -19,9 +19,10 @@ from catoptics.categories.euc.reading import Shock, arithmetic, run
 from catoptics.categories.programs import Routine
 from catoptics.categories.stoch.noise import Lottery, noise_in
 from catoptics.core.scalars import Mask, Numbers, Positions, floats
+from catoptics.models.ranges import ROUNDING
 from catoptics.optics.linear_quadratic import arithmetic_of
 from catoptics.semantics.grids.conditions import Coefficients, Conditions, Unsuited, derived
-from catoptics.semantics.grids.problem import ROUNDING, Problem
+from catoptics.semantics.grids.problem import Problem
 
 if TYPE_CHECKING:
     from sympy import Expr, Symbol

@@ -8,6 +8,7 @@ import numpy as np
 
 from catoptics.categories.euc.coordinates import finite_rows
 from catoptics.categories.euc.formulas import Formula, slope, unknowns
+from catoptics.categories.euc.inverses import inverses
 from catoptics.categories.euc.reading import formula, run
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.scalars import Numbers
@@ -15,7 +16,7 @@ from catoptics.semantics.upwind import kernels
 from catoptics.semantics.upwind.scheme import Moves, Scheme
 
 if TYPE_CHECKING:
-    from sympy import Expr, Symbol
+    from sympy import Symbol
 
 X = TypeVar("X")
 
@@ -157,27 +158,5 @@ def _marginal_inverse(payoff: SomeArrow) -> Formula | None:
     calls = (call for call in paid.atoms(sympy.Function, sympy.Max, sympy.Min) if call.has(action))
     if written.is_opaque or not all(isinstance(call, sympy.log | sympy.exp) for call in calls):
         return None
-    roots = _undone(paid.diff(action), action, marginal)
+    roots = inverses(paid.diff(action), action, marginal, either_sign=True)
     return None if roots is None else Formula([*written.variables, marginal], roots)
-
-
-def _undone(left: Expr, unknown: Symbol, right: Expr) -> list[Expr] | None:
-    """A list that holds each solution of `left = right`, by undoing one operation at a time."""
-    import sympy
-
-    if (rate := slope(left, unknown)) is not None:
-        return [] if rate == 0 else [(right - left.xreplace({unknown: sympy.S.Zero})) / rate]
-    inner = [part for part in left.args if part.has(unknown)]
-    rest = [part for part in left.args if not part.has(unknown)]
-    if len(inner) > 1:
-        return None
-    if left.is_Add or left.is_Mul:
-        sides = [right - sympy.Add(*rest) if left.is_Add else right / sympy.Mul(*rest)]
-    elif left.is_Pow and inner == [left.base]:
-        sides = [root := abs(right) ** (1 / left.exp), -root]
-    elif isinstance(left, sympy.exp | sympy.log):
-        sides = [left.inverse()(right)]
-    else:
-        return None
-    found = [_undone(inner[0], unknown, side) for side in sides]
-    return None if None in found else [root for roots in found for root in roots or ()]
