@@ -80,9 +80,24 @@ def test_the_tail_of_a_discrete_law_counts():
         draw(st.zipf(6))(()).expect(lambda k: k**5)
 
 
-def test_a_narrow_event_is_not_taken_for_none():
+@pytest.mark.parametrize("law", [st.norm(), st.lognorm(2), st.t(5)])
+@pytest.mark.parametrize(
+    ("event", "low", "high"),
+    [
+        (lambda e: e > 0.3, 0.3, np.inf),
+        (lambda e: sp.And(e > 0.001, e < 0.007), 0.001, 0.007),
+        (lambda e: abs(e - 0.604) < 1e-5, 0.60399, 0.60401),
+        (lambda e: (e - 0.604) ** 2 < 1e-10, 0.60399, 0.60401),
+    ],
+)
+def test_an_event_has_its_chance_however_narrow(law, event, low, high):
+    chance = draw(law)(()).expect(lambda e: sp.Piecewise((1, event(e)), (0, True)))
+    assert chance == pytest.approx(law.cdf(high) - law.cdf(low), rel=1e-6)
+
+
+def test_a_jump_that_no_formula_shows_is_refused():
     with pytest.raises(co.ConvergenceError, match="jumps"):
-        draw(st.norm())(()).expect(lambda e: sp.Piecewise((1, abs(e - 0.06) < 0.05), (0, True)))
+        draw(st.norm())(()).expect(lambda e: sp.floor(3 * e + 0.1))
 
 
 def test_many_outcomes_are_no_obstacle():

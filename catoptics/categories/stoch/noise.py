@@ -8,8 +8,8 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
-from functools import cached_property, reduce
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial, reduce
 from itertools import count, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -59,6 +59,11 @@ class Noise(Map):
     def is_continuous(self) -> bool:
         """Whether its outcomes are the nodes of a quadrature, and not all that it can give."""
         return True
+
+    @property
+    def quantile(self) -> Callable[[Numbers], Numbers] | None:
+        """From a normal score to the draw, if that is one number with a continuous law."""
+        return None
 
     @abstractmethod
     def outcomes(self, inputs: Numbers, fineness: int) -> Outcomes: ...
@@ -173,6 +178,10 @@ class NormalNoise(Noise):
         variances, directions = np.linalg.eigh(covariance / np.outer(units, units))
         is_random = variances > 1e-14 * len(covariance)
         return np.asarray(scales[:, None] * directions[:, is_random] * variances[is_random] ** 0.5)
+
+    @property
+    def quantile(self) -> Callable[[Numbers], Numbers] | None:
+        return partial(np.multiply, self._root.item()) if self._root.size == 1 else None
 
     def outcomes(self, inputs: Numbers, fineness: int) -> Outcomes:
         (scores, weights), (size, rank) = normal_rule(fineness), self._root.shape

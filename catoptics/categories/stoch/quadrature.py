@@ -40,6 +40,16 @@ def normal_rule(fineness: int) -> Rule:
     return Rule(scores[None], weights / weights.sum())
 
 
+def cut_rule(fineness: int, cuts: Numbers) -> Rule:
+    """For a normal score: Legendre's rule between those nodes, and apart on each side of a cut."""
+    edges = np.union1d(normal_rule(fineness + 1).nodes, cuts)
+    nodes, weights = np.polynomial.legendre.leggauss(3)
+    halves = np.diff(edges)[:, None] / 2
+    scores = edges[:-1, None] + halves * (1 + nodes)
+    chances = (halves * weights * np.exp(-(scores**2) / 2)).ravel()
+    return Rule(scores.reshape(1, -1), chances / chances.sum())
+
+
 def gauss_rule(fine: Rule) -> Rule:
     """The Gauss rule of a bounded law, from a fine one: the eigenvectors of its Jacobi matrix."""
     [points], weights = fine

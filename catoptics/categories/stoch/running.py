@@ -1,6 +1,7 @@
 """The meanings of a Stoch arrow on floats: its outcomes by quadrature, and one draw of it."""
 
 from collections.abc import Callable
+from functools import partial
 from math import prod
 from typing import TypeVar
 
@@ -11,8 +12,9 @@ from catoptics.categories.euc.formulas import Numeric
 from catoptics.categories.euc.maps import Gaussian, Map
 from catoptics.categories.euc.numeric import OnFloats
 from catoptics.categories.euc.reading import maps_in, run
-from catoptics.categories.stoch.noise import Noise, Outcomes, noise_in
-from catoptics.categories.stoch.quadrature import FINEST
+from catoptics.categories.stoch.jumps import jumps
+from catoptics.categories.stoch.noise import Noise, Outcomes, noise_in, repeated
+from catoptics.categories.stoch.quadrature import FINEST, Rule, cut_rule
 from catoptics.core.arrows import Arrow
 from catoptics.core.errors import ConvergenceError
 from catoptics.core.scalars import Numbers
@@ -76,13 +78,22 @@ def means(arrow: Arrow[C, A, B], points: Numbers) -> Numbers:
     return np.reshape(found, (len(found), dimension(arrow.cod))).T
 
 
+def _cut(cuts: Numbers | None, fineness: int, noise: Noise, inputs: Numbers) -> Outcomes:
+    if cuts is None or noise.quantile is None:
+        return noise.outcomes(inputs, fineness)
+    scores, weights = cut_rule(fineness, cuts)
+    is_finite = np.isfinite(nodes := noise.quantile(scores))[0]
+    return repeated(Rule(nodes[:, is_finite], weights[is_finite]), inputs.shape[1])
+
+
 def _mean(arrow: Arrow[C, A, B], point: Numbers) -> Numbers:
     # Coarse rules may agree by missing a rare event. But fine ones multiply, if means are nested.
     numerics = (part for part in arrow.view(maps_in) if isinstance(part, Numeric))
     trusted = 7 if all(isinstance(part.on_columns, OnFloats) for part in numerics) else 3
     mean, size, count = np.array(np.nan), np.array(np.nan), 1
+    cuts = jumps(arrow, point)
     for fineness in range(FINEST + 1):
-        _, results, chances = outcomes(arrow, point, fineness)
+        _, results, chances = _walked(arrow, point, partial(_cut, cuts, fineness))
         last, last_size, growth, count = mean, size, min(len(chances) / count, 100), len(chances)
         with np.errstate(invalid="ignore", over="ignore"):
             mean, size = results @ chances, abs(results) @ chances

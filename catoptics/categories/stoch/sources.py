@@ -127,14 +127,21 @@ class Draw(Noise):
         lower = [below(math.floor(low), draw)] if math.isfinite(low) else []
         return lower + ([below(draw, math.ceil(high))] if math.isfinite(high) else [])
 
-    def _quadrature(self, fineness: int) -> Rule:
+    @property
+    def quantile(self) -> Callable[[Numbers], Numbers] | None:
+        return None if self._is_discrete else self._at_scores
+
+    def _at_scores(self, scores: Numbers) -> Numbers:
         from scipy.special import ndtr
 
+        tails = ndtr(-abs(scores))  # Each from its own end, where floats are fine.
+        return np.where(scores < 0, self._quantile(tails), self._from_top(tails))
+
+    def _quadrature(self, fineness: int) -> Rule:
         if fineness == 0 and np.isfinite(self.support).all():
             return gauss_rule(self.rule(4))
         [scores], weights = normal_rule(fineness)
-        tails = ndtr(-abs(scores))  # Each from its own end, where floats are fine.
-        nodes = np.where(scores < 0, self._quantile(tails), self._from_top(tails))
+        nodes = self._at_scores(scores)
         return Rule(nodes[None, np.isfinite(nodes)], weights[np.isfinite(nodes)])
 
     def outcomes(self, inputs: Numbers, fineness: int) -> Outcomes:
