@@ -28,6 +28,7 @@ from catoptics.dp.average import solve_gains, undiscounted
 from catoptics.dp.problems import solved
 from catoptics.dp.solution import Optimum, Result
 from catoptics.dp.solving import Run
+from catoptics.models.lifting import DISCRETISE
 from catoptics.models.pairs import check_model
 from catoptics.models.stages import stage
 from catoptics.numerics import graphs
@@ -171,7 +172,9 @@ class Budgeted:
 def _linear(step: SomeArrow, is_average: bool) -> Tables:
     check_model(step)
     if not is_tabular(step):
-        raise WiringError(f"budgets need a finite model, and {step.signature} is not one")
+        raise WiringError(
+            f"budgets need a finite model, and {step.signature} is not one. {DISCRETISE}"
+        )
     model = undiscounted(step, BEST) if is_average else Tables.of(step, BEST)
     if not model.backup.is_linear:
         raise WiringError(

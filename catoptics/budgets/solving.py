@@ -14,6 +14,7 @@ from catoptics.categories.mark import MarkCat
 from catoptics.core.arrows import Arrow
 from catoptics.core.display import short
 from catoptics.core.errors import ConvergenceError, ModelError
+from catoptics.core.frames import Tabular
 from catoptics.core.scalars import EPSILON, Numbers, Real, brief, number, require_tolerance
 from catoptics.dp import flows
 from catoptics.dp.average import evaluate_average
@@ -34,7 +35,7 @@ _DOUBT = 1e-7
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ConstrainedSolution(Generic[X, A]):
+class ConstrainedSolution(Tabular, Generic[X, A]):
     """The best policy within the budgets, from one start. A model with `cost=` reports costs."""
 
     policy: Arrow[MarkCat, X, A]

@@ -29,7 +29,8 @@ from catoptics.derivatives.differences import (
 )
 from catoptics.dp.flows import per_time
 from catoptics.dp.problems import prepared, without_choice
-from catoptics.models.flows import RateFlow
+from catoptics.models.flows import DiffusionFlow, RateFlow
+from catoptics.models.lifting import DISCRETISE
 from catoptics.models.loops import closed
 from catoptics.models.pairs import check_model
 from catoptics.optics.backup import is_tabular
@@ -60,6 +61,14 @@ class Reading(NamedTuple):
     """What to say of an entry that has no derivative."""
     slack: Numbers | float = 0
     """How large a kink each entry may have. It is infinite where the entry does not matter."""
+
+
+def _instead(built: object) -> str:
+    if isinstance(built, DiffusionFlow):
+        return "Solve it on a grid, with states=, and return best.loop"
+    if isinstance(built, Arrow):
+        return DISCRETISE
+    return "Return one model that runs for ever, and leave the solving to differentiate"
 
 
 class ModelFamily:
@@ -105,7 +114,8 @@ class ModelFamily:
         ):
             raise WiringError(
                 "build must return a finite model or flow, a loop or a kernel X -> X, not "
-                f"{built.signature if isinstance(built, Arrow) else reprlib.repr(built)}"
+                f"{built.signature if isinstance(built, Arrow) else reprlib.repr(built)}. "
+                + _instead(built)
             )
         self.is_loop = built.dom == built.cod
         step: SomeArrow = without_choice(built) if self.is_loop else built

@@ -10,6 +10,7 @@ from typing import Generic, TypeAlias, TypedDict, TypeVar, Unpack, cast, overloa
 import numpy as np
 
 from catoptics.core.finite import Unit
+from catoptics.core.frames import Columns, Tabular
 from catoptics.core.scalars import Numbers, Scalar, floats
 from catoptics.core.tables import Array, Payoff
 from catoptics.derivatives.families import ModelFamily, Partials
@@ -40,7 +41,7 @@ class _Weights(TypedDict, Generic[X, A], total=False):
     stationary: Payoff[X] | None
 
 
-class Slopes(Derivatives[X, A], Generic[X, A, S]):
+class Slopes(Derivatives[X, A], Tabular, Generic[X, A, S]):
     """A solution `S` and its derivatives. Each array is found when it is first asked for."""
 
     def __init__(self, point: Point) -> None:
@@ -50,6 +51,20 @@ class Slopes(Derivatives[X, A], Generic[X, A, S]):
             S, Evaluation(best.value, best.error_bound) if point.family.is_loop else best
         )
         """What `solve` gives at these parameters, or `evaluate` for a loop."""
+
+    def value(self, state: X, /) -> Vector:
+        """The derivative of one state's value in each parameter."""
+        row: Vector = self.values[self._pairs.states.index(state)]
+        return row
+
+    def columns(self) -> Columns:
+        """The derivatives of the values as a table, one row for each state and parameter."""
+        states, count = self._pairs.states, len(self._point.family.at)
+        return {
+            "state": states.labels(np.arange(len(states)).repeat(count)),
+            "parameter": list(range(count)) * len(states),
+            "derivative": self.values.ravel().tolist(),
+        }
 
     @cached_property
     def errors(self) -> Errors[X, A]:

@@ -34,13 +34,16 @@ from catoptics.dp.solution import Result
 from catoptics.dp.solving import Run, short_of
 from catoptics.models import policies
 from catoptics.models.flows import DiffusionFlow, RateFlow, RateModel
+from catoptics.models.flows.euclidean import SomeDiffusionFlow
 from catoptics.models.flows.finite import SomeRateFlow
+from catoptics.models.lifting import DISCRETISE
 from catoptics.models.pairs import check_model, pair_name
 from catoptics.models.policies import Policy
 from catoptics.models.stages import Model, Stage
 from catoptics.numerics import graphs
 from catoptics.numerics.layers import size
 from catoptics.optics.backup import WRITTEN, is_tabular
+from catoptics.optics.construction import optics_of
 from catoptics.prover.fixpoints import exact_fixpoint, guarded
 from catoptics.semantics.tables.choice import BEST, ChoiceRule
 from catoptics.semantics.tables.tables import Tables
@@ -102,7 +105,7 @@ def evaluate_average(
     """The gain and the bias of a policy, or of a loop. Symbols may be left free."""
     if isinstance(optic, RateFlow):
         return flows.on_average(optic.closed(policy), partial(evaluate_average, tol=tol))
-    _refuse_diffusion(optic)
+    _require_finite(optic)
     loop = optic if policy is None else policies.policy(optic, policy) >> optic
     model, run = undiscounted(without_choice(loop), BEST), Run(tol=tol)
     if model.step.symbols:
@@ -111,20 +114,23 @@ def evaluate_average(
     return Gains(long.gain, long.error_bound, _find_bias=long._find_bias)
 
 
-def _refuse_diffusion(model: object) -> None:
+def _require_finite(model: SomeArrow | SomeDiffusionFlow) -> None:
     if isinstance(model, DiffusionFlow):
         raise WiringError(
             f"average reward needs finite states, and {model} is a diffusion. Give it a small "
             "discount_rate: that rate times the value is then near the average"
         )
+    optics_of(model)
+    if not is_tabular(model):
+        raise WiringError(
+            f"average reward needs a finite model, and {model.signature} is not one. {DISCRETISE}"
+        )
 
 
 def undiscounted(step: SomeArrow, choice: ChoiceRule) -> Tables:
     """The model on tables, if its average reward has a meaning and a method."""
-    _refuse_diffusion(step)
+    _require_finite(step)
     check_model(step)
-    if not is_tabular(step):
-        raise WiringError(f"average reward needs a finite model, and {step.signature} is not one")
     backup = (model := Tables.of(step, choice)).backup
     if backup.fault:
         raise ModelError(f"the model has no average reward: {backup.fault}")

@@ -351,12 +351,13 @@ def _solve(
     if states is None and actions is None and edge is None:
         return solved(step, run, choice, stable=stable)
     where = OnGrid(states, actions, edge)
-    if choice is not BEST or stable is not None:
-        raise WiringError("states= goes with neither choice= nor stable=. For a choice, discretise")
+    has_rule = choice is not BEST or stable is not None
     if isinstance(step, Flow):
-        if run != Run() or edge:
+        if run != Run() or edge or has_rule:
             raise WiringError("on a grid, a flow takes solve, with states= and actions= alone")
         return solve_diffusion(step, states, actions)
+    if has_rule:
+        raise WiringError("states= goes with neither choice= nor stable=. For a choice, discretise")
     from catoptics.dp.continuous.on_grids import solve_on_grid  # Here, since it loads SymPy.
 
     check_model(step)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from catoptics.core.arrows import SomeArrow, difference
+from catoptics.core.arrows import SomeArrow
 from catoptics.core.errors import WiringError
 from catoptics.core.finite import I
 from catoptics.core.wiring import KEEP_LEFT
@@ -12,7 +12,7 @@ from catoptics.dp.criteria.interface import Criterion
 from catoptics.dp.solution import Result
 from catoptics.dp.solving import Run
 from catoptics.models.flows.interface import Flow, SomeFlow
-from catoptics.models.pairs import check_model, states_and_actions
+from catoptics.models.pairs import check_loop, check_model, states_and_actions
 from catoptics.models.stages import backward_pass, forward_pass
 from catoptics.optics.backup import is_tabular
 from catoptics.optics.construction import optics_of
@@ -44,10 +44,7 @@ def prepared(step: SomeArrow, choice: ChoiceRule = BEST) -> Semantics[Any, Any]:
 def without_choice(loop: SomeArrow) -> SomeArrow:
     """A loop as a model with one action, so that it is solved with the same care."""
     optics = optics_of(loop)
-    if loop.dom != loop.cod:
-        raise WiringError(
-            f"{loop.signature} is no loop: {difference(loop.dom, loop.cod)}. Give a policy as well"
-        )
+    check_loop(loop)
     require_one_payoff(loop)
     category, states = optics.forward.category, loop.dom.forward
     no_choice = forward_pass(category.generator(states @ I, states, KEEP_LEFT, "wire"), False)

@@ -1,13 +1,13 @@
 """What the observations say of the hidden state."""
 
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from abc import abstractmethod
 from fractions import Fraction
 from typing import Generic, TypeVar
 
 from catoptics.core import limits
 from catoptics.core.display import short
+from catoptics.core.frames import Columns, Tabular
 from catoptics.core.objects import Ob
 from catoptics.core.scalars import Real, is_symbolic
 
@@ -20,7 +20,7 @@ EXACT_TIMES = limits.Limit(
 KEPT = limits.ENTRIES._replace(instead="hidden.Filter keeps only the latest belief.")
 
 
-class Inference(ABC, Generic[X, B]):
+class Inference(Tabular, Generic[X, B]):
     """The beliefs at each time, as `B`. The smoother and the path are computed when first read."""
 
     states: Ob[X]
@@ -47,7 +47,7 @@ class Inference(ABC, Generic[X, B]):
         """The likeliest whole path. It need not pass through each time's likeliest state."""
 
     @abstractmethod
-    def columns(self) -> dict[str, Sequence[object]]:
+    def columns(self) -> Columns:
         """The smoothed beliefs as a table, one row for each time."""
 
     def __repr__(self) -> str:

@@ -18,7 +18,7 @@ from typing import Any, Protocol
 from catoptics.core.scalars import is_rational, numbers
 from catoptics.interop.cells import number_cell
 
-_AMOUNT = re.compile(r"value(_\d+)?|mass|gain|bias|steps")
+_AMOUNT = re.compile(r"value(_\d+)?|mass|gain|bias|steps|derivative")
 _LONGEST_FRACTION = 24
 """Characters up to which the readable table shows exact values."""
 

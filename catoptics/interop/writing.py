@@ -16,14 +16,16 @@ from typing import TypeVar
 
 import numpy as np
 
-from catoptics.core.arrows import Arrow, Sense
+from catoptics.categories.mark import Mark, MarkCat
+from catoptics.core.arrows import Arrow, Sense, SomeArrow
 from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.objects import Ob
 from catoptics.core.scalars import Numbers, floats, is_rational
 from catoptics.interop.cells import label_cell, number_cell
 from catoptics.interop.files import File, replacing
 from catoptics.interop.results import Result, result_columns
-from catoptics.models.flows import RateFlow, RateModel, Rates
+from catoptics.models.flows import Flow, RateFlow, RateModel, Rates
+from catoptics.models.lifting import over_mark
 from catoptics.models.pairs import Pairs, check_model
 from catoptics.models.stages import Model
 from catoptics.numerics.sparse import Sparse
@@ -35,15 +37,24 @@ A = TypeVar("A")
 X = TypeVar("X")
 
 
-def write_csv(table: Model[X, A] | RateModel[X, A] | Result, file: File) -> None:
-    """Write a model's transitions or a flow's jumps, without the discount, or a result's columns.
+def write_csv(
+    table: Model[X, A] | RateModel[X, A] | Arrow[MarkCat, X, X] | Result, file: File
+) -> None:
+    """Write the transitions of a model or a chain, a flow's jumps, or a result's columns.
 
-    A file is replaced only once the new one is complete.
+    The discount is left out. A file is replaced only once the new one is complete.
     """
-    if isinstance(table, Arrow):
+    if isinstance(table, Arrow) and table.category == Mark and table.dom == table.cod:
+        rows = _moves(table)
+    elif isinstance(table, Arrow):
         rows = _transitions(table)
     elif isinstance(table, RateFlow):
         rows = _jumps(table)
+    elif isinstance(table, Flow):
+        raise WiringError(
+            f"a table needs finite states, and {table} is a diffusion. Solve it on a grid, with "
+            "states=, and write the solution"
+        )
     elif callable(getattr(table, "columns", None)):
         rows = _results(table)
     else:
@@ -61,8 +72,9 @@ def _results(result: Result) -> Iterator[Iterable[str]]:
     yield from zip(*cells, strict=True)
 
 
-def _transitions(step: Model[X, A]) -> Iterator[Iterable[str]]:
+def _transitions(step: SomeArrow) -> Iterator[Iterable[str]]:
     check_model(step)
+    over_mark(step)
     require_numbers(step, "a table")
     require_mean(step, "A table, which has no column for a risk,")
     pairs, may_end = Pairs.of(step), any(leg.ends is not None for leg in legs(step))
@@ -80,6 +92,15 @@ def _transitions(step: Model[X, A]) -> Iterator[Iterable[str]]:
         columns += [_spelled(batch.chances), _spelled(batch.rewards)]
         columns += [np.where(batch.ends, "true", "false")] * may_end
         yield from zip(*(column.tolist() for column in columns), strict=True)
+
+
+def _moves(chain: SomeArrow) -> Iterator[Iterable[str]]:
+    require_numbers(chain, "a table")
+    states, matrix = _cells(chain.dom), Mark.matrix(chain).sparse()
+    yield ["state", "next_state", "probability"]
+    yield from zip(
+        states[matrix.rows], states[matrix.columns], _spelled(matrix.weights), strict=True
+    )
 
 
 def _jumps(flow: RateModel[X, A]) -> Iterator[Iterable[str]]:

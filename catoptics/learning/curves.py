@@ -12,6 +12,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from catoptics.core.frames import Tabular
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Curve:
@@ -58,7 +60,7 @@ class Curve:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(Tabular):
     """What `compare` measured. Each mapping goes from a learner's name to its curve."""
 
     seeds: Sequence[int]

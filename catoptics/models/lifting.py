@@ -20,6 +20,8 @@ O = TypeVar("O")
 X = TypeVar("X")
 Y = TypeVar("Y")
 
+DISCRETISE = "A model on spaces becomes a finite one with discretise"
+
 
 def lifted(optic: Optic[O, X, Real, Y, Real]) -> SomeArrow:
     """A finite lens with an affine backward pass, over Mark and Conv. Any other optic as it is."""
@@ -30,6 +32,7 @@ def lifted(optic: Optic[O, X, Real, Y, Real]) -> SomeArrow:
 def over_mark(optic: Optic[O, X, Real, Y, Real], advice: str = "") -> Stage[X, Y]:
     """The same, where nothing else will do."""
     if not pays_reals(found := lifted(optic)):
+        advice = advice or DISCRETISE * (optic.dom.forward.size is None)
         raise WiringError(
             f"this needs a finite model with affine payoffs, over Set or Mark, and "
             f"{optic.signature} is not one{advice and '. '}{advice}"

@@ -15,6 +15,7 @@ from catoptics.core.inputs import require_function
 from catoptics.core.objects import Ob, SomeOb
 from catoptics.core.scalars import Mask
 from catoptics.models.lifting import over_mark
+from catoptics.models.pairs import check_loop, is_model, shape_advice
 from catoptics.models.policies import Policy, policy
 from catoptics.models.stages import Stage, stage
 
@@ -34,12 +35,7 @@ def closed(optic: SomeArrow, choose: object = None) -> SomeArrow:
             "this needs the model and its policy, and was given a solution alone. "
             "After best = solve(step), pass step and best.policy"
         )
-    loop = without_choices(optic, choose)
-    if loop.dom != loop.cod:
-        raise WiringError(
-            f"{loop.signature} is no loop: {difference(loop.dom, loop.cod)}. "
-            "A model needs a policy as well"
-        )
+    check_loop(loop := without_choices(optic, choose))
     return loop
 
 
@@ -57,9 +53,10 @@ def check_periods(periods: Sequence[SomeArrow], starts: Sequence[SomeOb]) -> Non
     """Each period must end in the states that the next starts from, and pay as the others do."""
     for period, (step, states) in enumerate(zip(periods, starts[1:], strict=False)):
         if step.cod.forward != states:
+            is_repeated = step is periods[period + 1] and not is_model(step)
             raise WiringError(
                 f"period {period}, {step.signature}, does not end where the next begins: "
-                f"{difference(step.cod.forward, states)}"
+                f"{difference(step.cod.forward, states)}{shape_advice(step) * is_repeated}"
             )
     if len({step.sense for step in periods} - {None}) > 1:
         raise WiringError("some periods have a reward and some a cost. Negate one kind")

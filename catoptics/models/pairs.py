@@ -52,9 +52,32 @@ def check_model(step: Acting[O, X, A, Y]) -> None:
     if (states := states_and_actions(step).left) != step.cod.forward:
         raise WiringError(
             f"{step.signature} is not of the form (X @ A, R) -> (X, R): "
-            f"{difference(states, step.cod.forward)}. For a loop (X, R) -> (X, R), use evaluate. "
-            "For a model that emits observations, use hidden.solve"
+            f"{difference(states, step.cod.forward)}{shape_advice(step)}"
         )
+
+
+def check_loop(loop: Optic[O, X, B, Y, B]) -> None:
+    """Refuse an optic that is not `(X, R) -> (X, R)`."""
+    if loop.dom != loop.cod:
+        raise WiringError(
+            f"{loop.signature} is no loop: {difference(loop.dom, loop.cod)}{shape_advice(loop)}"
+        )
+
+
+def shape_advice(optic: Optic[O, X, B, Y, B]) -> str:
+    """For an error: what to do with an optic of this shape, where another shape was needed."""
+    given, reached = optic.dom.forward, optic.cod.forward
+    if given == reached:
+        return ". A loop has no actions: use evaluate, or give the model that it came from"
+    if is_model(optic):
+        return ". A model needs a policy as well"
+    pairs, emitted = as_product(given), as_product(reached)
+    if emitted is not None and emitted.left in (given, given if pairs is None else pairs.left):
+        return (
+            f". If {emitted.right} is an observation, use hidden.solve or hidden.solve_horizon. "
+            "To evaluate or run a controller, give hidden.closed(step, controller)"
+        )
+    return ""
 
 
 class Pairs(Generic[X, A]):

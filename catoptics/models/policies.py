@@ -171,6 +171,7 @@ def _chosen(states: Ob[X], choose: object) -> list[Any]:
         choose = lookup(choose, "the policy")
     if is_constant(choose) or (isinstance(choose, Arrow) and choose.category != Set):
         hint = ". Give its .policy" * hasattr(choose, "policy")
+        hint += ". Give hidden.closed(step, controller) alone" * hasattr(choose, "follow")
         raise WiringError(f"{clipped(repr(choose))} is not a function from states to actions{hint}")
     if callable(choose):
         require_function(choose, "the policy", "a state")

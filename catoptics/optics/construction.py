@@ -15,7 +15,7 @@ True
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, Generic, TypeAlias, TypeVar
 
@@ -207,6 +207,11 @@ SomeOptics: TypeAlias = Optics[Any, Any, Any]
 def optics_of(arrow: SomeArrow) -> SomeOptics:
     """The category of an arrow that must be an optic."""
     if not isinstance(arrow, Arrow) or not isinstance(arrow.category, Optics):
+        if isinstance(arrow, Sequence) and not isinstance(arrow, str):
+            raise WiringError(
+                f"a {type(arrow).__name__} is not an optic, and this takes one model. A list with "
+                "a model for each period goes to solve_horizon, and its plan to simulate"
+            )
         advice = getattr(arrow, "advice", "Lift an arrow with stage or optic")
         raise WiringError(f"{arrow!r} is not an optic. {advice}")
     return arrow.category

@@ -13,13 +13,17 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeVar, runtime_checkable
 
-from catoptics.core.arrows import Arrow
+from catoptics.categories.stoch import Stoch
+from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import WiringError
 from catoptics.core.extras import needs_extra
 from catoptics.core.limits import Limit
 from catoptics.core.scalars import require_count
+from catoptics.core.wiring import KEEP_LEFT
+from catoptics.dp.horizon import BoundedPeriods, S
 from catoptics.interop.files import replacing
-from catoptics.models.flows import Flow
+from catoptics.models.flows import DiffusionFlow, Flow
+from catoptics.models.stages import stage
 from catoptics.optics.para import Para, SomePara
 from catoptics.pictures.diagrams.outline import outline
 from catoptics.pictures.diagrams.unfolding import arranged
@@ -98,7 +102,7 @@ class Diagram:
 
 
 def draw(
-    arrow: Arrow[C, A, B] | Flow[A, B] | SomePara | Composed,
+    arrow: Arrow[C, A, B] | Flow[A, B] | BoundedPeriods[C, A, S] | SomePara | Composed,
     *,
     longest: int = 8,
     passes: bool = True,
@@ -107,10 +111,13 @@ def draw(
 
     A chain of more than `longest` steps loses its middle. With `passes=False`, each optic is one
     box. A composite that was given a name by `.named` is always one box. So is a flow, and each
-    part of a `Para`, whose parameters are vertical wires. A learner is drawn as its `composite`.
+    part of a `Para`, whose parameters are vertical wires. A learner is drawn as its `composite`,
+    and a plan as its `optic`.
     """
     if isinstance(arrow, Flow):
-        return draw(arrow.step.named(arrow.name), longest=longest, passes=False)
+        return draw(_box(arrow).named(arrow.name), longest=longest, passes=False)
+    if isinstance(arrow, BoundedPeriods):
+        return draw(arrow.optic, longest=longest, passes=passes)
     if isinstance(arrow, Composed):
         arrow = arrow.composite
     if not isinstance(arrow, Arrow | Para):
@@ -124,3 +131,11 @@ def draw(
         title = f"a parametrised optic {label(arrow.dom)} -> {label(arrow.cod)}"
         return Diagram(parametrised(arrow, longest), title)
     return Diagram(staged(arranged(outline(arrow, longest, passes))), label(arrow.signature))
+
+
+def _box(flow: Flow[A, B]) -> SomeArrow:
+    """An optic with a flow's wires. Most diffusions have no `step`, so any such optic must do."""
+    if not isinstance(flow, DiffusionFlow):
+        return flow.step
+    dom, cod = flow.generator.dom, flow.generator.cod
+    return stage(Stoch.id(dom) if flow.is_closed else Stoch.generator(dom, cod, KEEP_LEFT, "wire"))

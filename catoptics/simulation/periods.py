@@ -92,5 +92,5 @@ def _period(given: object) -> Period:
 def no_period(given: object) -> WiringError:
     return WiringError(
         f"{clipped(repr(given))} is no period. Give a chain, a loop, a pair (step, policy), or a "
-        "period of a plan"
+        "period of a plan whose state is not hidden"
     )

@@ -16,7 +16,7 @@ from collections.abc import Callable
 from typing import Protocol, TypeAlias, TypeVar, overload
 
 from catoptics.categories.euc.category import Euclidean
-from catoptics.core.arrows import Arrow, SomeArrow, difference
+from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import WiringError
 from catoptics.core.scalars import Real, Scalar
 from catoptics.core.tables import Payoff
@@ -25,7 +25,7 @@ from catoptics.dp.solution import Evaluation
 from catoptics.models.flows import DiffusionFlow, DiffusionModel, RateFlow, RateModel
 from catoptics.models.flows.interface import SomeFlow
 from catoptics.models.lifting import over_mark
-from catoptics.models.pairs import check_model
+from catoptics.models.pairs import check_loop, check_model
 from catoptics.models.policies import Policy, Step
 from catoptics.optics.boundaries import has_risk
 from catoptics.optics.construction import Optic, Optics, optics_of
@@ -237,10 +237,8 @@ def _question(
         check_model(step)
     elif any_action:
         raise WiringError("give the policy that is claimed to be optimal, not None")
-    elif step.dom != step.cod:
-        raise WiringError(
-            f"{step.signature} is no loop: {difference(step.dom, step.cod)}. Give a policy as well"
-        )
+    else:
+        check_loop(step)
     if isinstance(optics.forward.category, Euclidean) and type(choice) is Best:
         return ContinuousQuestion(step, policy, value, given, keywords, any_action)
     if used := [name for name, setting in keywords._asdict().items() if setting is not None]:

@@ -218,7 +218,7 @@ def test_ways_to_give_observations(seen):
     thrice = Gauss.affine(R, Plane @ R, [1, 1, 1], var=1)
     found = hidden.infer(Gauss.id(R), thrice, seen, start=Gauss.normal(R, var=1))
     assert found.likeliest == pytest.approx([(1 + 2 + 3 + 4) / 5] * 3)
-    assert found.columns()["var"] == pytest.approx([1 / 5] * 3)
+    assert list(found.to_frame()["var"]) == pytest.approx([1 / 5] * 3)
 
 
 @pytest.mark.parametrize(

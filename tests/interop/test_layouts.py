@@ -57,6 +57,16 @@ def test_counts_and_totals_are_read_when_they_are_named():
     assert chain(counts, normalise=True, columns={"total": None})("b") == {"a": HALF, "b": HALF}
 
 
+@pytest.mark.parametrize(
+    "rows", [[[0, 1], [1, 0]], [[0.1, 0.9], [0, 1]], [[Fraction(1, 3), Fraction(2, 3)], [1, 0]]]
+)
+def test_a_chain_that_is_written_reads_back(rows):
+    Sky = Finite("Sky", ["dry", "wet"])
+    co.write_csv(Mark.from_matrix(Sky, Sky, rows), file := StringIO())
+    chain = co.read_chain(StringIO(file.getvalue()))
+    assert [[chain(today)[tomorrow] for tomorrow in Sky] for today in Sky] == rows
+
+
 def test_a_large_matrix_is_read_in_blocks():
     rows = np.random.default_rng(0).dirichlet([1] * 150, 150)
     labels = [f"{'long name ' * 9}{k}" for k in range(150)]

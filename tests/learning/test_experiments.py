@@ -46,7 +46,7 @@ def test_every_learner_closes_the_gap_to_the_exact_optimum():
         assert curve.steps.tolist() == [100, 200, 300, 400]
         assert curve.mean[-1] == pytest.approx(0, abs=1e-12)
     assert len(repr(result).splitlines()) == 4
-    assert len(result.columns()["mean"]) == 3 * 3 * 4
+    assert len(result.to_frame()["mean"]) == 3 * 3 * 4
 
 
 def test_a_run_is_what_train_gives_for_that_seed():

@@ -20,10 +20,12 @@ import numpy as np
 
 from catoptics.categories.euc import EucCat
 from catoptics.categories.euc.arrays import largest
+from catoptics.categories.euc.coordinates import elements
 from catoptics.categories.euc.reading import run
 from catoptics.categories.mark import Mark, MarkCat
 from catoptics.core.arrows import Arrow
 from catoptics.core.errors import ModelError, WiringError
+from catoptics.core.frames import Columns, Tabular
 from catoptics.core.scalars import Numbers, Real
 from catoptics.dp.algorithms import policy_iteration
 from catoptics.dp.criteria.interface import Criterion, Estimate
@@ -60,7 +62,7 @@ class _Discounted(Criterion[Numbers, "Moves"], Generic[X]):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DiffusionSolution(Generic[X, A]):
+class DiffusionSolution(Tabular, Generic[X, A]):
     """A value and a policy at every state of a grid's box, read between its points."""
 
     value: Arrow[EucCat, X, Real]
@@ -108,6 +110,15 @@ class DiffusionSolution(Generic[X, A]):
     def method(self) -> str:
         return self._model.method
 
+    def columns(self) -> Columns:
+        """The result as a table, with a row for each point of the grid."""
+        points = self._model.scheme.points
+        return {
+            "state": elements(self.value.dom, points),
+            "value": elements(self.value.cod, run(self.value, points)),
+            "action": elements(self.policy.cod, run(self.policy, points)),
+        }
+
     def __repr__(self) -> str:
         grid = self._model.scheme.grid
         return (
@@ -121,7 +132,10 @@ def solve_diffusion(
     from catoptics.semantics.upwind.upwind import Ends  # Here, since it loads Numba.
 
     if not isinstance(flow, DiffusionFlow):
-        raise WiringError(f"states= and actions= are for a diffusion, and {flow!r} is not one")
+        raise WiringError(
+            f"here states= is for a diffusion, and {flow} is not one. Leave it out, or put a model "
+            "in discrete time on a grid with discretise"
+        )
     if free := flow.symbols:
         raise ModelError(f"a grid needs numbers for {sorted(map(str, free))}. Fix them with subs")
     if flow.discount_rate == 0:

@@ -19,6 +19,7 @@ from catoptics.core import limits
 from catoptics.core.arrows import Arrow, difference
 from catoptics.core.errors import WiringError
 from catoptics.core.finite import Finite
+from catoptics.core.frames import Tabular
 from catoptics.core.objects import Ob, Product, Sub, restricted
 from catoptics.core.scalars import Positions
 from catoptics.hidden.pomdp.models import Observed, carrying, wires
@@ -36,7 +37,7 @@ _PAIRS = limits.Limit(
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Controller(Generic[N, A, O]):
+class Controller(Tabular, Generic[N, A, O]):
     """In a node it takes the action `act(node)`, and then goes to `follow((node, observation))`."""
 
     act: Arrow[SetCat, N, A]

@@ -22,6 +22,7 @@ from catoptics.core.limits import Limit
 from catoptics.core.progress import Progress
 from catoptics.core.scalars import Numbers, Positions, floats, is_float, is_rational, symbols
 from catoptics.core.tables import Payoff, places, require_finite, tabulate
+from catoptics.dp.horizon import Periods
 from catoptics.hidden.pomdp.models import Observed, Wires, maximised, wires
 from catoptics.hidden.pomdp.values import BeliefValue
 from catoptics.numerics.layers import size
@@ -71,7 +72,7 @@ class BeliefPeriod(BeliefValue[X, A]):
 
 def solve_horizon(
     steps: Iterable[Observed[X, A, O]], terminal: Payoff[X] = 0
-) -> Sequence[BeliefPeriod[X, A]]:
+) -> Periods[BeliefPeriod[X, A]]:
     """The value and policy of each period, given the value of each state after the last."""
     if not isinstance(steps, Iterable) or not (periods := list(steps)):
         raise WiringError("solve_horizon needs a list of models, one for each period: [step] * 10")
@@ -98,7 +99,7 @@ def solve_horizon(
             bound = error + bound * float(backup.discounts[1]) * (1 + backup.rounding)
             solved.append(BeliefPeriod(wires(step), choices, sign, vectors, bound))
             progress.advance()
-    return solved[::-1]
+    return Periods(periods, solved[::-1])
 
 
 def _backed_up(backup: Backup, later: Numbers) -> tuple[Positions, Numbers, float]:

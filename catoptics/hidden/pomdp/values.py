@@ -1,9 +1,10 @@
 """A value of beliefs is the best of some α-vectors: linear functions, each that of one plan."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Generic, TypeVar
 
+from catoptics.core.frames import Tabular
 from catoptics.core.objects import Ob
 from catoptics.core.scalars import Numbers, Positions, Real, in_common, number
 from catoptics.dp.solution import Grid
@@ -14,7 +15,7 @@ A = TypeVar("A")
 X = TypeVar("X")
 
 
-class BeliefValue(ABC, Generic[X, A]):
+class BeliefValue(Tabular, Generic[X, A]):
     """A belief is a state, a mapping from states to chances, or an array of them."""
 
     def __init__(self, states: Ob[X], actions: Ob[A], choices: Positions, sign: int) -> None:

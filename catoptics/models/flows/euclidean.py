@@ -71,6 +71,11 @@ class DiffusionFlow(Flow[D, X], Generic[O, D, X]):
     discount_rate: Real
     name: str
 
+    advice = (
+        "Solve it on a grid, with states=, and give best.loop. If it is linear-quadratic or has no "
+        "noise, flow.hold(dt) is a model in discrete time, and flow.under(policy)(t) is a loop"
+    )
+
     @staticmethod
     def of(
         generator: Diffusion[O, D, X],
@@ -243,7 +248,7 @@ class DiffusionFlow(Flow[D, X], Generic[O, D, X]):
     def __call__(self: DiffusionFlow[O, X, X], time: Scalar) -> Optic[O, X, Real, X, Real]:
         """The optic of a closed flow for a length of time: `f(s) >> f(t)` is `f(s + t)`."""
         if not self.is_closed:
-            raise WiringError(f"{self!r} has actions to choose. {self.advice}")
+            raise WiringError(f"{self!r} has actions to choose. {Flow.advice}")
         return self._over(time, "the time")
 
     def _over(self, given: Scalar, what: str) -> SomeArrow:

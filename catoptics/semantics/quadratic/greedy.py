@@ -43,8 +43,8 @@ def quadratic(ob: Ob[X], function: object, what: str) -> Form:
 
 def not_quadratic(fault: str) -> ModelError:
     return ModelError(
-        f"{fault}, so there is no closed form. Approximate the model with discretise or "
-        "fitted_value_iteration, or check a formula of your own with is_value"
+        f"{fault}, so there is no closed form. Solve it on a grid with states= and actions=, "
+        "approximate it with discretise or fitted_value_iteration, or check a formula with is_value"
     )
 
 
