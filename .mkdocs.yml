@@ -27,4 +27,4 @@ nav:
   - Verifying: [verifying.md, proving.md]
   - Learning: [learning.md, approximation.md, networks.md, effects.md]
   - The theory: [optics.md, adding-a-category.md, papers.md, errata.md]
-  - Looking up: [glossary.md, api.md, benchmarks.md, architecture.md]
+  - Looking up: [glossary.md, combinations.md, api.md, benchmarks.md, architecture.md]
