@@ -67,7 +67,7 @@ def check_loop(loop: Optic[O, X, B, Y, B]) -> None:
 def shape_advice(optic: Optic[O, X, B, Y, B]) -> str:
     """For an error: what to do with an optic of this shape, where another shape was needed."""
     given, reached = optic.dom.forward, optic.cod.forward
-    if given == reached:
+    if optic.dom == optic.cod:
         return ". A loop has no actions: use evaluate, or give the model that it came from"
     if is_model(optic):
         return ". A model needs a policy as well"

@@ -167,7 +167,9 @@ KINDS = {
     ),
     "Table of fractions": MACHINE,
     "Table with symbols": replace(
-        MACHINE, build=lambda scale, discounts: table(x * scale, discounts), instead="subs"
+        MACHINE,
+        build=lambda scale, discounts: table(x * scale, discounts),
+        instead="free symbols.*subs",
     ),
     # Nature makes the chance of failing 2/3.
     "Table with a risk": replace(

@@ -72,8 +72,9 @@ class DiffusionFlow(Flow[D, X], Generic[O, D, X]):
     name: str
 
     advice = (
-        "Solve it on a grid, with states=, and give best.loop. If it is linear-quadratic or has no "
-        "noise, flow.hold(dt) is a model in discrete time, and flow.under(policy)(t) is a loop"
+        "To follow its best policy, solve it on a grid, with states=, and give best.loop. If it is "
+        "linear-quadratic or has no noise, flow.hold(dt) is a model in discrete time, and "
+        "flow.under(policy)(t) is a loop"
     )
 
     @staticmethod

@@ -75,9 +75,11 @@ class Tables(Semantics[Numbers, Layer]):
         if pays_reals(step := lifted(step)):
             for kernel, payoff in stages(step):  # One built by hand may scale by anything.
                 check_discount(payoff.discount, places(kernel.dom))
-        if not choice.is_exact and (free := step.symbols):
-            raise unsolved_symbols(free)
-        backup = K(step).operator if choice.is_exact else K(step).operator.in_floats
+        backup = K(step).operator
+        if not choice.is_exact:
+            if not (backup.is_float or backup.is_rational) and (free := step.symbols):
+                raise unsolved_symbols(free)
+            backup = backup.in_floats
         backup = backup if step.sign > 0 else backup.negated
         pairs = Pairs.of(step)
         return Tables(step, choice.on(pairs.states), backup, Groups(pairs.starts))
