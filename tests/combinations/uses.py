@@ -3,6 +3,7 @@
 import inspect
 import io
 import math
+from fractions import Fraction
 from functools import partial
 
 import pandas as pd
@@ -90,7 +91,7 @@ def budgets(kind):
 
 def differentiate(kind):
     """The value is in proportion to a factor on every payoff."""
-    slopes = co.differentiate(lambda scale: kind.build(scale[0], True), at=[sp.S.One])
+    slopes = co.differentiate(lambda scale: kind.build(scale[0], True), at=[Fraction(1)])
     assert is_near(kind, slopes.value(kind.start)[0], kind.worth)
 
 
