@@ -9,7 +9,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, Unpack, overload
+from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, Unpack, cast, overload
 
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.errors import WiringError
@@ -18,7 +18,8 @@ from catoptics.core.scalars import Real, require_count
 from catoptics.core.tables import Table
 from catoptics.dp import algorithms
 from catoptics.dp.choices import Pure
-from catoptics.dp.continuous.diffusions import DiffusionSolution, solve_diffusion
+from catoptics.dp.continuous.diffusion_results import DiffusionSolution
+from catoptics.dp.continuous.diffusions import Barriers, solve_diffusion
 from catoptics.dp.continuous.grid_results import GridSolution
 from catoptics.dp.flows import totalling
 from catoptics.dp.iterates import Start
@@ -76,6 +77,17 @@ class GridOptions(TypedDict, Generic[X, A], total=False):
     max_iterations: int | None
 
 
+class DiffusionOptions(TypedDict, Generic[X, A], total=False):
+    """The same, for a diffusion."""
+
+    actions: Between[X] | Axes | None
+    edge: Barriers
+    tol: float | None
+    start: Start[X] | DiffusionSolution[X, A]
+    policy: Callable[[X], A] | None
+    max_iterations: int | None
+
+
 # mypy words its complaint after the first overload, and Pyright after the last.
 # The overloads overlap on purpose: a pure rule gives a function, and any other an arrow of Mark.
 @overload
@@ -104,7 +116,13 @@ def solve(
 ) -> "Regulator[X, A]": ...
 @overload
 def solve(
-    step: DiffusionModel[D, X, A], *, states: Axes, actions: Between[X] | Axes | None = None
+    step: DiffusionModel[D, X, A],
+    *,
+    states: Axes,
+    actions: Between[X] | Axes | None = None,
+    edge: Barriers = None,
+    tol: float | None = None,
+    start: Start[X] | DiffusionSolution[X, A] = None,
 ) -> DiffusionSolution[X, A]: ...
 @overload
 def solve(
@@ -133,7 +151,7 @@ def solve(
     stable: bool | None = None,
     states: Axes | None = None,
     actions: Between[X] | Axes | None = None,
-    edge: Extrapolation = None,
+    edge: Extrapolation | Barriers = None,
 ) -> object:
     """The optimal value and policy of a model `(X @ A, R) -> (X, R)`.
 
@@ -171,12 +189,19 @@ def evaluate(
 @overload
 def evaluate(flow: DiffusionFlow[D, X, X], /) -> Evaluation[X]: ...
 @overload
-def evaluate(flow: DiffusionFlow[D, X, X], /, *, states: Axes) -> DiffusionSolution[X, Unit]: ...
+def evaluate(
+    flow: DiffusionFlow[D, X, X], /, *, states: Axes, edge: Barriers = None
+) -> DiffusionSolution[X, Unit]: ...
 @overload
 def evaluate(flow: DiffusionModel[D, X, A], policy: Callable[[X], A], /) -> Evaluation[X]: ...
 @overload
 def evaluate(
-    flow: DiffusionModel[D, X, A], policy: Callable[[X], A], /, *, states: Axes
+    flow: DiffusionModel[D, X, A],
+    policy: Callable[[X], A],
+    /,
+    *,
+    states: Axes,
+    edge: Barriers = None,
 ) -> DiffusionSolution[X, Unit]: ...
 @overload
 def evaluate(
@@ -205,13 +230,15 @@ def evaluate(
     *,
     tol: float | None = None,
     states: Axes | None = None,
+    edge: Barriers = None,
 ) -> object:
     """The value of a policy: the fixpoint of `K(policy >> step)`. Symbols may be left free.
 
     If a finite optic carries several payoffs back, as `s1 @ s2` does, each value has them all.
     """
-    if states is not None:
-        return solve_diffusion(optic.closed(policy) if isinstance(optic, Flow) else optic, states)
+    if states is not None or edge is not None:
+        given = optic.closed(policy) if isinstance(optic, Flow) else optic
+        return solve_diffusion(given, Run(tol=tol), OnGrid(states, None, None), edge)
     if isinstance(optic, Flow):
         loop = (closed := optic.closed(policy)).step
         with totalling(closed):
@@ -276,6 +303,10 @@ def policy_iteration(
 def policy_iteration(
     step: Step[C, D, X, A], *, states: Axes, **options: Unpack[GridOptions[X, A]]
 ) -> GridSolution[X, A]: ...
+@overload
+def policy_iteration(
+    step: DiffusionModel[D, X, A], *, states: Axes, **options: Unpack[DiffusionOptions[X, A]]
+) -> DiffusionSolution[X, A]: ...
 def policy_iteration(step: SomeArrow | SomeFlow, **options: Any) -> object:
     """Solve by evaluating each policy in full."""
     return _solve(step, algorithms.policy_iteration, **options)
@@ -345,20 +376,17 @@ def _solve(
     stable: bool | None = None,
     states: Axes | None = None,
     actions: Between[X] | Axes | None = None,
-    edge: Extrapolation = None,
+    edge: Extrapolation | Barriers = None,
 ) -> object:
     run = Run(algorithm, tol, start, policy, max_iterations)
     if states is None and actions is None and edge is None:
         return solved(step, run, choice, stable=stable)
-    where = OnGrid(states, actions, edge)
-    has_rule = choice is not BEST or stable is not None
+    if choice is not BEST or stable is not None:
+        advice = "Leave them out" if isinstance(step, Flow) else "For a choice, discretise"
+        raise WiringError(f"states= goes with neither choice= nor stable=. {advice}")
     if isinstance(step, Flow):
-        if run != Run() or edge or has_rule:
-            raise WiringError("on a grid, a flow takes solve, with states= and actions= alone")
-        return solve_diffusion(step, states, actions)
-    if has_rule:
-        raise WiringError("states= goes with neither choice= nor stable=. For a choice, discretise")
+        return solve_diffusion(step, run, OnGrid(states, actions, None), edge)
     from catoptics.dp.continuous.on_grids import solve_on_grid  # Here, since it loads SymPy.
 
     check_model(step)
-    return solve_on_grid(step, run, where)
+    return solve_on_grid(step, run, OnGrid(states, actions, cast("Extrapolation", edge)))

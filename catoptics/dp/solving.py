@@ -112,7 +112,7 @@ class Run:
 
 def starting(model: Semantics[V, P], start: object, policy: object) -> tuple[V, P | None]:
     """A user's first value and first policy, as the model holds them."""
-    value = model.read(value_of(start), model.step.cod.forward)
+    value = model.read(value_of(start), model.state_space)
     return value, None if policy is None else model.read_policy(policy)
 
 

@@ -11,7 +11,7 @@ from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.errors import WiringError
-from catoptics.core.objects import Ob
+from catoptics.core.objects import Ob, SomeOb
 from catoptics.core.scalars import Real
 from catoptics.optics.operators import Operator
 
@@ -35,6 +35,10 @@ class Semantics(ABC, Generic[V, P]):
     """A model, prepared for one kind of value function."""
 
     step: SomeArrow
+
+    @property
+    def state_space(self) -> SomeOb:
+        return self.step.cod.forward
 
     @property
     @abstractmethod

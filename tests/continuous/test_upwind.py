@@ -2,6 +2,7 @@
 
 import json
 import math
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -175,6 +176,117 @@ def test_a_diffusion_runs_beside_rates():
     assert value((0.5, 0.1)) == pytest.approx(0.25 + 0.15, 1e-12)
 
 
+def test_a_top_that_binds_is_refused_unless_it_is_meant():
+    low = asset_grid(200, top=-0.1)
+    with pytest.raises(co.ModelError, match=r"upper end of axis 0.*edge='upper'"):
+        co.solve(household(), states=low, actions=SPEND)
+    capped = co.solve(household(), states=low, actions=SPEND, edge="upper")
+    assert capped.policy((-0.1, 0.2)) == pytest.approx(0.2 - 0.003)
+    assert capped.policy((-0.15, 0.1)) == pytest.approx(0.1 - 0.0045)
+
+
+@pytest.mark.parametrize("actions", [between(-5, 5), [-1, 1]])
+@pytest.mark.parametrize(("target", "end"), [(-3, "lower"), (3, "upper")])
+def test_a_target_beyond_the_grid_is_refused(target, end, actions):
+    motion = co.diffusion(Euc.affine(R @ R, R, 0, 1))
+    with pytest.raises(co.ModelError, match=f"by the {end} end"):
+        solving(motion, lambda p: -((p[0] - target) ** 2) - p[1] ** 2, actions=actions)
+
+
+def test_noise_is_reflected_only_where_that_is_meant():
+    flow = co.flow(co.diffusion(Euc.affine(R, R, 0), std=1), lambda x: x, 0.5)
+    with pytest.raises(co.ModelError, match="edge='both'"):
+        co.evaluate(flow, states=LINE)
+    value = co.evaluate(flow, states=np.linspace(-1, 1, 201), edge="both").value
+    assert value(0.5) == pytest.approx(1 - 2 * math.sinh(0.5) / math.cosh(1), 1e-3)
+
+
+def test_each_state_is_either_refused_or_right():
+    motion = co.diffusion(Euc.affine(R, R, 0.02), std=lambda w: 0.2 * w)
+    states, answered = np.geomspace(1e-3, 1e3, 1001), 0
+    value = co.evaluate(co.flow(motion, lambda w: -1 / w, 0.1), states=states).value
+    for w in states[::20]:
+        with suppress(co.ModelError):
+            assert value(w) == pytest.approx(-1 / (0.08 * w), 2e-3)
+            answered += 1
+    assert 15 < answered < 45
+
+
+def test_an_infinite_total_gets_no_value_from_the_edge():
+    with pytest.raises(co.ModelError, match="upper end"):
+        co.evaluate(co.flow(co.diffusion(Euc.affine(R, R, 2)), lambda x: x, 1), states=LINE + 1)
+
+
+def test_a_chain_that_ends_up_at_an_edge_is_refused():
+    creeping = co.flow(co.diffusion(Euc.affine(R, R, 0, offset=0.01)), lambda x: x, 1)
+    best = co.evaluate(creeping, states=LINE)
+    assert best.value(0) == pytest.approx(0.01, 1e-6)
+    for part in "chain", "loop":
+        with pytest.raises(co.ModelError, match="in the long run"):
+            getattr(best, part)
+
+
+def test_an_edge_that_forbids_a_jump_binds():
+    climb = co.rates(R @ R, R, lambda p: {p[0] + 0.5: p[1]})
+    motion = co.diffusion(Euc.affine(R @ R, R, 0, 0)) + climb
+    with pytest.raises(co.ModelError, match="upper end"):
+        solving(motion, lambda p: p[0] - p[1] ** 2, actions=between(0, 1))
+
+
+def test_a_position_that_only_its_velocity_steers():
+    drift = Euc.affine(Plane @ R, Plane, [[0, 1], [0, 0]], [0, 1])
+    flow = co.flow(
+        co.diffusion(drift), cost=Euc.quadratic(Plane @ R, np.eye(2), 1), discount_rate=1
+    )
+    best = co.solve(flow, states=[np.linspace(-1, 1, 81)] * 2, actions=between(-4, 4))
+    rough, exact = best.coarse.value((0.5, 0)), co.solve(flow).value((0.5, 0))
+    assert 2 * best.value((0.5, 0)) - rough == pytest.approx(exact, 1e-2)
+    with pytest.raises(co.ModelError, match=r"edge=\['both', "):
+        best.value((1, 1))
+
+
+def test_a_value_is_interpolated_though_its_actions_are_listed():
+    motion = co.diffusion(Euc.affine(R @ R, R, -1, 0))
+    assert solving(motion, lambda p: p[0], actions=[0, 1]).value(0.53) == pytest.approx(0.265)
+
+
+def test_a_choice_may_have_no_range_in_some_states():
+    Gear = co.Finite("Gear", [1, 2])
+    motion = co.diffusion(Stoch.arrow(R @ (Gear @ R), R, lambda p: 0))
+    ranges = between(0, lambda x, gear: 1 if gear == 1 else 4 * x)
+    best = solving(motion, lambda p: p[1][1], actions=ranges)
+    assert [best.policy(-0.5), best.policy(0.5)] == [(1, 1), (2, 2)]
+
+
+def test_the_options_of_a_run():
+    flow, on = household(), {"states": asset_grid(40), "actions": SPEND}
+    best = co.solve(flow, **on)
+    assert co.solve(flow, start=best, **on).iterations == 1
+    rough = co.solve(flow, tol=1e-2, **on)
+    assert rough.iterations < best.iterations
+    assert_allclose(table(rough.value), table(best.value), rtol=2e-2)
+    for found in (
+        co.policy_iteration(flow, policy=lambda x: 5, **on),
+        co.modified_policy_iteration(flow, sweeps=200, start=lambda x: x[0], **on),
+    ):
+        assert_allclose(table(found.value), table(best.value), rtol=1e-8)
+    with pytest.raises(co.ConvergenceError, match="after 3 iterations"):
+        co.value_iteration(flow, max_iterations=3, **on)
+    own = co.evaluate(flow, best.policy, states=on["states"])
+    assert_allclose(table(own.value), table(best.value), rtol=1e-8)
+
+
+def test_a_distant_prize_is_found_in_few_iterations():
+    # At the speed u, v = u v' - u² / 2 = v'² / 2, so the root of 2v falls by 1 in each unit.
+    flow = co.flow(
+        co.diffusion(Euc.affine(R @ R, R, 0, 1)),
+        lambda p: sp.Piecewise((2, p[0] >= 1), (0, True)) - p[1] ** 2 / 2,
+        1,
+    )
+    best = co.solve(flow, states=np.linspace(-2, 1, 3001), actions=between(-3, 3), edge="both")
+    assert best.value(0) == pytest.approx(0.5, 1e-2) and best.iterations < 100
+
+
 def solving(motion, reward=0, rate=1, states=LINE, actions=None):
     flow = co.flow(motion, reward, rate)
     return co.solve(flow, states=states, actions=actions or between(-1, 1))
@@ -188,7 +300,7 @@ SKEWED = co.diffusion(Euc.affine(Plane @ R, Plane, -np.eye(2), [0, 0]), cov=[[1,
     ("slip", "words"),
     [
         (lambda: solving(PUSHED, actions=between(0, 1)), r"from 1.0, no action .* \[-1, 1\]"),
-        (lambda: solving(PUSHED, actions=between(0, lambda x: x)), r"\(-1.0, .* is empty"),
+        (lambda: solving(PUSHED, actions=between(0, lambda x: x)), "is empty in state -1.0"),
         (lambda: solving(PUSHED, lambda p: sp.log(p[1])), r"at \(.*, -.*\) .* no finite value"),
         (lambda: solving(PUSHED, rate=0), "positive discount_rate"),
         (lambda: solving(PUSHED, rate=sp.Symbol("rho")), "rho.*subs"),
@@ -200,10 +312,14 @@ SKEWED = co.diffusion(Euc.affine(Plane @ R, Plane, -np.eye(2), [0, 0]), cov=[[1,
         (lambda: co.rates(R @ R, R, lambda p: {0: max(p[0], 0)}), "Piecewise"),
         (lambda: co.rates(X, X, lambda x: {(x[0], 0.1): -1}), r"rate at \(..., 0.1\) is -1"),
         (lambda: co.rates(X, X, lambda x: {(x[0], 0.3): 1}), "0.3"),
+        (lambda: co.solve(household(), states=LINE, actions=SPEND, edge="top"), "'top'.*'upper'"),
         (lambda: co.solve(household()), "states= and actions="),
         (lambda: co.solve(household(), states=LINE), "actions"),
         (lambda: co.solve(household(), actions=SPEND), "states"),
-        (lambda: solving(co.diffusion(Stoch.arrow(R @ Income, R, lambda p: 0))), "no range"),
+        (
+            lambda: solving(co.diffusion(Stoch.arrow(R @ Income, R, lambda p: 0))),
+            "leave out actions=",
+        ),
         (lambda: co.diffusion(Stoch.id(X)), "no drift"),
     ],
 )

@@ -1,59 +1,64 @@
 """A controlled diffusion, solved on a grid by Howard's policy iteration.
 
->>> from catoptics import Euc, R, between, diffusion, flow
+>>> from catoptics import Euc, R, between, diffusion, flow, solve
 >>> steer = diffusion(Euc.affine(R @ R, R, 0, 1))
 >>> model = flow(steer, cost=Euc.quadratic(R @ R, 2, 1), discount_rate=1)
->>> best = solve_diffusion(model, np.linspace(-1, 1, 2001), between(-5, 5))
+>>> best = solve(model, states=np.linspace(-1, 1, 2001), actions=between(-5, 5))
 >>> round(best.value(1), 2), round(best.policy(1), 2), best.gap < 0.001
 (1.0, -1.0, True)
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Generic, TypeVar, cast
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Generic, Literal, TypeAlias, TypeVar, get_args
 
 import numpy as np
 
-from catoptics.categories.euc import EucCat
-from catoptics.categories.euc.arrays import largest
-from catoptics.categories.euc.coordinates import elements
-from catoptics.categories.euc.reading import run
-from catoptics.categories.mark import Mark, MarkCat
-from catoptics.core.arrows import Arrow
-from catoptics.core.errors import ModelError, WiringError
-from catoptics.core.frames import Columns, Tabular
-from catoptics.core.scalars import Numbers, Real
+from catoptics.core.errors import ConvergenceError, ModelError, WiringError
+from catoptics.core.scalars import EPSILON, Numbers
 from catoptics.dp.algorithms import policy_iteration
+from catoptics.dp.continuous.boxes import RARE
+from catoptics.dp.continuous.diffusion_results import DiffusionSolution, sizes_of
 from catoptics.dp.criteria.interface import Criterion, Estimate
-from catoptics.models.flows import DiffusionFlow, RateFlow, Rates
-from catoptics.models.flows.euclidean import SomeDiffusionFlow
-from catoptics.models.grids import Axes, Grid
-from catoptics.models.ranges import Between
-from catoptics.numerics.algebra import add
-from catoptics.numerics.sparse import Sparse
+from catoptics.dp.criteria.settling import MOST_ITERATIONS, SETTLED
+from catoptics.dp.solving import Run
+from catoptics.models.flows import DiffusionFlow
+from catoptics.models.grids import Grid
+from catoptics.models.ranges import Between, OnGrid, Ranges
 
 if TYPE_CHECKING:
     from catoptics.semantics.upwind.scheme import Moves
-    from catoptics.semantics.upwind.upwind import Ends, Upwind
+    from catoptics.semantics.upwind.upwind import Upwind
 
 A = TypeVar("A")
 X = TypeVar("X")
 
+Barrier: TypeAlias = Literal["lower", "upper", "both"]
+Barriers: TypeAlias = Barrier | Sequence[Barrier | None] | None
+"""Which ends of each real coordinate's axis are part of the model."""
+
+_FEW = 10
+"""The iterations that are tried on a line, from the value of holding the state still."""
+
 _COARSER = 16
-"""How many times fewer points on each axis the grid has that gives the first policy."""
+"""How many times fewer points on each axis the grid has that gives the first value."""
 
 
-@dataclass(frozen=True, eq=False)
-class _Discounted(Criterion[Numbers, "Moves"], Generic[X]):
-    model: Upwind[X]
+@dataclass(eq=False)
+class _Residual(Criterion[Numbers, "Moves"], Generic[X, A]):
+    model: Upwind[X, A]
+    greedy: Moves | None = None
+    """The last policy that was judged, which is a step ahead of policy iteration's own."""
 
     def judge(self, policy: Moves, old: Numbers, new: Numbers) -> Estimate[Numbers, Moves]:
-        """A bound would be for the chain alone, so none is given."""
-        return Estimate(policy, new, -np.inf, np.inf, largest(new - old), False)
+        """One jump is brief on a fine grid, so its change is summed over all that are to come."""
+        self.greedy, loop = policy, self.model.following(policy)
+        moved = (abs(new - old) - 8 * EPSILON * abs(new)) * loop.paces / loop.discount_rate
+        change = max(float((moved / sizes_of(new)).max()), 0)
+        return Estimate(policy, new, -np.inf, np.inf, change, change <= SETTLED)
 
     def quickest(
         self, value: Numbers, policy: Moves | None, tol: float
@@ -61,75 +66,10 @@ class _Discounted(Criterion[Numbers, "Moves"], Generic[X]):
         return policy_iteration(self, value, policy)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class DiffusionSolution(Tabular, Generic[X, A]):
-    """A value and a policy at every state of a grid's box, read between its points."""
-
-    value: Arrow[EucCat, X, Real]
-    policy: Arrow[EucCat, X, A]
-    iterations: int
-    _model: Upwind[X]
-    _actions: Ends | Axes | None
-    _moves: Moves
-
-    @cached_property
-    def coarse(self) -> DiffusionSolution[X, A]:
-        """The solution on every other point of each axis, with which to compare any figure."""
-        scheme = self._model.scheme
-        found = _solved(scheme.flow, _thinned(scheme.grid, 2), self._actions, self.policy)
-        return cast("DiffusionSolution[X, A]", found)
-
-    @cached_property
-    def gap(self) -> float:
-        """The largest difference from the `coarse` value. It is no bound on the error."""
-        points = self.coarse._model.scheme.points
-        return largest(run(self.value, points) - run(self.coarse.value, points))
-
-    @cached_property
-    def loop(self) -> RateFlow[X, X]:
-        """The closed flow that jumps on the grid, for `simulate`, `hitting` and so on."""
-        moves, grid, flow = self._moves, self._model.scheme.grid, self._model.scheme.flow
-        ending = moves.ending
-        ended = Rates(grid, grid, Sparse.diagonal(ending), 0 * ending, np.ones(grid.size, bool))
-        jumps = Rates.plain(grid, grid, moves.matrix()) + ended
-        paid = flow.sign * moves.reward
-        return RateFlow.of(jumps, paid, flow.sense, self._model.discount_rate, flow.name)
-
-    @cached_property
-    def chain(self) -> Arrow[MarkCat, X, X]:
-        """That flow at the ticks of one Poisson clock, so that `stationary` is of time."""
-        moves, grid = self._moves, self._model.scheme.grid
-        if moves.ending.any():
-            raise WiringError(f"{self.loop} may end, so it is no chain. Use .loop")
-        exits = moves.rates.sum(axis=0)
-        pace = exits.max() or 1
-        chances = add(moves.matrix(pace), Sparse.diagonal(1 - exits / pace))
-        return Mark.generator(grid, grid, chances.canonical(), "chain")
-
-    @property
-    def method(self) -> str:
-        return self._model.method
-
-    def columns(self) -> Columns:
-        """The result as a table, with a row for each point of the grid."""
-        points = self._model.scheme.points
-        return {
-            "state": elements(self.value.dom, points),
-            "value": elements(self.value.cod, run(self.value, points)),
-            "action": elements(self.policy.cod, run(self.policy, points)),
-        }
-
-    def __repr__(self) -> str:
-        grid = self._model.scheme.grid
-        return (
-            f"<solution on {grid.size:,} points of {grid.box}, gap {self.gap:.2g}, no error bound>"
-        )
-
-
 def solve_diffusion(
-    flow: object, states: Axes | None, actions: Between[X] | Axes | None = None
-) -> DiffusionSolution[X, object]:
-    from catoptics.semantics.upwind.upwind import Ends  # Here, since it loads Numba.
+    flow: object, run: Run, where: OnGrid[X], edge: object
+) -> DiffusionSolution[X, A]:
+    from catoptics.semantics.upwind.upwind import Upwind  # Here, since it loads Numba.
 
     if not isinstance(flow, DiffusionFlow):
         raise WiringError(
@@ -140,43 +80,61 @@ def solve_diffusion(
         raise ModelError(f"a grid needs numbers for {sorted(map(str, free))}. Fix them with subs")
     if flow.discount_rate == 0:
         raise ModelError(f"on a grid, {flow} needs a positive discount_rate")
-    if flow.is_closed and actions is not None:
-        raise WiringError(f"{flow!r} has no actions to choose. Use evaluate")
-    if isinstance(actions, Between) and (kinds := flow.generator.pairs.right).size:
-        raise ModelError(f"{kinds} is finite, so it takes no range. Leave actions= out")
-    choices = Ends(*actions.ends(flow.generator.pairs)) if isinstance(actions, Between) else actions
-    return _solved(flow, Grid(flow.generator.cod, states, "states"), choices)
+    pairs, grid, listed = flow.generator.pairs, where.grid(flow.generator.cod, None), None
+    if where.actions is None or isinstance(where.actions, Between) or pairs.right.size:
+        ends = where.range(pairs.right).ends(pairs)
+    else:
+        ends, listed = [], Grid(pairs.right, where.actions, "actions")
+    meant = list(edge) if isinstance(edge, list | tuple) else [edge] * len(grid.lines)
+    if len(meant) != len(grid.lines) or not {*map(str, meant)} <= {*get_args(Barrier), "None"}:
+        raise ModelError(
+            f"edge is {edge!r}. For a diffusion it names the ends that are barriers: one of "
+            f"{get_args(Barrier)}, or a list with one for each real coordinate"
+        )
+    found = _solved(Upwind(flow, Ranges(pairs, grid, ends), listed), run, meant)
+    if np.count_nonzero(found._exposure > RARE) > 0.9 * grid.size:
+        raise ModelError(
+            f"from nearly every state, the policy may leave the grid {grid.box}. "
+            + found._advice(False)
+        )
+    return found
 
 
-def _solved(
-    flow: SomeDiffusionFlow,
-    grid: Grid[X],
-    actions: Ends | Axes | None,
-    first: object = None,
-    share: float = 0,
-) -> DiffusionSolution[X, object]:
-    """From a `first` policy, until the values move by no more than a `share` of their range.
-
-    News travels about one point in each iteration, so by default a coarser grid gives that policy.
-    """
-    from catoptics.semantics.upwind.upwind import Upwind
-
-    if first is None and max(map(len, grid.lines), default=0) > 4 * _COARSER and not flow.is_closed:
+def _solved(model: Upwind[X, A], run: Run, meant: Sequence[object]) -> DiffusionSolution[X, A]:
+    start, grid = run.start, model.scheme.grid
+    if run.policy is not None:  # Only its value is used, since its actions need not be legal.
+        start = model.worth(model.read_policy(run.policy))
+    if start is None and model.first_order and len(grid.lines) == 1 and not run.max_iterations:
+        resting = model.worth(model.first_order.resting())
+        with suppress(ConvergenceError):
+            return _solved(model, replace(run, start=resting, max_iterations=_FEW), meant)
+    # Otherwise news may travel one point in each iteration, so a coarser grid carries it first.
+    is_large = max(map(len, grid.lines)) > 4 * _COARSER
+    if start is None and is_large and not model.scheme.flow.is_closed:
         with suppress(ModelError):  # If the fault is not the coarse grid's own, it is met again.
-            first = _solved(flow, _thinned(grid, _COARSER), actions, share=0.01).policy
-    model = Upwind(flow, grid, actions)
-    policy = None if first is None else model.read_policy(first)
-    if policy and (policy.outflow.any() or policy.reward.min() == -np.inf):
-        policy = None
-    values, iterations = model.read(None, grid.space), 0
-    for last in _Discounted(model).quickest(values, policy, 0):
-        earlier, values, iterations = values, last.value, iterations + 1
-        if share and largest(values - earlier) <= share * np.ptp(values):
-            break
-    value, rule = model.write(values, grid.space), model.write_policy(last.policy)
-    return DiffusionSolution(value, rule, iterations, model, actions, last.policy)
+            start = _solved(_thinned(model, _COARSER), Run(tol=1e-2), meant)
+    if isinstance(start, DiffusionSolution):
+        if start._grid.space != grid.space:
+            raise WiringError(f"start is a solution on {start._grid.space}, not on {grid.space}")
+        start = start._grid.interpolated(start._values, grid.whole)
+    goal, most = _Residual(model), run.max_iterations or MOST_ITERATIONS
+    last, count = Run(run.algorithm, run.tol or SETTLED, start, None, most).settled(goal)
+    found = DiffusionSolution(count, model, last.value, goal.greedy or last.policy, meant, _halved)
+    if not last.is_final:
+        raise ConvergenceError(
+            f"after {count} iterations the values may still change by {last.change:.3g} of "
+            "themselves. Use solve, raise tol or max_iterations, or take this error's .best",
+            found,
+        )
+    return found
 
 
-def _thinned(grid: Grid[X], factor: int) -> Grid[X]:
+def _halved(fine: DiffusionSolution[X, A]) -> DiffusionSolution[X, A]:
+    return _solved(_thinned(fine._model, 2), Run(start=fine), fine._meant)
+
+
+def _thinned(model: Upwind[X, A], factor: int) -> Upwind[X, A]:
     """With the same ends, and at least 3 points on each axis."""
-    return grid.thinned(max(3, (len(line) - 1) // factor + 1) for line in grid.lines)
+    grid = model.scheme.grid
+    grid = grid.thinned(max(3, (len(line) - 1) // factor + 1) for line in grid.lines)
+    return type(model)(model.scheme.flow, replace(model.ranges, grid=grid), model.listed)

@@ -24,7 +24,7 @@ from catoptics.core.objects import R
 from catoptics.core.progress import Progress
 from catoptics.dp.continuous.grid_results import RARE, GridSolution
 from catoptics.dp.continuous.preparation import Prepared, ending, prepared
-from catoptics.dp.criteria.settling import SETTLED, Settling
+from catoptics.dp.criteria.settling import MOST_ITERATIONS, SETTLED, Settling
 from catoptics.dp.solving import Run
 from catoptics.models.ranges import OnGrid
 from catoptics.semantics.grids.conditions import Unsuited
@@ -41,8 +41,6 @@ X = TypeVar("X")
 
 _UNMOVED = 1e-5
 """The relative change under a finer scan or quadrature, below which the coarser one stands."""
-
-_MOST_ITERATIONS = 20_000
 
 
 @np.errstate(all="ignore")
@@ -87,7 +85,7 @@ def _settled(
 ) -> tuple[Answer[X, A], int]:
     """Solve, and go on from there under any finer scan or quadrature that changes the answer."""
     tol, total = max(run.tol or 0, SETTLED), 0
-    run = replace(run, tol=tol, max_iterations=run.max_iterations or _MOST_ITERATIONS)
+    run = replace(run, tol=tol, max_iterations=run.max_iterations or MOST_ITERATIONS)
     while True:
         last, count = run.settled(Settling(model))
         value, total = last.value, total + count

@@ -16,6 +16,8 @@ X = TypeVar("X")
 SETTLED = 1e-9
 """The relative change that is taken for none."""
 
+MOST_ITERATIONS = 20_000
+
 
 class Settling(Criterion[V, P], Generic[X, A, V, P]):
     model: GridSemantics[X, A, V, P]

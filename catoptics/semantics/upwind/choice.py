@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+from itertools import product
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from catoptics.categories.euc.coordinates import finite_rows
 from catoptics.categories.euc.formulas import Formula, slope, unknowns
-from catoptics.categories.euc.inverses import inverses
 from catoptics.categories.euc.reading import formula, run
 from catoptics.core.arrows import SomeArrow
-from catoptics.core.scalars import Numbers
+from catoptics.core.scalars import Numbers, Positions
+from catoptics.numerics.maxima import maximise
 from catoptics.semantics.upwind import kernels
 from catoptics.semantics.upwind.scheme import Moves, Scheme
 
@@ -20,7 +21,8 @@ if TYPE_CHECKING:
 
 X = TypeVar("X")
 
-_GOLDEN = (3 - 5**0.5) / 2
+_SCANS = {0: [], 1: [33], 2: [9, 9]}
+"""The points that a search tries first on each coordinate, by the number of them."""
 
 
 class Box(NamedTuple):
@@ -29,48 +31,31 @@ class Box(NamedTuple):
     low: Numbers
     high: Numbers
 
+    def samples(self) -> list[Numbers]:
+        """Its corners, and actions between them, since the ends may agree where those differ."""
+        shares = (
+            (0, 0.4, 1) if is_free else (0,) for is_free in (self.low < self.high).any(axis=1)
+        )
+        return [
+            self.low + np.array(each)[:, None] * (self.high - self.low) for each in product(*shares)
+        ]
 
-class Search(Generic[X]):
-    """A scan of the range, and golden sections about its best point.
 
-    With several coordinates the searches are nested. Taking them in turn would stall on a kink.
-    """
+def searched(scheme: Scheme[X], box: Box, value: Numbers) -> Moves:
+    """The moves under the best actions that a global search finds."""
+    (low, high), rows = box, np.flatnonzero((box.low < box.high).any(axis=1))
 
-    def __init__(self, scheme: Scheme[X], box: Box) -> None:
-        self.scheme, self.box = scheme, box
-        self.rows = np.flatnonzero((box.low < box.high).any(axis=1)).tolist()
-        self.scan, self.sections = (33, 48) if len(self.rows) < 2 else (9, 24)
+    def actions(which: Positions, shares: Numbers) -> Numbers:
+        found = low[:, which]
+        found[rows] = found[rows] * (1 - shares) + high[rows][:, which] * shares
+        return found
 
-    def __call__(self, value: Numbers) -> Moves:
-        return self.scheme.moves(self._best(value, self.box.low, self.rows)[1:])
+    def merit(which: Positions, shares: Numbers) -> Numbers:
+        return scheme.choosing_at(which).moves(actions(which, shares)).merit(value, value[which])
 
-    def _best(self, value: Numbers, actions: Numbers, rows: list[int]) -> Numbers:
-        """The merit, above the actions that attain it as these rows of them vary."""
-        if not rows:
-            return np.vstack([self.scheme.moves(actions).merit(value), actions])
-        row, *rest = rows
-        low, high = self.box.low[row], self.box.high[row]
-
-        def tried(point: Numbers) -> Numbers:
-            changed = actions.copy()
-            changed[row] = point
-            return self._best(value, changed, rest)
-
-        best = tried(low)
-        for point in np.linspace(low, high, self.scan)[1:]:
-            found = tried(point)
-            best = np.where(found[0] > best[0], found, best)
-        cell = (high - low) / (self.scan - 1)
-        left, right = np.maximum(best[1 + row] - cell, low), np.minimum(best[1 + row] + cell, high)
-        for _ in range(self.sections):
-            middle = best[1 + row]
-            far = np.where(right - middle > middle - left, right, left)
-            found = tried(point := middle + _GOLDEN * (far - middle))
-            is_better = found[0] > best[0]
-            best, worse = np.where(is_better, found, best), np.where(is_better, middle, point)
-            is_left = worse < best[1 + row]
-            left, right = np.where(is_left, worse, left), np.where(is_left, right, worse)
-        return best
+    if not len(rows):
+        return scheme.moves(low)
+    return scheme.moves(actions(scheme.here, maximise(merit, len(value), _SCANS[len(rows)])[0]))
 
 
 class FirstOrder(Generic[X]):
@@ -118,8 +103,13 @@ class FirstOrder(Generic[X]):
         pairs[len(self.scheme.points) + self.row] = actions
         return actions, self.scheme.reward(pairs.reshape(len(pairs), -1)).reshape(actions.shape)
 
+    def resting(self) -> Moves:
+        """Under the actions that come nearest to holding the state still."""
+        actions, rewards = self._fixed
+        return self._best([(actions[2:3], rewards[2:3])], np.zeros((2, len(self.low))))
+
     def __call__(self, value: Numbers) -> Moves:
-        rest, differences = self.rest, value.take(self._neighbours) - value
+        differences = value.take(self._neighbours) - value
         slopes = differences / self._gaps
         if self.is_noisy:
             slopes = np.vstack([slopes, np.average(slopes, 0, abs(self._gaps[::-1]))])
@@ -127,8 +117,11 @@ class FirstOrder(Generic[X]):
         inputs = np.concatenate([self.pairs.repeat(len(slopes), axis=1), marginal[None]])
         roots = self.roots.at(inputs.reshape(len(inputs), -1)).reshape(-1, len(value))
         roots = roots[((self.low < roots) & (roots < self.high)).any(axis=1)]
-        best, actions = np.full((6, len(value)), -np.inf), self.box.low.copy()
-        for tried in self._paid(roots), self._fixed:
+        return self._best([self._paid(roots), self._fixed], differences)
+
+    def _best(self, candidates: list[tuple[Numbers, Numbers]], differences: Numbers) -> Moves:
+        rest, best, actions = self.rest, np.full((6, len(self.low)), -np.inf), self.box.low.copy()
+        for tried in candidates:
             kernels.improve(best, *tried, self.motion, differences, self.line.spacing)
         actions[self.row], rates = best[1], np.concatenate([best[3:5], rest.rates])
         reward, outflow = best[2] + rest.reward, best[5] + rest.outflow
@@ -152,6 +145,8 @@ def _moved_by_action(arrow: SomeArrow) -> list[int] | None:
 def _marginal_inverse(payoff: SomeArrow) -> Formula | None:
     """Every action at which the payoff has a given derivative, which is one more input."""
     import sympy
+
+    from catoptics.categories.euc.inverses import inverses
 
     (written, action), [marginal] = _action(payoff), unknowns(1)
     [paid] = written.expressions

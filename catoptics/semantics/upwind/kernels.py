@@ -68,10 +68,15 @@ def improve(
 
 @_strict
 def gains(
-    reward: Numbers, targets: Positions, jumps: Numbers, ending: Numbers, value: Numbers
+    reward: Numbers,
+    targets: Positions,
+    jumps: Numbers,
+    ending: Numbers,
+    value: Numbers,
+    own: Numbers,
 ) -> Numbers:
-    found: Numbers = reward - ending * value
+    found: Numbers = reward - ending * own
     for row in range(len(targets)):
-        for k in range(len(value)):
-            found[k] += jumps[row, k] * (value[targets[row, k]] - value[k])
+        for k in range(len(own)):
+            found[k] += jumps[row, k] * (value[targets[row, k]] - own[k])
     return found

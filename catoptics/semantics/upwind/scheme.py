@@ -4,17 +4,17 @@ Its rates match the drift and the variance. Where one would be negative, the var
 enough, and that is upwinding. At an edge, noise is reflected and the drift may not lead out.
 
 >>> from catoptics import R
->>> line = Line(Grid(R, [0, 1, 2]), 0)
+>>> line = Line.of(Grid(R, [0, 1, 2]), 0)
 >>> kernels.rates(np.full(3, 3.0), np.zeros(3), line.spacing)[:2, 1].tolist()
 [3.0, 0.0]
 >>> kernels.rates(np.full(3, 3.0), np.full(3, 4.0), line.spacing)[:2, 1].tolist()
 [3.5, 0.5]
 """
 
-from functools import cached_property
+from copy import copy
 from itertools import combinations
 from math import prod
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -34,23 +34,42 @@ _ROUNDING = 1e-11
 """The share of an axis, crossed in a unit of time, below which an outward drift counts as none."""
 
 
-class Line:
+class Line(NamedTuple):
     """One continuous axis, as each point of the grid sees it."""
 
-    def __init__(self, grid: Grid[X], row: int) -> None:
-        axis, stride = grid.axes[row], prod(grid.lengths[row + 1 :])
-        if len(axis) < 3:
-            raise ModelError("states needs at least 3 values for each continuous coordinate")
-        here, gaps = np.arange(grid.size), np.diff(axis)
-        place = here // stride % len(axis)
-        self.row, self.is_first, self.is_last = row, place == 0, place == len(axis) - 1
-        # Beyond an edge lies the mirror image of the neighbour within.
-        self.above = here + np.where(self.is_last, -stride, stride)
-        self.below = here - np.where(self.is_first, -stride, stride)
-        self.ahead, self.behind = np.append(gaps, gaps[-1])[place], np.append(gaps[0], gaps)[place]
-        self.sides = (self.above, self.ahead), (self.below, -self.behind)
-        self.outward = self.is_last * 1.0 - self.is_first
-        self.spacing = self.ahead, self.behind, self.outward, _ROUNDING * (axis[-1] - axis[0])
+    row: int
+    slack: float
+    above: Positions
+    """Beyond an edge lies the mirror image of the neighbour within."""
+    below: Positions
+    ahead: Numbers
+    behind: Numbers
+    edge: Numbers
+    """The way out of the grid: 1, -1 or 0."""
+    outward: Numbers
+    """The same, where the actions must keep the drift from leading out."""
+
+    @staticmethod
+    def of(grid: Grid[X], row: int) -> "Line":
+        axis, stride, here = grid.axes[row], prod(grid.lengths[row + 1 :]), np.arange(grid.size)
+        place, gaps = here // stride % len(axis), np.diff(axis)
+        is_first, is_last = place == 0, place == len(axis) - 1
+        above = here + np.where(is_last, -stride, stride)
+        below = here - np.where(is_first, -stride, stride)
+        ahead, behind = np.append(gaps, gaps[-1])[place], np.append(gaps[0], gaps)[place]
+        slack, edge = _ROUNDING * (axis[-1] - axis[0]), is_last * 1.0 - is_first
+        return Line(row, slack, above, below, ahead, behind, edge, edge.copy())
+
+    def at(self, which: Positions) -> "Line":
+        return Line(self.row, self.slack, *(part[which] for part in self[2:]))
+
+    @property
+    def sides(self) -> list[tuple[Positions, Numbers]]:
+        return [(self.above, self.ahead), (self.below, -self.behind)]
+
+    @property
+    def spacing(self) -> kernels.Spacing:
+        return self.ahead, self.behind, self.outward, self.slack
 
 
 class Moves(NamedTuple):
@@ -66,44 +85,40 @@ class Moves(NamedTuple):
     outflow: Numbers
     """Where it is positive the action leaves the grid, and is not legal."""
 
-    def gain(self, value: Numbers) -> Numbers:
-        """The Hamiltonian: the reward, and the generator applied to `value`."""
-        return kernels.gains(self.reward, self.targets, self.rates, self.ending, value)
+    def gain(self, value: Numbers, own: Numbers) -> Numbers:
+        """The Hamiltonian: the reward, and the generator of a value that is `own` at each point."""
+        return kernels.gains(self.reward, self.targets, self.rates, self.ending, value, own)
 
     def matrix(self, paces: Numbers | float = 1) -> Sparse:
         """The rates, each row over its pace."""
         (width, size), weights = self.rates.shape, self.rates / paces
         return Sparse(size, self.targets.T.ravel(), np.arange(size + 1) * width, weights.T.ravel())
 
-    def merit(self, value: Numbers) -> Numbers:
+    def merit(self, value: Numbers, own: Numbers) -> Numbers:
         """What a choice maximises."""
-        return self.gain(value) - kernels.PENALTY * self.outflow
+        return self.gain(value, own) - kernels.PENALTY * self.outflow
 
 
 class Scheme(Generic[X]):
     def __init__(self, flow: SomeDiffusionFlow, grid: Grid[X]) -> None:
-        self.flow, self.grid = flow, grid
-        self.points = grid.points(np.arange(grid.size))
-        self.lines = [Line(grid, row) for row in np.flatnonzero(~grid.is_finite).tolist()]
+        self.flow, self.grid, self.jumps = flow, grid, flow.generator.jumps
+        self.here, self.points = np.arange(grid.size), grid.whole
+        self.lines = [Line.of(grid, row) for row in np.flatnonzero(~grid.is_finite).tolist()]
         if len(self.lines) > 2:
             raise ModelError(
                 f"a grid serves one or two real coordinates, and {grid.space} has more"
             )
+        matrices = (noise.covariance != 0 for noise in flow.generator.noises)
+        self.is_correlated = any(np.triu(matrix, 1).any() for matrix in matrices)
         self._fixed: dict[int, Moves] = {}
 
-    @cached_property
-    def is_correlated(self) -> bool:
-        matrices = (noise.covariance != 0 for noise in self.flow.generator.noises)
-        return any(np.triu(matrix, 1).any() for matrix in matrices)
-
-    def reflect_unless_steered(self, actions: list[Numbers]) -> None:
-        """Where a coordinate has noise and these actions leave its drift alone, none can keep it in
-        or gain by pushing out. So that drift is reflected with the noise."""
-        generator, pairs = self.flow.generator, [np.vstack([self.points, a]) for a in actions]
-        is_idle = np.ptp([run(generator.drift, each) for each in pairs], axis=0) == 0
-        least = np.min([generator.covariance(each) for each in pairs], axis=0)
-        for line in self.lines:
-            line.outward[is_idle[line.row] & (least[line.row, line.row] > 0)] = 0
+    def choosing_at(self, which: Positions) -> Self:
+        """At these points, which may repeat, and without the jumps that no action changes."""
+        part = copy(self)
+        part.here, part.points = which, self.points[:, which]
+        part.lines = [line.at(which) for line in self.lines]
+        part.jumps = tuple(jump for jump in self.jumps if jump.is_controlled)
+        return part
 
     def reward(self, pairs: Numbers) -> Numbers:
         found = self.flow.sign * run(self.flow.payoff, pairs)[0]
@@ -116,7 +131,7 @@ class Scheme(Generic[X]):
         drift, covariance = run(generator.drift, pairs).copy(), generator.covariance(pairs)
         is_finite = np.isfinite(drift.sum(axis=0) + covariance.sum(axis=(0, 1)))
         self.require(is_finite, pairs, "the drift or the noise has no finite value")
-        reward = ending = outflow = np.zeros(self.grid.size)
+        reward = ending = outflow = np.zeros(len(self.here))
         reward = reward if apart else self.reward(pairs)
         targets, rates = self._diagonal_moves(drift, covariance, pairs)
         for line in (line for line in self.lines if line is not apart):
@@ -125,14 +140,14 @@ class Scheme(Generic[X]):
             )
             targets, rates = [*targets, line.above, line.below], [*rates, up, down]
             outflow = outflow + out
-        for k, jump in enumerate(generator.jumps):
-            part = self._fixed.get(k) or self._jumping(jump, pairs)
+        for jump in self.jumps:
+            part = self._fixed.get(id(jump)) or self._jumping(jump, pairs)
             if not jump.is_controlled:
-                self._fixed[k] = part
+                self._fixed[id(jump)] = part
             targets, rates = [*targets, *part.targets], [*rates, *part.rates]
             reward, ending = reward + part.reward, ending + part.ending
             outflow = outflow + part.outflow
-        shape = len(rates), self.grid.size
+        shape = len(rates), len(self.here)
         columns = np.array(targets, np.int64).reshape(shape)
         return Moves(actions, reward, columns, np.reshape(rates, shape), ending, outflow)
 
@@ -140,9 +155,9 @@ class Scheme(Generic[X]):
         self, drift: Numbers, covariance: Numbers, pairs: Numbers
     ) -> tuple[list[Positions], list[Numbers]]:
         """Those that match the correlations. Their share of the moments is taken off, in place."""
-        here, targets, rates = np.arange(self.grid.size), list[Positions](), list[Numbers]()
+        here, targets, rates = self.here, list[Positions](), list[Numbers]()
         for one, two in combinations(self.lines, 2) if self.is_correlated else ():
-            is_inside = ~(one.is_first | one.is_last | two.is_first | two.is_last)
+            is_inside = (one.edge == 0) & (two.edge == 0)
             shared = covariance[one.row, two.row] * is_inside
             # Up along one axis goes with up along the other, unless the correlation is negative.
             sides = two.sides, two.sides[::-1]
@@ -181,7 +196,7 @@ class Scheme(Generic[X]):
             outflow = onward * ~grid.covers(np.where(grid.is_finite[:, None], self.points, landing))
         else:
             moved = grid.cells(landing)[0] - grid.cells(self.points)[0]
-            corners, weights = np.arange(grid.size) + moved[None], np.ones((1, 1))
+            corners, weights = self.here + moved[None], np.ones((1, 1))
         reward = self.flow.sign * rate * lump
         return Moves(pairs, reward, corners, onward * weights, rate * ends, outflow)
 
