@@ -267,7 +267,7 @@ def test_the_options_of_a_run():
     assert_allclose(table(rough.value), table(best.value), rtol=2e-2)
     for found in (
         co.policy_iteration(flow, policy=lambda x: 5, **on),
-        co.modified_policy_iteration(flow, sweeps=200, start=lambda x: x[0], **on),
+        co.value_iteration(flow, start=lambda x: x[0], **on),
     ):
         assert_allclose(table(found.value), table(best.value), rtol=1e-8)
     with pytest.raises(co.ConvergenceError, match="after 3 iterations"):

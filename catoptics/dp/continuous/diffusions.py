@@ -43,6 +43,9 @@ Barriers: TypeAlias = Barrier | Sequence[Barrier | None] | None
 _FEW = 10
 """The iterations that are tried on a line, from the value of holding the state still."""
 
+_SWEEPS = 1_000
+"""Each covers only the time of one jump, so after these policy iteration takes over."""
+
 _COARSER = 16
 """How many times fewer points on each axis the grid has that gives the first value."""
 
@@ -68,7 +71,7 @@ class _Residual(Criterion[Numbers, "Moves"], Generic[X, A]):
 
 def solve_diffusion(
     flow: object, run: Run, where: OnGrid[X], edge: object
-) -> DiffusionSolution[X, A]:
+) -> DiffusionSolution[X, object]:
     from catoptics.semantics.upwind.upwind import Upwind  # Here, since it loads Numba.
 
     if not isinstance(flow, DiffusionFlow):
@@ -117,13 +120,16 @@ def _solved(model: Upwind[X, A], run: Run, meant: Sequence[object]) -> Diffusion
         if start._grid.space != grid.space:
             raise WiringError(f"start is a solution on {start._grid.space}, not on {grid.space}")
         start = start._grid.interpolated(start._values, grid.whole)
-    goal, most = _Residual(model), run.max_iterations or MOST_ITERATIONS
-    last, count = Run(run.algorithm, run.tol or SETTLED, start, None, most).settled(goal)
+    goal, own = _Residual(model), replace(run, tol=run.tol or SETTLED, start=start, policy=None)
+    last, count = replace(own, max_iterations=run.max_iterations or _SWEEPS).settled(goal)
+    if not (last.is_final or run.max_iterations):
+        last, more = Run(None, own.tol, last.value, None, MOST_ITERATIONS).settled(goal)
+        count += more
     found = DiffusionSolution(count, model, last.value, goal.greedy or last.policy, meant, _halved)
     if not last.is_final:
         raise ConvergenceError(
             f"after {count} iterations the values may still change by {last.change:.3g} of "
-            "themselves. Use solve, raise tol or max_iterations, or take this error's .best",
+            "themselves. Raise tol or max_iterations, or take this error's .best",
             found,
         )
     return found

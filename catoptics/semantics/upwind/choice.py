@@ -33,9 +33,7 @@ class Box(NamedTuple):
 
     def samples(self) -> list[Numbers]:
         """Its corners, and actions between them, since the ends may agree where those differ."""
-        shares = (
-            (0, 0.4, 1) if is_free else (0,) for is_free in (self.low < self.high).any(axis=1)
-        )
+        shares = ((0, 0.4, 1) if widths.any() else (0,) for widths in self.high - self.low)
         return [
             self.low + np.array(each)[:, None] * (self.high - self.low) for each in product(*shares)
         ]

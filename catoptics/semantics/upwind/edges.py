@@ -73,5 +73,5 @@ class Edges(Generic[X]):
         richer = pairs.copy()
         richer[line.row] = pairs[line.row, line.above]
         rises = (value[line.above] >= value - 1e-12 * abs(value)) | (line.edge > 0)
-        paid = (run(self.scheme.flow.payoff, each) for each in (pairs, richer))
-        return bool(rises.all()) and np.array_equal(*paid)
+        payoff = self.scheme.flow.payoff
+        return bool(rises.all()) and np.array_equal(run(payoff, pairs), run(payoff, richer))

@@ -35,4 +35,6 @@ switches = co.rates(Job, Job, [[0, 1], [1, 0]])
 moves = co.diffusion(Stoch.arrow((X @ Job) @ A, X, save)) + switches
 best = co.solve(co.flow(moves, discount_rate=1), states=[0, 1, 2], actions=co.between(0, 1))
 assert_type(best.policy((Wealth(1), 0)), Spending)
+again = co.policy_iteration(noisy, states=[0, 1, 2], actions=[0], edge="both", tol=1e-6)
+assert_type(again.policy(Wealth(1)), Spending)
 shares = co.stationary(best.chain)
