@@ -382,7 +382,11 @@ def _solve(
     if states is None and actions is None and edge is None:
         return solved(step, run, choice, stable=stable)
     if choice is not BEST or stable is not None:
-        advice = "Leave them out" if isinstance(step, Flow) else "For a choice, discretise"
+        advice = (
+            "Leave them out to solve on a grid"
+            if isinstance(step, Flow)
+            else "For a choice, discretise"
+        )
         raise WiringError(f"states= goes with neither choice= nor stable=. {advice}")
     if isinstance(step, Flow):
         return solve_diffusion(step, run, OnGrid(states, actions, None), edge)
