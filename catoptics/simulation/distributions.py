@@ -106,10 +106,8 @@ def distribution_after(
 
 def _at_time(loop: RateFlow[X, X], start: Start[X], time: Scalar) -> Mass[X]:
     states, span = loop.generator.cod, loop.span(time)
-    width, moves = len(states) * (1 + bool(loop.generator.ends.any())), loop.moves.map(floats)
-    starts = np.pad(moves.starts, (0, width - len(states)), "edge")  # An ended copy has no moves.
-    first = _widened(chains.weighted(starting(states, start), True), width)
-    rates = Sparse(width, moves.columns, starts, moves.weights)
+    rates = written(loop.uniformised(loop.pace), True).map(lambda p: floats(p) * float(loop.pace))
+    first = _widened(chains.weighted(starting(states, start), True), rates.shape[0])
     return _folded(states, exponentials.after(rates, first, span))
 
 

@@ -30,7 +30,6 @@ from catoptics.core.objects import SomeOb
 from catoptics.core.parameters import bindings
 from catoptics.core.scalars import (
     Numbers,
-    Positions,
     Real,
     Scalar,
     brief,
@@ -49,6 +48,7 @@ from catoptics.models.flows.intervals import lasting
 from catoptics.models.flows.jumps import Rates, one_sense
 from catoptics.models.policies import Policy
 from catoptics.models.stages import Model, Stage, legal_positions, stage
+from catoptics.numerics import ticks
 from catoptics.numerics.groups import Groups
 from catoptics.numerics.sparse import Sparse, starts_of
 from catoptics.optics.backup import backup
@@ -218,16 +218,15 @@ class RateFlow(Flow[D, X]):
         self, paces: Numbers | Real, killing: Real, per: Numbers | Real | None, discount: Real
     ) -> SomeArrow:
         jumps, size = self.generator, len(self.generator.cod)
-        moves = _with_entry(self.moves, jumps.owners + size, np.full_like(self._exits, killing))
-        moves = _with_entry(moves, jumps.owners, np.asarray(paces) - (self._exits + killing))
-        each = np.repeat(paces, moves.lengths) if isinstance(paces, np.ndarray) else paces
-        chances = moves.reweighted(_over(moves.weights, each))
-        may_end = bool((chances.columns >= size).any())
+        each, ending = (np.full_like(self._exits, part) for part in (paces, killing))
+        staying = each - (self._exits + ending)
+        chances = ticks.chances(self._rates, jumps.owners, each, staying, ending).map(_plain)
+        may_end = killing != 0 or jumps.ends.any()
         outcomes: SomeOb = Finite[int]("Outcome", range(2 * size)) if may_end else jumps.cod
         tick = Mark.generator(
             jumps.dom, outcomes, chances.recolumned(len(outcomes), chances.columns), self.name
         )
-        *earlier, last = (part if per is None else _over(part, per) for part in self._earnings)
+        *earlier, last = (part if per is None else _plain(part / per) for part in self._earnings)
         step: SomeArrow = self._paying(tick, Affine(jumps.dom, last, discount))
         for paid in earlier:
             step = self._paying(Mark.id(jumps.dom), Affine(jumps.dom, paid)) >> step
@@ -254,16 +253,16 @@ class RateFlow(Flow[D, X]):
         return [side(self.payoffs, 0) + matrix.row_sums(side(paid, 0)) for side in sides]
 
     @cached_property
-    def moves(self) -> Sparse:
-        """The jumps that change the state. Those that end lead to a second copy of the states."""
+    def _rates(self) -> Sparse:
+        """The jumps that end lead to a second copy of the states."""
         jumps, matrix, size = self.generator, self.generator.matrix, len(self.generator.cod)
         columns = matrix.columns + size * jumps.ends if jumps.ends.any() else matrix.columns
-        is_move = columns != np.repeat(jumps.owners.astype(matrix.columns.dtype), matrix.lengths)
-        return matrix.recolumned(2 * size, columns).keeping(is_move)
+        return matrix.recolumned(2 * size, columns)
 
     @cached_property
     def _exits(self) -> Numbers:
-        return self.moves.row_sums(self.moves.weights)
+        """The rate at which each row leaves its state, or ends."""
+        return ticks.exits(self._rates, self.generator.owners)
 
 
 RateModel: TypeAlias = RateFlow[tuple[X, A], X]
@@ -272,9 +271,8 @@ RateModel: TypeAlias = RateFlow[tuple[X, A], X]
 SomeRateFlow: TypeAlias = RateFlow[Any, Any]
 
 
-def _over(amounts: Numbers, paces: Numbers | Real) -> Numbers:
-    """Where symbols cancel, the quotient is a plain fraction again."""
-    shares: Numbers = amounts / paces
+def _plain(shares: Numbers) -> Numbers:
+    """Where symbols cancel, a quotient is a plain fraction again."""
     return shares if is_float(shares) else numbers(shares)
 
 
@@ -291,16 +289,3 @@ def _at_least(rates: Numbers, groups: Groups) -> Numbers:
     if is_float(rates) or is_rational(rates):
         return groups.max(rates)
     return numbers(sum(set(rates[a:b].tolist())) for a, b in pairwise(groups.starts.tolist()))
-
-
-def _with_entry(matrix: Sparse, columns: Positions, weights: Numbers) -> Sparse:
-    """With one more entry at the end of each row, wherever its weight is not 0."""
-    if not (kept := weights != 0).any():
-        return matrix
-    places = matrix.starts[1:][kept]
-    return Sparse.of_rows(
-        matrix.shape[1],
-        matrix.lengths + kept,
-        np.insert(matrix.columns, places, columns[kept]),
-        np.insert(matrix.weights, places, weights[kept]),
-    )
