@@ -28,11 +28,37 @@ Method: TypeAlias = Callable[[Layers, Numbers, Numbers, float, int], Result]
 
 _SAMPLE = 1_000
 
+_UNEVEN = 10
+
 
 def plain(loop: Layers, values: Numbers, right: Numbers, reduction: float, most: int) -> Result:
-    """With no preconditioner, for a graph with no order to it, or one too large to write."""
-    linear = loop.paying(None)
-    return bicgstab(lambda x, out: np.subtract(x, linear(x), out), right, reduction, most)
+    """For a graph with no order to it, or one too large to write."""
+    linear, scales = loop.paying(None), _scales(loop)
+
+    def scaled(vector: Numbers) -> Numbers:
+        return vector if scales is None else vector / scales
+
+    def system(vector: Numbers, out: Numbers) -> None:
+        np.subtract(vector := scaled(vector), linear(vector), out)
+
+    found, steps = bicgstab(system, right, reduction, most)
+    return None if found is None else scaled(found), steps
+
+
+def _scales(loop: Layers) -> Numbers | None:
+    """Jacobi's preconditioner, where some states stay put far longer than others."""
+    (matrix, _, discount, *_), *rest = loop.layers
+    if rest or not isinstance(matrix, Sparse) or matrix.is_function:
+        return None
+
+    def diagonal(rows: Positions) -> Numbers:
+        some = matrix.take(rows)
+        return 1 - discount * some.row_sums(some.weights * (some.columns == rows[some.rows]))
+
+    sample = diagonal(np.arange(0, count := matrix.shape[0], count // _SAMPLE + 1))
+    if sample.max() <= _UNEVEN * sample.min():
+        return None
+    return scales if (scales := diagonal(np.arange(count))).min() > 0 else None
 
 
 class Ordered:
