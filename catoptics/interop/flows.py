@@ -15,7 +15,7 @@ from catoptics.interop.cells import Label
 from catoptics.interop.columns import Labels, resolved
 from catoptics.interop.header import ColumnError, Header, Layout, Roles
 from catoptics.interop.transitions import Reshaped, fields_of, listed
-from catoptics.models.fields import FOR_RATES, bare
+from catoptics.models.fields import FOR_RATES, bare, role_of
 from catoptics.models.flows import RateFlow, RateModel, Rates
 from catoptics.models.outcomes import Entries, by_pair
 
@@ -41,12 +41,14 @@ def read_flow(
     choices, [chosen] = resolved("Action", actions, lines)
     labels, [sources, results] = resolved("State", states, lines)
     faults.require_chances(weights := read["rate"], lines, "rate")
-    faults.require_payable(read[paying], lines, sense, paying)
     lumps = read.get("lump sum", np.zeros_like(weights))
     entries = Entries(sources, chosen, results, weights, lumps, read["ends"])
     faults.require_one_case(labels, entries, lines)
     positions = sources.astype(np.int64) * len(choices) + chosen
-    paid = _for_each_pair(read[paying], read[f"has {paying}"], positions, lines, paying)
+    paid = np.zeros_like(weights)
+    if paying in header.columns:
+        faults.require_payable(read[paying], lines, sense, paying)
+        paid = _for_each_pair(read[paying], read[f"has {paying}"], positions, lines, paying)
     pairs, moves, lumps, ends = by_pair(labels, choices, entries, lambda k: f" (line {lines[k]})")
     payoffs = by_pair(labels, choices, entries._replace(payoffs=paid))[2][moves.starts[:-1]]
     jumps = Rates(pairs, labels, moves, lumps, ends).checked()
@@ -54,7 +56,10 @@ def read_flow(
 
 
 def _sense(header: Header) -> Sense:
-    """Refuse a column that bears on the model and would be left unread, or read in two ways."""
+    """Whether the table pays rewards or costs, as the names of its columns say.
+
+    A column that bears on the model is refused if it would be left unread, or read in two ways.
+    """
     columns = header.columns
 
     def refusal(column: int, why: str) -> ColumnError:
@@ -63,22 +68,33 @@ def _sense(header: Header) -> Sense:
             f"line {header.line}: {name!r} {why}. To ignore it, pass columns={ {name: None} }"
         )
 
+    senses = [sense for sense in Sense if f"{sense.name.lower()} rate" in columns]
     for role in columns.keys() & {"reward", "cost"}:
         name = header.names[columns[role]]
+        readings = [(f"{role}_rate", "for each unit of time")] * (not senses)
+        readings += [("lump_sum", "at each jump")] * ("lump sum" not in columns)
+        if not readings:
+            raise refusal(columns[role], "is a third column of payoffs")
+        advice = (f"If it is paid {when}, pass columns={ {name: to} }" for to, when in readings)
         raise ColumnError(
-            f"line {header.line}: in a table of rates, {name!r} may be paid for each unit of time "
-            f"or at each jump. Pass columns={ {name: f'{role}_rate'} }, or else "
-            f"columns={ {name: 'lump_sum'} } with a column {role}_rate beside it"
+            f"line {header.line}: in a table of rates, {name!r} does not say when it is paid. "
+            + ". ".join(advice)
         )
     for role in columns.keys() & {"probability", "discount"}:
         raise refusal(columns[role], f"is a {role}, and a table of rates has none")
     for column in (k for k in header.spare if "lump" in bare(header.names[k])):
         raise refusal(column, "is not read. Lump sums go in one column, lump_sum")
-    senses = [sense for sense in Sense if f"{sense.name.lower()} rate" in columns]
-    if not senses:
-        raise header.lacks(["reward rate", "cost rate"], _LAYOUT)
     if len(senses) > 1:
         raise refusal(columns["cost rate"], "is a cost, beside a reward. Keep one")
+    lumps = bare(header.names[columns["lump sum"]]) if "lump sum" in columns else ""
+    if said := [each for each in Sense if each.name.lower() in (role_of(lumps) or lumps)]:
+        if senses and senses != said:
+            rate = senses[0].name.lower()
+            why = f"is no {rate}, and the rate of payoff is. Negate it, and call it lump_sum"
+            raise refusal(columns["lump sum"], why)
+        senses = said
+    if not senses:
+        raise header.lacks(["reward rate", "cost rate"], _LAYOUT)
     return senses[0]
 
 

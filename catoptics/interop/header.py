@@ -85,6 +85,13 @@ class Header(NamedTuple):
         raise best.lacks(best._missing(layout), layout)
 
     def lacks(self, missing: list[str], layout: Layout) -> ColumnError:
+        rates = [name for name in self.names if role_of(name, ["rate"])]
+        if rates and "probability" in missing and "action" in layout.needed:
+            return ColumnError(
+                f"line {self.line}: {rates[0]!r} is a rate, so this is a model in continuous time. "
+                "In place of a discount, give a discount rate, which may be 0: discount_rate= or "
+                f"--discount-rate. If it holds chances, pass columns={ {rates[0]: 'probability'} }"
+            )
         return ColumnError(
             f"line {self.line}: there is no column for the {' or the '.join(missing)} among "
             f"{', '.join(map(repr, self.names[:12]))}{', ...' * (len(self.names) > 12)}. If it has "

@@ -15,7 +15,6 @@ _MODEL = (
     "read_csv reads a row for each transition (state,action,next_state,probability,reward), or a "
     "row for each state and action with a column for each next state (state,action,Up,Down,reward)"
     ". rewards= names a second file for the rewards. For a chain, with no actions, use read_chain"
-    ". For a table with a rate in place of a probability, give a discount rate, which may be 0"
 )
 _CHAIN = (
     "read_chain reads a square matrix with the states' labels along its top and down its left, or "

@@ -79,7 +79,7 @@ def read_csv(
     such as counts, and those of each state and action are divided by their sum.
 
     With a `discount_rate`, which may be 0, it reads a flow. The table then has a `rate` in place of
-    the probability, a `reward_rate` or a `cost_rate`, and may have a `lump_sum`.
+    the probability, and pays a `reward_rate` or a `cost_rate`, a `lump_sum`, or both.
     """
     from catoptics.interop import flows, layouts, transitions  # These load Arrow.
     from catoptics.interop.rewards import joined

@@ -1,6 +1,8 @@
 """Flows as CSV tables, and on the command line."""
 
 import json
+import re
+from ast import literal_eval
 from fractions import Fraction as F
 from io import StringIO
 
@@ -50,7 +52,7 @@ def test_a_spare_column_called_rate_is_still_ignored_beside_probabilities():
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("cost_rate", "cost", "for each unit of time or at each jump"),
+        ("cost_rate", "cost", "'cost' does not say when it is paid"),
         ("cost_rate", "note", "no column for the reward rate or the cost rate"),
         ("lump_sum", "lump_cost", "'lump_cost' is not read"),
         ("lump_sum", "reward_rate", "a cost, beside a reward"),
@@ -69,8 +71,28 @@ def test_faults_are_named(old, new, cause):
         read(MACHINE.replace(old, new))
 
 
+@pytest.mark.parametrize(("word", "down"), [("reward", "slow"), ("cost", "fast")])
+def test_both_readings_of_a_plain_payoff_are_offered_and_work(word, down):
+    table = f"state,action,next_state,rate,{word}\nup,run,down,1,0\n"
+    table += "down,slow,up,1,6\ndown,fast,up,3,1\n"
+    with pytest.raises(co.ModelError) as fault:
+        read(table)
+    advice = [literal_eval(each) for each in re.findall(r"columns=({.*?})", str(fault.value))]
+    assert advice == [{word: f"{word}_rate"}, {word: "lump_sum"}]
+    # up = down / 2, so down is the rate of payoff over 1 + rate / 2.
+    values = {"slow": [4, 4], "fast": [F(2, 5), F(6, 5)]}[down]
+    for columns, value in zip(advice, values, strict=True):
+        best = co.solve(read(table, columns=columns))
+        assert (best.policy("down"), best.value("down")) == (down, value)
+
+
+def test_a_reward_at_a_jump_is_never_read_as_a_cost():
+    with pytest.raises(co.ModelError, match="'reward' is no cost"):
+        read(MACHINE.replace("lump_sum", "reward"), columns={"reward": "lump_sum"})
+
+
 def test_rates_and_probabilities_are_never_taken_for_each_other():
-    with pytest.raises(co.ModelError, match="give a discount rate"):
+    with pytest.raises(co.ModelError, match=r"'rate' is a rate.*give a discount rate"):
         co.read_csv(StringIO(MACHINE), 0.9)
     with pytest.raises(co.WiringError, match="no discount"):
         read(MACHINE, discount=0.9)
