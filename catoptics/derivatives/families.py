@@ -87,7 +87,7 @@ class ModelFamily:
         self.is_exact = is_rational(exact) and Fraction in set(map(type, exact))
         self.is_exact &= isinstance(choice, ChoiceRule) and choice.is_exact
         self.at = exact if self.is_exact else floats(exact)
-        self._pace: Real | None = None
+        self.pace: Real | None = None
         """Nearby flows keep the first one's clock, whose pace would have kinks if it followed."""
         self.model = self._model(self.at)
         require_numbers(self.model.step, "differentiate")
@@ -104,9 +104,9 @@ class ModelFamily:
     def _model(self, parameters: Numbers) -> Tables:
         built = self._build(parameters.copy())
         if isinstance(built, RateFlow):
-            if self._pace is None:
-                self._pace = built.pace + built.discount_rate
-            built = built.uniformised(self._pace - built.discount_rate)
+            if self.pace is None:
+                self.pace = built.pace + built.discount_rate
+            built = built.uniformised(self.pace - built.discount_rate)
         if isinstance(built, Arrow) and built.category in (Mark, Set):
             built = closed(built)
         if not (
@@ -123,8 +123,8 @@ class ModelFamily:
         rule = self._choice
         if self.has_choices:
             rule = cast("Callable[[Numbers], object]", rule)(parameters.copy())
-        if self._pace is not None:
-            rule = per_time(cast(ChoiceRule, rule), step.cod.forward, numbers([self._pace]))
+        if self.pace is not None:
+            rule = per_time(cast(ChoiceRule, rule), step.cod.forward, numbers([self.pace]))
         return cast(Tables, prepared(step, cast(ChoiceRule, rule)))
 
     def partials(self, reading: Reading) -> Partials:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from operator import attrgetter
 from typing import Generic, TypeAlias, TypedDict, TypeVar, Unpack, cast, overload
@@ -11,7 +12,7 @@ import numpy as np
 
 from catoptics.core.finite import Unit
 from catoptics.core.frames import Columns, Tabular
-from catoptics.core.scalars import Numbers, Scalar, floats
+from catoptics.core.scalars import Numbers, Scalar, floats, numbers
 from catoptics.core.tables import Array, Payoff
 from catoptics.derivatives.families import ModelFamily, Partials
 from catoptics.derivatives.linear import Derivatives, Point
@@ -46,7 +47,8 @@ class Slopes(Derivatives[X, A], Tabular, Generic[X, A, S]):
 
     def __init__(self, point: Point) -> None:
         super().__init__(point, attrgetter("slopes"))
-        best = point.best
+        best, pace = point.best, point.family.pace
+        best = best if pace is None else replace(best, _paces=numbers([pace]))
         self.best = cast(
             S, Evaluation(best.value, best.error_bound) if point.family.is_loop else best
         )

@@ -20,7 +20,13 @@ from catoptics.core.tables import Table
 from catoptics.dp import algorithms
 from catoptics.dp.choices import Logit
 from catoptics.dp.criteria.bracketed import Bracketed
-from catoptics.dp.criteria.discounted import Compensated, Discounted, Weighted, rounded_up
+from catoptics.dp.criteria.discounted import (
+    Compensated,
+    CompensatedRule,
+    Discounted,
+    Weighted,
+    rounded_up,
+)
 from catoptics.dp.criteria.infinities import without_infinities
 from catoptics.dp.criteria.total import Total
 from catoptics.dp.solution import Optimum, Result
@@ -125,9 +131,11 @@ def _in_floats(model: Tables, run: Run, pose: Pose) -> Result:
     poor = _POOR if backup.factors or not model.is_rescuable else _STIFF
     if best and not failure and (run.tol is not None or doubt(best) <= poor):
         return best
-    if model.is_standard and backup.leaks.min() > 8 * EPSILON * bool(backup.factors):
+    is_served = backup.is_linear and model.choice.is_lawful and not backup.is_uniform
+    careful = Compensated if model.is_standard else CompensatedRule if is_served else None
+    if careful and backup.leaks.min() > 8 * EPSILON * bool(backup.factors):
         again = Run(tol=run.tol, start=best, policy=best and best.policy)
-        refined, _ = attempt(again, lambda: again(Compensated(model)))
+        refined, _ = attempt(again, lambda: again(careful(model)))
         if refined and doubt(refined) < 1:
             return _within(run.tol, refined)
     if best and not model.is_standard and backup.is_uniform and backup.discounts[1] < 1:

@@ -23,6 +23,7 @@ from catoptics.core.scalars import (
 from catoptics.core.tables import Table, tabulate
 from catoptics.dp.choices import Logit, Minimax
 from catoptics.dp.long_run import Gains, LongRun
+from catoptics.dp.solution import Optimum, Result
 from catoptics.models.flows import RateFlow
 from catoptics.models.flows.interface import SomeFlow
 from catoptics.models.pairs import Pairs
@@ -93,13 +94,27 @@ def per_time(choice: ChoiceRule, states: Ob[X], paces: Numbers) -> ChoiceRule:
     return PerTime(choice.on(states), np.resize(paces, len(states)))
 
 
-def discounted(flow: SomeFlow, choice: ChoiceRule) -> tuple[SomeArrow, ChoiceRule]:
-    """The model and the rule whose Bellman equation is the flow's HJB equation."""
+def discounted(
+    flow: SomeFlow, choice: ChoiceRule, solver: Callable[[SomeArrow, ChoiceRule], Result]
+) -> Result:
+    """What a solver finds for the model and the rule whose Bellman equation is the HJB equation."""
     require_actions(flow, "evaluate")
-    if _is_scale_free(choice) or not isinstance(flow, RateFlow):
-        return flow.step, choice
-    pairs = Pairs.of(step := flow.at(flow.state_paces))
-    return step, per_time(choice, pairs.states, flow.state_paces[pairs.starts[:-1]])
+    paces = None
+    if not isinstance(flow, RateFlow):
+        step = flow.step
+    elif _is_scale_free(choice):
+        step, paces = flow.step, flow.paces
+    else:
+        pairs = Pairs.of(step := flow.at(paces := flow.state_paces))
+        choice = per_time(choice, pairs.states, paces[pairs.starts[:-1]])
+    try:
+        with totalling(flow):
+            found = solver(step, choice)
+    except ConvergenceError as failure:
+        if isinstance(failure.best, Optimum):
+            failure.best = replace(failure.best, _paces=paces)
+        raise
+    return flow.read(replace(found, _paces=paces))
 
 
 def require_actions(flow: SomeFlow, instead: str) -> None:
@@ -158,10 +173,9 @@ def on_average(flow: RateFlow[D, X], solver: Callable[[SomeArrow], Gains[X]]) ->
                 times = numbers(x.factor() if is_symbolic(x) else x for x in times.tolist())
             return Table(states, times)
 
-        if isinstance(found, LongRun):  # Its q-values are those of a step that pays for a tick.
-            return replace(
-                found, _find_bias=bias, _step=flow.uniformised(flow.pace), _relative=None
-            )
+        if isinstance(found, LongRun):  # Its q-values come from a step that pays for one tick.
+            step, paces = flow.uniformised(flow.pace), numbers([flow.pace])
+            return replace(found, _find_bias=bias, _step=step, _relative=None, _paces=paces)
         return replace(found, _find_bias=bias)
 
     try:

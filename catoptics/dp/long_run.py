@@ -11,7 +11,6 @@ from catoptics.core.display import clipped, short
 from catoptics.core.scalars import Real
 from catoptics.dp.solution import Evaluation, Optimum, with_chances
 from catoptics.models.pairs import Decisions
-from catoptics.optics.costates import K
 
 if TYPE_CHECKING:
     from sympy import Expr
@@ -54,9 +53,9 @@ class Gains(Evaluation[X]):
 class LongRun(Gains[X], Optimum[X, A, P]):
     """The best gain, and a policy that earns it to within the error bound. The bias is its own."""
 
-    @cached_property
-    def _q(self) -> Callable[[tuple[X, A]], Real]:
-        return K(self._step)(self.bias)
+    @property
+    def _later(self) -> Callable[[X], Real]:
+        return self.bias
 
     def _row(self, state: X) -> dict[str, str]:
         assert callable(self.policy)

@@ -70,10 +70,9 @@ def solved(
     may_gain: bool = False,
 ) -> Result:
     if isinstance(step, Flow):
-        discrete, rule = flows.discounted(step, choice)
-        with flows.totalling(step):
-            found = solved(discrete, run, rule, stable=stable)
-        return step.read(found)
+        return flows.discounted(
+            step, choice, lambda discrete, rule: solved(discrete, run, rule, stable=stable)
+        )
     check_model(step)
     if isinstance(model := prepared(step, choice), Quadratics):
         return run(least_cost(model, stable))

@@ -16,7 +16,7 @@ from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.display import clipped, html_table, short
 from catoptics.core.errors import WiringError
 from catoptics.core.frames import Tabular
-from catoptics.core.scalars import Numbers, Real, floats
+from catoptics.core.scalars import Numbers, Real, floats, in_common
 from catoptics.core.tables import Table, tabulate
 from catoptics.models import policies
 from catoptics.models.discretisation import StateGrid
@@ -148,15 +148,20 @@ class Optimum(Evaluation[X], Generic[X, A, P]):
     """Whether a plan ends with it, so that the value after the step is the terminal value."""
     _relative_bound: float | None = None
     """The bound on the error of `_relative`, if it has one of its own."""
+    _paces: Numbers | None = None
+    """If the step is a flow's: for each pair, or for all, the steps in a unit of time."""
 
     def q(self, state: X, action: A) -> Real:
-        """The value of taking `action` once, and following the policy from then on."""
-        return self._q((state, action))
+        """The value of taking `action` once, and following the policy from then on.
+
+        On a flow it is the state's value, plus the rate at which `action` adds to that.
+        """
+        return self._timed_q((state, action))
 
     @property
     def q_values(self) -> Vector:
         """The same for each legal pair of a finite model, by state and then by action."""
-        return tabulate(self._pairs.legal, self._q, "the q-value").copy()
+        return tabulate(self._pairs.legal, self._timed_q, "the q-value").copy()
 
     @property
     def legal_pairs(self) -> tuple[Indices, Indices]:
@@ -182,11 +187,29 @@ class Optimum(Evaluation[X], Generic[X, A, P]):
 
     @cached_property
     def _q(self) -> Callable[[tuple[X, A]], Real]:
-        return K(self._step)(self._future or self.value)
+        return K(self._step)(self._later)
+
+    @property
+    def _later(self) -> Callable[[X], Real]:
+        return self._future or self.value
+
+    @cached_property
+    def _timed_q(self) -> Callable[[tuple[X, A]], Real]:
+        """`v + G_a v`, which no clock affects. One tick gives `v + G_a v / pace`."""
+        if self._paces is None:
+            return self._q
+        assert isinstance(self._q, Table) and isinstance(self._later, Table)
+        own = finite_part(self._later.array)[self._pairs.owners]
+        q, own, paces = in_common(self._q.array, own, self._paces)
+        return Table(self._q.dom, own + paces * (q - own))
 
     @cached_property
     def _stage(self) -> SomeArrow:
         """The step under the policy, with the model's own rewards, to be run forwards."""
+        if self._paces is not None:
+            raise WiringError(
+                "a flow's solution is no period of a plan. Pass the flow and best.policy"
+            )
         return without_choices(self._step, self.policy)
 
     @cached_property
@@ -291,7 +314,11 @@ class MixedSolution(Optimum[X, A, Arrow[MarkCat, X, A]]):
         pairs, sign = Pairs.of(self._step), self._step.sign
         tangent, values = self._choice.choose(self._scores, Groups(pairs.starts), None, 0)
         assert tangent.reward is not None
-        return Table(pairs.states, sign * np.where(abs(values) < np.inf, tangent.reward, 0))
+        bonuses = np.where(abs(values) < np.inf, tangent.reward, 0)
+        if self._paces is not None:
+            paces = np.resize(self._paces, pairs.n_rows)[pairs.starts[:-1]]
+            bonuses = np.multiply(*in_common(bonuses, paces))
+        return Table(pairs.states, sign * bonuses)
 
     def closing(
         self, step: Optic[O, tuple[X, A], Real, Y, Real]
@@ -308,7 +335,12 @@ class MixedSolution(Optimum[X, A, Arrow[MarkCat, X, A]]):
 
     @cached_property
     def _logs(self) -> Numbers:
-        return self._choice.log_chances(self._scores, Groups(Pairs.of(self._step).starts))
+        logs = self._choice.log_chances(self._scores, Groups(Pairs.of(self._step).starts))
+        if self._paces is None:
+            return logs
+        # A fast clock magnifies the rounding of the q-values, and the policy is free of that.
+        chances = floats(self.chances[self.legal_pairs])
+        return np.log(chances, out=logs, where=chances > np.finfo(float).tiny)
 
     def _row(self, state: X) -> dict[str, str]:
         chances = self.policy(state)

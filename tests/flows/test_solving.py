@@ -2,6 +2,7 @@
 
 from fractions import Fraction as F
 
+import mpmath
 import numpy as np
 import pytest
 import sympy as sp
@@ -49,6 +50,8 @@ def test_values_solve_the_hjb_equation_and_floats_keep_their_bound(seed, stiffne
     exact, rough = (drawn(seed, rate, number, decades=decades, ends=ends) for number in (F, float))
     values, best = co.solve(exact.flow).values, co.solve(rough.flow)
     assert not exact.advantages(values).max(axis=1).any()
+    q = values[:, None] + exact.advantages(values)
+    assert co.solve(exact.flow).q_values.tolist() == q.ravel().tolist()
     error = abs(best.values - values.astype(float)).max()
     assert error <= min(best.error_bound, 1e-12 * abs(values).max())
 
@@ -60,6 +63,7 @@ def test_the_gain_and_the_bias_are_per_unit_of_time(seed):
     long = co.solve_average(model.flow)
     bias = np.array(list(map(long.bias, long.states)))
     assert model.advantages(bias).max(axis=1).tolist() == long.values.tolist()
+    assert long.q_values.tolist() == (bias[:, None] + model.advantages(bias)).ravel().tolist()
     assert co.stationary(model.flow, long.policy).total(bias) == 0
     assert co.evaluate_average(model.flow, long.policy).bias(1) == bias[1]
 
@@ -82,6 +86,52 @@ def test_logit_choice_is_over_rates_of_payoff(method):
     assert logsumexp(exponents, axis=1) == pytest.approx(0, abs=1e-9)
     assert soft.chances == pytest.approx(np.exp(exponents))
     assert soft.log_chances == pytest.approx(exponents)
+    assert 2 * logsumexp(soft.q_values.reshape(4, 2) / 2, axis=1) == pytest.approx(soft.values)
+    assert soft.bonus(1) == pytest.approx(-2 * np.exp(exponents[1]) @ exponents[1])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_stiff_rates_keep_their_accuracy_under_any_choice(seed):
+    exact, rough = (drawn(seed, 1e-6, number, decades=6) for number in (F, float))
+    truth, game = (co.solve(m.flow, choice=co.Minimax(lambda x: x < 2)) for m in (exact, rough))
+    assert game.values == pytest.approx(truth.values.astype(float), rel=1e-12)
+
+    soft = co.solve(rough.flow, choice=co.Logit(2))
+    with mpmath.workdps(60):
+
+        def weights(*values):
+            return np.vectorize(mpmath.exp)(precise.advantages(np.array(values)) / 2)
+
+        convert = np.vectorize(lambda x: mpmath.mpf(x.numerator) / x.denominator)
+        precise = exact._replace(
+            flow=rough.flow, rates=convert(exact.rates), pay=convert(exact.pay)
+        )
+        root = mpmath.findroot(lambda *v: list(map(mpmath.log, weights(*v).sum(1))), [*soft.values])
+        error = max(map(abs, root - mpmath.matrix(soft.values)))
+        assert error <= soft.error_bound <= 1e-8 * abs(soft.values).max()
+        assert soft.chances == pytest.approx(weights(*root).astype(float), abs=1e-8)
+        assert np.exp(soft.log_chances) == pytest.approx(soft.chances, abs=1e-12)
+
+
+@pytest.mark.parametrize("is_line", [True, False])
+def test_a_large_stiff_average(is_line):
+    """Speeding up a state, payoff and all, keeps a gain of 0, so the even flow is the reference."""
+    rng, size = np.random.default_rng(0), 5000
+    states = np.arange(2 * size) // 2
+    near = np.clip(states[:, None] + [1, -1], 0, size - 1)
+    columns = near if is_line else rng.integers(size, size=near.shape)
+    entries = np.arange(2 * size).repeat(2), columns.ravel()
+    matrix = sparse.csr_array((rng.uniform(0.5, 1.5, 4 * size), entries), (2 * size, size))
+    X, pay = co.Finite("X", range(size)), -states / size - np.arange(2 * size) % 2 / 100
+
+    def best(speeds, pay):
+        jumps = co.rates(X @ co.Finite("A", "ab"), X, sparse.diags_array(speeds) @ matrix)
+        return co.solve_average(co.flow(jumps, pay))
+
+    even, speeds = best(np.ones(2 * size), pay), 10 ** rng.uniform(-3.5, 3.5, size)[states]
+    stiff = best(speeds, 1 + speeds * (pay - even.gain(0)))
+    assert stiff.error_bound < 1e-5
+    assert stiff.gain(0) == pytest.approx(1, abs=1e-8)
 
 
 def test_logit_choice_in_the_long_run():
@@ -123,6 +173,7 @@ def test_a_large_flow_from_a_sparse_matrix(size):
     best = co.solve(co.flow(co.rates(X @ co.Finite("A", "ab"), X, matrix), pay, 0.05))
     gains = pay + matrix @ best.values - (matrix.sum(axis=1) + 0.05) * best.values.repeat(2)
     assert abs(gains.reshape(size, 2).max(axis=1)).max() < 1e-10
+    assert best.q_values == pytest.approx(best.values.repeat(2) + gains, abs=1e-10)
     chain = co.flow(
         co.rates(Y := co.Finite("Y", range(2 * size)), Y, sparse.hstack([matrix] * 2)), 1, 0.05
     )
@@ -250,6 +301,7 @@ QUEUE = admission(room=2)
         (lambda: stiff_repair(F).hold(1), "state 0, action 'run' leads to state 4"),
         (lambda: QUEUE(1), r"hold\(dt\)"),
         (lambda: co.solve_horizon([QUEUE]), r"hold\(dt\)"),
+        (lambda: co.simulate([co.solve(QUEUE)], start=0), "no period of a plan"),
         (lambda: co.K(QUEUE), r"hold\(dt\)"),
         (lambda: co.stage(co.Mark.id(X)) >> QUEUE, r"hold\(dt\)"),
         (lambda: co.simulate(QUEUE, lambda _: "admit", start=0), "time="),

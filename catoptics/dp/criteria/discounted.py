@@ -175,26 +175,57 @@ class Compensated(Discounted):
 
     def improve(self, value: Numbers, keep: Layer | None) -> Iterate:
         model = self.model
-        rows = rows_of(model.improve(value, None)[0] if keep is None else keep)
-        values, gains, noise = advantages(model.backup, model.states, rows, value)
+        rows = rows_of(kept := model.improve(value, None)[0] if keep is None else keep)
+        values, gains, noise = advantages(model.backup, model.states, kept, value)
         merits = gains - noise
         merits[rows] = gains[rows] + noise[rows]
-        policy, _ = BEST.choose(merits, model.states, picking(rows, len(gains)), 0)
-        # Each discount but 0 and 1 is itself rounded, and that then makes most of the bound.
-        doubt = (model.backup.factors + 1) * EPSILON if model.backup.factors else 0
+        policy, _ = BEST.choose(merits, model.states, kept, 0)
         residuals = gains + noise
         residuals[rows] = abs(gains[rows]) + noise[rows]
-        residuals += model.rounding * sys.float_info.min * values.any()  # For underflow.
-        # Adding a constant to the values lowers each pair's residual by that times its own leak.
-        margins, bound = model.backup.leaks * (1 - model.rounding) - doubt, math.inf
-        if margins.min() > 0:
-            most = ((residuals + doubt * size(values)) / margins).max()
-            bound = rounded_up(float(most) + EPSILON * size(values))
+        bound = self._bound(values, residuals)
         return Estimate(policy, values, -bound, bound, size(values - value), False)
+
+    def _bound(self, values: Numbers, residuals: Numbers) -> float:
+        """Adding a constant to the values lowers each pair's residual by that times its leak."""
+        backup, rounding = self.model.backup, self.model.rounding
+        # Each discount but 0 and 1 is itself rounded, and that then makes most of the bound.
+        doubt = (backup.factors + 1) * EPSILON if backup.factors else 0
+        slack = doubt * size(values) + rounding * sys.float_info.min * values.any()  # Underflow.
+        if not (margins := backup.leaks * (1 - rounding) - doubt).min() > 0:
+            return math.inf
+        return rounded_up(float(((residuals + slack) / margins).max()) + EPSILON * size(values))
 
     def confirmed(self, estimate: Iterate) -> Iterate:
         polished = self.improve(estimate.value, estimate.policy)
         return replace(polished, policy=estimate.policy, is_settled=True, is_final=True)
+
+
+class CompensatedRule(Compensated):
+    """The same for any other rule of choice. Its policy comes from the advantages too."""
+
+    def improve(self, value: Numbers, keep: Layer | None) -> Iterate:
+        model, states = self.model, self.model.states
+        kept = model.improve(value, None)[0] if keep is None else keep
+        values, gains, noise = advantages(model.backup, states, kept, value)
+        policy, moves = model.choice.choose(
+            gains, states, kept if model.choice.is_pure else None, 0
+        )
+        # The rule is monotone. Its own rounding goes by its value where all actions tie.
+        high, low, tied = (
+            model.choice.weigh(q, states)[0] for q in (gains + noise, gains - noise, 0 * gains)
+        )
+        doubts = high - low + model.rounding * (abs(tied) + abs(moves))
+        bound = self._bound(values, states.spread(abs(moves) + doubts))
+        is_settled = bool((abs(moves) <= doubts).all())
+        return Estimate(policy, values, -bound, bound, size(values - value) + bound, is_settled)
+
+    def confirmed(self, estimate: Iterate) -> Iterate:
+        return replace(
+            self.improve(estimate.value, estimate.policy), is_settled=True, is_final=True
+        )
+
+    def solution(self, estimate: Iterate, iterations: int) -> Result:
+        return Criterion.solution(self, estimate, iterations)
 
 
 def rounded_up(value: Real) -> float:

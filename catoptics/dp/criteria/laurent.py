@@ -54,6 +54,12 @@ class Laurent:
     def bias(self) -> Numbers:
         return self.deviation(self.rewards - self.gain)
 
+    @cached_property
+    def rest(self) -> Numbers:
+        """What rounding has taken from a float bias, which is huge where moves are rare."""
+        shaped = self.loop.shaped(self.bias, self.bias)
+        return self.deviation(shaped(self.loop.zeros()) - self.gain)
+
     @property
     def doubt(self) -> float:
         """How far rounding may have moved a float bias, as a share of the largest bias and reward.

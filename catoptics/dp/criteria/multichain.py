@@ -20,11 +20,15 @@ from catoptics.dp.criteria.discounted import Iterate
 from catoptics.dp.criteria.laurent import Laurent
 from catoptics.dp.criteria.total import Total
 from catoptics.numerics.layers import Layer, size
+from catoptics.semantics.tables.advantages import beyond
 from catoptics.semantics.tables.choice import BEST, picking, rows_of
 from catoptics.semantics.tables.tables import Tables
 
 _CLOSE = 1e-11
 """The share of the gain within which a bound is not worth narrowing."""
+
+_TIE = 1e-9
+"""The share of the largest reward past which rounding must explain a difference in its own row."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +82,7 @@ class Multichain(Average):
         policy = picking(rows, len(is_ours))
         return Relative(policy, series.bias, -math.inf, math.inf, 0, True, gain=series.gain)
 
-    def _rankings(self, series: Laurent) -> Iterator[tuple[Numbers, float]]:
+    def _rankings(self, series: Laurent) -> Iterator[tuple[Numbers, Numbers | float]]:
         """Each ranking of the rows, and the difference in it that may be only rounding."""
         backup = self.model.backup
         expect = backup.paying(None)
@@ -87,7 +91,12 @@ class Multichain(Average):
             return 8 * backup.rounding * sum(map(size, parts)) if backup.is_float else 0
 
         yield expect(series.gain), margin(series.limit(abs(series.rewards)))
-        yield backup(series.bias), margin(series.rewards, series.bias)
+        blur = margin(series.rewards, series.bias)
+        if not blur or blur <= (tie := _TIE * size(series.rewards)):
+            yield backup(series.bias), blur
+        else:  # The bias is so large that its rounding would hide better actions.
+            gains, noise = beyond(backup, self.model.states, series.bias, series.rest)
+            yield gains, np.maximum(noise, tie)
         third = series.deviation(-series.bias)
         yield expect(third), margin(series.rewards, series.bias, third)
 
@@ -103,27 +112,28 @@ class Multichain(Average):
             is_kept, never = is_free | is_chosen, np.zeros(len(model.states), bool)
             side = side if is_kept.all() else side.restricted(is_kept, never)
             side, rows = replace(side, choice=BEST, rows=None), np.flatnonzero(is_chosen[is_kept])
-            return _excess(side, rows, series.classes >= 0, sign * series.gain, sign * series.bias)
+            return _excess(side, rows, series, sign)
 
         low = -excess(replace(model, backup=model.backup.negated), ~is_ours, -1)
         return replace(estimate, low=low, high=excess(model, is_ours, 1))
 
 
-def _excess(
-    model: Tables, rows: Positions, is_recurrent: Mask, gain: Numbers, bias: Numbers
-) -> float:
-    """The most by which any policy's gain can exceed `gain`, which is that of these rows.
+def _excess(model: Tables, rows: Positions, series: Laurent, sign: int) -> float:
+    """The most by which any policy's gain can exceed that of these rows, `sign * series.gain`.
 
     Every run settles in an end component, and there earns no more than Odoni's bound for it. So let
     each offer to stop and pay that bound, and let nothing else pay: that is a total reward.
     """
-    backup, states = model.backup, model.states
-    shaped = backup.shaped(bias, states.spread(bias))
-    ceilings = shaped(backup.zeros()) + 2 * backup.rounding * shaped.gross(backup.zeros())
+    backup, states, gain, bias = model.backup, model.states, sign * series.gain, sign * series.bias
+
+    def ceilings_at(rest: Numbers) -> Numbers:
+        return np.asarray(np.add(*beyond(backup, states, bias, rest)))
 
     def above(most: Numbers | float) -> float:
         return max(float((most - gain).max()), 0) + 8 * EPSILON * size(gain)
 
+    if above((ceilings := ceilings_at(backup.zeros())).max()) > _CLOSE * size(gain):
+        ceilings = min(ceilings, ceilings_at(sign * series.rest), key=np.max)
     if (anywhere := above(ceilings.max())) <= _CLOSE * size(gain):
         return anywhere
     unpaid = Total(replace(model, backup=backup.paying(None)))
@@ -136,7 +146,7 @@ def _excess(
     base = offers.min() - np.ptp(offers)  # Each offer must beat never stopping, which pays 0.
     paid[stops[may_stop]] = offers - base
     goal = Total(replace(stopping, backup=stopping.backup.paying(paid)))
-    policy = picking(np.where(is_recurrent, stops, rows + may_stop.cumsum()), len(paid))
+    policy = picking(np.where(series.classes >= 0, stops, rows + may_stop.cumsum()), len(paid))
     with suppress(ConvergenceError):
         *_, best = algorithms.policy_iteration(goal, backup.zeros(), policy)
         return min(anywhere, above(base + best.value + best.error_bound))

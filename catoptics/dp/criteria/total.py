@@ -159,7 +159,8 @@ class Total(Discounted):
         return replace(estimate, low=-bound, high=bound)
 
     def _polished(self, values: Numbers, rows: Positions) -> Numbers:
-        return advantages(self.model.backup, self.model.states, rows, values).values
+        backup = self.model.backup
+        return advantages(backup, self.model.states, picking(rows, backup.shape[0]), values).values
 
     def refuse_swings(self, values: Numbers, matters: Mask) -> None:
         """On a loop of ties the rewards cancel, and the running total swings for ever."""

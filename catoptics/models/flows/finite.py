@@ -59,7 +59,7 @@ D = TypeVar("D")
 T = TypeVar("T")
 X = TypeVar("X")
 
-_LARGE, _EVEN, _HORIZON = 10_000, 4, 10_000
+_LARGE, _EVEN, _HORIZON = 10_000, 4, 1e6
 """For one clock: the fewest rows, and the most that it may outpace the mean and the discounting."""
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from catoptics.core.errors import ConvergenceError, NoValueError
 from catoptics.core.scalars import EPSILON, Mask, Numbers, Positions, floats
 from catoptics.numerics.groups import Groups
-from catoptics.numerics.layers import size
+from catoptics.numerics.layers import Layer, size
 from catoptics.optics.backup import Backup
 from catoptics.semantics.tables.choice import picking
 from catoptics.semantics.tables.tables import Tables
@@ -45,12 +45,16 @@ def refined(loop: Backup, guess: Numbers) -> tuple[Numbers, Numbers]:
         base, last = base + rest, size(rest)
 
 
-def advantages(backup: Backup, states: Groups, rows: Positions, guess: Numbers) -> Advantages:
-    """For the policy that takes these rows."""
-    base, rest = refined(backup.after(picking(rows, backup.shape[0])).stopped, guess)
+def advantages(backup: Backup, states: Groups, policy: Layer, guess: Numbers) -> Advantages:
+    base, rest = refined(backup.after(policy).stopped, guess)
+    return Advantages(base + rest, *beyond(backup, states, base, rest))
+
+
+def beyond(backup: Backup, states: Groups, base: Numbers, rest: Numbers) -> tuple[Numbers, Numbers]:
+    """Each pair's q-value less its state's value, at `base + rest`, and the rounding in that."""
     shaped, own = backup.shaped(base, states.spread(base)), states.spread(rest)
     noise = 2 * backup.rounding * (shaped.gross(rest) + abs(own))
-    return Advantages(base + rest, shaped(rest) - own, noise)
+    return shaped(rest) - own, noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,10 +112,11 @@ def shortfalls(model: Tables, rows: Positions, values: Numbers) -> Shortfalls | 
     ).any():
         return None
     with suppress(ConvergenceError, NoValueError):
-        _, gains, noise = advantages(backup, states, rows, values)
+        policy = picking(rows, backup.shape[0])
+        _, gains, noise = advantages(backup, states, policy, values)
         errors = [*np.random.default_rng(0).normal(size=(_PROBES, len(noise))) * noise]
         errors.append(EPSILON * backup.paying(None)(values))
-        moved = (advantages(backup.paying(each), states, rows, 0 * values) for each in errors)
+        moved = (advantages(backup.paying(each), states, policy, 0 * values) for each in errors)
         slack = 4 * sum((abs(m.gains) for m in moved), noise + states.spread(noise[rows]))
         return Shortfalls(model, rows, gains, slack, negligible(model, rows))
     return None
