@@ -1,4 +1,4 @@
-"""Flows on finite sets, beside discrete models of their size and beside uniformising by hand.
+"""Flows on finite sets, each beside the discrete table that has the same values.
 
 Run with `python -m tests.benchmarks.flows`.
 """
@@ -51,27 +51,20 @@ def timed(build, truth):
     return peers.timed("", build, lambda model: co.solve(model, tol=tol).values, truth)
 
 
-def row(table):
-    """Each pair's chances become rates, at a total that is drawn between 1/3 and 3."""
-    exits = 3 ** np.random.default_rng(0).uniform(-1, 1, len(table.states))
+def row(table, spread):
+    """Each pair's chances become rates, at a total that is drawn between 1/spread and spread."""
+    exits = spread ** np.random.default_rng(0).uniform(-1, 1, len(table.states))
     rates = sparse.csr_matrix(sparse.diags(exits) @ table.transitions)
-    plain, by_hand = (
-        replace(table, discount=1 / (1 + DISCOUNT_RATE)),
-        uniformised(table, rates, exits),
-    )
+    by_hand = uniformised(table, rates, exits)
     truth = co.solve(discrete(by_hand)).values
-    timings = [
-        timed(partial(flow, table, rates), truth),
-        timed(partial(discrete, plain), co.solve(discrete(plain)).values),
-        timed(partial(discrete, by_hand), truth),
-        min(peers.peer_timings(by_hand, truth), key=lambda each: each.solve),
-    ]
-    return [f"{1000 * each.build:.3g} + {1000 * each.solve:.3g}" for each in timings] + [
-        timings[-1].name
-    ]
+    timings = [timed(partial(flow, table, rates), truth), timed(partial(discrete, by_hand), truth)]
+    if spread == 3:
+        timings.append(min(peers.peer_timings(by_hand, truth), key=lambda each: each.solve))
+    return [f"{1000 * each.build:.3g} + {1000 * each.solve:.3g} {each.name}" for each in timings]
 
 
 if __name__ == "__main__":
-    print("| Model | Flow | Discrete | Uniformised | Best peer, uniformised | Its setting |")
+    print("| Model | Spread | Flow | Discrete | Best peer, discrete |")
     for name, family in FAMILIES.items():
-        print("|", " | ".join([name, *row(family())]), "|", flush=True)
+        for spread in 1, 3, 30:
+            print("|", " | ".join([name, str(spread), *row(family(), spread)]), "|", flush=True)
