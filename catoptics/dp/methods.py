@@ -184,6 +184,25 @@ def evaluate(
 ) -> Evaluation[X]: ...
 @overload
 def evaluate(
+    loop: Optic[Optics[C, C, D], X, Real, X, Real],
+    /,
+    *,
+    states: Axes,
+    edge: Extrapolation = None,
+    tol: float | None = None,
+) -> GridSolution[X, Unit]: ...
+@overload
+def evaluate(
+    step: Step[C, D, X, A],
+    policy: Policy[C, X, A],
+    /,
+    *,
+    states: Axes,
+    edge: Extrapolation = None,
+    tol: float | None = None,
+) -> GridSolution[X, Unit]: ...
+@overload
+def evaluate(
     flow: RateModel[X, A], policy: Policy["MarkCat", X, A], /, *, tol: float | None = None
 ) -> Evaluation[X]: ...
 @overload
@@ -230,21 +249,24 @@ def evaluate(
     *,
     tol: float | None = None,
     states: Axes | None = None,
-    edge: Barriers = None,
+    edge: Extrapolation | Barriers = None,
 ) -> object:
     """The value of a policy: the fixpoint of `K(policy >> step)`. Symbols may be left free.
 
     If a finite optic carries several payoffs back, as `s1 @ s2` does, each value has them all.
+    On spaces, a loop that is not linear-quadratic needs a grid of `states`.
     """
-    if states is not None or edge is not None:
-        given = optic.closed(policy) if isinstance(optic, Flow) else optic
-        return solve_diffusion(given, Run(tol=tol), OnGrid(states, None, None), edge)
+    is_on_grid = states is not None or edge is not None
+    if isinstance(optic, Flow) and is_on_grid:
+        return _solve(optic.closed(policy), None, tol=tol, states=states, edge=edge)
     if isinstance(optic, Flow):
         loop = (closed := optic.closed(policy)).step
         with totalling(closed):
             found = evaluate(loop, tol=tol)
         return closed.read(found)
     loop = optic if policy is None else policies.policy(optic, policy) >> optic
+    if is_on_grid:
+        return _solve(without_choice(loop), None, tol=tol, states=states, edge=edge)
     if pays_several(loop) and loop.dom == loop.cod:
         each = loop.view(Unrolled)
         whole = evaluate(each.flat, tol=tol)

@@ -27,6 +27,7 @@ from catoptics.categories.euc.coordinates import (
     flattened,
     nested,
     positions_of,
+    require_element,
 )
 from catoptics.core.alignment import is_labelled
 from catoptics.core.display import grouped
@@ -35,6 +36,7 @@ from catoptics.core.finite import Listed
 from catoptics.core.objects import Ob
 from catoptics.core.scalars import Mask, Numbers, Positions, Scalar, floats
 from catoptics.core.tables import Array, is_constant
+from catoptics.numerics.sparse import Sparse
 
 X = TypeVar("X")
 
@@ -149,6 +151,16 @@ class Grid(Listed[X]):
         weights[:, 1:] = shares
         weights[:, :-1] -= shares
         return np.column_stack([first, strides[order]]).cumsum(axis=1), weights
+
+    def lottery(self, state: X, what: str) -> Sparse:
+        """A row of chances over the points around a state, whose mean is that state."""
+        require_element(self.space, state)
+        point = floats(np.array(flattened(self.space, state), object))[:, None]
+        if not self.covers(point).all():
+            raise ModelError(f"{what} {state!r} is outside the grid {self.box}")
+        corners, weights = (each[0] for each in self.barycentric(point))
+        is_met = weights > 0
+        return Sparse(self.size, corners[is_met], np.array([0, is_met.sum()]), weights[is_met])
 
     def interpolated(self, values: Numbers, points: Numbers) -> Numbers:
         """A function on the grid, at the columns of `points`. A corner of no weight is not read."""

@@ -22,7 +22,7 @@ from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.finite import I
 from catoptics.core.objects import Ob, Product, SomeOb, Space
-from catoptics.core.scalars import Numbers, Scalar, floats
+from catoptics.core.scalars import Mask, Numbers, Scalar, floats
 from catoptics.core.tables import is_function
 from catoptics.models.grids import Axes, Grid
 
@@ -112,14 +112,19 @@ class Ranges(Generic[X, A]):
 
     def paired(self, both: Numbers, amounts: Numbers) -> Numbers:
         """The pairs with these states and options, and these continuous coordinates."""
-        is_amount = np.append(np.zeros(len(self.grid.axes), bool), ~self._is_option)
-        pairs = np.empty((len(is_amount), both.shape[1]))
-        pairs[is_amount], pairs[~is_amount] = amounts, both
+        pairs = np.empty((len(self._is_amount), both.shape[1]))
+        pairs[self._is_amount], pairs[~self._is_amount] = amounts, both
         return pairs
 
+    def offers(self, pairs: Numbers) -> Mask:
+        """Which of these pairs have their action within its range."""
+        low, high = (run(end, pairs[~self._is_amount]) for end in self.ends)
+        amounts, slack = pairs[self._is_amount], ROUNDING * abs(pairs).max(axis=0)
+        return np.asarray(((low - slack <= amounts) & (amounts <= high + slack)).all(axis=0))
+
     @cached_property
-    def _is_option(self) -> Numbers:
-        return finite_rows(self.pairs.right)
+    def _is_amount(self) -> Mask:
+        return np.append(np.zeros(len(self.grid.axes), bool), ~finite_rows(self.pairs.right))
 
     def state(self, states: Numbers, column: int) -> str:
         """How an error names a state."""

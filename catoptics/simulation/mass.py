@@ -15,6 +15,7 @@ from catoptics.core.objects import Ob
 from catoptics.core.scalars import Numbers, Real, in_common, number, numbers
 from catoptics.core.tables import Array, Payoff, Table, preview, tabulate
 from catoptics.dp.solution import Vector
+from catoptics.models.grids import Grid
 from catoptics.numerics.sparse import Sparse
 
 if TYPE_CHECKING:
@@ -85,6 +86,8 @@ def starting(states: Ob[X], start: Start[X]) -> Sparse:
         starts, labels, weights = listed([start], place)
         columns = states.positions(labels, lambda _: ", yet the start has it")
         row = Sparse(len(states), columns, starts, weights)
+    elif isinstance(states, Grid) and start not in states:
+        return states.lottery(start, "the start")
     else:
         return Sparse(len(states), states.positions([start], lambda _: ", yet it is the start"))
     return distributions(row, place)

@@ -40,6 +40,7 @@ from catoptics.models.stages import stage
 from catoptics.models.transitions import Transitions
 from catoptics.numerics.sparse import Sparse
 from catoptics.optics.construction import Optic, Optics
+from catoptics.optics.stages import require_one_payoff
 from catoptics.simulation.cohorts import Cohort, drawn
 from catoptics.simulation.legs import require_numbers
 from catoptics.simulation.mass import Start
@@ -96,6 +97,8 @@ def panel(
     elif hasattr(process, "policy"):
         raise WiringError("a solution alone cannot be run. Pass step and best.policy")
     else:
+        if isinstance(process, Arrow) and policy is not None:
+            check_model(process)
         loop = _period(process if policy is None else (process, policy))
         if loop.states != loop.stage.cod.forward:
             raise WiringError(f"{loop.stage.signature} is no loop")
@@ -126,7 +129,7 @@ def _period(given: object) -> _Period:
             terminal = given._future if given._is_last else None
             return _period((given._step, given.policy))._replace(terminal=terminal)
         case (Arrow() as step, policy) if policy is not None:
-            check_model(step)
+            require_one_payoff(step)
             require_numbers(rule := rule_of(step, policy, "the policy"), "a simulation")
             return _Period(step, step.view(Transitions), rule)
         case Arrow():

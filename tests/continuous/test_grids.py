@@ -2,6 +2,7 @@
 
 import json
 import math
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -131,6 +132,43 @@ def test_cake_eating(least, edge):
     assert error(best.value, "cake_eating", "value") < 1e-6
 
 
+def test_values_stay_accurate_beside_a_steep_pole():
+    best = co.solve(cake(lambda c: c**-19 / -19, 0.96), states=10 * UNIT, actions=ALL)
+    for x in 0.05, 1:
+        assert best.value(x) == pytest.approx((1 - 0.96**0.05) ** -20 * x**-19 / -19, rel=1e-3)
+
+
+def test_the_natural_borrowing_limit():
+    """The reference is the same household, with its assets measured from that limit."""
+    (step, _), least = household(), min(LABOUR.dom)
+    limit, X = -least / 0.02, Assets @ LABOUR.dom
+    budget = between(0, lambda x: 1.02 * x[0] + x[1] - limit)
+    best = co.solve(step, states=limit + cubic(100, 300), actions=budget)
+    save = Stoch.arrow(X @ Spend, X, lambda p: (1.02 * p[0][0] + p[0][1] - least - p[1], p[0][1]))
+    moved = co.stage(save >> Stoch.id(Assets) @ Stoch.embed(LABOUR), lambda p: -1 / p[1], 0.96)
+    budget = between(0, lambda x: 1.02 * x[0] + x[1] - least)
+    same = co.solve(moved, states=cubic(400, 300), actions=budget)
+    assert best.value((0, 1)) == pytest.approx(same.value((-limit, 1)), rel=2e-4)
+
+
+def test_a_buffer_stock_whose_permanent_shock_scales_the_discount():
+    """Carroll's normalised model, against his method. Its fat tail passes the top of any grid."""
+    scores, weights = np.polynomial.hermite_e.hermegauss(15)
+    growth, weights = 1.01 * np.exp(0.1 * scores - 0.005), weights / weights.sum()
+    saved, cash, spent = cubic(400, 100), np.array([0, 1e3]), np.array([0, 1e3])
+    for _ in range(300):
+        later = growth * np.interp(1.03 * saved[:, None] / growth + 1, cash, spent)
+        now = (0.96 * 1.03 * later**-2 @ weights) ** -0.5
+        cash, spent = np.append(0, saved + now), np.append(0, now)
+
+    shock = scipy.stats.lognorm(0.1, scale=1.01 * math.exp(-0.005))
+    save = Stoch.arrow(R @ R, R @ R, lambda p, e: (p[0] - p[1], e), noise=shock)
+    earn = Stoch.arrow(R @ R, R, lambda p: 1.03 * p[0] / p[1] + 1)
+    step = co.stage(save, lambda p: -1 / p[1]) >> co.stage(earn, discount=lambda p: 0.96 / p[1])
+    best = co.solve(step, states=cubic(100, 20), actions=ALL)
+    assert best.policy(3) == pytest.approx(np.interp(3, cash, spent), rel=2e-3)
+
+
 def two_technologies():
     def produce(p):
         return sp.Max((p[0] - p[1]) ** 0.4, 3 * sp.Max(p[0] - p[1] - 0.4, 0) ** 0.4)
@@ -152,6 +190,11 @@ def test_a_problem_that_is_not_concave_is_searched():
         (cake(lambda c: -((c - 0.3) ** 2)), "rise with the state"),
         (cake() >> co.stage(Euc.arrow(R, R, lambda k: k**2)), "next state is not shown concave"),
         (cake() >> co.stage(Euc.id(R), lambda k: k**2), "concave in the action"),
+        (cake(lambda c: -((c - 2) ** 5)), "base of a power"),
+        (
+            cake() >> co.stage(Euc.arrow(R, R, lambda k: k - 1e-9 / (k - 0.3123) ** 2)),
+            "next state is not shown concave",
+        ),
     ],
 )
 def test_endogenous_grids_need_a_proof_even_on_five_points(step, reason):
@@ -199,6 +242,61 @@ def test_a_terminal_value(log):
     assert [period.policy(0.8) for period in plan] == pytest.approx(0.8 / np.array(weights), 1e-3)
     run = co.simulate(plan, start=0.8)
     assert run.total == pytest.approx(plan[0].value(0.8), rel=1e-5)
+
+
+def test_a_terminal_value_may_forbid_debt():
+    step = co.stage(Euc.arrow(R @ R, R, lambda p: p[0] + 1 - p[1]), lambda p: sp.log(p[1]), 0.9)
+    plan = co.solve_horizon(
+        [step] * 3,
+        lambda x: 0 if x >= 0 else -np.inf,
+        states=np.linspace(-2, 3, 51),
+        actions=between(0, lambda x: x + 3),
+    )
+    assert plan[0].policy(0) == pytest.approx(3 / 2.71, rel=1e-3)
+
+
+def test_a_plan_whose_states_differ_can_be_run():
+    X = R @ LABOUR.dom
+    retire = Stoch.arrow(X @ R, R, lambda p: p[0][0] + p[0][1] - p[1])
+    rest = Stoch.arrow(R @ R, R, lambda p: p[0] - p[1])
+    steps = [co.stage(move, lambda p: sp.log(p[1]), 0.5) for move in (retire, rest)]
+    plan = co.solve_horizon(steps, states=9 * UNIT, actions=[between(0, sum), ALL])
+    assert co.simulate(plan, start=(2, 1)).actions == pytest.approx([2, 1])
+    cohort = co.distribution_after(plan, start=(2, 1), steps=1)
+    assert cohort.total(lambda x: x) == pytest.approx(1)
+    with pytest.raises(co.ModelError, match=r"the start \(10, 1\) is outside the grid"):
+        co.distribution_after(plan, start=(10, 1), steps=1)
+
+
+def test_evaluating_a_policy(saver):
+    """Half of a cake that shrinks by a tenth pays `x / 2`, and leaves `0.45 x`."""
+    step = cake(lambda c: c**2, 0.5, 0.9)
+    found = co.evaluate(step, lambda x: x / 2, states=UNIT)
+    assert found.value(0.8) == pytest.approx(0.16 / (1 - 0.5 * 0.45**2))
+    with pytest.raises(co.ModelError, match="outside the grid"):
+        co.evaluate(step, lambda x: x / 2, states=POSITIVE)
+    bold = co.evaluate(
+        co.policy(step, lambda x: x / 2) >> step, states=POSITIVE, edge="extrapolate"
+    )
+    assert bold.value(0.8) == pytest.approx(found.value(0.8), rel=1e-2)
+    step, _, best = saver
+    own = co.evaluate(step, best.policy, states=cubic(100))
+    assert own.value((2, 1)) == pytest.approx(best.value((2, 1)), rel=1e-5)
+
+
+def test_q_values():
+    plan = co.solve_horizon([cake()] * 2, states=UNIT, actions=ALL)
+    assert plan[0].q(0.8, 0.3) == pytest.approx(math.log(0.3) + 0.9 * math.log(0.5))
+    assert plan[1].q(0.8, 0.3) == pytest.approx(math.log(0.3))
+    with pytest.raises(co.ModelError, match=r"action 0\.9 is outside the range"):
+        plan[0].q(0.8, 0.9)
+    with pytest.raises(co.ModelError, match="may lead off the grid"):
+        plan[0].q(3, 0.9)
+
+
+def test_a_solution_can_be_pickled():
+    best = pickle.loads(pickle.dumps(co.solve(cake(), states=UNIT, actions=ALL)))
+    assert best.policy(0.5) == pytest.approx(0.05)
 
 
 def test_a_finite_choice_alone_and_a_kink_in_the_expectation():
@@ -271,6 +369,14 @@ def test_a_state_whose_answer_needs_extrapolation_is_refused(saver):
     assert bold.policy(rich) == pytest.approx(best.policy(rich), rel=1e-3)
 
 
+def test_a_chain_needs_a_wider_grid_than_its_policy(saver):
+    step, budget, best = saver
+    short = co.solve(step, states=cubic(200, 30), actions=budget)
+    assert short.policy((1, 1)) == pytest.approx(best.policy((1, 1)), rel=1e-3)
+    with pytest.raises(co.ModelError, match="the chain needs a wider grid"):
+        _ = short.chain
+
+
 POSITIVE = np.linspace(0.1, 1, 10)
 
 
@@ -286,6 +392,7 @@ POSITIVE = np.linspace(0.1, 1, 10)
         (cake(), {"actions": [0.1, 0.2]}, co.WiringError, "discretise"),
         (cake(), {"states": None}, co.WiringError, "grid of states"),
         (cake(), {"states": [0, 1]}, co.ModelError, "at least 3"),
+        (cake(), {"start": np.zeros(10)}, co.ModelError, "start has shape"),
         (cake(), {"edge": "clamp"}, co.ModelError, "extrapolate"),
         (cake(), {"choice": co.Logit(1)}, co.WiringError, "choice="),
         (cake(discount=sp.Symbol("b")), {}, co.ModelError, "free symbols"),

@@ -31,6 +31,8 @@ X = TypeVar("X")
 RARE = 1e-3
 """The chance of leaving the grid, above which a state's answer rests on extrapolation."""
 
+_ADVICE = 'Widen it, or give edge="extrapolate"'
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GridSolution(Tabular, Generic[X, A]):
@@ -57,6 +59,31 @@ class GridSolution(Tabular, Generic[X, A]):
     def value(self) -> Arrow[EucCat, X, Real]:
         return self._arrow(R, lambda states: self._answer.backups(states)[None], "V")
 
+    @np.errstate(all="ignore")
+    def q(self, state: X, action: A) -> Real:
+        """The value of taking `action` once, and following the policy from then on."""
+        return self._q((state, action))
+
+    @cached_property
+    def _q(self) -> Arrow[EucCat, tuple[X, A], Real]:
+        answer, problem = self._answer, self._answer.problem
+        search = Search(problem, "", answer.fineness)
+
+        def worth(pairs: Numbers) -> Numbers:
+            if not problem.offers(pairs).all():
+                raise ModelError(f"{problem.pair(pairs, 0)} is outside the range of actions")
+            steps = problem.steps(pairs, answer.fineness)
+            if answer.future and not self._extrapolates:
+                steps = steps.keeping(steps.discounts != 0)
+                if (steps.mean(answer.future.reliance_at(steps.results)) > RARE).any():
+                    grid = answer.future.problem.grid
+                    raise ModelError(
+                        f"{problem.pair(pairs, 0)} may lead off the grid {grid.box}. {_ADVICE}"
+                    )
+            return search.operator(search.later(answer))(pairs)[None]
+
+        return functions_on(problem.pairs, R).generator(problem.pairs, R, Numeric(1, worth), "Q")
+
     @property
     def _held(self) -> Arrow[EucCat, X, Real]:
         """The value as the solver holds it. After a search, `value` adds a Bellman step to it."""
@@ -73,28 +100,28 @@ class GridSolution(Tabular, Generic[X, A]):
         is_inside = problem.grid.covers(states, 1e-10)
         if self._extrapolates:
             return states
-        advice = 'Widen it, or give edge="extrapolate"'
         if not is_inside.all():
             state = problem.state(states, int(is_inside.argmin()))
-            raise ModelError(f"{state} is outside the grid {problem.grid.box}. {advice}")
+            raise ModelError(f"{state} is outside the grid {problem.grid.box}. {_ADVICE}")
         if not (is_safe := self._is_safe(states)).all():
             state = problem.state(states, int(is_safe.argmin()))
             raise ModelError(
-                f"from {state}, the policy may leave the grid {problem.grid.box}. {advice}"
+                f"from {state}, the policy may leave the grid {problem.grid.box}. {_ADVICE}"
             )
         return states
 
     def _is_safe(self, states: Numbers) -> Numbers:
-        exposure = self._answer.exposure
-        if self._extrapolates or not exposure.any():
+        if self._extrapolates or not self._answer.exposure.any():
             return np.ones(states.shape[1], bool)
-        return self._answer.problem.grid.interpolated(exposure, states) <= RARE
+        return self._answer.reliance_at(states) <= RARE
 
     @cached_property
     def chain(self) -> Arrow[MarkCat, X, X]:
         """The policy's moves on the grid. A next state is shared among the nearest points, so that
         its mean is kept. One beyond the grid stops at its edge."""
         answer, problem = self._answer, self._answer.problem
+        if answer.future is answer and not self._extrapolates and is_mostly(answer.exposure):
+            raise leaving(answer, "the chain needs a wider grid than the policy: in the long run ")
         if answer.future:
             onto = answer.future.problem.grid
         else:
@@ -118,8 +145,7 @@ class GridSolution(Tabular, Generic[X, A]):
         """
         answer = self._answer
         search = Search.examining(answer)
-        future = answer.future.values if answer.future else search.read(None, R)
-        backup = search.best(search.operator(future), self._between)[1]
+        backup = search.best(search.operator(search.later(answer)), self._between)[1]
         return float(abs(backup - answer.values(self._between)).max(initial=0))
 
     @cached_property
@@ -143,3 +169,21 @@ class GridSolution(Tabular, Generic[X, A]):
     def __repr__(self) -> str:
         grid = self._answer.problem.grid
         return f"<solution on {grid.size:,} points of {grid.space}, by {self.method}; no bound>"
+
+
+def is_mostly(chances: Numbers) -> bool:
+    """Whether leaving the grid is not rare, from most of its points."""
+    return bool(2 * (chances > RARE).sum() > len(chances))
+
+
+def leaving(answer: Answer[X, A], when: str) -> ModelError:
+    """The error names the likeliest step off the grid."""
+    steps, problem = answer.steps, answer.problem
+    k = int(np.where(answer.is_out, steps.chances, -1).argmax())
+    [result] = elements(problem.step.cod.forward, steps.results[:, [k]])
+    box = (answer.future or answer).problem.grid.box
+    return ModelError(
+        f"{when}the policy leads from {problem.state(problem.points, steps.owners[k])} to "
+        f"{result!r}, outside the grid {box}, and most of the grid may come to such a state. "
+        + _ADVICE
+    )

@@ -16,13 +16,12 @@ from typing import TypeVar
 
 import numpy as np
 
-from catoptics.categories.euc.coordinates import elements
 from catoptics.categories.euc.values import as_arrow
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.errors import ConvergenceError, ModelError
 from catoptics.core.objects import R
 from catoptics.core.progress import Progress
-from catoptics.dp.continuous.grid_results import RARE, GridSolution
+from catoptics.dp.continuous.grid_results import GridSolution, is_mostly, leaving
 from catoptics.dp.continuous.preparation import Prepared, ending, prepared
 from catoptics.dp.criteria.settling import MOST_ITERATIONS, SETTLED, Settling
 from catoptics.dp.solving import Run
@@ -48,6 +47,8 @@ def solve_on_grid(step: SomeArrow, run: Run, where: OnGrid[X]) -> GridSolution[X
     model: Prepared[X, A] = prepared(step, where)
     if isinstance(run.start, GridSolution):
         run = replace(run, start=run.start._answer)
+    elif run.start is not None:
+        run = replace(run, start=as_arrow(step.cod.forward, R, run.start, "start"))
 
     def by_knots() -> tuple[Answer[X, A], int]:
         begun = run
@@ -153,15 +154,7 @@ def _require_staying(answers: Sequence[Answer[X, A]], where: OnGrid[X]) -> None:
     if where.edge or not any(answer.may_leave for answer in answers):
         return
     for period, answer in enumerate(answers):
-        if 2 * (answer.exposure > RARE).sum() <= len(answer.exposure):
-            continue
-        leaver = next(later for later in answers[period:] if later.is_out.any())
-        steps, problem = leaver.steps, leaver.problem
-        k = int(np.where(leaver.is_out, steps.chances, -1).argmax())
-        [result] = elements(problem.step.cod.forward, steps.results[:, [k]])
-        when = f"in period {answers.index(leaver)}, " * (answer.future is not answer)
-        raise ModelError(
-            f"{when}the policy leads from {problem.state(problem.points, steps.owners[k])} to "
-            f"{result!r}, outside the grid {problem.grid.box}, and most of the grid may come to "
-            'such a state. Widen it, or give edge="extrapolate"'
-        )
+        if is_mostly(answer.reliance):
+            leaver = next(later for later in answers[period:] if later.is_out.any())
+            when = f"in period {answers.index(leaver)}, " * (answer.future is not answer)
+            raise leaving(leaver, when)

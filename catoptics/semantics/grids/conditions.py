@@ -14,7 +14,7 @@ are derived with a symbol for each, so a new calibration of a model derives noth
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -79,7 +79,8 @@ class Coefficients:
 class Term(NamedTuple):
     coefficient: Compiled
     odd: tuple[int, ...]
-    """The bases whose signs it takes, since it has them to an odd power."""
+    """The bases whose signs it takes. One that it divides by to an even power is listed twice,
+    since that must not cross 0 either."""
 
 
 class Claim(NamedTuple):
@@ -133,6 +134,7 @@ def derived(
         return _compiled((first, s, *now, *more), formula)
 
     bases: dict[Expr, Symbol] = {}
+    raised = (Power(p.args[0], 1) for p in sympy.Tuple(f, g, h).atoms(Power) if p.args[0].has(x, s))
     claims = [
         Claim(failure, list(_terms(formula, bases, (*now, *later))), is_strict)
         for formula, is_strict, failure in (
@@ -142,6 +144,7 @@ def derived(
             (f_x, False, "the payoff is not shown to rise with the state"),
             (-h.diff(s, 2), False, "the next state is not shown concave in what is saved"),
             (-g.diff(s, 2), False, "the later payoff is not shown concave in what is saved"),
+            *((base, False, "the base of a power is not shown positive") for base in raised),
         )
     ]
     if any(base.diff(s).has(s) for base in bases):
@@ -197,7 +200,7 @@ def _terms(formula: Expr, bases: dict[Expr, Symbol], symbols: Sequence[Symbol]) 
                 whole, times = sympy.floor(times), times % 1
                 name = bases.setdefault(base, sympy.Dummy(real=True)) if base.has(x, s) else base
                 found *= name**whole
-            # A power that is not whole is real only where it is positive.
+            # This power is positive if its base is, which is a claim of its own.
             found *= positive.setdefault((base, rest), sympy.Dummy(positive=True)) ** times
         return found
 
@@ -210,15 +213,26 @@ def _terms(formula: Expr, bases: dict[Expr, Symbol], symbols: Sequence[Symbol]) 
         sums[monomial] = sums.get(monomial, 0) + coefficient
     for monomial, coefficient in sums.items():
         powers = monomial.as_powers_dict()
-        odd = (k for k, base in enumerate(bases.values()) if powers.get(base, 0) % 2)
+        each = enumerate(powers.get(base, 0) for base in bases.values())
+        odd = (k for k, power in each for _ in range(power % 2 or 2 * bool(power < 0)))
         yield Term(_compiled((x, s, *symbols), sympy.factor(coefficient)), tuple(odd))
+
+
+class _Lambdified(partial[Numbers]):
+    """It is pickled as its formula, since the function that SymPy writes cannot be."""
+
+    source: tuple[Sequence[Symbol], Expr]
+
+    def __reduce__(self) -> tuple[Callable[..., Compiled], tuple[object, ...]]:
+        return _compiled, self.source
 
 
 def _compiled(arguments: Sequence[Symbol], formula: Expr) -> Compiled:
     quick = sympy.sympify(formula).replace(
         lambda part: part.is_Pow and part.exp != -1, lambda part: Power(*part.args)
     )
-    function: Compiled = sympy.lambdify(arguments, quick, [{"Power": _power}, "numpy"], cse=True)
+    function = _Lambdified(sympy.lambdify(arguments, quick, [{"Power": _power}, "numpy"], cse=True))
+    function.source = arguments, formula
     return function
 
 

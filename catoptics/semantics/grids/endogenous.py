@@ -30,7 +30,7 @@ A = TypeVar("A")
 X = TypeVar("X")
 Y = TypeVar("Y")
 
-_HUGE = 1e150
+_HUGE = 1e250
 """In place of an infinite marginal value, so that a chance of 0 still cancels it."""
 
 _SLACK = 1e-6

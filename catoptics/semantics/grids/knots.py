@@ -19,7 +19,13 @@ from catoptics.semantics.grids.savings import Savings
 A = TypeVar("A")
 X = TypeVar("X")
 
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(6)
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(4)
+
+_STEEP = 0.15
+"""The difference of two slopes, over their sum, up to which those nodes are enough."""
+
+_POLE = 1e-8
+"""The ratio of the slopes at the ends of a cell, below which the steeper end is not read."""
 
 
 class Knots(Answer[X, A]):
@@ -51,30 +57,50 @@ class Knots(Answer[X, A]):
         saved, now = self._saved(rows, x)
         return self.problem.step.sign * self.savings.conditions.f_x(x, saved, *now)
 
+    def _rise(self, rows: Positions, start: Numbers, end: Numbers) -> Numbers:
+        """The integral of the marginal value. An interval over which that is steep is halved."""
+        half, middle = (end - start) / 2, (start + end) / 2
+        slopes = self._marginal(rows, middle[:, None] + half[:, None] * _NODES)
+        rise: Numbers = np.where(half != 0, half * (slopes @ _WEIGHTS), 0)
+        first, last = abs(slopes[:, 0]), abs(slopes[:, -1])
+        is_wide = abs(half) > 1e-9 * abs(middle) + self.savings.tiny
+        if (k := np.flatnonzero(is_wide & (abs(first - last) > _STEEP * (first + last)))).size:
+            parts = self._rise(rows[[*k, *k]], np.r_[start[k], middle[k]], np.r_[middle[k], end[k]])
+            rise[k] = parts[: len(k)] + parts[len(k) :]
+        return rise
+
+    @cached_property
+    def _cells(self) -> tuple[Numbers, Numbers]:
+        """For each row and cell: the rise across it, and what its left end counts for."""
+        axis, rows = self.savings.axis, np.arange(len(self.knots))
+        slopes = self._marginal(rows, np.tile(axis, (len(rows), 1)))
+        ratios = np.where(slopes[:, 1:] == slopes[:, :-1], 1, slopes[:, 1:] / slopes[:, :-1])
+        ends = (np.tile(end, len(rows)) for end in (axis[:-1], axis[1:]))
+        rises = self._rise(rows.repeat(len(axis) - 1), *ends).reshape(ratios.shape)
+        return rises, np.where(ratios > _POLE, np.minimum(4 * ratios, 1), 0)
+
     @np.errstate(all="ignore")
     def _anchored(self, states: Numbers) -> tuple[Numbers, Numbers]:
-        """A point of the grid's box for each state, and what to add to its interpolated value."""
-        ours, (rows, x) = self.savings, self.savings.split(states)
-        axis = ours.axis
-        is_pole = ~(abs(self._marginal(rows, np.full((len(x), 1), axis[0]))[:, 0]) < np.inf)
-        anchors = x.clip(np.where(is_pole, axis[1], axis[0]), axis[-1])
-        cell = axis[1:-1].searchsorted(anchors, "right")
-        share, offset = (anchors - axis[cell]) / np.diff(axis)[cell], np.zeros(len(x))
-        for corner, weight in (axis[cell], 1 - share), (axis[cell + 1], share):
-            half = (x - corner)[:, None] / 2
-            rise = half * self._marginal(rows, corner[:, None] + half * (1 + _NODES)) @ _WEIGHTS
-            offset += np.where((weight != 0) & (x != corner), weight * rise, 0)
+        """A point of the grid's box for each state, and what to add to its interpolated value.
+
+        The value is integrated from both ends of the cell. An end that is much the steeper
+        counts for less, since beside a pole its value is so large that the rest would cancel.
+        """
+        (rows, x), axis = self.savings.split(states), self.savings.axis
+        cell = axis[1:-1].searchsorted(x, "right")
+        left, right = axis[cell], axis[cell + 1]
+        across, ratio = (each[rows, cell] for each in self._cells)
+        near = (right - x).clip(0) * ratio
+        weight = np.where(x == left, 1, np.nan_to_num(near / (near + (x - left).clip(0))))
+        offset = self._rise(rows, right, np.where(x == left, right, x))
+        offset += np.where((weight != 0) & (x != left), weight * across, 0)
         points = states.copy()
-        points[ours.is_line] = anchors
+        points[self.savings.is_line] = weight * left + (1 - weight) * right
         return points, offset
 
     def values(self, states: Numbers) -> Numbers:
         anchors, offset = self._anchored(states)
-        found = self.problem.grid.interpolated(self.levels, anchors) + offset
-        first = states.copy()
-        first[self.savings.is_line] = self.savings.axis[0]
-        is_first = (states == first).all(axis=0)
-        return np.where(is_first, self.problem.grid.interpolated(self.levels, first), found)
+        return self.problem.grid.interpolated(self.levels, anchors) + offset
 
     @cached_property
     def levels(self) -> Numbers:

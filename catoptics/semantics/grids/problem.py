@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import Generic, TypeAlias, TypeVar
 
 import numpy as np
@@ -43,7 +44,7 @@ class Problem(Ranges[X, A]):
         steps, sign = self.transitions.at(pairs, fineness, keeps_illegal), self.step.sign
 
         def place(outcome: int) -> str:
-            return pair_name(elements(self.pairs, pairs[:, [steps.owners[outcome]]])[0])
+            return self.pair(pairs, steps.owners[outcome])
 
         is_paid = sign * steps.payoffs < np.inf
         is_moved = np.isfinite(steps.results).all(axis=0) | (steps.discounts == 0)
@@ -54,19 +55,24 @@ class Problem(Ranges[X, A]):
                     f"the {what} has no finite value at {place(int(is_fine.argmin()))}. Narrow the "
                     f"range of actions, or give such a pair the {paid} {-sign * np.inf}"
                 )
-        check_discount(steps.discounts, place)
+        # A shock may raise one outcome's discount, as growth does in a normalised model.
+        means = steps.mean(steps.discounts)[steps.owners]
+        check_discount(np.minimum(steps.discounts, means), place)
         return steps
 
     def without(self, is_dropped: Mask) -> Problem[X, A] | None:
-        """On a box that is cut to leave out these points, if they all lie on its faces."""
-        marks, lines = is_dropped.reshape(self.grid.lengths), []
-        for k in np.flatnonzero(~self.grid.is_finite):
-            faces = np.moveaxis(marks, k, 0)
-            kept = slice(int(faces[0].any()), len(faces) - int(faces[-1].any()))
-            marks = np.moveaxis(faces[kept], 0, k)
-            lines.append(self.grid.axes[k][kept])
-        is_enough = not marks.any() and min(map(len, lines)) >= 3
-        return replace(self, grid=Grid(self.grid.space, lines)) if is_enough else None
+        """On a box that is cut to leave out these points, if they all lie towards its faces."""
+        marks, lines = is_dropped.reshape(self.grid.lengths), self.grid.lines
+        while marks.any():
+            faces = product(enumerate(np.flatnonzero(~self.grid.is_finite)), (0, -1))
+            share, line, k, end = max((marks.take(e, k).mean(), n, k, e) for (n, k), e in faces)
+            if not share or len(lines[line]) == 3:
+                return None
+            marks, lines[line] = np.delete(marks, end, k), np.delete(lines[line], end)
+        return replace(self, grid=Grid(self.grid.space, lines))
+
+    def pair(self, pairs: Numbers, column: int) -> str:
+        return pair_name(elements(self.pairs, pairs[:, [column]])[0])
 
 
 def lotteries(steps: Steps, onto: Grid[X], weights: Numbers) -> Sparse:
@@ -142,15 +148,40 @@ class Answer(ABC, Generic[X, A]):
         is_safe_later = future is self or future is None or not future.exposure.any()
         if future is None or (is_safe_later and not self.may_leave):
             return np.zeros(self.problem.grid.size)
-        steps, grid = self.steps, future.problem.grid
-        leaves = steps.mean(is_out := self.is_out)
-        goes_on = ~is_out & (steps.discounts != 0)
-        if future is not self:
-            return leaves + lotteries(steps, grid, steps.chances * goes_on).affine(future.exposure)
-        loop = discounted_loop(steps, grid, goes_on * (1 - 1 / FORESIGHT))
-        return loop.paying(leaves).fixpoint(leaves) if leaves.any() else leaves
+        steps, is_out = self.steps, self.is_out
+        if future is self:
+            return self._ever(is_out, steps.discounts != 0)
+        chances = steps.chances * (~is_out & (steps.discounts != 0))
+        moves = lotteries(steps, future.problem.grid, chances)
+        return np.asarray(steps.mean(is_out) + moves.affine(future.exposure))
 
-    @property
+    @cached_property
+    def reliance(self) -> Numbers:
+        """For each point, the share of its answer that comes from beyond the grid.
+
+        That is its exposure. But a rising, concave value has no pole above the grid, so an exit
+        at the top is discounted.
+        """
+        if not (self.is_concave and self.future is self and self.exposure.any()):
+            return self.exposure
+        steps, grid = self.steps, self.problem.grid
+        is_above = self.is_out & (steps.results[~grid.is_finite][0] > grid.lines[0][-1])
+        below = self._ever(self.is_out & ~is_above, steps.discounts != 0)
+        return below + self._ever(is_above, np.minimum(steps.discounts, 1))
+
+    def reliance_at(self, states: Numbers) -> Numbers:
+        grid = self.problem.grid
+        return np.where(grid.covers(states, 1e-10), grid.interpolated(self.reliance, states), 1)
+
+    def _ever(self, is_exit: Mask, discounts: Numbers) -> Numbers:
+        """The discounted chance that the first step off the grid is one of these."""
+        if not (leaves := self.steps.mean(is_exit)).any():
+            return leaves
+        goes_on = ~self.is_out * discounts * (1 - 1 / FORESIGHT)
+        loop = discounted_loop(self.steps, self.problem.grid, goes_on)
+        return loop.paying(leaves).fixpoint(leaves)
+
+    @cached_property
     def is_out(self) -> Numbers:
         """Which of its `steps` need a value from beyond the next grid."""
         assert self.future is not None

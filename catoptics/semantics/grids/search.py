@@ -17,6 +17,7 @@ from catoptics.categories.euc.reading import run
 from catoptics.categories.euc.values import as_arrow
 from catoptics.core import limits
 from catoptics.core.errors import ModelError
+from catoptics.core.finite import I
 from catoptics.core.objects import Ob, R
 from catoptics.core.scalars import Mask, Numbers, Positions
 from catoptics.models.transitions import Steps
@@ -34,6 +35,9 @@ _SCANS = {0: (0, 0), 1: (33, 513), 2: (9, 33), 3: (5, 9)}
 
 _OPEN = 1e-12
 """The share of a range that is kept from each end, where rounding may cross a pole."""
+
+_REDUCTION = 1e-3
+"""What the evaluation of a policy leaves of the residual. The next policy would undo more."""
 
 _BATCH = 2**15
 _WORK = limits.Limit(10**9, "evaluations", "Use fewer points, or fewer nodes for the noise.")
@@ -82,6 +86,10 @@ class Search(GridSemantics[X, A, Function, Numbers]):
         """One that is finer than what gave the answer. A concave problem needs no scan."""
         scan = _SCANS[dimension(answer.problem.ends[0].cod)][1] // 4 + 1
         return Search(answer.problem, "", answer.fineness + 1, 3 if answer.is_concave else scan)
+
+    def later(self, answer: Answer[X, A]) -> Function:
+        """The value after an answer's period."""
+        return answer.future.values if answer.future else self.read(None, R)
 
     @property
     def operator(self) -> Callable[[Function], Function]:
@@ -220,10 +228,12 @@ class Following(Generic[X, A]):
         """By defect correction: the chain of lotteries is this loop, but for the curvature."""
         grid, steps = self.problem.grid, self.steps
         loop = discounted_loop(steps, grid, steps.discounts)
-        values, last = start(self.problem.points), np.inf
+        values, last, goal = start(self.problem.points), np.inf, 0.0
         for turn in range(40):
             backup = _backup(steps, Interpolant(grid, values))
-            if (change := _change(values, backup)) < 1e-13 or (turn > 3 and change > 0.9 * last):
+            change = _change(values, backup)
+            goal = goal or max(_REDUCTION * min(change, 1), 1e-13)
+            if change < goal or (turn > 3 and change > 0.9 * last):
                 break
             values, last = values + loop.paying(backup - values).fixpoint(0 * values), change
         return Interpolant(grid, backup)
@@ -239,6 +249,8 @@ class Searched(Answer[X, A]):
 
     @property
     def method(self) -> str:
+        if self.problem.pairs.right == I:
+            return "interpolation, since there is nothing to choose"
         return f"global search, since {self._search.reason}"
 
     @property
