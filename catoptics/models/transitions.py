@@ -12,13 +12,15 @@ That is all that K needs: `K(optic)(v)` is the mean of `payoff + discount * v(re
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial, reduce
+from itertools import compress
+from operator import rshift
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from catoptics.categories.euc.coordinates import dimension
-from catoptics.categories.euc.formulas import Formula, column, expression, slope
+from catoptics.categories.euc.coordinates import dimension, finite_rows
+from catoptics.categories.euc.formulas import Formula, column, expression, slope, unknowns
 from catoptics.categories.euc.reading import Shock, formula, is_noisy, run
 from catoptics.categories.stoch import Stoch
 from catoptics.categories.stoch.noise import Outcomes
@@ -28,6 +30,7 @@ from catoptics.core.errors import ModelError, WiringError
 from catoptics.core.scalars import Numbers, Positions
 from catoptics.optics.construction import optics_of, representative
 from catoptics.optics.continuous import EuclideanOptics
+from catoptics.optics.linear_quadratic import arithmetic_of
 from catoptics.optics.stages import pieces
 
 if TYPE_CHECKING:
@@ -74,7 +77,7 @@ class Transitions:
             raise WiringError(f"this needs a model over Euc, Gauss or Stoch, not {optic!r}")
         if free := optic.symbols:
             raise ModelError(f"{optic} has the free symbols {sorted(map(str, free))}: use subs")
-        self._illegal, self._passes = -optic.sign * np.inf, []
+        self._optic, self._illegal, self._passes = optic, -optic.sign * np.inf, []
         for triple in map(representative, pieces(optic)):
             back = triple.backward
             back = Stoch.mean(Stoch.embed(back)) if is_noisy(back) else back
@@ -82,6 +85,21 @@ class Transitions:
         self.is_myopic = any(rate.expressions[0].is_zero for _, _, rate in self._passes)
         """Whether the discount is 0 everywhere. Otherwise a discount of 0 is an ending."""
         self.has_quadrature = any(has_quadrature(forward) for forward, _, _ in self._passes)
+
+    @cached_property
+    def parted(self) -> tuple[Transitions, Transitions] | None:
+        """The earlier stages and the last, if that only draws finite coordinates and discounts."""
+        *earlier, last = pieces(self._optic)
+        if not earlier or last.dom != last.cod or arithmetic_of(last).is_opaque:
+            return None
+        is_finite, tail = finite_rows(last.dom.forward), Transitions(last)
+        point = unknowns(len(is_finite))
+        results, payoff, discount, shocks = tail.written(point)
+        amounts, kept = (list(compress(each, ~is_finite)) for each in (point, results))
+        read = discount, *compress(results, is_finite), *(x for s in shocks for x in s.inputs)
+        if amounts != kept or not payoff.is_zero or any(x.has(*amounts) for x in read):
+            return None
+        return Transitions(reduce(rshift, earlier)), tail
 
     def at(self, points: Numbers, fineness: int = 0, keeps_illegal: bool = False) -> Steps:
         """Every outcome from each column, with a continuous law replaced by its nodes."""

@@ -244,6 +244,12 @@ def test_a_terminal_value(log):
     assert run.total == pytest.approx(plan[0].value(0.8), rel=1e-5)
 
 
+def test_a_cap_on_saving_that_binds_on_the_whole_grid():
+    capped, line = between(lambda x: 0.7 * x, lambda x: x), np.linspace(5, 10, 30)
+    [last] = co.solve_horizon([cake()], lambda x: 50 * sp.log(x), states=line, actions=capped)
+    assert last.value(7.1) == pytest.approx(math.log(0.7 * 7.1) + 45 * math.log(0.3 * 7.1))
+
+
 def test_a_terminal_value_may_forbid_debt():
     step = co.stage(Euc.arrow(R @ R, R, lambda p: p[0] + 1 - p[1]), lambda p: sp.log(p[1]), 0.9)
     plan = co.solve_horizon(
@@ -397,6 +403,7 @@ POSITIVE = np.linspace(0.1, 1, 10)
         (cake(), {"choice": co.Logit(1)}, co.WiringError, "choice="),
         (cake(discount=sp.Symbol("b")), {}, co.ModelError, "free symbols"),
         (cake(lambda c: -1 / c, 0.99, 0.9), {"states": UNIT}, co.CatopticsError, "grid|unbounded"),
+        (cake(sp.sqrt, 1), {"states": UNIT[::6]}, co.NoValueError, "discount 1"),
         (cake(discount=1.1), {"states": UNIT}, co.CatopticsError, "grid|unbounded|finite"),
     ],
 )

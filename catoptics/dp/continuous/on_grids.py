@@ -135,10 +135,13 @@ def _period(
     model: Prepared[X, A], ahead: Prepared[X, A], future: Answer[X, A] | None
 ) -> Answer[X, A]:
     def backed_up(method: GridSemantics[X, A, V, P]) -> Answer[X, A]:
-        answer, value = method.before(future)
+        return refined(method, *method.before(future))
+
+    def refined(method: GridSemantics[X, A, V, P], answer: Answer[X, A], value: V) -> Answer[X, A]:
         for finer in method.refinements():
-            if not method.change(value, finer.before(future)[1]) <= _UNMOVED:
-                return backed_up(finer)
+            better, moved = finer.before(future)
+            if not method.change(value, moved) <= _UNMOVED:
+                return refined(finer, better, moved)
         return answer
 
     def by_knots() -> Answer[X, A]:

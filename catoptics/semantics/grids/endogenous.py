@@ -151,8 +151,11 @@ class Endogenous(GridSemantics[X, A, Numbers, "Tangent[X, A]"]):
     def _answer(self, knots: Numbers, future: Answer[X, A] | None) -> Knots[X, A]:
         ours = self.savings
         is_short = ours.ceiling(knots, 0, *ours.now) < ours.saved - self._slack
-        if is_short.any() and (is_short & (knots >= ours.axis[0]) & (knots <= ours.axis[-1])).any():
-            raise Unsuited("the most that may be saved is reached")
+        if is_short.any():  # A knot is read from the one before it to the one after it.
+            around = np.pad(knots, [(0, 0), (1, 1)], constant_values=(-np.inf, np.inf))
+            is_read = (around[:, 2:] > ours.axis[0]) & (around[:, :-2] < ours.axis[-1])
+            if (is_short & is_read).any():
+                raise Unsuited("the most that may be saved is reached")
         answer, (lowest, highest, bottom, top) = Knots(ours, knots, future), self._safe
         answer.may_leave = bool(
             (knots.take(lowest) > bottom).any() or (knots.take(highest) < top).any()

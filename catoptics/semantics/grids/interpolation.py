@@ -11,12 +11,13 @@ is linear.
 
 from functools import cached_property
 from itertools import product
-from typing import Generic, TypeVar
+from typing import Generic, Self, TypeVar
 
 import numpy as np
 
 from catoptics.core.scalars import Numbers
 from catoptics.models.grids import Grid
+from catoptics.models.transitions import Steps
 
 X = TypeVar("X")
 
@@ -40,6 +41,16 @@ class Interpolant(Generic[X]):
             size = np.hypot(left, right) + 1e-300
             sags[..., :-1] = widths**2 * (left / size) * (right / size) * (left + right)
             found.append(np.moveaxis(sags, -1, k).ravel())
+        return found
+
+    def pulled(self, moves: Steps) -> Self:
+        """K of these moves from the grid's points, which keep the continuous coordinates."""
+        values, *sags = (
+            moves.worth(self.grid.interpolated(each, moves.results))
+            for each in (self.values, *self._sags)
+        )
+        found = type(self)(self.grid, values)
+        found._sags = sags
         return found
 
     def __call__(self, points: Numbers) -> Numbers:

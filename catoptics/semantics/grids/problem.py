@@ -56,7 +56,8 @@ class Problem(Ranges[X, A]):
                     f"range of actions, or give such a pair the {paid} {-sign * np.inf}"
                 )
         # A shock may raise one outcome's discount, as growth does in a normalised model.
-        means = steps.mean(steps.discounts)[steps.owners]
+        is_raised = steps.discounts.max(initial=0) > 1
+        means = steps.mean(steps.discounts)[steps.owners] if is_raised else 1
         check_discount(np.minimum(steps.discounts, means), place)
         return steps
 

@@ -16,10 +16,11 @@ from catoptics.categories.euc.coordinates import dimension
 from catoptics.categories.euc.reading import run
 from catoptics.categories.euc.values import as_arrow
 from catoptics.core import limits
-from catoptics.core.errors import ModelError
+from catoptics.core.errors import ModelError, NoValueError
 from catoptics.core.finite import I
 from catoptics.core.objects import Ob, R
 from catoptics.core.scalars import Mask, Numbers, Positions
+from catoptics.models.ranges import ROUNDING
 from catoptics.models.transitions import Steps
 from catoptics.numerics.maxima import maximise
 from catoptics.semantics.grids.interface import GridSemantics
@@ -93,7 +94,15 @@ class Search(GridSemantics[X, A, Function, Numbers]):
 
     @property
     def operator(self) -> Callable[[Function], Function]:
-        return lambda future: partial(self._worth, future)
+        return self._pulled
+
+    def _pulled(self, future: Function) -> Function:
+        """A last stage that only draws finite coordinates is taken once, and not for each pair."""
+        parts = self.problem.transitions.parted
+        if parts and isinstance(future, Interpolant):
+            earlier = replace(self, problem=replace(self.problem, transitions=parts[0]))
+            return earlier.operator(future.pulled(parts[1].at(future.grid.whole, self.fineness)))
+        return partial(self._worth, future)
 
     def _worth(self, future: Function, pairs: Numbers) -> Numbers:
         """K at these columns, in batches that stay in the processor's cache."""
@@ -182,7 +191,18 @@ class Search(GridSemantics[X, A, Function, Numbers]):
 
     def lasting(self, value: Function) -> Searched[X, A]:
         answer = Searched(self, value, None)
-        answer.future = answer
+        answer.future, steps, grid = answer, answer.steps, self.problem.grid
+        if (
+            steps.mean(steps.discounts) > 1 - ROUNDING
+        ).all():  # Putting off for ever is a fixpoint.
+            loop = discounted_loop(steps, grid, steps.discounts).paying(steps.mean(steps.payoffs))
+            held = value(grid.whole)
+            if (gaps := abs(loop.fixpoint(0 * held) - held)).max() > abs(held).max() / 2:
+                raise NoValueError(
+                    "at discount 1, no policy earns the best total from "
+                    f"{self.problem.state(grid.whole, int(gaps.argmax()))}, since waiting is "
+                    "always as good. Discount the model, or use solve_horizon"
+                )
         return answer
 
     def before(self, future: Answer[X, A] | None) -> tuple[Searched[X, A], Function]:
