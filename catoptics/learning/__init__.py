@@ -26,7 +26,7 @@ from catoptics.learning.projection import Projection, lstd
 from catoptics.learning.protocols import Generalising, Resuming, Saved, Saving, Stochastic, Task
 from catoptics.learning.samples import Sample, target, targets, transition
 from catoptics.learning.schedules import Exponential, Linear, Power, Schedule
-from catoptics.learning.table import QTable, Row, lookup
+from catoptics.learning.table import QTable, Row, approximator, lookup
 from catoptics.learning.tabular import Parts, TabularLearner
 from catoptics.learning.training import train
 from catoptics.learning.weights import Weights, linear
@@ -44,6 +44,6 @@ __all__ = [  # noqa: RUF022
     # For writing another
     "Learner", "SomeLearner", "TabularLearner", "Parts", "QTable", "Weights", "Row",
     "Generalising", "Task", "Stochastic", "Resuming", "Saving", "Saved", "Guard",
-    "composite", "update", "lookup", "linear", "loss", "squared_error", "descent", "bootstrapped",
-    "Para", "Sample", "transition", "target", "targets",
+    "composite", "update", "approximator", "lookup", "linear", "loss", "squared_error", "descent",
+    "bootstrapped", "Para", "Sample", "transition", "target", "targets",
 ]  # fmt: skip

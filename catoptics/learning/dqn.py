@@ -6,7 +6,7 @@ come in bursts, on samples from a replay buffer, and each burst is one compiled 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from random import Random
@@ -23,7 +23,7 @@ from catoptics.learning.exploration import EpsilonGreedy, Exploration
 from catoptics.learning.learners import QLearning
 from catoptics.learning.networks import MLP, Network, NetworkWeights, Optimiser, check_network
 from catoptics.learning.parts import Composite, squared_error
-from catoptics.learning.protocols import Saved, Task
+from catoptics.learning.protocols import Loaded, Saved, Task
 from catoptics.learning.replay import Entries, Reached, Replay, Vectors
 from catoptics.learning.samples import Sample
 from catoptics.learning.schedules import Linear, Schedule
@@ -32,6 +32,7 @@ from catoptics.learning.settings import Settings
 if TYPE_CHECKING:
     from jax import Array
 
+    from catoptics.learning.deep.design import Design
     from catoptics.learning.deep.estimator import Estimator
     from catoptics.learning.deep.lenses import Fitted
 
@@ -99,9 +100,18 @@ class DQN(Settings, Learner[DQNMemory, S, A]):
         return replace(self, task=task)
 
     @property
+    def parts(self) -> Design[Sample[Reached]]:
+        """A subclass may replace any of them."""
+        from catoptics.learning.deep import minimised
+        from catoptics.learning.deep.design import Design, greedy
+
+        loss: Any = minimised(self.loss) if self.loss else squared_error
+        return Design(self.network, loss, self.optimiser, greedy)
+
+    @property
     def composite(self) -> Composite[Fitted[object], Sample[Reached], Entries, Entries]:
         """The learner as a parametrised optic, which `draw` takes."""
-        return self._estimator.composite
+        return self.parts.composite()
 
     def initial(self, random: Random) -> DQNMemory:
         return DQNMemory(self._estimator.initial(random), Replay(self.capacity))
@@ -137,7 +147,8 @@ class DQN(Settings, Learner[DQNMemory, S, A]):
             memory.frozen, memory.frozen_at = (weights.parameters, weights.unit), weights.step
         random = np.random.default_rng(weights.random.getrandbits(64))
         drawn = random.integers(len(replay), size=(self.updates, self.batch))
-        samples, entries = replay.at(drawn, self.n, float(self.discount))
+        (payoffs, (reached, legal)), entries = replay.at(drawn, self.n, float(self.discount))
+        samples = payoffs, (weights.scale(reached), legal)
         self._estimator.fit_batches(weights, samples, entries, memory.frozen)
 
     def end(self, memory: DQNMemory, terminated: bool, state: S, actions: Sequence[A]) -> DQNMemory:
@@ -155,20 +166,16 @@ class DQN(Settings, Learner[DQNMemory, S, A]):
     def saved(self, memory: DQNMemory) -> Saved:
         return {"weights": self._estimator.saved(memory.weights), "replay": memory.replay.saved()}
 
-    def restored(self, saved: Mapping[str, Any], random: Random) -> DQNMemory:
+    def restored(self, saved: Loaded, random: Random) -> DQNMemory:
         replay = Replay(self.capacity)
         replay.restore(saved["replay"])
         return DQNMemory(self._estimator.restored(saved["weights"], random), replay)
 
     @cached_property
     def _estimator(self) -> Estimator[S, A, Sample[Reached]]:
-        from catoptics.learning.deep import minimised
-        from catoptics.learning.deep.design import Design, greedy
         from catoptics.learning.deep.estimator import Estimator
 
-        loss: Any = minimised(self.loss) if self.loss else squared_error
-        design = Design(self.network, loss, self.optimiser, greedy)
-        return Estimator(self.task, float(self.discount), design, self.step_size, 0.0023)
+        return Estimator(self.task, float(self.discount), self.parts, self.step_size, 0.0023)
 
     @cached_property
     def _exploration(self) -> Exploration:

@@ -233,6 +233,7 @@ def gym_handler(
     ask = env.get_wrapper_attr("action_masks") if env.has_wrapper_attr("action_masks") else None
     shows_mask, legal_at = interface.shows_mask, interface.legal_at
     is_raw = interface.generalises and not read and interface.abstraction is None
+    is_table = not interface.generalises
     known: dict[object, Sequence[A]] = {}
 
     def reset(_: Reset) -> None:
@@ -274,7 +275,7 @@ def gym_handler(
                         known.clear()
                     actions = known[bits] = interface.allowed_by(mask)
                     interface.is_masked |= len(actions) < len(code_of)
-            if read and actions:
+            if read and actions and (is_table or mask is not None):
                 legal_at[key] = actions
         seen = key, actions, reward, terminated, truncated
 

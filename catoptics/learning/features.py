@@ -11,7 +11,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, Never, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, Never, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from gymnasium import Space
 
 O = TypeVar("O")
-S = TypeVar("S")
 
 Floats: TypeAlias = NDArray[np.float64]
 Features: TypeAlias = Callable[[Never], ArrayLike]
@@ -43,10 +42,10 @@ class Active(NamedTuple):
     squared_length: float
 
 
-def active(features: Callable[[S], ArrayLike], state: S) -> Active:
+def active(features: Features, state: object) -> Active:
     if type(features) is Tiles:
         return features.active(state)
-    given = features(state)
+    given = cast(Callable[[object], ArrayLike], features)(state)
     try:
         vector = np.asarray(given, float)
     except (TypeError, ValueError):

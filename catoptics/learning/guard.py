@@ -3,7 +3,8 @@
 >>> guard = Guard(discount=0.9)
 >>> guard.paid(2)
 >>> guard.check(15)
->>> guard.check(1e6)
+>>> for _ in range(10):
+...     guard.check(1e6)
 Traceback (most recent call last):
 catoptics.learning.errors.LearningError: learning diverged: ...
 """
@@ -11,6 +12,12 @@ catoptics.learning.errors.LearningError: learning diverged: ...
 from dataclasses import dataclass
 
 from catoptics.learning.errors import LearningError
+
+_WINDOW = 100
+"""About how many of the latest estimates are averaged."""
+_OUTLIER = 20
+"""No estimate counts for more than this many times the limit: a rare state may extrapolate."""
+_OVERFLOW = 1e12
 
 
 @dataclass
@@ -25,7 +32,9 @@ class Guard:
     horizon: float = 0.0
     """The sum of `discount ** t` over the steps so far, which is finite at discount 1 too."""
     margin: float = 100.0
-    """How many times too large an estimate may be."""
+    """How many times too large the estimates may be, on average."""
+    level: float = 0.0
+    """Their recent average, as a share of that limit."""
 
     def paid(self, reward: float) -> None:
         """Count one step."""
@@ -38,9 +47,11 @@ class Guard:
         self.start += (ratio - 1) * (self.start + self.reward * self.horizon)
 
     def check(self, estimate: float) -> None:
-        """Raise `LearningError` if the estimate is far too large, or is NaN."""
+        """Raise `LearningError` if the estimates have grown far too large, or this one is NaN."""
         scale = self.start + self.reward * self.horizon
-        if not abs(estimate) <= self.margin * scale:
+        share = abs(estimate) / (self.margin * scale or 1)
+        self.level += ((share if share < _OUTLIER else _OUTLIER) - self.level) / _WINDOW
+        if (self.level > 1 and share > 1) or not share < _OVERFLOW:
             raise LearningError(
                 f"learning diverged: an estimate is {estimate:.3g}, where the rewards and the "
                 f"first estimates account for at most {scale:.3g}. Lower the step size. If that "

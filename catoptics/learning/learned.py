@@ -5,6 +5,7 @@ from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Se
 from dataclasses import dataclass
 from hashlib import sha256
 from math import isnan
+from numbers import Real
 from random import Random
 from statistics import fmean
 from typing import Any, Generic, TypeVar
@@ -81,7 +82,7 @@ class Learned(Generic[M, X, A]):
         """Write a file that `load` opens without running any code."""
         interface = self._interface
         content = {
-            "kind": type(self.memory).__name__,
+            "learner": self._described(),
             "environment": _fingerprint(interface),
             "is abstract": interface.abstraction is not None,
             "totals": [self.steps, self.total_reward, self.interrupted],
@@ -103,10 +104,10 @@ class Learned(Generic[M, X, A]):
         if part("is abstract") != (interface.abstraction is not None):
             advice = "give load the same abstraction=" if part("is abstract") else "it had none"
             raise LearningError(f"{path} was learned with another abstraction: {advice}")
-        if part("kind") != (kind := type(self.memory).__name__):
+        if part("learner") != self._described():
             raise LearningError(
-                f"{path} holds a memory of the kind {part('kind')}, and {self._learner!r} keeps "
-                f"one of the kind {kind}. Give load the learner that was trained"
+                f"{path} was learned by {part('learner')}, not by {self._described()}. "
+                "Give load the learner that was trained. To go on with another, then use resume="
             )
         self.memory = self._saving().restored(part("memory"), self._random)
         self.steps, self.total_reward, self.interrupted = part("totals")
@@ -114,6 +115,12 @@ class Learned(Generic[M, X, A]):
         interface.is_masked, legal_at, legal_in = part("masks")
         interface.legal_at.update(legal_at)
         interface.legal_in.update(legal_in)
+
+    def _described(self) -> str:
+        """What decides the meaning of the numbers in the memory."""
+        discount = getattr(self._learner, "discount", None)
+        at = f" at discount {float(discount)}" if isinstance(discount, Real) else ""
+        return f"{type(self._learner).__name__}{at} (kind {type(self.memory).__name__})"
 
     def _saving(self) -> Saving[M]:
         if not isinstance(self._learner, Saving):

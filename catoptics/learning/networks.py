@@ -7,7 +7,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from random import Random
 from typing import TYPE_CHECKING, Never, Protocol, TypeAlias, runtime_checkable
@@ -19,6 +19,7 @@ from catoptics.core.inputs import require_function
 from catoptics.core.scalars import require_count
 from catoptics.learning.errors import LearningError
 from catoptics.learning.guard import Guard
+from catoptics.learning.replay import Vectors
 from catoptics.learning.table import QTable
 
 if TYPE_CHECKING:
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 Layers: TypeAlias = list[tuple[NDArray[np.float32], NDArray[np.float32]]]
 Optimiser: TypeAlias = Callable[["Array"], object]
 """From a step size to Optax's rule, as `optax.adam` is. The rule itself would not pickle."""
+
+_WINDOW, _LARGE, _NARROW = 128, 10, 0.02
 
 
 @runtime_checkable
@@ -73,6 +76,34 @@ class MLP:
         return x @ weights + biases
 
 
+@dataclass(eq=False)
+class Scale:
+    """Maps the range met so far to [-1, 1], in each coordinate that a network could not learn from.
+
+    Such a coordinate is large in most of a window of states, or else has hardly varied.
+    """
+
+    recent: list[Vectors] = field(default_factory=list)
+    extremes: list[Vectors] = field(default_factory=list)
+    is_large: NDArray[np.bool_] | bool = False
+    change: tuple[Vectors, Vectors] | None = None
+    """The centre and the radius of each coordinate, unless none needs them."""
+
+    def meet(self, vector: Vectors) -> None:
+        self.recent.append(vector)
+        if len(self.recent) >= _WINDOW:
+            met, self.recent = np.array(self.recent + self.extremes), []
+            low, high = self.extremes = [met.min(axis=0), met.max(axis=0)]
+            self.is_large = self.is_large | ((abs(met) > _LARGE).mean(axis=0) > 0.5)
+            is_narrow = (low < high) & (high - low < _NARROW * np.maximum(1, abs(high)))
+            is_bad = self.is_large | is_narrow
+            radius = np.where(is_bad & (low < high), (high - low) / 2, 1)
+            self.change = (is_bad * (high + low) / 2, radius) if is_bad.any() else None
+
+    def __call__(self, vectors: Vectors) -> Vectors:
+        return (vectors - self.change[0]) / self.change[1] if self.change else vectors
+
+
 class NetworkWeights(QTable):
     """A network's parameters, read as a table whose rows are computed.
 
@@ -87,6 +118,7 @@ class NetworkWeights(QTable):
         self.seed, self.guard = random.getrandbits(31), Guard(discount)
         self.inputs = 0
         """The length of a state's vector, once one has been met."""
+        self.scale = Scale()
         self.parameters: object = None
         self.moments: object = None
         """The state of the optimiser."""

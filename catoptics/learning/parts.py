@@ -22,7 +22,7 @@
 """
 
 from collections.abc import Callable
-from typing import TypeAlias, TypeVar, overload
+from typing import TypeAlias, TypeVar
 
 from catoptics.categories.sets import Set, SetCat
 from catoptics.core.arrows import Arrow
@@ -41,13 +41,13 @@ P = TypeVar("P")
 Pb = TypeVar("Pb")
 S = TypeVar("S")
 T = TypeVar("T")
-V = TypeVar("V")
 X = TypeVar("X")
 Xb = TypeVar("Xb")
 Y = TypeVar("Y")
 Yb = TypeVar("Yb")
 
 Loss: TypeAlias = Para[Lenses, Real, Real, Real, Real, Unit, Unit]
+Target: TypeAlias = Optic[Lenses, T, Unit, Real, Real]
 Composite: TypeAlias = Para[Lenses, tuple[M, T], tuple[M, Unit], X, Xb, Unit, Unit]
 """Its parameter is a memory `M`, which it renews, and the data `T` that a label is made from."""
 
@@ -83,26 +83,18 @@ squared_error = loss_with(lambda w: (w[0] - w[1], w[1] - w[0]), "squared error")
 """Half the square of the estimate's distance from the label."""
 
 
-def bootstrapped(value: Arrow[SetCat, S, Real]) -> Optic[Lenses, Sample[S], Unit, Real, Real]:
+def bootstrapped(value: Arrow[SetCat, S, Real]) -> Target[Sample[S]]:
     """The target `K(transition)(value)`."""
     forward = pulled_back(value) >> Set.wire(R, I @ R, lambda label: ((), label))
     return optic(forward, Set.wire(I @ R, I, lambda w: w[0]), "target")
 
 
-@overload
-def update(learner: Composite[M, T, X, Xb]) -> Callable[[tuple[tuple[M, T], X]], M]: ...
-@overload
-def update(
-    learner: Composite[M, T, X, Xb], hole: Arrow[SetCat, S, V]
-) -> Callable[[tuple[tuple[M, T], X], Callable[[S], V]], M]: ...
-def update(
-    learner: Composite[M, T, X, Xb], hole: Arrow[SetCat, S, V] | None = None
-) -> Callable[..., M]:
-    """Both passes as one flat function, `((memory, sample), input) -> memory`.
+backed_up = bootstrapped(Set.id(R))
+"""The target of a sample whose next state is given by what it is worth."""
 
-    A second argument stands in for the generator `hole`, such as the value function of a target.
-    """
+
+def update(learner: Composite[M, T, X, Xb]) -> Callable[[tuple[tuple[M, T], X]], M]:
+    """Both passes as one flat function, `((memory, sample), input) -> memory`."""
     whole = representative(learner.optic)
     memory = Set.wire(whole.backward.cod, learner.parameter.backward.left, lambda w: w[0][0])  # type: ignore[attr-defined]
-    both = whole.forward >> whole.backward >> memory
-    return compiled(both) if hole is None else compiled(both, hole)
+    return compiled(whole.forward >> whole.backward >> memory)

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import mul
 from random import Random
-from typing import Any, NamedTuple, Self, TypeAlias, cast
+from typing import Any, NamedTuple, Self, TypeVar, cast
 
 from catoptics.categories.sets import Set
 from catoptics.core.finite import I, Unit
@@ -26,39 +26,37 @@ from catoptics.learning.learners import QLearning
 from catoptics.learning.networks import Network, NetworkWeights, Optimiser, check_network
 from catoptics.learning.parts import (
     Loss,
-    bootstrapped,
+    Target,
+    backed_up,
     composite,
     loss_with,
     squared_error,
     update,
-)
-from catoptics.learning.protocols import Saved, Task
+)  # fmt: skip
+from catoptics.learning.protocols import Loaded, Saved, Task
 from catoptics.learning.samples import Lenses, Sample, pulled_back, targets
 from catoptics.learning.schedules import Power, Schedule
 from catoptics.learning.settings import Settings
 from catoptics.learning.table import QTable, Row
 from catoptics.learning.tabular import A, S
-from catoptics.optics.construction import Optic, optic
+from catoptics.optics.construction import optic
 from catoptics.optics.para import Para
 
-Target: TypeAlias = Optic[Lenses, Any, Unit, Real, Real]
+T = TypeVar("T")
 
 _ASCENT = loss_with(lambda w: (-w[1], -w[0]), "ascent")
 """Minus the label times the estimate. The label of a preference `h(b)` is the advantage times
 the score `∂ log π(a) / ∂h(b) = [a = b] - π(b)`."""
 _ACTOR_STEP_SIZE = Power(0.5, offset=100)
-_ROOM = 1e4
-"""Preferences are not sums of rewards, so their guard needs a scale of its own."""
+_ROOM = 1e25
+"""Preferences are not sums of rewards and do not bootstrap, so their guard only stops overflow."""
 
 
-def _returns(*_: object) -> Optic[Lenses, Sample[Real], Unit, Real, Real]:
-    """A sample's next state is given by what it is worth."""
-    return bootstrapped(Set.id(R))
+def _returns(*_: object) -> Target[Sample[Real]]:
+    return backed_up
 
 
-def _advantages(
-    *_: object,
-) -> Optic[Lenses, tuple[Sample[Real], tuple[Real, Real]], Unit, Real, Real]:
+def _advantages(*_: object) -> Target[tuple[Sample[Real], tuple[Real, Real]]]:
     """From a sample, a baseline and a score."""
     weigh = Set.arrow(R @ (R @ R), I @ R, lambda w: ((), (w[0] - w[1][0]) * w[1][1]), "advantage")
     forward = pulled_back(Set.id(R)) @ Set.id(R @ R) >> weigh
@@ -68,10 +66,11 @@ def _advantages(
 class _Linear:
     """A table or a linear model, with the methods of a network's `Estimator`."""
 
-    def __init__(self, like: QLearning, loss: Loss, target: Target) -> None:
+    def __init__(self, like: QLearning, loss: Loss, target: Target[T]) -> None:
         self.initial, self.estimates = like.initial, like.estimates
-        self.resumed, self.saved, self.restored = like.resumed, like.saved, like.restored
-        self.composite = composite(*like.parts._replace(loss=loss, target=target))
+        self.saved, self.restored = like.saved, like.restored
+        parts = like.parts
+        self.composite = composite(parts.approximator, loss, parts.optimiser, target)
         self._update: Callable[..., QTable] = update(self.composite)
 
     def row(self, table: QTable, state: object, actions: Sequence[object]) -> Row[object]:
@@ -219,17 +218,14 @@ class ActorCritic(Settings, Learner[ActorAndCritic, S, A]):
         return sum(map(mul, self.chances(*asked), self.estimates(*asked)), 0.0)
 
     def resumed(self, memory: ActorAndCritic) -> ActorAndCritic:
-        if type(memory.critic) is not type(self._critic.initial(Random(0))):
-            raise LearningError(f"{self!r} cannot go on from {memory!r}")
-        actor, critic = self._actor.resumed(memory.actor), self._critic.resumed(memory.critic)
-        return ActorAndCritic(actor, critic, memory.squares)
+        return self.restored(self.saved(memory), memory.actor.random)
 
     def saved(self, memory: ActorAndCritic) -> Saved:
         actor, critic = self._actor.saved(memory.actor), self._critic.saved(memory.critic)
         kind = type(memory.critic).__name__
         return {"kind": kind, "actor": actor, "critic": critic, "squares": memory.squares}
 
-    def restored(self, saved: Mapping[str, Any], random: Random) -> ActorAndCritic:
+    def restored(self, saved: Loaded, random: Random) -> ActorAndCritic:
         if saved["kind"] != type(self._critic.initial(random)).__name__:
             raise LearningError(f"{self!r} cannot go on from an actor of the kind {saved['kind']}")
         actor = self._actor.restored(saved["actor"], random)
@@ -247,7 +243,7 @@ class ActorCritic(Settings, Learner[ActorAndCritic, S, A]):
         return self._part(squared_error, _returns, self.critic_step_size, 0.003)
 
     def _part(
-        self, loss: Loss, target: Callable[..., Target], step_size: Schedule | None, rate: float
+        self, loss: Loss, target: Callable[..., Target[T]], step_size: Schedule | None, rate: float
     ) -> _Linear:
         if self.network is None:
             return _Linear(self._like(step_size), loss, target())

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
-from typing import TYPE_CHECKING, Generic, Protocol, TypeAlias, TypeVar, runtime_checkable
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeAlias, TypeVar, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,8 @@ S_contra = TypeVar("S_contra", contravariant=True)
 Saved: TypeAlias = Mapping[str, object]
 """Each value is a NumPy array of numbers, or plain data: None, a number, a string, a state or an
 action of the task, or a tuple, list or dictionary of plain data. Each comes back as it was."""
+Loaded: TypeAlias = Mapping[str, Any]
+"""The same, to the learner that wrote it and so knows the type of each value."""
 
 
 @dataclass(frozen=True)

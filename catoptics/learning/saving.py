@@ -10,6 +10,7 @@ import json
 import os
 import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, TypeAlias
 from zipfile import BadZipFile, ZipFile
 
@@ -28,7 +29,7 @@ Labels: TypeAlias = Mapping[str, Ob[object]]
 
 FORMAT, VERSION = "catoptics.learned", 1
 _PLAIN = {type(None), bool, int, float, str}
-_DAMAGE = BadZipFile, EOFError, KeyError, ValueError, zlib.error
+_DAMAGE = BadZipFile, EOFError, KeyError, OSError, RuntimeError, ValueError, zlib.error
 
 
 def write(path: Path, content: Mapping[str, object], labels: Labels) -> None:
@@ -43,15 +44,13 @@ def write(path: Path, content: Mapping[str, object], labels: Labels) -> None:
 
 def read(path: Path) -> tuple[dict[str, object], Arrays]:
     """The parts of a file, which are still to be `decoded`, and its arrays."""
-    try:
-        with ZipFile(_checked(path)) as archive:
-            arrays = {
-                name.removesuffix(".npy"): read_array(archive.open(name), allow_pickle=False)
-                for name in archive.namelist()
-            }
+    document = None
+    with open(_checked(path), "rb") as file, suppress(*_DAMAGE), ZipFile(file) as archive:
+        arrays = {
+            name.removesuffix(".npy"): read_array(archive.open(name), allow_pickle=False)
+            for name in archive.namelist()
+        }
         document = json.loads(arrays.pop("document").tobytes())
-    except _DAMAGE:
-        document = None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise LearningError(f"{path} was not written by learned.save, or has been damaged")
     if document.get("version") != VERSION:

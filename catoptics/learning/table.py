@@ -1,7 +1,7 @@
 """The memory of a tabular learner: a q-function, and the steps that it has yet to learn from."""
 
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from operator import itemgetter
 from random import Random
@@ -13,6 +13,7 @@ from catoptics.core.objects import Ob, R
 from catoptics.core.scalars import Real
 from catoptics.learning.errors import LearningError
 from catoptics.learning.guard import Guard
+from catoptics.learning.protocols import Loaded
 from catoptics.learning.samples import Lenses, Sample
 from catoptics.optics.construction import optic
 from catoptics.optics.para import Para
@@ -55,14 +56,37 @@ def _each(actions: tuple[A, ...], q: dict[A, float]) -> tuple[float, ...]:
     return tuple(map(q.__getitem__, actions))
 
 
-Entry: TypeAlias = tuple[Row[Any], object]
+class Uncounted(dict[A, int]):
+    """A row that is computed is not kept, so it has no counts to read."""
+
+    def __missing__(self, action: A) -> int:
+        raise LearningError(
+            "this exploration counts the visits to each state, and this learner keeps no states. "
+            "Use EpsilonGreedy or Softmax"
+        )
+
+
+class ComputedRow(Row[A]):
+    """The estimates that an approximator gave for one state."""
+
+    def __init__(self, table: "QTable", q: dict[A, float], picks: dict[A, int]) -> None:
+        self.table, self.q, self.picks = table, q, picks
+        self.actions, self.values = tuple(q), partial(tuple, q.values())
+
+
+SomeRow: TypeAlias = Row[Any]
+"""A table does not know the type of its actions."""
+Entry: TypeAlias = tuple[SomeRow, object]
 """A state's row, and an action."""
 Direction: TypeAlias = tuple[Any, Any, Any]
 """The gradient of an estimate, as `(block, index, features)`: it is `features` at the weights
-`block.q[index]`, and zero elsewhere. For a table, that is 1 at one action of a row."""
+`block.q[index]`, and zero elsewhere. For a table, these are a row, an action and 1. For a linear
+model, they are the memory and two arrays. One optimiser serves both, so the types are erased."""
 Gradient: TypeAlias = tuple[Direction, Real]
 """A multiple of it."""
-Step: TypeAlias = tuple[Entry, Sample[Row[Any] | None]]
+Trace: TypeAlias = Sequence[Direction]
+"""A sum of them: the eligibility of each weight, times its step size."""
+Step: TypeAlias = tuple[Entry, Sample[SomeRow | None]]
 """A choice, and the sample that followed. A state with no future has no row."""
 
 
@@ -73,28 +97,25 @@ class QTable:
     """That of the longest vector of features so far, or 1. Step sizes are divided by it."""
     guard: Guard | None = None
     """A table needs none, since it only ever averages its targets."""
-    read: object = None
-    """A row whose estimates were computed since the last update, and so need not be again."""
-    trace: Any = None
-    """The eligibility of each weight, with its step size."""
-    retraced: tuple[Any, Any, Real] | None = None
+    trace: Trace = ()
+    retraced: tuple[Trace, Trace, Real] | None = None
     """The trace before and after the last update, and that update's slope."""
 
     def __init__(self, prior: float, random: Random) -> None:
         self.prior, self.random = float(prior), random
-        self.rows: dict[object, Row[Any]] = {}
+        self.rows: dict[object, SomeRow] = {}
         self.step = 1
         """The number of the next choice."""
         self.chosen: Entry | None = None
         """The choice that waits for its reward."""
         self.trail: deque[Step] = deque()
         """The steps that have their reward and wait for their target."""
-        self.promised: tuple[object, Any] | None = None
+        self.promised: tuple[object, object] | None = None
         """A row, and the action in it that a target has already counted on."""
         self.settled: Step | None = None
         """The step of this episode that was last learned from."""
-        self.overwritten: tuple[Row[object], object, float] | None = None
-        """The entry that it changed, and the estimate before."""
+        self.overwritten: Direction | None = None
+        """The weights that it changed, with their earlier values in place of the features."""
 
     def row(self, state: object, actions: Sequence[A]) -> Row[A]:
         try:
@@ -107,10 +128,15 @@ class QTable:
             row.offer(legal)
         return row
 
+    def peek(self, state: object, actions: Sequence[A]) -> Row[A]:
+        """A copy of that row, which leaves the table as it is."""
+        row = Row[A](self)
+        row.offer(tuple(actions))
+        row.q.update(self.rows[state].q if state in self.rows else {})
+        return row
+
     def estimates(self, state: object, actions: Sequence[A]) -> list[float]:
-        """Read the table without changing it."""
-        known = self.rows[state].q if state in self.rows else {}
-        return [known.get(action, self.prior) for action in actions]
+        return list(self.peek(state, actions).values())
 
     def paid(self, reward: float) -> None:
         if self.guard:
@@ -119,32 +145,31 @@ class QTable:
     def follow(self, direction: Direction, share: float, slope: Real, decay: float) -> None:
         """Add a direction to the trace, and descend along that."""
         before, self.trace = self.trace, self.traced(direction, share, decay)
-        self.move(self.trace, slope)
+        _move(self.trace, slope)
         self.retraced = before, self.trace, slope
 
-    def traced(self, direction: Direction, share: float, decay: float) -> Any:
+    def traced(self, direction: Direction, share: float, decay: float) -> Trace:
         """The next dutch trace: `z = decay * z`, then `z += share * (1 - z @ x) * x`.
 
         Unlike an accumulating trace, it does not overshoot where a state recurs.
         """
-        trace = {entry: decay * z for entry, z in (self.trace or {}).items() if decay * z > FADED}
-        before = trace.get(direction[:2], 0)
-        trace[direction[:2]] = before + share * (1 - before)
-        return trace
-
-    def move(self, trace: Any, slope: Real) -> None:
-        for (row, action), eligibility in trace.items():
-            row.q[action] -= slope * eligibility
+        row, action, _ = direction
+        trace, before = [], 0.0
+        for other, taken, z in self.trace:
+            if other is row and taken == action:
+                before = decay * z
+            elif decay * z > FADED:
+                trace.append((other, taken, decay * z))
+        return [*trace, (row, action, before + share * (1 - before))]
 
     def reopen(self) -> None:
         """Take back the last update of this episode, so that its step waits for a target again."""
         if self.settled and self.overwritten:
             if self.retraced:
                 self.trace, after, slope = self.retraced
-                self.move(after, -slope)
+                _move(after, -slope)
             row, action, row.q[action] = self.overwritten
             row.updates[action] -= 1
-            self.read = None
             self.trail.appendleft(self.settled)
 
     def saved(self) -> dict[str, object]:
@@ -154,7 +179,7 @@ class QTable:
         }
         return {"prior": self.prior, "step": self.step, "rows": rows}
 
-    def restore(self, saved: Mapping[str, Any]) -> None:
+    def restore(self, saved: Loaded) -> None:
         self.prior, self.step = float(saved["prior"]), int(saved["step"])
         for state, entries in saved["rows"].items():
             row = self.row(state, [entry[0] for entry in entries])
@@ -165,16 +190,24 @@ class QTable:
         return f"<QTable of {len(self.rows):,} states, after {self.step - 1:,} choices>"
 
 
-TABLES, ROWS = Ob[QTable]("Q"), Ob[Row[Any]]("State")
-ENTRIES, DIRECTIONS = ROWS @ Ob[object]("Action"), Ob[Direction]("∇q")
+def _move(trace: Trace, slope: Real) -> None:
+    for block, index, eligibility in trace:
+        block.q[index] -= slope * eligibility
+
+
+TABLES, DIRECTIONS = Ob[QTable]("Q"), Ob[Direction]("∇q")
+_ENTRIES = Ob[SomeRow]("State") @ Ob[object]("Action")
 Approximator: TypeAlias = Para[Lenses, QTable, Gradient, Entry, Unit, Real, Real]
 
 
 def approximator(
     estimate: Callable[[tuple[QTable, Entry]], tuple[Direction, Real]], name: str
 ) -> Approximator:
-    """The lens whose residual is the gradient of the estimate, which its backward pass scales."""
-    forward = Set.arrow(TABLES @ ENTRIES, DIRECTIONS @ R, estimate, name)
+    """The lens of `estimate((memory, (row, action))) -> (gradient, value)`.
+
+    Its residual is that gradient, which its backward pass scales.
+    """
+    forward = Set.arrow(TABLES @ _ENTRIES, DIRECTIONS @ R, estimate, name)
     backward = Set.wire(DIRECTIONS @ R, (DIRECTIONS @ R) @ I, lambda gradient: (gradient, ()))
     return Para(optic(forward, backward, name))
 

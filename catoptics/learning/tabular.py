@@ -1,39 +1,55 @@
 """What the learners of a q-function share, whether it is a table or linear in features.
 
 `choice` explores among the estimates. `reward` runs both passes of the learner's composite, whose
-target is K of the sampled transitions, applied to the learner's `future`.
+target is K of a sampled transition. The next state is given by what it is worth: the learner's
+`future`, pulled back along any later samples.
 """
 
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
-from itertools import islice
+from functools import cached_property
 from numbers import Real as Number
 from random import Random
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from typing_extensions import TypeVar
 
-from catoptics.categories.sets import Set
 from catoptics.core.finite import Unit
 from catoptics.core.inputs import require_function
-from catoptics.core.objects import R
 from catoptics.core.scalars import Real
 from catoptics.effects import Learner, OrderError
 from catoptics.learning.errors import LearningError
 from catoptics.learning.exploration import EpsilonGreedy, Exploration
 from catoptics.learning.features import Features, Floats, Tiles
+from catoptics.learning.flattening import compiled
 from catoptics.learning.optimisers import descent
-from catoptics.learning.parts import Composite, Loss, bootstrapped, composite, squared_error, update
+from catoptics.learning.parts import (
+    Composite,
+    Loss,
+    Target,
+    backed_up,
+    composite,
+    squared_error,
+    update,
+)  # fmt: skip
 from catoptics.learning.protocols import Saved, Task
 from catoptics.learning.samples import Lenses, Sample, targets
 from catoptics.learning.schedules import STEP_SIZE, Exponential, Power, Rate, Schedule
 from catoptics.learning.settings import Settings
-from catoptics.learning.table import ROWS, Approximator, Entry, Gradient, QTable, Row, lookup
+from catoptics.learning.table import (
+    Approximator,
+    ComputedRow,
+    Entry,
+    Gradient,
+    QTable,
+    Row,
+    Step,
+    lookup,
+)  # fmt: skip
 from catoptics.learning.weights import Weights, checked_weights, linear
-from catoptics.optics.construction import Optic
+from catoptics.optics.construction import Optic, representative
 
 A = TypeVar("A", default=object)
 S = TypeVar("S", default=object)
@@ -41,8 +57,6 @@ S = TypeVar("S", default=object)
 _DEFAULT_EXPLORATION, _DEFAULT_STEP_SIZE = EpsilonGreedy(), Power(0.5)
 _FOR_TILES = {"exploration": EpsilonGreedy(Exponential(0.1, 0.99995, 0.01)), "step_size": 0.5}
 """A tile stands for many states, so its weight must keep moving as the policy changes."""
-_FUTURE = Set.arrow(ROWS, R, lambda _: 0, "future")
-"""Stands for the value function, which each update supplies."""
 
 
 class Parts(NamedTuple):
@@ -51,7 +65,7 @@ class Parts(NamedTuple):
     approximator: Approximator
     loss: Loss
     optimiser: Optic[Lenses, QTable, QTable, QTable, Gradient]
-    target: Optic[Lenses, Sample[Row[Any]], Unit, Real, Real]
+    target: Target[Sample[Real]]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -88,10 +102,10 @@ class TabularLearner(Settings, Learner[QTable, S, A]):
         """A subclass may replace any of them."""
         optimiser = descent(self.step_size, float(self.discount * self.trace_decay))
         approximator = lookup if self.features is None else linear
-        return Parts(approximator, squared_error, optimiser, bootstrapped(_FUTURE))
+        return Parts(approximator, squared_error, optimiser, backed_up)
 
     @property
-    def composite(self) -> Composite[QTable, Sample[Row[Any]], Entry, Unit]:
+    def composite(self) -> Composite[QTable, Sample[Real], Entry, Unit]:
         """The learner as a parametrised optic, which `draw` takes."""
         return composite(*self.parts)
 
@@ -132,15 +146,18 @@ class TabularLearner(Settings, Learner[QTable, S, A]):
         return Weights(self.prior, random, self.features, float(self.discount), initial)
 
     def choice(self, table: QTable, state: S, actions: Sequence[A]) -> tuple[QTable, A]:
-        row, promised = table.row(state, actions), table.promised
+        shown = row = table.row(state, actions)
+        if self._approximate:
+            shown = self._approximate(row)
+        promised = table.promised
         if promised and promised[0] is row and promised[1] in actions:
-            action = promised[1]
+            action: A = promised[1]  # type: ignore[assignment]
         else:
-            action = self.exploration.pick(row)
+            action = self.exploration.pick(shown)
         if type(row) is Row:
             row.picks[action] += 1
-        if table.trace and not self.keeps_trace(row, action):
-            table.trace = None
+        if table.trace and not self.keeps_trace(shown, action):
+            table.trace = ()
         table.step += 1
         table.chosen = row, action
         return table, action
@@ -152,36 +169,35 @@ class TabularLearner(Settings, Learner[QTable, S, A]):
         table.chosen = table.promised = None
         if table.guard:
             table.guard.paid(reward)
-        if len(actions):
-            sample: Any = (reward, self.discount), table.row(state, actions)
-            future: Callable[[Any], Real] = self.future
+        row = table.row(state, actions) if len(actions) else None
+        payoff: tuple[Real, Real] = reward, self.discount if row else 0
+        step: Step = chosen, (payoff, row)
+        if self._is_one_step:  # Most learners, which need no trail.
+            worth: Real = self._future(row) if row else 0
         else:
-            sample, future = ((reward, 0), None), _nothing
-        step = chosen, sample
-        if not self._is_one_step:  # Most learners need no trail.
             table.trail.append(step)
             if len(table.trail) < self.lookahead:
                 return table
-            later = [each for _, each in islice(table.trail, 1, None)]
-            future = partial(_first_target, later, future)
-            chosen, sample = step = table.trail.popleft()
-        self._update(((table, sample), chosen), future)
-        table.settled, table.read = step, None
+            worth = self._worths(table, terminated=False)[0]
+            chosen, (payoff, _) = step = table.trail.popleft()
+        self._update(((table, (payoff, worth)), chosen))
+        table.settled = step
         return table
 
     def end(self, table: QTable, terminated: bool, state: S, actions: Sequence[A]) -> QTable:
         if terminated and len(actions):
             table.reopen()  # The last reward could not know that this state has no future.
-        found = self._futures(table, terminated) if table.trail else []
+        worths = self._worths(table, terminated) if table.trail else []
         table.chosen = table.promised = table.settled = None
-        for worth in found:  # One at a time, so that a second `end` finishes an interrupted one.
-            chosen, sample = table.trail.popleft()
-            self._update(((table, sample), chosen), lambda _: worth)  # noqa: B023
-        table.trace = table.retraced = table.read = None
+        for worth in worths:  # One at a time, so that a second `end` finishes an interrupted one.
+            chosen, (payoff, _) = table.trail.popleft()
+            self._update(((table, (payoff, worth)), chosen))
+        table.trace, table.retraced = (), None
         return table
 
     def estimates(self, table: QTable, state: S, actions: Sequence[A]) -> list[float]:
-        return table.estimates(state, actions)
+        row = table.peek(state, actions)
+        return list((self._approximate(row) if self._approximate else row).values())
 
     @property
     def generalises(self) -> bool:
@@ -192,9 +208,7 @@ class TabularLearner(Settings, Learner[QTable, S, A]):
         return self
 
     def resumed(self, table: QTable) -> QTable:
-        if isinstance(table, Weights) and self.features is not None:
-            table.adopt(self.features, float(self.discount))
-        return table
+        return table if self.features is None else self.restored(table.saved(), table.random)
 
     def saved(self, table: QTable) -> Saved:
         return table.saved()
@@ -204,10 +218,11 @@ class TabularLearner(Settings, Learner[QTable, S, A]):
         table.restore(saved)
         return table
 
-    def _futures(self, table: QTable, terminated: bool) -> list[Real]:
+    def _worths(self, table: QTable, terminated: bool) -> list[Real]:
         """What follows each step of the trail: K of the later steps, applied to `future`."""
-        samples: list[Any] = [sample for _, sample in table.trail]
-        last = self.future(samples[-1][1]) if samples[-1][1] and not terminated else 0
+        samples = [sample for _, sample in table.trail]
+        row = samples[-1][1]
+        last = self._future(row) if row and not terminated else 0
         return [*targets(samples[1:], lambda _: last), last]
 
     @cached_property
@@ -215,13 +230,30 @@ class TabularLearner(Settings, Learner[QTable, S, A]):
         return self.lookahead <= 1
 
     @cached_property
-    def _update(self) -> Callable[[Any, Callable[[Any], Real]], QTable]:
-        return update(self.composite, _FUTURE)
+    def _update(self) -> Callable[[tuple[tuple[QTable, Sample[Real]], Entry]], QTable]:
+        return update(self.composite)
 
+    @cached_property
+    def _approximate(self) -> Callable[[Row[A]], Row[A]] | None:
+        """A row as a replaced approximator values it. The usual ones need no such pass."""
+        approximator = self.parts.approximator
+        if approximator is (lookup if self.features is None else linear):
+            return None
+        if approximator in (lookup, linear):
+            raise LearningError("the approximator linear goes with features=, and lookup without")
+        forward = compiled(representative(approximator.optic).forward)
+        return lambda row: ComputedRow(
+            row.table, {a: float(forward((row.table, (row, a)))[1]) for a in row.actions}, row.picks
+        )
 
-def _first_target(samples: list[Sample[S]], value: Callable[[S], Real], _: object) -> Real:
-    return targets(samples, value)[0]
+    @cached_property
+    def _future(self) -> Callable[[Row[A]], float]:
+        if (approximate := self._approximate) is None:
+            return self.future
 
+        def future(row: Row[A]) -> float:
+            worth, table = self.future(approximate(row)), row.table
+            table.promised = table.promised and (row, table.promised[1])
+            return worth
 
-def _nothing(state: object) -> float:
-    return 0
+        return future

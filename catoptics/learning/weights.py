@@ -6,37 +6,38 @@ It is read as a table whose rows are computed, so exploration and targets serve 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import asdict
 from random import Random
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from catoptics.core.scalars import Positions, Real
+from catoptics.core.scalars import Real
 from catoptics.learning.errors import LearningError
-from catoptics.learning.features import Active, Floats, Tiles, active
+from catoptics.learning.features import Active, Features, Floats, Tiles, active
 from catoptics.learning.guard import Guard
 from catoptics.learning.observations import frozen
-from catoptics.learning.table import FADED, Direction, QTable, approximator
+from catoptics.learning.protocols import Loaded
+from catoptics.learning.table import (
+    FADED,
+    Direction,
+    Entry,
+    QTable,
+    Row,
+    Trace,
+    Uncounted,
+    approximator,
+)  # fmt: skip
 
 A = TypeVar("A")
 N = TypeVar("N", bound=np.generic)
 
-_MARGIN = 20
-"""A linear model starts within its guard's scale, so it needs less room than a network."""
-
-
-class Uncounted(dict[A, int]):
-    """A row that is computed is not kept, so it has no counts to read."""
-
-    def __missing__(self, action: A) -> int:
-        raise LearningError(
-            "this exploration counts the visits to each state, and this learner keeps no states. "
-            "Use EpsilonGreedy or Softmax"
-        )
+_MARGIN = 4
+"""On its policy, linear TD converges to estimates whose mean size is within the guard's scale."""
 
 
 class FeatureRow(Generic[A]):
@@ -53,13 +54,15 @@ class FeatureRow(Generic[A]):
         self._values: tuple[float, ...] = ()
 
     def offer(self, actions: tuple[A, ...]) -> None:
-        self.actions, self.table.read = actions, None
+        self.actions = actions
         self.columns = None if actions == self.table.actions else self.table.places(actions)
 
     def values(self) -> tuple[float, ...]:
         table, columns = self.table, self.columns
         if table.read is not self:
-            found = table.at(self.features)
+            _, positions, features, _ = self.features
+            sums = table.q.reshape(-1, table.size).take(positions, 1).dot(features)
+            found = (sums + table.prior if table.prior else sums).tolist()
             legal = found[: len(self.actions)] if columns is None else [found[k] for k in columns]
             table.read, self._values = self, tuple(legal)
         return self._values
@@ -78,7 +81,7 @@ class Weights(QTable):
         self,
         prior: float,
         random: Random,
-        features: Callable[[Any], ArrayLike],
+        features: Features,
         discount: float,
         initial: Sequence[float] = (),
     ) -> None:
@@ -92,7 +95,9 @@ class Weights(QTable):
         self.q: Floats = np.zeros(0)
         """The weights, action by action."""
         self.updates = np.zeros(0, np.int64)
-        self._last: dict[object, FeatureRow[Any]] = {}
+        self.read: object = None
+        """A row whose estimates were computed since the last update, and so need not be again."""
+        self._last: dict[object, FeatureRow[object]] = {}
         self._scratch: Floats = np.zeros(0)
 
     @property
@@ -100,7 +105,7 @@ class Weights(QTable):
         """A row for each of `actions`, and a column for each feature."""
         return self.q.reshape(len(self.actions), self.size)
 
-    def row(self, state: object, actions: Sequence[A]) -> Any:
+    def row(self, state: object, actions: Sequence[A]) -> Row[A]:
         # A state is met twice in a row: in a target, and then in a choice.
         try:
             key = state.tobytes() if type(state) is np.ndarray else frozen(state)
@@ -108,7 +113,12 @@ class Weights(QTable):
         except TypeError:
             key, row = object(), None
         if row is None:
-            features = self._of(state)
+            features = active(self.features, state)
+            if features.size != self.size and self.size:
+                raise LearningError(
+                    f"the state {state!r} has {features.size} features, and there are weights for "
+                    f"{self.size}"
+                )
             self.size, row = features.size, FeatureRow(self, features)
             self._last = {key: row}
             if features.squared_length > self.squared_length:
@@ -116,7 +126,13 @@ class Weights(QTable):
                 self.squared_length = features.squared_length
         if row.actions is not actions and row.actions != (legal := tuple(actions)):
             row.offer(legal)
-        return row
+        self.read = None
+        return cast(Row[A], row)  # It has all that exploration and targets read.
+
+    def peek(self, state: object, actions: Sequence[A]) -> Row[A]:
+        other = copy(self)  # It shares the weights, which `row` replaces and never changes.
+        other.guard, other._last = copy(self.guard), {}
+        return other.row(state, actions)
 
     def places(self, actions: Sequence[object]) -> list[int]:
         """Where each action stands. Any that is new gets the initial weights."""
@@ -128,32 +144,9 @@ class Weights(QTable):
             self.actions, self.q, self.updates = self.actions + new, q, updates
         return list(map(self.actions.index, actions))
 
-    def at(self, features: Active) -> list[float]:
-        """The estimate for each of `actions`."""
-        sums = self.q.reshape(-1, self.size).take(features.positions, 1).dot(features.values)
-        found: list[float] = (sums + self.prior if self.prior else sums).tolist()
-        return found
-
-    def estimates(self, state: object, actions: Sequence[A]) -> list[float]:
-        features = self._of(state)
-        known = dict(zip(self.actions, self.at(features), strict=True)) if self.actions else {}
-        untried = self.initial[features.positions] @ features.values if len(self.initial) else 0
-        return [known.get(action, self.prior + float(untried)) for action in actions]
-
-    def _of(self, state: object) -> Active:
-        features = active(self.features, state)
-        if features.size != self.size and self.size:
-            raise LearningError(
-                f"the state {state!r} has {features.size} features, and there are weights for "
-                f"{self.size}"
-            )
-        return features
-
-    def traced(
-        self, direction: Direction, share: float | Floats, decay: float
-    ) -> tuple[Positions, Floats]:
+    def traced(self, direction: Direction, share: float | Floats, decay: float) -> Trace:
         _, index, features = direction
-        live, values = self.trace or (index[:0], features[:0])
+        [(_, live, values)] = self.trace or [(self, index[:0], features[:0])]
         is_kept = abs(values := decay * values) > FADED / self.squared_length**0.5
         if len(self._scratch) != len(self.q):
             self._scratch = np.zeros(len(self.q))
@@ -163,15 +156,12 @@ class Weights(QTable):
         dense[index] = before + share * (1 - before.dot(features)) * features
         live = np.concatenate([live, index[before == 0]])
         values, dense[live] = dense[live], 0
-        return live, values
-
-    def move(self, trace: tuple[Positions, Floats], slope: Real) -> None:
-        self.q[trace[0]] -= float(slope) * trace[1]
+        return [(self, live, values)]
 
     def saved(self) -> dict[str, object]:
         return {
             **super().saved(),
-            "features": described(self.features),
+            "features": _described(self.features),
             "actions": self.actions,
             "weights": self.weights,
             "initial weights": self.initial,
@@ -180,20 +170,16 @@ class Weights(QTable):
             "guard": asdict(self.guard),
         }
 
-    def restore(self, saved: Mapping[str, Any]) -> None:
+    def restore(self, saved: Loaded) -> None:
         super().restore(saved)
-        require_same(saved["features"], self.features)
+        if (earlier := saved["features"]) != (now := _described(self.features)):
+            raise LearningError(f"these weights were learned with {earlier} as features, not {now}")
         self.actions, self.size = saved["actions"], saved["weights"].shape[1]
         self.q = saved["weights"].astype(float).reshape(len(self.actions) * self.size)
         self.updates = saved["counts"].astype(np.int64).reshape(self.q.shape)
         self.initial = saved["initial weights"]
-        self.squared_length, self.guard = saved["squared length"], Guard(**saved["guard"])
-
-    def adopt(self, features: Callable[[Any], ArrayLike], discount: float) -> None:
-        """Go on under a learner with these settings."""
-        require_same(described(self.features), features)
-        self.features, self.guard.discount = features, discount
-        self._last, self._scratch = {}, np.zeros(0)  # An interrupt may have left these half made.
+        self.squared_length = saved["squared length"]
+        self.guard = Guard(**saved["guard"] | {"discount": self.guard.discount})
 
     def __repr__(self) -> str:
         return f"<Weights of {self.size:,} features, after {self.step - 1:,} choices>"
@@ -212,20 +198,14 @@ def _padded(array: NDArray[N], length: int) -> NDArray[N]:
     return longer
 
 
-def described(features: object) -> str:
+def _described(features: object) -> str:
     """As much as can be compared."""
     return repr(features) if isinstance(features, Tiles) else "a function"
 
 
-def require_same(earlier: str, features: object) -> None:
-    if earlier != described(features):
-        raise LearningError(
-            f"these weights were learned with {earlier} as features, not {described(features)}"
-        )
-
-
-def _estimate(wires: tuple[Any, tuple[Any, object]]) -> tuple[Direction, float]:
-    table, (row, action) = wires
+def _estimate(wires: tuple[QTable, Entry]) -> tuple[Direction, Real]:
+    table, (row, action) = cast("tuple[Weights, tuple[FeatureRow[object], object]]", wires)
+    table.read = None  # An update follows.
     _, positions, features, _ = row.features
     index = positions + table.actions.index(action) * table.size
     estimate = table.prior + float(table.q[index].dot(features))

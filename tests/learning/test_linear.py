@@ -188,7 +188,7 @@ def test_a_mask_that_cannot_be_looked_up_is_asked_for():
     assert learned.q([0.9, 0.5], 1) > learned.q([0.9, 0.5], 0)
 
 
-@pytest.mark.parametrize("step_size", [0.35, 1])
+@pytest.mark.parametrize("step_size", [0.1, 0.35, 1])
 @pytest.mark.parametrize("seed", range(5))
 def test_bairds_counterexample_stops_early(step_size, seed):
     """The textbook's step is 0.01, times an importance ratio of 7. Ours is divided by 5."""
@@ -212,6 +212,15 @@ def test_large_features_that_come_late_are_no_divergence():
     assert rl.train(learner, env, steps=500, seed=0).value(2) < 3
 
 
+def test_a_rare_state_that_extrapolates_is_no_divergence():
+    rows = [(x, "go", (x + 1) % 1500, 1, 1) for x in range(1500)]
+    env = co.simulator(co.from_transitions(rows, 0.5), start=0)
+    learner = rl.Sarsa(discount=0, step_size=1, features=lambda x: [0.04 if x else 1])
+    # Each lap takes the weight from 1 towards 25, at which the common states are right.
+    learned = rl.train(learner, env, steps=3000, seed=0)
+    assert learned.value(0) == pytest.approx(25 - 24 * (1 - 0.04**2) ** 1499)
+
+
 def test_a_longer_horizon_on_resuming_is_no_divergence():
     env = co.simulator(co.from_transitions([(0, "go", 0, 1, 1)], 0.5))
     short = rl.Sarsa(discount=0, features=lambda _: [1], step_size=1)
@@ -219,7 +228,18 @@ def test_a_longer_horizon_on_resuming_is_no_divergence():
     assert rl.train(replace(short, discount=1), env, steps=500, resume=first).value(0) == 501
 
 
-def test_memory_does_not_grow_with_the_steps(monkeypatch):
+class Counter(Baird):
+    observation_space, count = Discrete(10**9), 0
+
+    def step(self, action):
+        self.count += 1
+        return super().step(self.count)
+
+
+@pytest.mark.parametrize(
+    ("env", "features"), [(Drift(20, masks=True), tiled().features), (Counter(), lambda _: [1])]
+)
+def test_memory_does_not_grow_with_the_steps(env, features, monkeypatch):
     monkeypatch.setattr("catoptics.learning.environments._MASKS_KEPT", 20)
 
     used = []
@@ -230,9 +250,11 @@ def test_memory_does_not_grow_with_the_steps(monkeypatch):
             used.append(tracemalloc.get_traced_memory()[0])
         return 0.1
 
-    learner = tiled(trace_decay=0.5, exploration=rl.EpsilonGreedy(epsilon))
+    learner = replace(
+        tiled(trace_decay=0.5, exploration=rl.EpsilonGreedy(epsilon)), features=features
+    )
     tracemalloc.start()
-    rl.train(learner, Drift(20, masks=True), steps=800, seed=0)
+    rl.train(learner, env, steps=800, seed=0)
     tracemalloc.stop()
     assert used[1] - used[0] < 12_000  # That is 20 bytes a step.
 
@@ -298,3 +320,51 @@ def test_one_part_can_be_replaced(features):
     env = co.simulator(co.from_transitions(rows, 0.5))
     learned = rl.train(Median(discount=0, features=features), env, steps=2000, seed=0)
     assert learned.value(0) == pytest.approx(1, abs=0.1)
+
+
+def replaced(kind, **parts):
+    class Changed(kind):
+        @property
+        def parts(self):
+            return super().parts._replace(**parts)
+
+    return Changed
+
+
+@pytest.mark.parametrize("features", [None, lambda x: [x == "high", x == "low"]])
+@pytest.mark.parametrize("kind", [rl.QLearning, rl.Sarsa, rl.MonteCarlo])
+def test_a_replaced_approximator_decides_choices_targets_and_results(kind, features):
+    def negated(wires):
+        table, (row, action) = wires
+        if features is None:
+            return (row, action, -1.0), -row.q[action]
+        index = row.features.positions + 2 * table.actions.index(action)
+        return (table, index, -np.ones(1)), -table.q[index].sum()
+
+    env = co.simulator(robot(), max_steps=9)
+    usual, mirrored = (
+        rl.train(each(discount=0.9, features=features), env, steps=300, seed=0)
+        for each in (kind, replaced(kind, approximator=rl.approximator(negated, "negated")))
+    )
+    assert mirrored.returns == usual.returns
+    assert mirrored.value("low") == pytest.approx(usual.value("low"))
+    [weight] = mirrored.memory.estimates("low", [usual.policy("low")])
+    assert weight == pytest.approx(-usual.value("low")) != 0
+    with pytest.raises(rl.LearningError, match="goes with features="):
+        rl.train(replaced(kind, approximator=rl.linear)(discount=1), env, steps=1)
+
+
+@pytest.mark.parametrize("kind", [rl.QLearning, rl.MonteCarlo])
+def test_a_replaced_target_or_optimiser_is_the_one_that_runs(kind):
+    def values(**parts):
+        learner = replaced(kind, **parts)(discount=1, step_size=1)
+        memory = learner.initial(Random(0))
+        for _ in range(2):
+            for x, actions in (0, "a"), (1, ""):
+                learner.reward(learner.choice(memory, x, "a")[0], 4, x + 1, actions)
+            learner.end(memory, True, 2, "")
+        return [learner.estimates(memory, x, "a")[0] for x in (0, 1)]
+
+    assert values() == [8, 4]
+    assert values(target=rl.bootstrapped(co.Set.arrow(co.R, co.R, lambda v: v / 2))) == [6, 4]
+    assert values(optimiser=rl.descent(0.5))[1] == 3

@@ -179,6 +179,28 @@ def test_continuous_observations_far_from_zero_and_endings(learner):
     assert learned.value(high) == pytest.approx(1, abs=0.15)
 
 
+@pytest.mark.parametrize("learner", [DQN(**QUICK), ActorCritic(discount=0.5, network=MLP())])
+@pytest.mark.parametrize("unit", [1, 1e-8])
+def test_large_and_tiny_numbers_without_bounds_are_scaled(learner, unit, tmp_path):
+    shown = {"abstraction": lambda x: x * unit}
+    train(learner, Sides(), steps=700, seed=0, **shown).save(tmp_path / "run")
+    learned = load(tmp_path / "run", learner, Sides(), **shown)
+    points = [[x, y] for x in (1300, 1700, 2300, 2700) for y in (1100, 2900)]
+    assert [learned.policy(np.array(x, np.float32)) for x in points] == [5] * 4 + [6] * 4
+
+
+def test_dqns_target_can_be_replaced():
+    class Hopeful(DQN):
+        @property
+        def parts(self):
+            ten = co.Set.arrow(co.Ob("State"), co.R, lambda _: 10)
+            return super().parts._replace(target=lambda network, frozen: bootstrapped(ten))
+
+    learner = Hopeful(**QUICK, n=1, exploration=EpsilonGreedy(1))
+    learned = train(learner, clinic(), steps=400, seed=0)
+    assert estimates(learned) == pytest.approx([4, 5, 7], abs=0.05)
+
+
 def test_an_abstraction_sizes_the_network():
     def shown(x):
         return [x[0] / 1000 - 2, 1]
@@ -269,7 +291,7 @@ def test_memory_stops_growing_once_the_buffer_is_full():
         tracemalloc.stop()
         return size, len(pickle.dumps(learned))
 
-    _, short, long = held(300), held(300), held(2300)
+    _, short, long = held(300), held(300), held(300 + 2048)
     assert long[0] - short[0] < 2000 * 40 and long[1] - short[1] < 100
 
 

@@ -83,6 +83,18 @@ def test_one_hot_features_are_the_table(kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("prize", "step_size"), [(1, None), (1e8, 0.1)])
+def test_features_are_the_table_where_a_state_repeats(kind, prize, step_size):
+    bandit = co.from_transitions([(0, "a", 0, 1, prize), (0, "b", 0, 1, 0)], discount=0.5)
+    env = co.simulator(bandit, max_steps=5)
+    table, linear = (
+        train(kind(discount=0.5, features=f, step_size=step_size), env, steps=300, seed=0)
+        for f in (None, nothing)
+    )
+    assert table.returns == linear.returns
+
+
+@pytest.mark.parametrize("kind", KINDS)
 def test_the_critic_values_the_policy_through_masks_costs_and_truncation(kind):
     model = co.from_transitions(ROWS, discount=0.7, cost=True)
     env = co.simulator(model, start="ill", max_steps=3)

@@ -2,7 +2,7 @@
 
 import json
 import pickle
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
 import gymnasium
@@ -92,8 +92,24 @@ def test_a_bad_file_is_named(path, damage, message):
         rl.load(path, tiled(), Drift())
 
 
+def test_damage_to_the_archives_directory_is_named_or_harmless(path):
+    whole, weights = path.read_bytes(), rl.load(path, tiled(), Drift()).memory.weights
+    for k in range(len(whole) - 140, len(whole)):
+        path.write_bytes(whole[:k] + bytes([whole[k] ^ 65]) + whole[k + 1 :])
+        try:
+            assert (rl.load(path, tiled(), Drift()).memory.weights == weights).all()
+        except rl.LearningError as error:
+            assert "damaged" in str(error)
+
+
+@pytest.mark.parametrize("other", [tiled(rl.QLearning), replace(tiled(), discount=0.9)])
+def test_another_learner_is_refused(path, other):
+    with pytest.raises(rl.LearningError, match=r"learned by Sarsa at discount 0\.5"):
+        rl.load(path, other, Drift())
+
+
 def test_a_file_is_refused_where_it_would_mean_something_else(path):
-    wider = rl.Sarsa(discount=1, features=rl.Tiles(Drift.observation_space, 4, 4, high=2))
+    wider = rl.Sarsa(discount=0.5, features=rl.Tiles(Drift.observation_space, 4, 4, high=2))
     with pytest.raises(rl.LearningError, match="were learned with Tiles"):
         rl.load(path, wider, Drift())
     with pytest.raises(rl.LearningError, match="other observations or other actions"):

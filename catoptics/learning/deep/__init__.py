@@ -3,6 +3,7 @@
 from catoptics.core.extras import needs_extra
 
 with needs_extra("deep"):
+    from catoptics.learning.deep.design import Design
     from catoptics.learning.deep.lenses import differentiable, minimised, optimiser
 
-__all__ = ["differentiable", "minimised", "optimiser"]
+__all__ = ["Design", "differentiable", "minimised", "optimiser"]

@@ -1,9 +1,8 @@
 """A learner's composite around a network, compiled so that one call makes a run of updates."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -11,22 +10,20 @@ import numpy as np
 import optax
 
 from catoptics.categories.sets import Set
-from catoptics.core.finite import I, Unit
+from catoptics.core.finite import I
 from catoptics.core.objects import Ob, R
-from catoptics.core.scalars import Real
 from catoptics.learning.deep.lenses import Fitted, differentiable, optimiser
 from catoptics.learning.errors import LearningError
 from catoptics.learning.networks import MLP, Network, Optimiser
-from catoptics.learning.parts import Composite, Loss, bootstrapped, composite, update
+from catoptics.learning.parts import Composite, Loss, Target, bootstrapped, composite, update
 from catoptics.learning.replay import Entries, Reached
-from catoptics.learning.samples import Lenses, Sample
-from catoptics.optics.construction import Optic, optic
+from catoptics.learning.samples import Sample
+from catoptics.optics.construction import optic
 
 T = TypeVar("T")
 
 Tree: TypeAlias = Any
 """Arrays in nested containers, whose layout is the business of a network or of an optimiser."""
-Target: TypeAlias = Optic[Lenses, T, Unit, Real, Real]
 
 _ENTRIES, _REACHED = Ob[Entries]("Entry"), Ob[Reached]("State")
 
@@ -46,9 +43,8 @@ def _each(network: Tree, parameters: Tree, states: Tree) -> jax.Array:
     return jnp.asarray(jax.vmap(lambda x: network(parameters, x))(states))
 
 
-@dataclass(frozen=True)
-class Design(Generic[T]):
-    """The four parts. The target makes labels from data `T`."""
+class Design(NamedTuple, Generic[T]):
+    """The four parts, of which `_replace` changes one. The target makes labels from data `T`."""
 
     network: Network
     loss: Loss
@@ -120,4 +116,4 @@ def _compiled(design: Design[T]) -> Callable[..., Fitted[object]]:
     return jax.jit(run)
 
 
-_shared = lru_cache(16)(_compiled)
+_shared: Callable[..., Callable[..., Fitted[object]]] = lru_cache(16)(_compiled)

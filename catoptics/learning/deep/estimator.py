@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from random import Random
 from typing import Generic, TypeVar
 
@@ -16,13 +16,12 @@ from catoptics.learning.deep.lenses import Fitted
 from catoptics.learning.errors import LearningError
 from catoptics.learning.features import Floats
 from catoptics.learning.guard import Guard
-from catoptics.learning.networks import MLP, NetworkWeights
+from catoptics.learning.networks import MLP, NetworkWeights, Scale
 from catoptics.learning.parts import Composite
-from catoptics.learning.protocols import Saved, Task
+from catoptics.learning.protocols import Loaded, Saved, Task
 from catoptics.learning.replay import Entries, Vectors
 from catoptics.learning.schedules import STEP_SIZE, Linear, Schedule
-from catoptics.learning.table import Row
-from catoptics.learning.weights import Uncounted
+from catoptics.learning.table import ComputedRow, Uncounted
 
 A = TypeVar("A")
 S = TypeVar("S")
@@ -33,12 +32,12 @@ _UNBOUNDED, _LARGEST = 1e6, 1e15
 _PLAIN = "seed", "step", "inputs", "unit", "rewards"
 
 
-class NetworkRow(Row[A]):
+class NetworkRow(ComputedRow[A]):
     """The estimates in a state that is known by its vector."""
 
     def __init__(self, table: NetworkWeights, vector: Vectors, q: dict[A, float]) -> None:
-        self.table, self.vector, self.q, self.actions = table, vector, q, tuple(q)
-        self.values, self.picks = partial(tuple, q.values()), Uncounted()
+        super().__init__(table, q, Uncounted())
+        self.vector = vector
 
 
 @dataclass(eq=False)
@@ -63,6 +62,7 @@ class Estimator(Generic[S, A, T]):
             schedule = self.step_size or Linear(self.rate, 0, self._task.steps + 1)
             rate = float(STEP_SIZE.at(schedule, weights.step - 1))
             fitted = weights.parameters, weights.moments
+            entries = weights.scale(entries[0]), entries[1]
             try:
                 self._keep(weights, self._updates(fitted, rate, unit, frozen, data, entries))
             except jax.errors.JAXTypeError as error:
@@ -155,6 +155,7 @@ class Estimator(Generic[S, A, T]):
         vector = self.vector(weights, state)
         if not weights.inputs:
             self._start(weights, len(vector))
+        weights.scale.meet(vector)
         values = self._values(weights, vector, actions)
         weights.guard.check(math.hypot(*values) / len(values))  # Unlike max, it keeps a NaN.
         return NetworkRow(weights, vector, dict(zip(actions, values, strict=True)))
@@ -167,21 +168,24 @@ class Estimator(Generic[S, A, T]):
     ) -> list[float]:
         if not (unit := weights.unit) or not weights.inputs:
             return [0.0] * len(actions)
-        outputs = np.asarray(self._outputs(weights.parameters, vector)).tolist()
+        outputs = np.asarray(self._outputs(weights.parameters, weights.scale(vector))).tolist()
         return [unit * outputs[self.places[action]] for action in actions]
-
-    def resumed(self, weights: NetworkWeights) -> NetworkWeights:
-        return self.restored(self.saved(weights), weights.random)
 
     def saved(self, weights: NetworkWeights) -> Saved:
         plain = {name: getattr(weights, name) for name in _PLAIN}
         arrays = _named((weights.parameters, weights.moments))
-        return {**plain, "guard": asdict(weights.guard), "arrays": arrays}
+        return {
+            **plain,
+            "guard": asdict(weights.guard),
+            "scale": asdict(weights.scale),
+            "arrays": arrays,
+        }
 
-    def restored(self, saved: Mapping[str, Tree], random: Random) -> NetworkWeights:
+    def restored(self, saved: Loaded, random: Random) -> NetworkWeights:
         weights = NetworkWeights(random, self.discount)
         vars(weights).update({name: saved[name] for name in _PLAIN})
         weights.guard = Guard(**saved["guard"] | {"discount": self.discount})
+        weights.scale = Scale(**saved["scale"])
         if weights.inputs:
             like = self.design.first(weights.seed, weights.inputs, len(self.places))
             self._keep(weights, _shaped(saved["arrays"], like))
