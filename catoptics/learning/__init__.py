@@ -23,7 +23,7 @@ from catoptics.learning.optimisers import descent
 from catoptics.learning.parts import bootstrapped, composite, loss, squared_error, update
 from catoptics.learning.policy_gradients import ActorCritic, Reinforce
 from catoptics.learning.projection import Projection, lstd
-from catoptics.learning.protocols import Generalising, Resuming, Saved, Saving, Stochastic, Task
+from catoptics.learning.protocols import Generalising, Saved, Saving, Stochastic, Task
 from catoptics.learning.samples import Sample, target, targets, transition
 from catoptics.learning.schedules import Exponential, Linear, Power, Schedule
 from catoptics.learning.table import QTable, Row, approximator, lookup
@@ -43,7 +43,7 @@ __all__ = [  # noqa: RUF022
     "Exploration", "EpsilonGreedy", "Softmax", "UCB", "Schedule", "Power", "Linear", "Exponential",
     # For writing another
     "Learner", "SomeLearner", "TabularLearner", "Parts", "QTable", "Weights", "Row",
-    "Generalising", "Task", "Stochastic", "Resuming", "Saving", "Saved", "Guard",
+    "Generalising", "Task", "Stochastic", "Saving", "Saved", "Guard",
     "composite", "update", "approximator", "lookup", "linear", "loss", "squared_error", "descent",
     "bootstrapped", "Para", "Sample", "transition", "target", "targets",
 ]  # fmt: skip

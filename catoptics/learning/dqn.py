@@ -160,9 +160,6 @@ class DQN(Settings, Learner[DQNMemory, S, A]):
     def estimates(self, memory: DQNMemory, state: S, actions: Sequence[A]) -> list[float]:
         return self._estimator.estimates(memory.weights, state, actions)
 
-    def resumed(self, memory: DQNMemory) -> DQNMemory:
-        return self.restored(self.saved(memory), memory.weights.random)
-
     def saved(self, memory: DQNMemory) -> Saved:
         return {"weights": self._estimator.saved(memory.weights), "replay": memory.replay.saved()}
 

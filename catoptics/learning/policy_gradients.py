@@ -217,9 +217,6 @@ class ActorCritic(Settings, Learner[ActorAndCritic, S, A]):
         asked = memory, state, actions
         return sum(map(mul, self.chances(*asked), self.estimates(*asked)), 0.0)
 
-    def resumed(self, memory: ActorAndCritic) -> ActorAndCritic:
-        return self.restored(self.saved(memory), memory.actor.random)
-
     def saved(self, memory: ActorAndCritic) -> Saved:
         actor, critic = self._actor.saved(memory.actor), self._critic.saved(memory.critic)
         kind = type(memory.critic).__name__

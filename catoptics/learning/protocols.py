@@ -1,4 +1,4 @@
-"""What a `Learner` may add to its five methods: to generalise, be random, resume and be saved."""
+"""What a `Learner` may add to its five methods: to generalise, be random and be saved."""
 
 from __future__ import annotations
 
@@ -76,17 +76,11 @@ class Stochastic(Protocol[M_contra, S_contra, A_contra]):
 
 
 @runtime_checkable
-class Resuming(Protocol[M]):
-    """A learner whose memory depends on its settings."""
-
-    def resumed(self, memory: M, /) -> M:
-        """Take over a copy of another learner's memory, or raise `LearningError`."""
-        ...
-
-
-@runtime_checkable
 class Saving(Protocol[M]):
-    """A learner whose results can be saved. These are asked of the prepared learner."""
+    """A learner whose results can be saved. These are asked of the prepared learner.
+
+    If it generalises, `resume=` hands its memory over in the same way, so that the fit is checked.
+    """
 
     def saved(self, memory: M, /) -> Saved:
         """All that a run needs to go on from between two episodes."""

@@ -207,9 +207,6 @@ class TabularLearner(Settings, Learner[QTable, S, A]):
         """Weights are made as features and actions are met, so nothing needs preparing."""
         return self
 
-    def resumed(self, table: QTable) -> QTable:
-        return table if self.features is None else self.restored(table.saved(), table.random)
-
     def saved(self, table: QTable) -> Saved:
         return table.saved()
 

@@ -27,7 +27,7 @@ from catoptics.core.scalars import require_count
 from catoptics.learning.environments import Interface, Reset, Seen, checked, gym_handler
 from catoptics.learning.errors import LearningError, attach
 from catoptics.learning.learned import Learned
-from catoptics.learning.protocols import Generalising, Resuming
+from catoptics.learning.protocols import Generalising, Saving
 
 if TYPE_CHECKING:
     from gymnasium import Env
@@ -130,10 +130,12 @@ class Training:
         if type(earlier.memory) is not type(learned.memory):
             raise LearningError(f"{learned._learner!r} cannot use the memory of {earlier!r}")
         self._interface.continues(earlier._interface)
-        # The copy draws from this run's stream, wherever the memory kept the earlier one.
-        learned.memory = deepcopy(earlier.memory, {id(earlier._random): learned._random})
-        if isinstance(learned._learner, Resuming):
-            learned.memory = learned._learner.resumed(learned.memory)
+        old, new = earlier._learner, learned._learner
+        generalises = self._interface.generalises or earlier._interface.generalises
+        if generalises and isinstance(old, Saving) and isinstance(new, Saving):
+            learned.memory = new.restored(deepcopy(old.saved(earlier.memory)), learned._random)
+        else:  # The copy draws from this run's stream, wherever the memory kept the earlier one.
+            learned.memory = deepcopy(earlier.memory, {id(earlier._random): learned._random})
         learned.returns = earlier.returns.copy()
         learned.steps, learned.total_reward = earlier.steps, earlier.total_reward
 
