@@ -2,6 +2,7 @@
 
 import json
 import math
+import pickle
 from contextlib import suppress
 from pathlib import Path
 
@@ -272,6 +273,7 @@ def test_the_options_of_a_run():
         assert_allclose(table(found.value), table(best.value), rtol=1e-8)
     with pytest.raises(co.ConvergenceError, match="after 3 iterations"):
         co.value_iteration(flow, max_iterations=3, **on)
+    assert pickle.loads(pickle.dumps(best.value))((0, 0.1)) == best.value((0, 0.1))
     own = co.evaluate(flow, best.policy, states=on["states"])
     assert_allclose(table(own.value), table(best.value), rtol=1e-8)
 
@@ -302,6 +304,8 @@ SKEWED = co.diffusion(Euc.affine(Plane @ R, Plane, -np.eye(2), [0, 0]), cov=[[1,
         (lambda: solving(PUSHED, actions=between(0, 1)), r"from 1.0, no action .* \[-1, 1\]"),
         (lambda: solving(PUSHED, actions=between(0, lambda x: x)), "is empty in state -1.0"),
         (lambda: solving(PUSHED, lambda p: sp.log(p[1])), r"at \(.*, -.*\) .* no finite value"),
+        (lambda: solving(co.diffusion(STEER, std=1), rate=1e-12), "lost to rounding"),
+        (lambda: solving(co.diffusion(Euc.affine(R, R, -1))), "no actions"),
         (lambda: solving(PUSHED, rate=0), "positive discount_rate"),
         (lambda: solving(PUSHED, rate=sp.Symbol("rho")), "rho.*subs"),
         (lambda: solving(PUSHED, states=[0, 1]), "at least 3"),

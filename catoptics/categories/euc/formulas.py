@@ -102,7 +102,8 @@ class Formula(Map):
 
     def at(self, points: Numbers) -> Numbers:
         if is_float(points):
-            refuse_symbols(self.symbols)
+            if self.symbols:
+                refuse_symbols(self.symbols)
             return self.program.run(points)
         bindings = dict(zip(self.variables, map(expression, points[:, 0]), strict=True))
         try:

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from functools import partial
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -42,10 +43,10 @@ class OnBox(Generic[X]):
         self, cod: Ob[B], function: Callable[[Numbers], Numbers], name: str
     ) -> Arrow[EucCat, X, B]:
         space = self._grid.space
-        content = Numeric(dimension(cod), lambda states: function(self._answerable(states)))
+        content = Numeric(dimension(cod), partial(self._answered, function))
         return functions_on(space, cod).generator(space, cod, content, name)
 
-    def _answerable(self, states: Numbers) -> Numbers:
+    def _answered(self, function: Callable[[Numbers], Numbers], states: Numbers) -> Numbers:
         """Refuse a state whose answer would be an extrapolation."""
         is_inside = self._grid.covers(states, 1e-10) | self._extrapolates
         is_outside = not is_inside.all()
@@ -54,7 +55,7 @@ class OnBox(Generic[X]):
             fault = "{} is outside" if is_outside else "from {}, the policy may leave"
             place = fault.format(f"state {x!r}")
             raise ModelError(f"{place} the grid {self._grid.box}. {self._advice(is_outside)}")
-        return states
+        return function(states)
 
     def _is_safe(self, states: Numbers) -> Mask:
         if self._extrapolates or not (exposure := self._exposure).any():

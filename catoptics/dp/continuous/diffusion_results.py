@@ -55,8 +55,10 @@ class DiffusionSolution(OnBox[X], Tabular, Generic[X, A]):
 
     @cached_property
     def value(self) -> Arrow[EucCat, X, Real]:
-        values = self._model.scheme.flow.sign * self._values
-        return self._arrow(R, lambda states: self._grid.interpolated(values, states)[None], "V")
+        return self._arrow(R, self._worth, "V")
+
+    def _worth(self, states: Numbers) -> Numbers:
+        return self._model.scheme.flow.sign * self._grid.interpolated(self._values, states)[None]
 
     @cached_property
     def policy(self) -> Arrow[EucCat, X, A]:

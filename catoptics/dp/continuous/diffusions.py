@@ -46,6 +46,9 @@ _FEW = 10
 _SWEEPS = 1_000
 """Each covers only the time of one jump, so after these policy iteration takes over."""
 
+_BLURRED = 1e-4
+"""The share of the discount rate that rounding may take."""
+
 _COARSER = 16
 """How many times fewer points on each axis the grid has that gives the first value."""
 
@@ -83,6 +86,8 @@ def solve_diffusion(
         raise ModelError(f"a grid needs numbers for {sorted(map(str, free))}. Fix them with subs")
     if flow.discount_rate == 0:
         raise ModelError(f"on a grid, {flow} needs a positive discount_rate")
+    if flow.is_closed and where.actions is not None:
+        raise WiringError(f"{flow!r} has no actions to choose. Leave out actions=")
     pairs, grid, listed = flow.generator.pairs, where.grid(flow.generator.cod, None), None
     if where.actions is None or isinstance(where.actions, Between) or pairs.right.size:
         ends = where.range(pairs.right).ends(pairs)
@@ -95,6 +100,12 @@ def solve_diffusion(
             f"{get_args(Barrier)}, or a list with one for each real coordinate"
         )
     found = _solved(Upwind(flow, Ranges(pairs, grid, ends), listed), run, meant)
+    paces = found._model.following(found._moves).paces
+    if (EPSILON * paces > _BLURRED * float(flow.discount_rate)).mean() > 0.5:
+        raise ModelError(
+            f"beside the rates at which {flow} moves on so fine a grid, its discount_rate is lost "
+            "to rounding. Raise that rate, or use fewer points"
+        )
     if np.count_nonzero(found._exposure > RARE) > 0.9 * grid.size:
         raise ModelError(
             f"from nearly every state, the policy may leave the grid {grid.box}. "

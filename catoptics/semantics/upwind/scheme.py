@@ -195,8 +195,9 @@ class Scheme(Generic[X]):
             corners, weights = (part.T for part in grid.barycentric(landing))
             outflow = onward * ~grid.covers(np.where(grid.is_finite[:, None], self.points, landing))
         else:
-            moved = grid.cells(landing)[0] - grid.cells(self.points)[0]
-            corners, weights = self.here + moved[None], np.ones((1, 1))
+            # The last point of a line is the far corner of its cell.
+            far = sum((self.here - line.below) * (line.edge > 0) for line in self.lines)
+            corners, weights = grid.cells(landing)[0][None] + far, np.ones((1, 1))
         reward = self.flow.sign * rate * lump
         return Moves(pairs, reward, corners, onward * weights, rate * ends, outflow)
 

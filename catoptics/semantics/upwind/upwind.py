@@ -79,6 +79,7 @@ class Upwind(Semantics[Numbers, Moves], Generic[X, A]):
         else:
             each = (x[:, None].repeat(ranges.grid.size, 1) for x in listed.whole.T)
             self.boxes = [Box(action, action) for action in each]
+        self._last: Jumping | None = None
         self.edges = Edges(self.scheme, self.boxes)
         is_range = listed is None and dimension(ranges.ends[0].cod)
         exact = [FirstOrder.of(self.scheme, box) if is_range else None for box in self.boxes]
@@ -100,7 +101,9 @@ class Upwind(Semantics[Numbers, Moves], Generic[X, A]):
         return lambda value: value
 
     def following(self, policy: Moves) -> Jumping:
-        return Jumping(policy, self.discount_rate)
+        if self._last is None or self._last.moves is not policy:  # Each is asked for three times.
+            self._last = Jumping(policy, self.discount_rate)
+        return self._last
 
     def worth(self, policy: Moves) -> Numbers:
         """Its value, as a start: 0 where that is not finite."""
