@@ -5,8 +5,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Generic, TypeVar
 
-import numpy as np
-
 from catoptics.categories.euc import EucCat
 from catoptics.categories.euc.category import functions_on
 from catoptics.categories.euc.coordinates import dimension, elements
@@ -31,10 +29,9 @@ class OnBox(Generic[X]):
     @abstractmethod
     def _grid(self) -> Grid[X]: ...
 
-    @property
     @abstractmethod
-    def _exposure(self) -> Numbers:
-        """That chance, from each point."""
+    def _is_safe(self, states: Numbers) -> Mask:
+        """From which of these it is rare to leave the grid."""
 
     @abstractmethod
     def _advice(self, is_outside: bool) -> str: ...
@@ -47,6 +44,9 @@ class OnBox(Generic[X]):
         return functions_on(space, cod).generator(space, cod, content, name)
 
     def _answered(self, function: Callable[[Numbers], Numbers], states: Numbers) -> Numbers:
+        return function(self._answerable(states))
+
+    def _answerable(self, states: Numbers) -> Numbers:
         """Refuse a state whose answer would be an extrapolation."""
         is_inside = self._grid.covers(states, 1e-10) | self._extrapolates
         is_outside = not is_inside.all()
@@ -55,9 +55,4 @@ class OnBox(Generic[X]):
             fault = "{} is outside" if is_outside else "from {}, the policy may leave"
             place = fault.format(f"state {x!r}")
             raise ModelError(f"{place} the grid {self._grid.box}. {self._advice(is_outside)}")
-        return function(states)
-
-    def _is_safe(self, states: Numbers) -> Mask:
-        if self._extrapolates or not (exposure := self._exposure).any():
-            return np.ones(states.shape[1], bool)
-        return self._grid.interpolated(exposure, states) <= RARE
+        return states

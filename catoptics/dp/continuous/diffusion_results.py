@@ -100,6 +100,9 @@ class DiffusionSolution(OnBox[X], Tabular, Generic[X, A]):
         binds = np.any([binds for *_, binds in self._binding], axis=0)
         return loop.until(binds, sizes, loop.discount_rate) / sizes
 
+    def _is_safe(self, states: Numbers) -> Mask:
+        return self._grid.interpolated(self._exposure, states) <= RARE
+
     def _advice(self, is_outside: bool) -> str:
         if is_outside:
             return "Widen it"

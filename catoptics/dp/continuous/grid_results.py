@@ -11,31 +11,28 @@ import numpy as np
 
 from catoptics.categories.euc import EucCat
 from catoptics.categories.euc.category import functions_on
-from catoptics.categories.euc.coordinates import dimension, elements
+from catoptics.categories.euc.coordinates import elements
 from catoptics.categories.euc.formulas import Numeric
 from catoptics.categories.mark import Mark, MarkCat
 from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import ModelError
 from catoptics.core.frames import Columns, Tabular
-from catoptics.core.objects import Ob, R
+from catoptics.core.objects import R
 from catoptics.core.scalars import Numbers, Real
+from catoptics.dp.continuous.boxes import RARE, OnBox
 from catoptics.dp.solution import Vector
 from catoptics.models.grids import Grid
-from catoptics.semantics.grids.problem import Answer, Function, lotteries
+from catoptics.semantics.grids.problem import Answer, lotteries
 from catoptics.semantics.grids.search import Search
 
 A = TypeVar("A")
-B = TypeVar("B")
 X = TypeVar("X")
-
-RARE = 1e-3
-"""The chance of leaving the grid, above which a state's answer rests on extrapolation."""
 
 _ADVICE = 'Widen it, or give edge="extrapolate"'
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GridSolution(Tabular, Generic[X, A]):
+class GridSolution(OnBox[X], Tabular, Generic[X, A]):
     """A value and a policy at every state of a grid's box."""
 
     _answer: Answer[X, A]
@@ -89,26 +86,12 @@ class GridSolution(Tabular, Generic[X, A]):
         """The value as the solver holds it. After a search, `value` adds a Bellman step to it."""
         return self._arrow(R, lambda states: self._answer.values(states)[None], "V")
 
-    def _arrow(self, cod: Ob[B], function: Function, name: str) -> Arrow[EucCat, X, B]:
-        space = self._answer.problem.grid.space
-        content = Numeric(dimension(cod), lambda states: function(self._answerable(states)))
-        return functions_on(space, cod).generator(space, cod, content, name)
+    @property
+    def _grid(self) -> Grid[X]:
+        return self._answer.problem.grid
 
-    def _answerable(self, states: Numbers) -> Numbers:
-        """Refuse a state whose answer would be an extrapolation."""
-        problem = self._answer.problem
-        is_inside = problem.grid.covers(states, 1e-10)
-        if self._extrapolates:
-            return states
-        if not is_inside.all():
-            state = problem.state(states, int(is_inside.argmin()))
-            raise ModelError(f"{state} is outside the grid {problem.grid.box}. {_ADVICE}")
-        if not (is_safe := self._is_safe(states)).all():
-            state = problem.state(states, int(is_safe.argmin()))
-            raise ModelError(
-                f"from {state}, the policy may leave the grid {problem.grid.box}. {_ADVICE}"
-            )
-        return states
+    def _advice(self, is_outside: bool) -> str:
+        return _ADVICE
 
     def _is_safe(self, states: Numbers) -> Numbers:
         if self._extrapolates or not self._answer.exposure.any():
