@@ -78,10 +78,7 @@ def solve_diffusion(
     from catoptics.semantics.upwind.upwind import Upwind  # Here, since it loads Numba.
 
     if not isinstance(flow, DiffusionFlow):
-        raise WiringError(
-            f"here states= is for a diffusion, and {flow} is not one. Leave it out, or put a model "
-            "in discrete time on a grid with discretise"
-        )
+        raise WiringError(f"{flow} has finitely many states, so leave out states= and actions=")
     if free := flow.symbols:
         raise ModelError(f"a grid needs numbers for {sorted(map(str, free))}. Fix them with subs")
     if flow.discount_rate == 0:
