@@ -75,8 +75,21 @@ def gives_labels(dom: Ob[A], cod: Ob[B], formula: Formula) -> bool:
 
 
 def selected(inputs: Sequence[Expr], cases: Numbers, results: Sequence[Expr]) -> Expr:
-    """The result for the column of `cases` that the inputs equal, which must be one of them."""
+    """The result for the column of `cases` that the inputs equal, which must be one of them.
+
+    It tests as few inputs as it can, since SymPy takes exponential time to nest such tests.
+    """
     import sympy
+
+    for k, row in enumerate(cases):
+        if list(map(expression, row)) == list(results):
+            return expression(inputs[k])
+        rest = np.delete(cases, k, axis=0)
+        keys = list(map(tuple, rest.T))
+        found = dict(zip(keys, results, strict=True))
+        if [found[key] for key in keys] == list(results):
+            others = [*inputs[:k], *inputs[k + 1 :]]
+            return selected(others, np.array(list(found), cases.dtype).T, list(found.values()))
 
     def test(case: Numbers) -> Expr:
         equations = (sympy.Eq(x - expression(k), 0) for x, k in zip(inputs, case, strict=True))
