@@ -162,6 +162,8 @@ class Writer:
         """Its outermost operation, and the operands."""
         import sympy
 
+        if isinstance(expression, sympy.ITE):  # On arrays, SymPy's gives numbers and not truths.
+            expression = expression.to_nnf(simplify=False)
         head, operands = expression.func, expression.args
         if not operands or not any(x in self._names for x in expression.free_symbols):
             return expression, ()

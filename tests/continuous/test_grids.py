@@ -105,19 +105,21 @@ def test_the_search_agrees_with_endogenous_grids(saver):
     assert found.euler_errors is None
 
 
-def test_two_finite_factors_with_a_discount_that_depends_on_one(saver):
+def test_two_finite_factors_with_a_discount_that_depends_on_both(saver):
     """The patient, who stay so, are the plain household."""
-    Kind = co.Finite("Kind", ["patient", "hasty"])
+    Kind = co.Finite("Kind", ["patient", "hasty", "young"])
+    grown = {"patient": "patient", "hasty": "hasty", "young": "hasty"}
     X = Kind @ Assets @ LABOUR.dom
 
     def cash(x):
         return 1.02 * x[0][1] + (x[1] if x[0][0] == "patient" else 0.2)
 
-    save = Stoch.arrow(X @ Spend, X, lambda p: ((p[0][0][0], cash(p[0]) - p[1]), p[0][1]))
-    wait = Stoch.id(Kind @ Assets) @ Stoch.embed(LABOUR)
-    step = co.stage(save, lambda p: -1 / p[1]) >> co.stage(
-        wait, discount=lambda x: 0.96 if x[0][0] == "patient" else 0.9
-    )
+    def discount(x):
+        return 0.9 if x[0][0] == "hasty" and x[1] > 2 else 0.96
+
+    save = Stoch.arrow(X @ Spend, X, lambda p: ((grown[p[0][0][0]], cash(p[0]) - p[1]), p[0][1]))
+    wait = co.stage(Stoch.id(Kind @ Assets) @ Stoch.embed(LABOUR), discount=discount)
+    step = co.stage(save, lambda p: -1 / p[1]) >> wait
     best = co.solve(step, states=cubic(500), actions=between(0, cash))
     assert best.method.startswith("endogenous")
     assert best.policy((("patient", 2), 1)) == pytest.approx(saver[2].policy((2, 1)))
