@@ -145,6 +145,11 @@ class Transitions:
         results, shocks = column(point), list[Shock]()
         payoff, worth = expression(0), expression(1)
         for forward, backward, discount in self._passes:
+            for k in np.flatnonzero(finite_rows(forward.dom)):
+                # A computed label is named as a sure shock, since nested branches swamp SymPy.
+                if (label := expression(results[k, 0])).args:
+                    [results[k, 0]] = name = unknowns(1)
+                    shocks.append(Shock(name, Formula(name, name), [label]))
             emitted, size = run(forward, results, shocks), dimension(backward.dom) - 1
             results, unpaid = emitted[size:], column([*emitted[:size, 0], 0])
             payoff += worth * expression(run(backward, unpaid).item())

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from catoptics.categories.euc.coordinates import dimension, finite_part, finite_rows, positions_of
-from catoptics.categories.euc.formulas import column, expression, unknowns
+from catoptics.categories.euc.formulas import Formula, column, expression, unknowns
 from catoptics.categories.euc.reading import Shock, arithmetic, run
 from catoptics.categories.programs import Routine
 from catoptics.categories.stoch.noise import Lottery, noise_in
@@ -160,7 +160,7 @@ def _read(problem: Problem[X, A], fineness: int) -> tuple[Conditions, Table]:
         np.array(following, object)[m].tolist() for m in (is_next_label, ~is_next_label)
     )
     names = Coefficients(amount, action, (e for shock in shocks for e in shock.variables))
-    inputs = (x for shock in shocks if isinstance(shock.source, Lottery) for x in shock.inputs)
+    inputs = (x for shock in shocks for x in _read_by(shock))
     if not all(map(names.is_fixed, [*targets, discount, *inputs])):
         raise Unsuited("the discount or the finite state depends on the continuous ones")
     ends = (expression(run(end, column(state)).item()) for end in problem.ends)
@@ -185,10 +185,15 @@ def _outcomes(
 ) -> tuple[list[Symbol], Positions, Numbers, Numbers]:
     """The table of finite states, with a row added for each shock and a column for each outcome."""
     owners, chances = np.arange(table.shape[1]), np.ones(table.shape[1])
-    for variables, source, inputs in shocks:
-        read: Sequence[Expr] = inputs if isinstance(source, Lottery) else ()
-        given = Routine.of(labels, read).run(table)
-        parents, drawn, further = noise_in(source).outcomes(given, fineness)
-        labels, table = labels + variables, np.vstack([table[:, parents], drawn])
-        owners, chances = owners[parents], chances[parents] * further
+    for shock in shocks:
+        found = Routine.of(labels, _read_by(shock)).run(table)
+        if shock.source.is_noisy:
+            parents, found, further = noise_in(shock.source).outcomes(found, fineness)
+            table, owners, chances = table[:, parents], owners[parents], chances[parents] * further
+        labels, table = labels + shock.variables, np.vstack([table, found])
     return labels, owners, table, chances
+
+
+def _read_by(shock: Shock) -> Sequence[Expr]:
+    """Normal noise is added to its inputs, and does not depend on them."""
+    return shock.inputs if isinstance(shock.source, Lottery | Formula) else ()
