@@ -182,7 +182,7 @@ class Intervals(_Parametric):
         return "Intervals" if self.limits else f"Intervals(relative={brief(self._numbers.item())})"
 
 
-class Between(_Parametric):
+class MatchedIntervals(_Parametric):
     """`Intervals`, once its limits have been matched to the entries of a kernel."""
 
     is_exact = is_bound = True

@@ -13,7 +13,7 @@ from catoptics.interop import faults, sheet, wide
 from catoptics.interop.columns import Amounts, positions_in
 from catoptics.interop.header import Header, Layout, Roles
 from catoptics.interop.text import Text
-from catoptics.interop.transitions import Key, Transitions, listed
+from catoptics.interop.transitions import Key, TransitionColumns, listed
 
 _LAYOUTS = (
     "A file of rewards has a column for the reward or the cost, beside any of state, action and "
@@ -58,7 +58,7 @@ def joined(
     paid = amounts.read(fields[payoff], lines, payoff)
     amounts.finish()
     faults.require_payable(paid, lines, sense)
-    return _looked_up(Transitions(lines, fields), paid, keys, weights != 0, payoff), sense
+    return _looked_up(TransitionColumns(lines, fields), paid, keys, weights != 0, payoff), sense
 
 
 def _spread(
@@ -90,7 +90,11 @@ def _spread(
 
 
 def _looked_up(
-    table: Transitions, paid: Numbers, keys: Mapping[str, Key], is_needed: Positions, payoff: str
+    table: TransitionColumns,
+    paid: Numbers,
+    keys: Mapping[str, Key],
+    is_needed: Positions,
+    payoff: str,
 ) -> Numbers:
     lines, fields = table
     roles = [role for role in keys if role in fields]

@@ -30,7 +30,7 @@ from catoptics.models.stages import Model
 from catoptics.numerics.risks import Risk
 
 
-class Transitions(NamedTuple):
+class TransitionColumns(NamedTuple):
     """Some transitions as text: the line of each, and the cells of each field."""
 
     lines: Positions
@@ -39,7 +39,7 @@ class Transitions(NamedTuple):
 
 class Reshaped(NamedTuple):
     header: Header
-    batches: Iterable[Transitions]
+    batches: Iterable[TransitionColumns]
     is_wide: bool
     """Whether it was saved with a column for each next state."""
 
@@ -59,14 +59,16 @@ Pay: TypeAlias = Callable[[Mapping[str, Key], Numbers], tuple[Numbers, Sense]]
 """From the labels and probabilities of the transitions to their payoffs, in another file."""
 
 
-def listed(header: Header, sheet: Iterable[Rows]) -> Iterator[Transitions]:
+def listed(header: Header, sheet: Iterable[Rows]) -> Iterator[TransitionColumns]:
     hashes, watchers = faults.Hashes(), spare.watchers(header)
     for rows in sheet:
         spare.require_whole_numbers(header, rows)
         hashes.read(rows.columns[0], rows.lines)
         for watcher in watchers:
             watcher.read(rows)
-        yield Transitions(rows.lines, {role: rows.columns[k] for role, k in header.columns.items()})
+        yield TransitionColumns(
+            rows.lines, {role: rows.columns[k] for role, k in header.columns.items()}
+        )
     for watcher in watchers:
         watcher.finish()
 

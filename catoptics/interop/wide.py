@@ -15,7 +15,7 @@ from catoptics.interop.cells import cell_text
 from catoptics.interop.header import ColumnError, Header, Roles
 from catoptics.interop.sheet import Rows
 from catoptics.interop.text import Text
-from catoptics.interop.transitions import Transitions, listed
+from catoptics.interop.transitions import TransitionColumns, listed
 from catoptics.models.fields import bare, role_of
 
 _PREFIXED = re.compile(
@@ -191,7 +191,7 @@ def melted(
     targets: dict[int, str],
     key: str = "next state",
     amount: str = "probability",
-) -> Iterator[Transitions]:
+) -> Iterator[TransitionColumns]:
     """One row for each filled cell: its column's label is the `key`, and it is the `amount`."""
     labels, width = Text.of(list(targets.values())), len(targets)
     for rows, (lines, fields) in zip(sheet, listed(header, sheet), strict=True):
@@ -202,7 +202,9 @@ def melted(
             is_kept[~is_kept.any(axis=1), 0] = True
         row, column = np.nonzero(is_kept)
         own = {key: labels.take(column), amount: cells.take(column * len(lines) + row)}
-        yield Transitions(lines[row], {role: text.take(row) for role, text in fields.items()} | own)
+        yield TransitionColumns(
+            lines[row], {role: text.take(row) for role, text in fields.items()} | own
+        )
 
 
 def require_whole_rows(sheet: list[Rows], targets: dict[int, str]) -> None:

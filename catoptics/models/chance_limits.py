@@ -20,7 +20,7 @@ from catoptics.numerics.algebra import add
 from catoptics.numerics.groups import Groups
 from catoptics.numerics.risks import checked
 from catoptics.numerics.sparse import Sparse, row_of
-from catoptics.risk import Between
+from catoptics.risk import MatchedIntervals
 
 A = TypeVar("A")
 X = TypeVar("X")
@@ -32,7 +32,7 @@ Reader: TypeAlias = Callable[[object, str], Sparse]
 
 def between(
     chances: Sparse, limits: tuple[object, object], read: Reader, place: Place
-) -> tuple[Sparse, Between]:
+) -> tuple[Sparse, MatchedIntervals]:
     """The kernel with an entry wherever a chance or a limit is not 0, and the risk on those."""
     given = [part.canonical() for part in (chances, *map(read, limits, ("lower=", "upper=")))]
     marks = [part.reweighted(np.ones(part.count)) for part in given]
@@ -44,7 +44,7 @@ def between(
     if is_float(lower):  # Limits that miss a distribution only by rounding are moved to meet it.
         lower = lower / rows.spread(rows.sum(lower).clip(1, 1 + ROUNDING))
         upper = upper / rows.spread(rows.sum(upper).clip(1 - ROUNDING, 1))
-    return support.reweighted(weights), checked(Between(lower, upper, rows), place)
+    return support.reweighted(weights), checked(MatchedIntervals(lower, upper, rows), place)
 
 
 def _keys(matrix: Sparse) -> Positions:

@@ -20,7 +20,7 @@ from catoptics.simulation.draws import overflow, thresholds
 from catoptics.simulation.legs import legs, require_numbers
 from catoptics.simulation.mass import Start, starting
 from catoptics.simulation.paths import Paths
-from catoptics.simulation.periods import Period
+from catoptics.simulation.periods import PeriodToRun
 from catoptics.simulation.trajectories import Runs, Trajectory
 
 A = TypeVar("A")
@@ -28,7 +28,7 @@ X = TypeVar("X")
 
 
 def through(
-    periods: Sequence[Period],
+    periods: Sequence[PeriodToRun],
     start: Start[X],
     steps: int | None,
     count: int,
@@ -128,7 +128,11 @@ class Cohort(ABC):
 
 class _Finite(Cohort):
     def __init__(
-        self, states: Ob[X], first: Positions, periods: Sequence[Period], rng: np.random.Generator
+        self,
+        states: Ob[X],
+        first: Positions,
+        periods: Sequence[PeriodToRun],
+        rng: np.random.Generator,
     ) -> None:
         self._periods, self._pairs = periods, np.zeros((len(periods), len(first)), np.int64)
         self._positions = np.tile(first.astype(np.int64), (len(periods) + 1, 1))

@@ -35,7 +35,7 @@ Decided: TypeAlias = (
 """A period with a choice in it: one of a plan, or a model and its policy."""
 
 
-class Period(NamedTuple):
+class PeriodToRun(NamedTuple):
     stage: SomeArrow
     """From the period's states to those of the next, with no choice left."""
     model: SomeArrow | None = None
@@ -44,7 +44,7 @@ class Period(NamedTuple):
     """The terminal value, if a plan ends here."""
 
 
-def periods(given: Sequence[object], policy: object, steps: int | None) -> list[Period]:
+def periods(given: Sequence[object], policy: object, steps: int | None) -> list[PeriodToRun]:
     """The periods of a plan or a list. It must have `steps` of them, if that is given."""
     found = read_periods(given, policy, steps, _period)
     check_periods([each.stage for each in found], [each.stage.dom.forward for each in found])
@@ -69,14 +69,14 @@ def read_periods(
     return [found[id(each)] for each in needed]
 
 
-def _period(given: object) -> Period:
+def _period(given: object) -> PeriodToRun:
     match given:
         case Optimum():
-            return Period(given._stage, given._step, given._future if given._is_last else None)
+            return PeriodToRun(given._stage, given._step, given._future if given._is_last else None)
         case GridSolution():
-            return Period(without_choices(given.chain))
+            return PeriodToRun(without_choices(given.chain))
         case (Arrow() as model, policy) if policy is not None:
-            return Period(without_choices(model, policy), model)
+            return PeriodToRun(without_choices(model, policy), model)
         case Arrow():
             stage = without_choices(given)
             pairs = as_product(stage.dom.forward)
@@ -85,7 +85,7 @@ def _period(given: object) -> Period:
                     f"{given.signature} is a model, and needs a policy: give its period as "
                     "(step, policy), or pass the plan that solve_horizon returns"
                 )
-            return Period(stage)
+            return PeriodToRun(stage)
     raise no_period(given)
 
 

@@ -14,7 +14,7 @@ from sympy import Expr
 from catoptics.categories.affine import Affine
 from catoptics.categories.euc.maps import Gaussian, Map
 from catoptics.categories.mark import Mark
-from catoptics.categories.stoch.noise import Lottery
+from catoptics.categories.stoch.noise import FiniteNoise
 from catoptics.core import terms
 from catoptics.core.arrows import Arrow, SomeArrow
 from catoptics.core.errors import ClaimError, WiringError
@@ -112,7 +112,7 @@ def _entries(arrow: Arrow[C, A, B]) -> Iterator[_Entry]:
 def _of_map(content: Map, name: str) -> Iterator[_Entry]:
     if content.is_float:
         raise float_in(name)
-    if isinstance(content, Lottery):
+    if isinstance(content, FiniteNoise):
         yield from _symbolic("probability", content.chances.weights)
     if isinstance(content, Gaussian) and content.symbols and content.is_noisy:
         spread = sympy.Matrix(content.covariance)

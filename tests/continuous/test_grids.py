@@ -363,6 +363,39 @@ def test_two_states_and_two_actions_match_the_regulator():
     assert best.policy((0.3, -0.6)) == pytest.approx(exact.policy((0.3, -0.6)), abs=1e-5)
 
 
+def test_a_portfolio_has_samuelsons_share():
+    """With CRRA utility, the risky share solves a static problem, and spending is linear."""
+    returns, chances, U = np.array([0.85, 1.25]), np.array([0.5, 0.5]), co.Space("U", 2)
+    move = Stoch.arrow(
+        R @ U, R, lambda p, e: (p[0] - p[1][0]) * (1 + p[1][1] * (e - 1)), noise=(returns, chances)
+    )
+    step, gains = co.stage(move, lambda p: -1 / p[1][0], 0.9), returns - 1
+    budget = between((0, 0), lambda x: (x, 1))
+    plan = co.solve_horizon([step] * 2, states=np.geomspace(0.05, 2, 150), actions=budget)
+    share = brentq(lambda s: chances @ (gains / (1 + s * gains) ** 2), 0, 1)
+    spent = 1 / (1 + (0.9 * chances @ (1 / (1 + share * gains))) ** 0.5)
+    assert plan[0].policy(1) == pytest.approx((spent, share), rel=2e-3)
+
+
+def test_three_continuous_actions():
+    def utility(p):
+        x, (spent, leisure, effort) = p
+        taste = 0.3 * sp.log(leisure) + 0.7 * sp.log(1 - leisure)
+        return sp.log(x * spent) + taste - (effort - leisure * x) ** 2
+
+    grow = Stoch.arrow(R @ co.Space("U", 3), R, lambda p: (p[0] * (1 - p[1][0])) ** 0.4)
+    best = co.solve(co.stage(grow, utility, 0.5), states=UNIT[6::6], actions=between(0, 1))
+    assert best.policy(0.5) == pytest.approx((1 - 0.4 * 0.5, 0.3, 0.15), rel=5e-3)
+
+
+def test_a_search_settles_where_wealth_leaves_the_grid_at_both_ends():
+    move = Stoch.arrow(R @ R, R, lambda p, e: (p[0] - p[1]) * e, noise=([0.95, 1.15], [0.5, 0.5]))
+    step = co.stage(move, lambda p: -(sp.Max(p[1], 0) ** -2), 0.97)
+    best = co.solve(step, states=np.geomspace(1e-3, 1e3, 300), actions=ALL, edge="extrapolate")
+    kept = (0.97 * (0.95**-2 + 1.15**-2) / 2) ** (1 / 3)
+    assert best.policy(1) == pytest.approx(1 - kept, rel=5e-3) and best.iterations < 30
+
+
 def test_a_gauss_model_matches_the_regulator():
     move = Gauss.affine(R @ R, R, 0.9, 1, std=0.2)
     step = co.stage(move, cost=Euc.quadratic(R @ R, 1, 1), discount=0.9)

@@ -11,12 +11,12 @@ from sympy import Expr, Symbol
 from catoptics.categories.euc.formulas import slope
 
 
-class Power(sympy.Function):  # type: ignore[misc]
+class FixedPower(sympy.Function):  # type: ignore[misc]
     """A fixed power. SymPy's own has the derivative `k * x**k / x`, which has no value at 0."""
 
     def fdiff(self, argindex: int = 1) -> Expr:
         base, exponent = self.args
-        return exponent * Power(base, exponent - 1)
+        return exponent * FixedPower(base, exponent - 1)
 
 
 def inverses(
@@ -35,9 +35,9 @@ def inverses(
         return [] if rate == 0 else [(right - left.xreplace({unknown: sympy.S.Zero})) / rate]
     if left.is_Add or left.is_Mul:
         sides = [right - sympy.Add(*rest) if left.is_Add else right / sympy.Mul(*rest)]
-    elif isinstance(left, sympy.Pow | Power) and inner[0] == left.args[0]:
+    elif isinstance(left, sympy.Pow | FixedPower) and inner[0] == left.args[0]:
         order = 1 / left.args[1]
-        sides = [root := abs(right) ** order, -root] if either_sign else [Power(right, order)]
+        sides = [root := abs(right) ** order, -root] if either_sign else [FixedPower(right, order)]
     elif isinstance(left, sympy.exp | sympy.log):
         sides = [left.inverse()(right)]
     else:

@@ -28,7 +28,7 @@ from catoptics.categories.gauss import Gauss, GaussCat
 from catoptics.categories.mark import Mark, MarkCat
 from catoptics.categories.sets import Set, SetCat, name_of
 from catoptics.categories.stoch.formulas import closed_mean, same_law
-from catoptics.categories.stoch.noise import Lottery
+from catoptics.categories.stoch.noise import FiniteNoise
 from catoptics.categories.stoch.running import drawn, means
 from catoptics.categories.stoch.sources import Law, is_list_of_laws, sources
 from catoptics.core import terms
@@ -166,7 +166,7 @@ class StochCat(Euclidean["StochCat"]):
         kernel = Mark.embed(some) if some.category == Set else some
         labels = finite_part(kernel.cod)
         values = numbers(labels).reshape(labels.shape)
-        chances = Lottery(kernel.dom, Mark.matrix(kernel).sparse(), values)
+        chances = FiniteNoise(kernel.dom, Mark.matrix(kernel).sparse(), values)
         return self.of(kernel.dom, kernel.cod, chances, str(kernel))
 
     def mean(self, arrow: Arrow[StochCat, A, B]) -> Arrow[EucCat, A, B]:

@@ -12,7 +12,7 @@ from catoptics.categories.euc.coordinates import dimension
 from catoptics.categories.euc.formulas import Formula, column, expression, unknowns
 from catoptics.categories.euc.reading import Shock, arithmetic, is_noisy, law, run
 from catoptics.categories.exact import are_close
-from catoptics.categories.stoch.noise import Lottery, Noise, noise_in
+from catoptics.categories.stoch.noise import FiniteNoise, Noise, noise_in
 from catoptics.core.arrows import Arrow
 from catoptics.core.errors import UndecidedError
 from catoptics.core.objects import R, Space
@@ -38,7 +38,7 @@ def closed_mean(arrow: Arrow[C, A, B]) -> Formula | None:
     point, shocks, needs = unknowns(dimension(arrow.dom)), list[Shock](), list["Expr"]()
     outputs = list(map(expression, run(arrow, column(point), shocks, needs)[:, 0]))
     for shock in reversed(shocks):
-        if isinstance(shock.source, Lottery):  # A mean of real numbers is real.
+        if isinstance(shock.source, FiniteNoise):  # A mean of real numbers is real.
             needs = [expected(need, [shock]) for need in needs]
             continue
         needs = [_essential(need) if need.has(*shock.variables) else need for need in needs]
@@ -106,11 +106,11 @@ def _tested(arrow: Arrow[C, A, B], point: list[Symbol]) -> tuple[Expr, list[Nois
 
     shocks, needs = list[Shock](), list["Expr"]()
     outputs = [expression(x).expand() for x in run(arrow, column(point), shocks, needs)[:, 0]]
-    lotteries = [shock for shock in shocks if isinstance(shock.source, Lottery)]
+    lotteries = [shock for shock in shocks if isinstance(shock.source, FiniteNoise)]
     tested = sympy.Function("test")(*outputs) + sum(map(sympy.Function("defined"), set(needs)))
     tested = expected(tested, lotteries)
     assert tested is not None
-    kept = [x for x in shocks if tested.has(*x.variables) and not isinstance(x.source, Lottery)]
+    kept = [x for x in shocks if tested.has(*x.variables) and not isinstance(x.source, FiniteNoise)]
     blank = {variable: sympy.Symbol("other") for shock in kept for variable in shock.variables}
 
     def part(shock: Shock) -> tuple[str, str]:

@@ -8,7 +8,7 @@ from catoptics.categories.euc.formulas import Formula, expression
 from catoptics.categories.euc.reading import maps_in
 from catoptics.categories.programs import Routine
 from catoptics.categories.stoch.formulas import expected, written
-from catoptics.categories.stoch.noise import Lottery, noise_in
+from catoptics.categories.stoch.noise import FiniteNoise, noise_in
 from catoptics.categories.stoch.quadrature import normal_rule
 from catoptics.core.arrows import Arrow
 from catoptics.core.scalars import Numbers
@@ -28,7 +28,7 @@ def jumps(arrow: Arrow[C, A, B], point: Numbers) -> Numbers | None:
     if not any(isinstance(f, Formula) and f.expressions.has(sympy.Rel) for f in maps_in(arrow)):
         return None
     outputs, shocks = written(arrow, list(map(expression, point[:, 0])))
-    lotteries, draws = sympy.sift(shocks, lambda x: isinstance(x.source, Lottery), binary=True)
+    lotteries, draws = sympy.sift(shocks, lambda x: isinstance(x.source, FiniteNoise), binary=True)
     if len(draws) != 1 or (quantile := noise_in(draws[0].source).quantile) is None:
         return None
     whole = sympy.Tuple(*(expected(output, lotteries) for output in outputs))

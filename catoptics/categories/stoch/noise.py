@@ -1,6 +1,6 @@
 """The sources of chance in Stoch. Each can be integrated over, and drawn from.
 
->>> coin = Lottery(I, Sparse.of_array(np.array([[0.25, 0.75]])), np.array([[-1.0, 1.0]]))
+>>> coin = FiniteNoise(I, Sparse.of_array(np.array([[0.25, 0.75]])), np.array([[-1.0, 1.0]]))
 >>> coin.outcomes(np.zeros((0, 1)), fineness=0).chances.tolist()
 [0.25, 0.75]
 """
@@ -19,7 +19,7 @@ from catoptics.categories.euc.cases import selected
 from catoptics.categories.euc.coordinates import finite_part, positions_of
 from catoptics.categories.euc.formulas import expression
 from catoptics.categories.euc.maps import Gaussian, Map
-from catoptics.categories.stoch.quadrature import Rule, normal_rule
+from catoptics.categories.stoch.quadrature import Quadrature, normal_rule
 from catoptics.categories.stochastic import distributions
 from catoptics.core import limits
 from catoptics.core.errors import WiringError
@@ -95,7 +95,7 @@ class Noise(Map):
         return self
 
 
-def repeated(rule: Rule, count: int) -> Outcomes:
+def repeated(rule: Quadrature, count: int) -> Outcomes:
     """The same nodes for each of some points."""
     nodes, weights = rule
     limits.ENTRIES.check(count * nodes.size, "Taking an expectation at each of these points")
@@ -103,7 +103,7 @@ def repeated(rule: Rule, count: int) -> Outcomes:
     return Outcomes(owners, np.tile(nodes, count), np.tile(weights, count))
 
 
-class Lottery(Noise):
+class FiniteNoise(Noise):
     """For each element of a finite `dom`, a row of chances over the columns of `values`."""
 
     is_continuous = False
@@ -151,10 +151,12 @@ class Lottery(Noise):
     def symbols(self) -> frozenset[Symbol]:
         return symbols(self.chances.entries) | symbols(self.values)
 
-    def subs(self, bindings: Mapping[Scalar, Scalar]) -> Lottery:
+    def subs(self, bindings: Mapping[Scalar, Scalar]) -> FiniteNoise:
         chances = self.chances.map(lambda old: substituted(old, bindings))
         place = places(self.dom) if self.dom != I else lambda _: "the noise"
-        return Lottery(self.dom, distributions(chances, place), substituted(self.values, bindings))
+        return FiniteNoise(
+            self.dom, distributions(chances, place), substituted(self.values, bindings)
+        )
 
 
 class NormalNoise(Noise):
@@ -188,7 +190,7 @@ class NormalNoise(Noise):
         limits.ENTRIES.check(len(weights) ** rank * size, "Integrating over this normal noise")
         nodes = np.reshape(np.meshgrid(*[scores[0]] * rank, indexing="ij"), (rank, -1))
         chances = reduce(np.multiply.outer, [weights] * rank).ravel()
-        return repeated(Rule(self._root @ nodes, chances), inputs.shape[1])
+        return repeated(Quadrature(self._root @ nodes, chances), inputs.shape[1])
 
     def drawn(self, inputs: Numbers, random: np.random.Generator) -> Numbers:
         return np.asarray(self._root @ random.normal(size=(self._root.shape[1], inputs.shape[1])))

@@ -14,7 +14,7 @@ from catoptics.categories.euc.numeric import OnFloats
 from catoptics.categories.euc.reading import maps_in, run
 from catoptics.categories.stoch.jumps import jumps
 from catoptics.categories.stoch.noise import Noise, Outcomes, noise_in, repeated
-from catoptics.categories.stoch.quadrature import FINEST, Rule, cut_rule
+from catoptics.categories.stoch.quadrature import FINEST, Quadrature, cut_rule
 from catoptics.core.arrows import Arrow
 from catoptics.core.errors import ConvergenceError
 from catoptics.core.scalars import Numbers
@@ -83,7 +83,7 @@ def _cut(cuts: Numbers | None, fineness: int, noise: Noise, inputs: Numbers) -> 
         return noise.outcomes(inputs, fineness)
     scores, weights = cut_rule(fineness, cuts)
     is_finite = np.isfinite(nodes := noise.quantile(scores))[0]
-    return repeated(Rule(nodes[:, is_finite], weights[is_finite]), inputs.shape[1])
+    return repeated(Quadrature(nodes[:, is_finite], weights[is_finite]), inputs.shape[1])
 
 
 def _mean(arrow: Arrow[C, A, B], point: Numbers) -> Numbers:

@@ -19,8 +19,8 @@ import numpy as np
 from catoptics.categories.euc.arrays import Entries, read, require_covariance
 from catoptics.categories.euc.formulas import Formula, expression, unknowns
 from catoptics.categories.euc.maps import Gaussian, Map
-from catoptics.categories.stoch.noise import Lottery, Noise, Outcomes, repeated
-from catoptics.categories.stoch.quadrature import Rule, gauss_rule, normal_rule
+from catoptics.categories.stoch.noise import FiniteNoise, Noise, Outcomes, repeated
+from catoptics.categories.stoch.quadrature import Quadrature, gauss_rule, normal_rule
 from catoptics.categories.stochastic import distributions
 from catoptics.core import limits
 from catoptics.core.errors import ModelError, WiringError
@@ -58,7 +58,7 @@ class Draw(Noise):
     """One number from a law of `scipy.stats`, of either of its two interfaces."""
 
     def __init__(self, law: Any) -> None:
-        self._law, self._rules = law, dict[int, Rule]()
+        self._law, self._rules = law, dict[int, Quadrature]()
         is_classic = hasattr(law, "ppf")
         self._quantile: Callable[[Numbers], Numbers] = law.ppf if is_classic else law.icdf
         self._from_top: Callable[[Numbers], Numbers] = law.isf if is_classic else law.iccdf
@@ -89,7 +89,7 @@ class Draw(Noise):
     def _is_discrete(self) -> bool:
         return hasattr(self._law, "pmf") and bool(self._law.pmf(self._middle) > 0)
 
-    def _atoms(self, fineness: int) -> Rule:
+    def _atoms(self, fineness: int) -> Quadrature:
         """A discrete law itself, but for its least likely values. Each level has more of those."""
         law = self._law
         if hasattr(listed := getattr(law, "dist", law), "xk"):
@@ -105,13 +105,13 @@ class Draw(Noise):
                         break
                     further -= 1
         is_kept = chances > least
-        return Rule(values[None, is_kept] * 1.0, chances[is_kept] / chances.sum())
+        return Quadrature(values[None, is_kept] * 1.0, chances[is_kept] / chances.sum())
 
     @cached_property
     def is_continuous(self) -> bool:
         return not self._is_discrete or not np.array_equal(self.rule(0).nodes, self.rule(1).nodes)
 
-    def rule(self, fineness: int) -> Rule:
+    def rule(self, fineness: int) -> Quadrature:
         if fineness not in self._rules:
             rule = self._atoms(fineness) if self._is_discrete else self._quadrature(fineness)
             is_many = fineness == 0 and len(rule.weights) > _FEW_VALUES
@@ -137,12 +137,12 @@ class Draw(Noise):
         tails = ndtr(-abs(scores))  # Each from its own end, where floats are fine.
         return np.where(scores < 0, self._quantile(tails), self._from_top(tails))
 
-    def _quadrature(self, fineness: int) -> Rule:
+    def _quadrature(self, fineness: int) -> Quadrature:
         if fineness == 0 and np.isfinite(self.support).all():
             return gauss_rule(self.rule(4))
         [scores], weights = normal_rule(fineness)
         nodes = self._at_scores(scores)
-        return Rule(nodes[None, np.isfinite(nodes)], weights[np.isfinite(nodes)])
+        return Quadrature(nodes[None, np.isfinite(nodes)], weights[np.isfinite(nodes)])
 
     def outcomes(self, inputs: Numbers, fineness: int) -> Outcomes:
         return repeated(self.rule(fineness), inputs.shape[1])
@@ -207,7 +207,7 @@ def sources(law: Any) -> tuple[int, list[Map]]:
     nodes = read(law[0], (length, size), "the nodes of the noise")
     weights = read(law[1], (length,), "the weights of the noise")
     row = Sparse(length, np.arange(length), np.array([0, length]), weights)
-    return size, [Lottery(I, distributions(row, lambda _: "the noise"), nodes.T)]
+    return size, [FiniteNoise(I, distributions(row, lambda _: "the noise"), nodes.T)]
 
 
 def _normal(mean: Entries, covariance: Entries) -> Gaussian:

@@ -22,8 +22,8 @@ from catoptics.core.scalars import Numbers, Real
 from catoptics.dp.continuous.boxes import RARE, OnBox
 from catoptics.dp.solution import Vector
 from catoptics.models.grids import Grid
-from catoptics.semantics.grids.problem import Answer, lotteries
-from catoptics.semantics.grids.search import Search
+from catoptics.semantics.grids.problem import GridAnswer, lotteries
+from catoptics.semantics.grids.search import GlobalSearch
 
 A = TypeVar("A")
 X = TypeVar("X")
@@ -35,7 +35,7 @@ _ADVICE = 'Widen it, or give edge="extrapolate"'
 class GridSolution(OnBox[X], Tabular, Generic[X, A]):
     """A value and a policy at every state of a grid's box."""
 
-    _answer: Answer[X, A]
+    _answer: GridAnswer[X, A]
     _extrapolates: bool
     iterations: int
     _step: SomeArrow
@@ -64,7 +64,7 @@ class GridSolution(OnBox[X], Tabular, Generic[X, A]):
     @cached_property
     def _q(self) -> Arrow[EucCat, tuple[X, A], Real]:
         answer, problem = self._answer, self._answer.problem
-        search = Search(problem, "", answer.fineness)
+        search = GlobalSearch(problem, "", answer.fineness)
 
         def worth(pairs: Numbers) -> Numbers:
             if not problem.offers(pairs).all():
@@ -127,7 +127,7 @@ class GridSolution(OnBox[X], Tabular, Generic[X, A]):
         The backup has a search and a quadrature of its own. It is no bound on the error.
         """
         answer = self._answer
-        search = Search.examining(answer)
+        search = GlobalSearch.examining(answer)
         backup = search.best(search.operator(search.later(answer)), self._between)[1]
         return float(abs(backup - answer.values(self._between)).max(initial=0))
 
@@ -159,7 +159,7 @@ def is_mostly(chances: Numbers) -> bool:
     return bool(2 * (chances > RARE).sum() > len(chances))
 
 
-def leaving(answer: Answer[X, A], when: str) -> ModelError:
+def leaving(answer: GridAnswer[X, A], when: str) -> ModelError:
     """The error names the likeliest step off the grid."""
     steps, problem = answer.steps, answer.problem
     k = int(np.where(answer.is_out, steps.chances, -1).argmax())

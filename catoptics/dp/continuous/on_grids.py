@@ -29,8 +29,8 @@ from catoptics.models.ranges import OnGrid
 from catoptics.semantics.grids.conditions import Unsuited
 from catoptics.semantics.grids.interface import GridSemantics
 from catoptics.semantics.grids.knots import Knots
-from catoptics.semantics.grids.problem import Answer
-from catoptics.semantics.grids.search import Search, StuckError
+from catoptics.semantics.grids.problem import GridAnswer
+from catoptics.semantics.grids.search import GlobalSearch, StuckError
 
 A = TypeVar("A")
 P = TypeVar("P")
@@ -50,7 +50,7 @@ def solve_on_grid(step: SomeArrow, run: Run, where: OnGrid[X]) -> GridSolution[X
     elif run.start is not None:
         run = replace(run, start=as_arrow(step.cod.forward, R, run.start, "start"))
 
-    def by_knots() -> tuple[Answer[X, A], int]:
+    def by_knots() -> tuple[GridAnswer[X, A], int]:
         begun = run
         if run.start is None and run.algorithm is None and (coarse := model.coarse):
             rough = coarse.endogenous(coarse)
@@ -64,12 +64,12 @@ def solve_on_grid(step: SomeArrow, run: Run, where: OnGrid[X]) -> GridSolution[X
 
 
 def _either(
-    model: Prepared[X, A], by_knots: Callable[[], T], by_search: Callable[[Search[X, A]], T]
+    model: Prepared[X, A], by_knots: Callable[[], T], by_search: Callable[[GlobalSearch[X, A]], T]
 ) -> T:
     try:
         return by_knots()
     except Unsuited as reason:
-        search = Search(model.problem, str(reason))
+        search = GlobalSearch(model.problem, str(reason))
     while True:
         try:
             return by_search(search)
@@ -83,15 +83,14 @@ def _either(
 
 def _settled(
     model: GridSemantics[X, A, V, P], run: Run, where: OnGrid[X]
-) -> tuple[Answer[X, A], int]:
+) -> tuple[GridAnswer[X, A], int]:
     """Solve, and go on from there under any finer scan or quadrature that changes the answer."""
     tol, total = max(run.tol or 0, SETTLED), 0
     run = replace(run, tol=tol, max_iterations=run.max_iterations or MOST_ITERATIONS)
     while True:
         last, count = run.settled(Settling(model))
-        value, total = last.value, total + count
+        value, answer, total = last.value, model.lasting(last.value), total + count
         if not last.change <= tol:
-            answer = model.lasting(value)
             _require_staying([answer], where)
             raise ConvergenceError(
                 f"after {total} iterations the solution still changes by {last.change:.3g} of "
@@ -99,9 +98,9 @@ def _settled(
                 "this error's .best",
                 GridSolution(answer, bool(where.edge), total, model.step),
             )
-        moved = (m for m in model.refinements() if _moves(m, value, max(tol, _UNMOVED)))
+        moved = (m for m in model.refinements(answer) if _moves(m, value, max(tol, _UNMOVED)))
         if (finer := next(moved, None)) is None:
-            return model.lasting(value), total
+            return answer, total
         model, run = finer, replace(run, start=value, policy=None)
 
 
@@ -113,7 +112,7 @@ def _moves(model: GridSemantics[X, A, V, P], value: V, tol: float) -> bool:
 def plan_on_grids(
     steps: Sequence[SomeArrow], terminal: object, wheres: Sequence[OnGrid[X]]
 ) -> list[GridSolution[X, A]]:
-    answers: list[Answer[X, A]] = []
+    answers: list[GridAnswer[X, A]] = []
     ahead: Prepared[X, A] | None = None
     if isinstance(terminal, GridSolution):
         terminal = terminal._held
@@ -132,19 +131,21 @@ def plan_on_grids(
 
 
 def _period(
-    model: Prepared[X, A], ahead: Prepared[X, A], future: Answer[X, A] | None
-) -> Answer[X, A]:
-    def backed_up(method: GridSemantics[X, A, V, P]) -> Answer[X, A]:
+    model: Prepared[X, A], ahead: Prepared[X, A], future: GridAnswer[X, A] | None
+) -> GridAnswer[X, A]:
+    def backed_up(method: GridSemantics[X, A, V, P]) -> GridAnswer[X, A]:
         return refined(method, *method.before(future))
 
-    def refined(method: GridSemantics[X, A, V, P], answer: Answer[X, A], value: V) -> Answer[X, A]:
-        for finer in method.refinements():
+    def refined(
+        method: GridSemantics[X, A, V, P], answer: GridAnswer[X, A], value: V
+    ) -> GridAnswer[X, A]:
+        for finer in method.refinements(answer):
             better, moved = finer.before(future)
             if not method.change(value, moved) <= _UNMOVED:
                 return refined(finer, better, moved)
         return answer
 
-    def by_knots() -> Answer[X, A]:
+    def by_knots() -> GridAnswer[X, A]:
         if future and not isinstance(future, Knots):
             raise Unsuited("the next period's value is not shown concave")
         return backed_up(model.endogenous(ahead))
@@ -152,7 +153,7 @@ def _period(
     return _either(model, by_knots, backed_up)
 
 
-def _require_staying(answers: Sequence[Answer[X, A]], where: OnGrid[X]) -> None:
+def _require_staying(answers: Sequence[GridAnswer[X, A]], where: OnGrid[X]) -> None:
     """Refuse a policy that takes most of the grid off it. Other such states refuse when asked."""
     if where.edge or not any(answer.may_leave for answer in answers):
         return

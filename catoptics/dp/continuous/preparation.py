@@ -16,7 +16,7 @@ from catoptics.models.transitions import Transitions
 from catoptics.optics.construction import optics_of
 from catoptics.semantics.grids.conditions import Unsuited
 from catoptics.semantics.grids.endogenous import Endogenous
-from catoptics.semantics.grids.problem import Problem
+from catoptics.semantics.grids.problem import GridProblem
 from catoptics.semantics.grids.savings import Savings
 
 A = TypeVar("A")
@@ -27,7 +27,7 @@ _COARSE = 24
 
 
 class Prepared(Generic[X, A]):
-    def __init__(self, problem: Problem[X, A]) -> None:
+    def __init__(self, problem: GridProblem[X, A]) -> None:
         self.problem = problem
         self._before: Endogenous[X, A] | None = None
 
@@ -69,7 +69,7 @@ def prepared(step: SomeArrow, where: OnGrid[X]) -> Prepared[X, A]:
     grid, actions = where.grid(pairs.left, last), where.range(pairs.right)
     key = actions.fingerprint(grid)
     if key is None or memory.last is None or (key, grid) != (memory.key, last):
-        problem = Problem(pairs, grid, actions.ends(pairs), step, memory.transitions)
+        problem = GridProblem(pairs, grid, actions.ends(pairs), step, memory.transitions)
         problem.ranges(problem.points)
         memory.key, memory.last = key, Prepared(problem)
     return memory.last

@@ -45,7 +45,7 @@ X = TypeVar("X")
 Y = TypeVar("Y")
 
 
-class Noise(NamedTuple):
+class BrownianTerm(NamedTuple):
     """Each coordinate of a Brownian motion with this covariance, times that of `std`."""
 
     std: SomeArrow
@@ -59,7 +59,7 @@ class Diffusion(Generator[D, X], Generic[O, D, X]):
     dom: Ob[D]
     cod: Ob[X]
     drift: SomeArrow
-    noises: tuple[Noise, ...] = ()
+    noises: tuple[BrownianTerm, ...] = ()
     """These are independent of each other."""
     jumps: tuple[Jump, ...] = ()
     sense: Sense | None = None
@@ -89,7 +89,7 @@ class Diffusion(Generator[D, X], Generic[O, D, X]):
 
     def after(self, dom: Ob[E], arrow: SomeArrow) -> Diffusion[O, E, X]:
         """The same motion, whose input comes through an arrow such as a policy's graph."""
-        noises = tuple(Noise(arrow >> std, matrix) for std, matrix in self.noises)
+        noises = tuple(BrownianTerm(arrow >> std, matrix) for std, matrix in self.noises)
         jumps = tuple(jump._replace(arrow=arrow >> jump.arrow) for jump in self.jumps)
         return Diffusion(dom, self.cod, arrow >> self.drift, noises, jumps, self.sense)
 
@@ -105,7 +105,9 @@ class Diffusion(Generator[D, X], Generic[O, D, X]):
             arrow = retagged(arrow, functions) >> last
             return arrow if dom == self.dom else select >> arrow
 
-        noises = tuple(Noise(placed(std), rows @ matrix @ rows.T) for std, matrix in self.noises)
+        noises = tuple(
+            BrownianTerm(placed(std), rows @ matrix @ rows.T) for std, matrix in self.noises
+        )
         jumps = (Jump(placed(f, functions.id(TERMS) @ pad), flag) for f, flag in self.jumps)
         return Diffusion(dom, cod, placed(self.drift), noises, tuple(jumps), self.sense)
 
@@ -245,7 +247,9 @@ def diffusion(drift: SomeArrow, *, std: object = None, cov: Entries | None = Non
             Gauss.normal(moved, std=cast(Entries, std), name=name)  # It checks the numbers.
             std = np.resize(np.array(1 if std is None else std, object), dimension(moved))
         unit = Gauss.normal(moved, var=1 if cov is None else None, cov=cov, name=name)
-        noises.append(Noise(as_arrow(drift.dom, moved, std, "std"), Gauss.law(unit).covariance))
+        noises.append(
+            BrownianTerm(as_arrow(drift.dom, moved, std, "std"), Gauss.law(unit).covariance)
+        )
     found: SomeDiffusion = Diffusion(dom, cod, drift, tuple(noises))
     if cod == moved:
         return found

@@ -39,7 +39,7 @@ from catoptics.core.scalars import (
     symbols,
 )
 from catoptics.core.tables import is_function
-from catoptics.models.flows.diffusions import Diffusion, Noise
+from catoptics.models.flows.diffusions import BrownianTerm, Diffusion
 from catoptics.models.flows.integration import integrated
 from catoptics.models.flows.interface import Flow, nonnegative
 from catoptics.models.flows.jumps import one_sense
@@ -110,7 +110,9 @@ class DiffusionFlow(Flow[D, X], Generic[O, D, X]):
         """Fix parameters, given as symbols or by name."""
         fixed, old = bindings(given, values, self.symbols, self.name), self.generator
         noises = tuple(
-            Noise(std.subs(fixed), require_covariance(substituted(matrix, fixed), "the noise"))
+            BrownianTerm(
+                std.subs(fixed), require_covariance(substituted(matrix, fixed), "the noise")
+            )
             for std, matrix in old.noises
         )
         new = replace(old, drift=old.drift.subs(fixed), noises=noises)

@@ -21,7 +21,7 @@ import numpy as np
 import sympy
 from sympy import Expr, Symbol
 
-from catoptics.categories.euc.inverses import Power, inverses
+from catoptics.categories.euc.inverses import FixedPower, inverses
 from catoptics.core.scalars import Numbers
 
 x, a, s, w = sympy.symbols("x a s w", real=True)
@@ -33,7 +33,7 @@ class Unsuited(Exception):
     """Endogenous grids are not shown valid. Its text is the reason."""
 
 
-class Coefficients:
+class CoefficientNames:
     """Names the parts of formulas that are free of the state and the action."""
 
     def __init__(self, state: Symbol, action: Symbol, shocks: Iterable[Symbol]) -> None:
@@ -59,7 +59,7 @@ class Coefficients:
             base, exponent = map(self.lifted, parts)
             if exponent.has(x, a):
                 return sympy.exp(exponent * sympy.log(base))
-            return base**exponent if exponent.is_Integer else Power(base, exponent)
+            return base**exponent if exponent.is_Integer else FixedPower(base, exponent)
         elif not isinstance(formula, sympy.exp | sympy.log):
             raise Unsuited(f"the model uses {join.__name__}, and is not known to be concave")
         return join(*map(self.lifted, parts))
@@ -76,7 +76,7 @@ class Coefficients:
         return known.setdefault(formula, Symbol(f"{letter}{len(known)}", real=True))
 
 
-class Term(NamedTuple):
+class Summand(NamedTuple):
     coefficient: Compiled
     odd: tuple[int, ...]
     """The bases whose signs it takes. One that it divides by to an even power is listed twice,
@@ -87,7 +87,7 @@ class Claim(NamedTuple):
     """That a sum is nowhere negative, as it is not if none of its terms is."""
 
     failure: str
-    terms: list[Term]
+    terms: list[Summand]
     is_strict: bool
 
 
@@ -134,7 +134,11 @@ def derived(
         return _compiled((first, s, *now, *more), formula)
 
     bases: dict[Expr, Symbol] = {}
-    raised = (Power(p.args[0], 1) for p in sympy.Tuple(f, g, h).atoms(Power) if p.args[0].has(x, s))
+    raised = (
+        FixedPower(p.args[0], 1)
+        for p in sympy.Tuple(f, g, h).atoms(FixedPower)
+        if p.args[0].has(x, s)
+    )
     claims = [
         Claim(failure, list(_terms(formula, bases, (*now, *later))), is_strict)
         for formula, is_strict, failure in (
@@ -179,7 +183,9 @@ def _in_terms(formula: Expr, action: Expr) -> Expr:
     return sympy.factor(formula.xreplace({a: action}), deep=True) if formula.has(a) else formula
 
 
-def _terms(formula: Expr, bases: dict[Expr, Symbol], symbols: Sequence[Symbol]) -> Iterator[Term]:
+def _terms(
+    formula: Expr, bases: dict[Expr, Symbol], symbols: Sequence[Symbol]
+) -> Iterator[Summand]:
     """Multiplied out over positive factors and whole powers of `bases`, which it adds to."""
 
     positive: dict[tuple[Expr, Expr], Symbol] = {}
@@ -189,7 +195,7 @@ def _terms(formula: Expr, bases: dict[Expr, Symbol], symbols: Sequence[Symbol]) 
             return part
         if part.is_Add or part.is_Mul:
             return part.func(*map(hidden, part.args))
-        base, power = part.args if isinstance(part, Power) else part.as_base_exp()
+        base, power = part.args if isinstance(part, FixedPower) else part.as_base_exp()
         is_affine = base.has(s) and not base.diff(s).has(s)
         if part.is_Pow and power.is_Integer and not is_affine and (power > 0 or not base.is_Add):
             return hidden(base) ** power
@@ -215,7 +221,7 @@ def _terms(formula: Expr, bases: dict[Expr, Symbol], symbols: Sequence[Symbol]) 
         powers = monomial.as_powers_dict()
         each = enumerate(powers.get(base, 0) for base in bases.values())
         odd = (k for k, power in each for _ in range(power % 2 or 2 * bool(power < 0)))
-        yield Term(_compiled((x, s, *symbols), sympy.factor(coefficient)), tuple(odd))
+        yield Summand(_compiled((x, s, *symbols), sympy.factor(coefficient)), tuple(odd))
 
 
 class _Lambdified(partial[Numbers]):
@@ -229,9 +235,11 @@ class _Lambdified(partial[Numbers]):
 
 def _compiled(arguments: Sequence[Symbol], formula: Expr) -> Compiled:
     quick = sympy.sympify(formula).replace(
-        lambda part: part.is_Pow and part.exp != -1, lambda part: Power(*part.args)
+        lambda part: part.is_Pow and part.exp != -1, lambda part: FixedPower(*part.args)
     )
-    function = _Lambdified(sympy.lambdify(arguments, quick, [{"Power": _power}, "numpy"], cse=True))
+    function = _Lambdified(
+        sympy.lambdify(arguments, quick, [{"FixedPower": _power}, "numpy"], cse=True)
+    )
     function.source = arguments, formula
     return function
 

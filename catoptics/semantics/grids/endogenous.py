@@ -23,7 +23,7 @@ from catoptics.semantics.grids.conditions import Unsuited
 from catoptics.semantics.grids.interface import GridSemantics
 from catoptics.semantics.grids.kernels import gauss_seidel, is_rising, saving
 from catoptics.semantics.grids.knots import Knots
-from catoptics.semantics.grids.problem import Answer
+from catoptics.semantics.grids.problem import GridAnswer
 from catoptics.semantics.grids.savings import Savings
 
 A = TypeVar("A")
@@ -106,7 +106,7 @@ class Endogenous(GridSemantics[X, A, Numbers, "Tangent[X, A]"]):
         shares = abs(moved * f_xs / f_s)[is_moved]
         return float(np.inf if np.isnan(largest := shares.max(initial=0)) else largest)
 
-    def refinements(self) -> list[Self]:
+    def refinements(self, answer: GridAnswer[X, A]) -> list[Self]:
         ours = self.savings
         is_cheap = ours.fineness < _FINEST and ours.weights.size * len(ours.saved) < 1_000_000
         if not (self.problem.transitions.has_quadrature and is_cheap):
@@ -143,12 +143,12 @@ class Endogenous(GridSemantics[X, A, Numbers, "Tangent[X, A]"]):
         answer.future = answer
         return answer
 
-    def before(self, future: Answer[X, A] | None) -> tuple[Knots[X, A], Numbers]:
+    def before(self, future: GridAnswer[X, A] | None) -> tuple[Knots[X, A], Numbers]:
         q = self.operator(future.knots) if isinstance(future, Knots) else self.savings.paid
         knots = self.knots(q)
         return self._answer(knots, future), knots
 
-    def _answer(self, knots: Numbers, future: Answer[X, A] | None) -> Knots[X, A]:
+    def _answer(self, knots: Numbers, future: GridAnswer[X, A] | None) -> Knots[X, A]:
         ours = self.savings
         is_short = ours.ceiling(knots, 0, *ours.now) < ours.saved - self._slack
         if is_short.any():  # A knot is read from the one before it to the one after it.

@@ -2,7 +2,8 @@
 
 A cell's curvature is van Albada's mean of the second differences at its ends, which follows the
 smaller. So it is exact on quadratics, and does not ring beside a kink or a pole. Beyond the grid it
-is linear.
+is linear, unless it is flattening there, and then it levels off: a line would be worth an infinite
+total wherever the state can grow faster than it is discounted.
 
 >>> from catoptics import R
 >>> Interpolant(Grid(R, [0, 1, 3]), np.array([0.0, 1, 9]))(np.array([[2.0, 4.0]])).tolist()
@@ -15,7 +16,7 @@ from typing import Generic, Self, TypeVar
 
 import numpy as np
 
-from catoptics.core.scalars import Numbers
+from catoptics.core.scalars import Numbers, Positions
 from catoptics.models.grids import Grid
 from catoptics.models.transitions import Steps
 
@@ -55,14 +56,25 @@ class Interpolant(Generic[X]):
 
     def __call__(self, points: Numbers) -> Numbers:
         first, strides, shares = self.grid.cells(points)
-        arches = np.maximum(shares * (1 - shares), 0)
         total = np.zeros(len(first))
         for corner in product((0, 1), repeat=len(strides)):
             at = first + strides @ np.array(corner, int)
             height = self.values[at]
-            for is_far, stride, arch, sags in zip(corner, strides, arches, self._sags, strict=True):
-                height -= arch * sags[at - is_far * stride]
+            for is_far, stride, share, sags in zip(
+                corner, strides, shares, self._sags, strict=True
+            ):
+                height -= self._sag(sags, at - is_far * stride, stride, share)
             for is_far, share in zip(corner, shares, strict=True):
                 height *= share if is_far else 1 - share
             total += height
         return total
+
+    def _sag(self, sags: Numbers, start: Positions, stride: int, share: Numbers) -> Numbers:
+        """How far below the line it lies, at this share of the edges from these points."""
+        arch, sag = share * (1 - share), sags[start]
+        if len(out := np.flatnonzero(arch < 0)):
+            rise = self.values[start[out] + stride] - self.values[start[out]]
+            is_flattening = rise * share[out] * sag[out] < 0
+            reach = np.maximum(share[out], 1 - share[out])
+            sag[out] *= is_flattening * abs(rise) / (abs(rise) + reach * abs(sag[out]) + 1e-300)
+        return np.asarray(arch * sag)

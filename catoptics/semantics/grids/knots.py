@@ -13,7 +13,7 @@ import numpy as np
 
 from catoptics.core.scalars import Numbers, Positions
 from catoptics.semantics.grids.kernels import saving
-from catoptics.semantics.grids.problem import Answer, discounted_loop
+from catoptics.semantics.grids.problem import GridAnswer, discounted_loop
 from catoptics.semantics.grids.savings import Savings
 
 A = TypeVar("A")
@@ -28,14 +28,16 @@ _POLE = 1e-8
 """The ratio of the slopes at the ends of a cell, below which the steeper end is not read."""
 
 
-class Knots(Answer[X, A]):
+class Knots(GridAnswer[X, A]):
     method = (
         "endogenous grids, since the model is shown concave, with one continuous state and action"
     )
 
     is_concave = True
 
-    def __init__(self, savings: Savings[X, A], knots: Numbers, future: Answer[X, A] | None) -> None:
+    def __init__(
+        self, savings: Savings[X, A], knots: Numbers, future: GridAnswer[X, A] | None
+    ) -> None:
         self.savings, self.knots, self.future = savings, knots, future
         self.problem, self.fineness = savings.problem, savings.fineness
 

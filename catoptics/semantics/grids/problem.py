@@ -35,7 +35,7 @@ FORESIGHT = 1_000
 
 
 @dataclass(frozen=True, eq=False)
-class Problem(Ranges[X, A]):
+class GridProblem(Ranges[X, A]):
     step: SomeArrow
     transitions: Transitions
 
@@ -61,7 +61,7 @@ class Problem(Ranges[X, A]):
         check_discount(np.minimum(steps.discounts, means), place)
         return steps
 
-    def without(self, is_dropped: Mask) -> Problem[X, A] | None:
+    def without(self, is_dropped: Mask) -> GridProblem[X, A] | None:
         """On a box that is cut to leave out these points, if they all lie towards its faces."""
         marks, lines = is_dropped.reshape(self.grid.lengths), self.grid.lines
         while marks.any():
@@ -91,12 +91,12 @@ def discounted_loop(steps: Steps, grid: Grid[X], discounts: Numbers) -> Backup:
     return Backup(loop.layers, True, loop.terms, loop.factors, grid.label)
 
 
-class Answer(ABC, Generic[X, A]):
+class GridAnswer(ABC, Generic[X, A]):
     """The best choice in one period, at any columns of states."""
 
-    problem: Problem[X, A]
+    problem: GridProblem[X, A]
     fineness: int
-    future: Answer[X, A] | None
+    future: GridAnswer[X, A] | None
     """That of the next period: itself over an infinite horizon, and `None` after the last."""
 
     is_concave = False
@@ -133,7 +133,7 @@ class Answer(ABC, Generic[X, A]):
         """How far the first-order condition fails, if the method has one."""
         return None
 
-    def awaiting(self, cached: str) -> Iterator[Answer[X, A]]:
+    def awaiting(self, cached: str) -> Iterator[GridAnswer[X, A]]:
         """The later periods that lack a cached property, last first, so that none recurses."""
         later, answer = [], self
         while (future := answer.future) and future is not answer and cached not in vars(future):

@@ -17,12 +17,12 @@ from catoptics.categories.euc.coordinates import dimension, finite_part, finite_
 from catoptics.categories.euc.formulas import Formula, column, expression, unknowns
 from catoptics.categories.euc.reading import Shock, arithmetic, run
 from catoptics.categories.programs import Routine
-from catoptics.categories.stoch.noise import Lottery, noise_in
+from catoptics.categories.stoch.noise import FiniteNoise, noise_in
 from catoptics.core.scalars import Mask, Numbers, Positions, floats
 from catoptics.models.ranges import ROUNDING
 from catoptics.optics.linear_quadratic import arithmetic_of
-from catoptics.semantics.grids.conditions import Coefficients, Conditions, Unsuited, derived
-from catoptics.semantics.grids.problem import Problem
+from catoptics.semantics.grids.conditions import CoefficientNames, Conditions, Unsuited, derived
+from catoptics.semantics.grids.problem import GridProblem
 
 if TYPE_CHECKING:
     from sympy import Expr, Symbol
@@ -33,7 +33,7 @@ X = TypeVar("X")
 _MOST_ENTRIES = 20_000_000
 
 
-class Table(NamedTuple):
+class Nature(NamedTuple):
     """Nature's outcomes from each finite state, with a column for each."""
 
     owners: Positions
@@ -48,7 +48,7 @@ class Table(NamedTuple):
 class Savings(Generic[X, A]):
     """A row is a finite state, and a column a knot of `saved`. A scenario is a distinct move."""
 
-    def __init__(self, problem: Problem[X, A], fineness: int) -> None:
+    def __init__(self, problem: GridProblem[X, A], fineness: int) -> None:
         self.conditions, table = _read(problem, fineness)
         self.problem, self.fineness, [self.axis] = problem, fineness, problem.grid.lines
         firsts = np.unique(table.owners, return_index=True)[1]
@@ -83,7 +83,7 @@ class Savings(Generic[X, A]):
         if not high > low:
             raise Unsuited("there is nothing to choose")
 
-    def _require_concave(self, table: Table) -> None:
+    def _require_concave(self, table: Nature) -> None:
         given = _columns(table.now) + _columns(table.later)
         ends = self.floors[table.owners, None], self._ceilings[table.owners]
         signs = []
@@ -101,13 +101,13 @@ class Savings(Generic[X, A]):
             ):
                 raise Unsuited(failure)
 
-    def nature(self, table: Table, which: Mask | slice, saved: Numbers) -> list[Numbers]:
+    def nature(self, table: Nature, which: Mask | slice, saved: Numbers) -> list[Numbers]:
         """`h`, `h'` and `G'`, with a row for each of these outcomes."""
         given = _columns(table.now[:, which]) + _columns(table.later[:, which])
         shape = len(table.owners[which]), len(saved)
         return [np.broadcast_to(f(0, saved, *given), shape) for f in self.conditions.nature]
 
-    def _tabulate(self, table: Table) -> None:
+    def _tabulate(self, table: Nature) -> None:
         """Outcomes that move alike are one scenario, so a chain of shocks stays one matrix."""
         if len(table.owners) * len(self.saved) > _MOST_ENTRIES:
             raise Unsuited("nature has too many outcomes")
@@ -145,7 +145,7 @@ def _columns(coefficients: Numbers) -> list[Numbers | float]:
     return [row[:, None] if len(set(row.tolist())) != 1 else float(row[0]) for row in coefficients]
 
 
-def _read(problem: Problem[X, A], fineness: int) -> tuple[Conditions, Table]:
+def _read(problem: GridProblem[X, A], fineness: int) -> tuple[Conditions, Nature]:
     step, states, results = problem.step, problem.grid.space, problem.step.cod.forward
     is_label, is_next_label = finite_rows(states), finite_rows(results)
     sizes = (~is_label).sum(), (~is_next_label).sum(), dimension(problem.pairs.right)
@@ -159,7 +159,7 @@ def _read(problem: Problem[X, A], fineness: int) -> tuple[Conditions, Table]:
     targets, [move] = (
         np.array(following, object)[m].tolist() for m in (is_next_label, ~is_next_label)
     )
-    names = Coefficients(amount, action, (e for shock in shocks for e in shock.variables))
+    names = CoefficientNames(amount, action, (e for shock in shocks for e in shock.variables))
     inputs = (x for shock in shocks for x in _read_by(shock))
     if not all(map(names.is_fixed, [*targets, discount, *inputs])):
         raise Unsuited("the discount or the finite state depends on the continuous ones")
@@ -177,7 +177,7 @@ def _read(problem: Problem[X, A], fineness: int) -> tuple[Conditions, Table]:
         for each in ([discount], names.now, names.later, targets)
     )
     positions = positions_of(results, next_labels)
-    return conditions, Table(owners, chances * discounts[0], chances, positions, now, later)
+    return conditions, Nature(owners, chances * discounts[0], chances, positions, now, later)
 
 
 def _outcomes(
@@ -196,4 +196,4 @@ def _outcomes(
 
 def _read_by(shock: Shock) -> Sequence[Expr]:
     """Normal noise is added to its inputs, and does not depend on them."""
-    return shock.inputs if isinstance(shock.source, Lottery | Formula) else ()
+    return shock.inputs if isinstance(shock.source, FiniteNoise | Formula) else ()

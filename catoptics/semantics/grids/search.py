@@ -5,6 +5,7 @@ A value is a function of columns, and a policy is the action at each point of th
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -25,7 +26,7 @@ from catoptics.models.transitions import Steps
 from catoptics.numerics.maxima import maximise
 from catoptics.semantics.grids.interface import GridSemantics
 from catoptics.semantics.grids.interpolation import Interpolant
-from catoptics.semantics.grids.problem import Answer, Function, Problem, discounted_loop
+from catoptics.semantics.grids.problem import Function, GridAnswer, GridProblem, discounted_loop
 
 A = TypeVar("A")
 X = TypeVar("X")
@@ -40,6 +41,12 @@ _OPEN = 1e-12
 _REDUCTION = 1e-3
 """What the evaluation of a policy leaves of the residual. The next policy would undo more."""
 
+_MIXED = 8
+"""The corrections that Anderson's method remembers."""
+
+_AFFORDABLE = 1e8
+"""The evaluations in one Bellman step, up to which a solution is checked by a finer one."""
+
 _BATCH = 2**15
 _WORK = limits.Limit(10**9, "evaluations", "Use fewer points, or fewer nodes for the noise.")
 
@@ -53,8 +60,8 @@ class StuckError(ModelError):
 
 
 @dataclass(eq=False)
-class Search(GridSemantics[X, A, Function, Numbers]):
-    problem: Problem[X, A]
+class GlobalSearch(GridSemantics[X, A, Function, Numbers]):
+    problem: GridProblem[X, A]
     reason: str
     """Why endogenous grids do not serve."""
     fineness: int = 0
@@ -83,12 +90,14 @@ class Search(GridSemantics[X, A, Function, Numbers]):
         return float(pairs * self._outcomes * (self.scan + 20) ** self._size)
 
     @staticmethod
-    def examining(answer: Answer[X, A]) -> Search[X, A]:
+    def examining(answer: GridAnswer[X, A]) -> GlobalSearch[X, A]:
         """One that is finer than what gave the answer. A concave problem needs no scan."""
         scan = _SCANS[dimension(answer.problem.ends[0].cod)][1] // 4 + 1
-        return Search(answer.problem, "", answer.fineness + 1, 3 if answer.is_concave else scan)
+        return GlobalSearch(
+            answer.problem, "", answer.fineness + 1, 3 if answer.is_concave else scan
+        )
 
-    def later(self, answer: Answer[X, A]) -> Function:
+    def later(self, answer: GridAnswer[X, A]) -> Function:
         """The value after an answer's period."""
         return answer.future.values if answer.future else self.read(None, R)
 
@@ -168,19 +177,35 @@ class Search(GridSemantics[X, A, Function, Numbers]):
     def change(self, old: Function, new: Function) -> float:
         return _change(old(self.problem.points), new(self.problem.points))
 
-    def refinements(self) -> list[Self]:
-        finer = [replace(self, scan=_SCANS[self._size][1])] * (self.scan < _SCANS[self._size][1])
-        if self.problem.transitions.has_quadrature:
-            finer.append(replace(self, fineness=self.fineness + 1))
-        while finer and finer[0].work > 1e8 and finer[0].scan > 2 * self.scan:
-            finer[0] = replace(self, scan=finer[0].scan // 2 + 1)
-        return [model for model in finer if model.work <= 1e8 or model.scan > self.scan]
+    def refinements(self, answer: GridAnswer[X, A]) -> list[Self]:
+        scan, found = _SCANS[self._size][1], []
+        while replace(self, scan=scan).work > _AFFORDABLE and scan > 2 * self.scan:
+            scan = scan // 2 + 1
+        if scan > self.scan:
+            found.append(replace(self, scan=scan))
+        finer = replace(self, fineness=self.fineness + 1)
+        if self.problem.transitions.has_quadrature and finer._matters(answer):
+            found.append(finer)
+        return found
+
+    def _matters(self, answer: GridAnswer[X, A]) -> bool:
+        """Whether this quadrature changes the worth of a policy by enough to repay a search.
+
+        The dearer the search, the more it must. Extrapolated values are no guide.
+        """
+        assert isinstance(answer, Searched)
+        if self.work > _AFFORDABLE:
+            return False
+        points, held = self.problem.points, answer.values(self.problem.points)
+        gaps = abs(self.operator(answer.later)(np.vstack([points, answer.choices])) - held)
+        stays = answer.steps.mean(answer.is_out) < 1e-3 if answer.future else True
+        return bool((stays * gaps > _sizes(held) * np.clip(1e-11 * self.work, 1e-5, 1e-4)).any())
 
     def read(self, given: object, dom: Ob[Y]) -> Function:
         if given is None:
             return Interpolant(self.problem.grid, np.zeros(self.problem.grid.size))
-        if isinstance(given, Answer | Interpolant):
-            values = (given.values if isinstance(given, Answer) else given)(self.problem.points)
+        if isinstance(given, GridAnswer | Interpolant):
+            values = (given.values if isinstance(given, GridAnswer) else given)(self.problem.points)
         else:
             values = run(as_arrow(dom, R, given, "start"), self.problem.points)[0]
         return Interpolant(self.problem.grid, np.where(np.isfinite(values), values, 0))
@@ -205,13 +230,13 @@ class Search(GridSemantics[X, A, Function, Numbers]):
                 )
         return answer
 
-    def before(self, future: Answer[X, A] | None) -> tuple[Searched[X, A], Function]:
+    def before(self, future: GridAnswer[X, A] | None) -> tuple[Searched[X, A], Function]:
         later = self.read(None, self.problem.grid.space) if future is None else _held(future)
         answer = Searched(self, later, future)
         return answer, answer.value
 
 
-def _held(answer: Answer[X, A]) -> Function:
+def _held(answer: GridAnswer[X, A]) -> Function:
     """Its values, interpolated, which is quicker than endogenous grids' own way."""
     values = answer.values(answer.problem.points)
     return Interpolant(answer.problem.grid, values) if np.isfinite(values).all() else answer.values
@@ -226,16 +251,20 @@ def _backup(steps: Steps, future: Function) -> Numbers:
     return steps.worth(futures)
 
 
+def _sizes(values: Numbers) -> Numbers:
+    """That of each value, or the usual one where that value is near 0."""
+    return np.asarray(abs(values) + np.median(abs(values)) + 1e-300)
+
+
 def _change(old: Numbers, new: Numbers) -> float:
-    """Relative to each value, or to the usual size where that one is near 0."""
-    return float((abs(new - old) / (abs(new) + np.median(abs(new)) + 1e-300)).max())
+    return float((abs(new - old) / _sizes(new)).max())
 
 
 @dataclass(frozen=True, eq=False)
 class Following(Generic[X, A]):
     """K of a policy's loop, and then interpolation."""
 
-    problem: Problem[X, A]
+    problem: GridProblem[X, A]
     steps: Steps
 
     def __call__(self, value: Function, /) -> Function:
@@ -245,26 +274,36 @@ class Following(Generic[X, A]):
         return self
 
     def fixpoint(self, start: Function, /) -> Function:
-        """By defect correction: the chain of lotteries is this loop, but for the curvature."""
+        """By defect correction: the chain of lotteries is this loop, but for the curvature and
+        the extrapolation. Anderson's mixing of the last few corrections makes up for those."""
         grid, steps = self.problem.grid, self.steps
         loop = discounted_loop(steps, grid, steps.discounts)
-        values, last, goal = start(self.problem.points), np.inf, 0.0
+        values, least, goal = start(self.problem.points), np.inf, 0.0
+        ends, corrections = deque[Numbers](maxlen=_MIXED), deque[Numbers](maxlen=_MIXED)
         for turn in range(40):
             backup = _backup(steps, Interpolant(grid, values))
             change = _change(values, backup)
             goal = goal or max(_REDUCTION * min(change, 1), 1e-13)
-            if change < goal or (turn > 3 and change > 0.9 * last):
+            if turn < 2 or change < least:
+                best, least = backup, change
+            if change < goal or not change < 1e3 * least:
                 break
-            values, last = values + loop.paying(backup - values).fixpoint(0 * values), change
-        return Interpolant(grid, backup)
+            corrections.append(loop.paying(backup - values).fixpoint(0 * values))
+            ends.append(values + corrections[-1])
+            moves = np.array(corrections) / _sizes(ends[-1])
+            weights = np.linalg.lstsq(np.diff(moves, axis=0).T, moves[-1])[0]
+            values = ends[-1] - weights @ np.diff(ends, axis=0)
+        return Interpolant(grid, best)
 
 
-class Searched(Answer[X, A]):
+class Searched(GridAnswer[X, A]):
     """The action at any state is found by a search at that state, so jumps stay sharp."""
 
-    def __init__(self, search: Search[X, A], later: Function, future: Answer[X, A] | None) -> None:
+    def __init__(
+        self, search: GlobalSearch[X, A], later: Function, future: GridAnswer[X, A] | None
+    ) -> None:
         self.problem, self.fineness, self.future = search.problem, search.fineness, future
-        self._search, self._q = search, search.operator(later)
+        self._search, self.later, self._q = search, later, search.operator(later)
         self._choices, self.value = search.choose(self._q, None)
 
     @property

@@ -12,7 +12,7 @@ import numpy as np
 from catoptics.categories.euc.reading import run
 from catoptics.core.scalars import Mask, Numbers
 from catoptics.semantics.upwind.choice import Box
-from catoptics.semantics.upwind.scheme import Line, Moves, Scheme
+from catoptics.semantics.upwind.scheme import GridLine, Moves, Scheme
 
 X = TypeVar("X")
 
@@ -55,7 +55,7 @@ class Edges(Generic[X]):
                 if binds.any() and not (may_be_limit and self._is_asset(line, pairs, value)):
                     yield axis, end, binds
 
-    def _jumps_past(self, line: Line, way: int) -> Mask:
+    def _jumps_past(self, line: GridLine, way: int) -> Mask:
         """Where the edge forbids some action, because of a jump. Others are refused outright."""
         scheme, found = self.scheme, np.zeros(len(line.edge), bool)
         room = (way * (places := scheme.points[line.row])).max() - way * places + line.slack
@@ -65,7 +65,7 @@ class Edges(Generic[X]):
                 found |= (rate * (1 - ends) > 0) & (way * shift[line.row] > room)
         return found
 
-    def _is_asset(self, line: Line, pairs: Numbers, value: Numbers) -> bool:
+    def _is_asset(self, line: GridLine, pairs: Numbers, value: Numbers) -> bool:
         """Whether more of this coordinate is always worth more, though it pays nothing itself.
 
         Only a limit stops such a stock from being spent, so its lower end is taken for one.

@@ -4,7 +4,7 @@ Its rates match the drift and the variance. Where one would be negative, the var
 enough, and that is upwinding. At an edge, noise is reflected and the drift may not lead out.
 
 >>> from catoptics import R
->>> line = Line.of(Grid(R, [0, 1, 2]), 0)
+>>> line = GridLine.of(Grid(R, [0, 1, 2]), 0)
 >>> kernels.rates(np.full(3, 3.0), np.zeros(3), line.spacing)[:2, 1].tolist()
 [3.0, 0.0]
 >>> kernels.rates(np.full(3, 3.0), np.full(3, 4.0), line.spacing)[:2, 1].tolist()
@@ -34,7 +34,7 @@ _ROUNDING = 1e-11
 """The share of an axis, crossed in a unit of time, below which an outward drift counts as none."""
 
 
-class Line(NamedTuple):
+class GridLine(NamedTuple):
     """One continuous axis, as each point of the grid sees it."""
 
     row: int
@@ -50,7 +50,7 @@ class Line(NamedTuple):
     """The same, where the actions must keep the drift from leading out."""
 
     @staticmethod
-    def of(grid: Grid[X], row: int) -> "Line":
+    def of(grid: Grid[X], row: int) -> "GridLine":
         axis, stride, here = grid.axes[row], prod(grid.lengths[row + 1 :]), np.arange(grid.size)
         place, gaps = here // stride % len(axis), np.diff(axis)
         is_first, is_last = place == 0, place == len(axis) - 1
@@ -58,10 +58,10 @@ class Line(NamedTuple):
         below = here - np.where(is_first, -stride, stride)
         ahead, behind = np.append(gaps, gaps[-1])[place], np.append(gaps[0], gaps)[place]
         slack, edge = _ROUNDING * (axis[-1] - axis[0]), is_last * 1.0 - is_first
-        return Line(row, slack, above, below, ahead, behind, edge, edge.copy())
+        return GridLine(row, slack, above, below, ahead, behind, edge, edge.copy())
 
-    def at(self, which: Positions) -> "Line":
-        return Line(self.row, self.slack, *(part[which] for part in self[2:]))
+    def at(self, which: Positions) -> "GridLine":
+        return GridLine(self.row, self.slack, *(part[which] for part in self[2:]))
 
     @property
     def sides(self) -> list[tuple[Positions, Numbers]]:
@@ -103,7 +103,7 @@ class Scheme(Generic[X]):
     def __init__(self, flow: SomeDiffusionFlow, grid: Grid[X]) -> None:
         self.flow, self.grid, self.jumps = flow, grid, flow.generator.jumps
         self.here, self.points = np.arange(grid.size), grid.whole
-        self.lines = [Line.of(grid, row) for row in np.flatnonzero(~grid.is_finite).tolist()]
+        self.lines = [GridLine.of(grid, row) for row in np.flatnonzero(~grid.is_finite).tolist()]
         if len(self.lines) > 2:
             raise ModelError(
                 f"a grid serves one or two real coordinates, and {grid.space} has more"
@@ -125,7 +125,7 @@ class Scheme(Generic[X]):
         self.require(found < np.inf, pairs, "the payoff has no finite value")
         return np.asarray(found)
 
-    def moves(self, actions: Numbers, apart: Line | None = None) -> Moves:
+    def moves(self, actions: Numbers, apart: GridLine | None = None) -> Moves:
         """With a line `apart`, they leave out the moves along it, and the flow's own payoff."""
         generator, pairs = self.flow.generator, np.vstack([self.points, actions])
         drift, covariance = run(generator.drift, pairs).copy(), generator.covariance(pairs)
