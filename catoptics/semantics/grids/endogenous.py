@@ -18,10 +18,10 @@ from catoptics.core.scalars import EPSILON, Numbers, Positions
 from catoptics.numerics.factors import Whiskered
 from catoptics.numerics.layers import Layer, Layers
 from catoptics.numerics.solvers.portfolio import Portfolio
-from catoptics.numerics.sparse import Sparse
+from catoptics.numerics.sparse import Sparse, scaled_and_shifted
 from catoptics.semantics.grids.conditions import Unsuited
 from catoptics.semantics.grids.interface import GridSemantics
-from catoptics.semantics.grids.kernels import gauss_seidel, is_rising, saving
+from catoptics.semantics.grids.kernels import gauss_seidel, is_rising, saving, spans
 from catoptics.semantics.grids.knots import Knots
 from catoptics.semantics.grids.problem import GridAnswer
 from catoptics.semantics.grids.savings import Savings
@@ -53,9 +53,11 @@ class Endogenous(GridSemantics[X, A, Numbers, "Tangent[X, A]"]):
         if not (ceilings >= ahead.floors[savings.targets, None] - self._slack).all():
             raise Unsuited("some saving may lead to a state that has no action")
         self._caps = ceilings - ahead.tiny  # Just inside, where the marginal value is finite.
-        self.slopes: Numbers = savings.slopes
-        if len(distinct := np.unique(savings.slopes)) == 1:  # One number is quicker than an array.
-            self.slopes = distinct.reshape(())
+        self._weights = savings.weights
+        self._slopes: Numbers | None = savings.slopes
+        if (savings.slopes == savings.slopes[:, :1]).all():  # A linear move costs no extra pass.
+            self._weights, self._slopes = savings.weights * savings.slopes[:, 0], None
+        self._paid = savings.paid if savings.paid.any() else None
 
     def saved_later(
         self, knots: Numbers, tangent: tuple[Positions, Numbers] | None = None
@@ -72,11 +74,11 @@ class Endogenous(GridSemantics[X, A, Numbers, "Tangent[X, A]"]):
 
     def pulled(self, saved_later: Numbers) -> Numbers:
         """K of the derivative: the marginal value of what is saved, from the policy after it."""
-        ours = self.savings
-        envelope = self.ahead.conditions.f_x(ours.moves, saved_later, *self.now)
-        marginal: Numbers = ours.weights @ np.minimum(self.slopes * envelope, _HUGE)
-        marginal += ours.paid
-        return marginal
+        envelope = self.ahead.conditions.f_x(self.savings.moves, saved_later, *self.now)
+        if self._slopes is not None:
+            envelope = envelope * self._slopes
+        marginal = self._weights @ np.minimum(envelope, _HUGE)
+        return scaled_and_shifted(marginal, 1, self._paid)
 
     def knots(self, q: Numbers) -> Numbers:
         """The states at which the first-order condition holds."""
@@ -156,10 +158,8 @@ class Endogenous(GridSemantics[X, A, Numbers, "Tangent[X, A]"]):
             is_read = (around[:, 2:] > ours.axis[0]) & (around[:, :-2] < ours.axis[-1])
             if (is_short & is_read).any():
                 raise Unsuited("the most that may be saved is reached")
-        answer, (lowest, highest, bottom, top) = Knots(ours, knots, future), self._safe
-        answer.may_leave = bool(
-            (knots.take(lowest) > bottom).any() or (knots.take(highest) < top).any()
-        )
+        answer = Knots(ours, knots, future)
+        answer.may_leave = not spans(knots, *self._safe)
         return answer
 
     @cached_property
@@ -189,7 +189,7 @@ class Tangent(Generic[X, A]):
     def _factors(self) -> tuple[Numbers, Numbers, Positions, Numbers]:
         """By the chain rule: the first-order condition, the expectation, and the envelope."""
         model, ours = self.model, self.model.savings
-        bends = model.slopes * ours.conditions.f_xs(ours.moves, self._saved, *model.now)
+        bends = ours.slopes * ours.conditions.f_xs(ours.moves, self._saved, *model.now)
         gives = np.ones(self.new.shape) / ours.conditions.f_xs(self.new, ours.saved, *ours.now)
         rates = self._falls * np.fmin(bends, _HUGE)[..., None]
         return np.fmax(gives, 0), ours.weights, self._firsts, rates

@@ -86,3 +86,14 @@ def is_rising(knots: Numbers) -> bool:
         for i in range(1, len(line)):
             is_so &= line[i] >= line[i - 1]
     return is_so
+
+
+@kernel
+def spans(
+    knots: Numbers, lowest: Positions, highest: Positions, lows: Numbers, high: float
+) -> bool:
+    """Whether the knots at these flat positions lie at or beyond these ends, in every row."""
+    flat, is_so = knots.reshape(-1), True
+    for row in range(len(lows)):
+        is_so &= flat[lowest[row]] <= lows[row] and flat[highest[row]] >= high
+    return is_so
