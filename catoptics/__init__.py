@@ -39,12 +39,11 @@ from catoptics.dp.continuous import (
 )
 from catoptics.dp.horizon import GridPlan, MixedPlan, Plan, solve_horizon
 from catoptics.dp.long_run import Gains, LongRun
-from catoptics.dp.methods import (
-    evaluate,
+from catoptics.dp.methods import evaluate, solve
+from catoptics.dp.named import (
     modified_policy_iteration,
     policy_iteration,
     q_value_iteration,
-    solve,
     value_iteration,
 )
 from catoptics.dp.solution import Evaluation, JointEvaluation, MixedSolution, Solution

@@ -1,4 +1,4 @@
-"""Solving a model: by the method that suits it, or by one that you name.
+"""Solving a model by the method that suits it, and evaluating a policy.
 
 >>> from fractions import Fraction
 >>> from catoptics.examples.gridworld import gridworld
@@ -8,15 +8,13 @@
 """
 
 from collections.abc import Callable
-from functools import partial
-from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, Unpack, cast, overload
+from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
 
 from catoptics.core.arrows import SomeArrow
 from catoptics.core.errors import WiringError
 from catoptics.core.finite import Unit
-from catoptics.core.scalars import Real, require_count
+from catoptics.core.scalars import Real
 from catoptics.core.tables import Table
-from catoptics.dp import algorithms
 from catoptics.dp.choices import Pure
 from catoptics.dp.continuous.diffusion_results import DiffusionSolution
 from catoptics.dp.continuous.diffusions import Barriers, solve_diffusion
@@ -31,7 +29,7 @@ from catoptics.models.flows import DiffusionFlow, DiffusionModel, RateFlow, Rate
 from catoptics.models.flows.interface import Flow, SomeFlow
 from catoptics.models.grids import Axes
 from catoptics.models.pairs import check_model
-from catoptics.models.policies import Beside, Policy, Rule, Step
+from catoptics.models.policies import Beside, Policy, Step
 from catoptics.models.ranges import Between, Extrapolation, OnGrid
 from catoptics.optics.boundaries import has_risk
 from catoptics.optics.construction import Optic, Optics
@@ -54,38 +52,6 @@ FiniteCat = TypeVar("FiniteCat", bound="MarkCat | SetCat")
 Several = TypeVar("Several", bound=tuple[object, ...])
 U = TypeVar("U")
 X = TypeVar("X")
-
-
-class Options(TypedDict, Generic[X, A], total=False):
-    """What every named algorithm takes."""
-
-    tol: float | None
-    start: Start[X]
-    policy: Rule[X, A] | None
-    max_iterations: int | None
-    stable: bool | None
-
-
-class GridOptions(TypedDict, Generic[X, A], total=False):
-    """What it takes beside a grid of states."""
-
-    actions: Between[X] | None
-    edge: Extrapolation
-    tol: float | None
-    start: Start[X] | GridSolution[X, A]
-    policy: Callable[[X], A] | None
-    max_iterations: int | None
-
-
-class DiffusionOptions(TypedDict, Generic[X, A], total=False):
-    """The same, for a diffusion."""
-
-    actions: Between[X] | Axes | None
-    edge: Barriers
-    tol: float | None
-    start: Start[X] | DiffusionSolution[X, A]
-    policy: Callable[[X], A] | None
-    max_iterations: int | None
 
 
 # mypy words its complaint after the first overload, and Pyright after the last.
@@ -161,7 +127,7 @@ def solve(
     A model on spaces that is not linear-quadratic needs a grid of `states`, and the range of its
     `actions`. There `tol` is the relative change at which to stop.
     """
-    return _solve(
+    return solved_by(
         step,
         None,
         tol=tol,
@@ -258,7 +224,7 @@ def evaluate(
     """
     is_on_grid = states is not None or edge is not None
     if isinstance(optic, Flow) and is_on_grid:
-        return _solve(optic.closed(policy), None, tol=tol, states=states, edge=edge)
+        return solved_by(optic.closed(policy), None, tol=tol, states=states, edge=edge)
     if isinstance(optic, Flow):
         loop = (closed := optic.closed(policy)).step
         with totalling(closed):
@@ -266,7 +232,7 @@ def evaluate(
         return closed.read(found)
     loop = optic if policy is None else policies.policy(optic, policy) >> optic
     if is_on_grid:
-        return _solve(without_choice(loop), None, tol=tol, states=states, edge=edge)
+        return solved_by(without_choice(loop), None, tol=tol, states=states, edge=edge)
     if pays_several(loop) and loop.dom == loop.cod:
         each = loop.view(Unrolled)
         whole = evaluate(each.flat, tol=tol)
@@ -284,108 +250,7 @@ def evaluate(
     return Evaluation(best.value, best.error_bound)
 
 
-@overload
-def value_iteration(  # type: ignore[overload-overlap]
-    step: Step[C, D, X, A] | RateModel[X, A],
-    *,
-    choice: Pure[X] = BEST,
-    **options: Unpack[Options[X, A]],
-) -> Solution[X, A]: ...
-@overload
-def value_iteration(
-    step: Step[C, D, X, A] | RateModel[X, A],
-    *,
-    choice: ChoiceRule,
-    **options: Unpack[Options[X, A]],
-) -> MixedSolution[X, A]: ...
-@overload
-def value_iteration(
-    step: Step[C, D, X, A], *, states: Axes, **options: Unpack[GridOptions[X, A]]
-) -> GridSolution[X, A]: ...
-def value_iteration(step: SomeArrow | SomeFlow, **options: Any) -> object:
-    """Solve by one value improvement for each policy improvement."""
-    return _solve(step, algorithms.value_iteration, **options)
-
-
-@overload
-def policy_iteration(  # type: ignore[overload-overlap]
-    step: Step[C, D, X, A] | RateModel[X, A],
-    *,
-    choice: Pure[X] = BEST,
-    **options: Unpack[Options[X, A]],
-) -> Solution[X, A]: ...
-@overload
-def policy_iteration(
-    step: Step[C, D, X, A] | RateModel[X, A],
-    *,
-    choice: ChoiceRule,
-    **options: Unpack[Options[X, A]],
-) -> MixedSolution[X, A]: ...
-@overload
-def policy_iteration(
-    step: Step[C, D, X, A], *, states: Axes, **options: Unpack[GridOptions[X, A]]
-) -> GridSolution[X, A]: ...
-@overload
-def policy_iteration(
-    step: DiffusionModel[D, X, A], *, states: Axes, **options: Unpack[DiffusionOptions[X, A]]
-) -> DiffusionSolution[X, A]: ...
-def policy_iteration(step: SomeArrow | SomeFlow, **options: Any) -> object:
-    """Solve by evaluating each policy in full."""
-    return _solve(step, algorithms.policy_iteration, **options)
-
-
-@overload
-def modified_policy_iteration(  # type: ignore[overload-overlap]
-    step: Step[C, D, X, A] | RateModel[X, A],
-    *,
-    sweeps: int = 20,
-    choice: Pure[X] = BEST,
-    **options: Unpack[Options[X, A]],
-) -> Solution[X, A]: ...
-@overload
-def modified_policy_iteration(
-    step: Step[C, D, X, A] | RateModel[X, A],
-    *,
-    sweeps: int = 20,
-    choice: ChoiceRule,
-    **options: Unpack[Options[X, A]],
-) -> MixedSolution[X, A]: ...
-@overload
-def modified_policy_iteration(
-    step: Step[C, D, X, A], *, sweeps: int = 20, states: Axes, **options: Unpack[GridOptions[X, A]]
-) -> GridSolution[X, A]: ...
-def modified_policy_iteration(
-    step: SomeArrow | SomeFlow, *, sweeps: int = 20, **options: Any
-) -> object:
-    """Solve with `sweeps` more value improvements for each policy."""
-    sweeps = require_count(sweeps, "sweeps")
-    return _solve(step, partial(algorithms.modified_policy_iteration, sweeps=sweeps), **options)
-
-
-@overload
-def q_value_iteration(  # type: ignore[overload-overlap]
-    step: Step[C, D, X, A] | RateModel[X, A],
-    *,
-    choice: Pure[X] = BEST,
-    **options: Unpack[Options[X, A]],
-) -> Solution[X, A]: ...
-@overload
-def q_value_iteration(
-    step: Step[C, D, X, A] | RateModel[X, A],
-    *,
-    choice: ChoiceRule,
-    **options: Unpack[Options[X, A]],
-) -> MixedSolution[X, A]: ...
-@overload
-def q_value_iteration(
-    step: Step[C, D, X, A], *, states: Axes, **options: Unpack[GridOptions[X, A]]
-) -> GridSolution[X, A]: ...
-def q_value_iteration(step: SomeArrow | SomeFlow, **options: Any) -> object:
-    """Solve by iterating on state-action values, `q -> K(step >> policy)(q)`."""
-    return _solve(step, algorithms.q_value_iteration, **options)
-
-
-def _solve(
+def solved_by(
     step: SomeArrow | SomeFlow,
     algorithm: Algorithm | None,
     /,

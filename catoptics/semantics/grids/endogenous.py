@@ -163,7 +163,7 @@ class Endogenous(GridSemantics[X, A, Numbers, "Tangent[X, A]"]):
         return answer
 
     @cached_property
-    def _safe(self) -> tuple[Positions, Positions, Numbers, Numbers]:
+    def _safe(self) -> tuple[Positions, Positions, Numbers, float]:
         """In each row, the ends of a run of knots whose savings surely lead within the next grid,
         and the states that those knots must span if the policy is to keep to that run."""
         ours, [low, high] = self.savings, self.ahead.axis[[0, -1]]
