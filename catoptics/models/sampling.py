@@ -84,7 +84,7 @@ class Sampler(Generic[X, A]):
         legal: Legal[X, A] | None = None,
     ) -> None:
         check_model(step)
-        self.transitions = Transitions(step)
+        self.transitions = step.view(Transitions)
         self.step: SomeArrow = step
         self.pairs = states_and_actions(step)
         self.actions = Grid(self.pairs.right, actions, "actions")

@@ -58,7 +58,7 @@ class _Memory:
     """The last preparation of a model, and what it was made from."""
 
     def __init__(self, step: SomeArrow) -> None:
-        self.pairs, self.transitions = states_and_actions(step), Transitions(step)
+        self.pairs, self.transitions = states_and_actions(step), step.view(Transitions)
         self.key: Hashable = None
         self.last: Prepared[Any, Any] | None = None
 

@@ -40,4 +40,4 @@ class GridSemantics(Semantics[V, P], Generic[X, A, V, P]):
         self.write_policy(None)
 
     def write_policy(self, policy: object) -> NoReturn:
-        raise WiringError("on a grid, values and policies are read from an Answer")
+        raise WiringError("on a grid, values and policies are read from a GridAnswer")

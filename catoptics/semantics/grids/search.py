@@ -22,6 +22,7 @@ from catoptics.core.finite import I
 from catoptics.core.objects import Ob, R
 from catoptics.core.scalars import Mask, Numbers, Positions
 from catoptics.models.ranges import ROUNDING
+from catoptics.models.sampling import BATCH
 from catoptics.models.transitions import Steps
 from catoptics.numerics.maxima import maximise
 from catoptics.semantics.grids.interface import GridSemantics
@@ -47,7 +48,6 @@ _MIXED = 8
 _AFFORDABLE = 1e8
 """The evaluations in one Bellman step, up to which a solution is checked by a finer one."""
 
-_BATCH = 2**15
 _WORK = limits.Limit(10**9, "evaluations", "Use fewer points, or fewer nodes for the noise.")
 
 
@@ -115,7 +115,7 @@ class GlobalSearch(GridSemantics[X, A, Function, Numbers]):
 
     def _worth(self, future: Function, pairs: Numbers) -> Numbers:
         """K at these columns, in batches that stay in the processor's cache."""
-        stride, found = 1 + _BATCH // self._outcomes, []
+        stride, found = 1 + BATCH // self._outcomes, []
         for some in np.split(pairs, range(stride, pairs.shape[1], stride), axis=1):
             steps = self.problem.steps(some, self.fineness)
             is_legal = np.bincount(steps.owners, minlength=steps.n_points) > 0
@@ -124,7 +124,7 @@ class GlobalSearch(GridSemantics[X, A, Function, Numbers]):
 
     def best(self, q: Function, states: Numbers) -> tuple[Numbers, Numbers]:
         """The best action in each of these states, and its q-value."""
-        stride = 1 + 64 * _BATCH // (self.problem.options.shape[1] * (self.scan + 2) ** self._size)
+        stride = 1 + 64 * BATCH // (self.problem.options.shape[1] * (self.scan + 2) ** self._size)
         batches = np.split(states, range(stride, states.shape[1], stride), axis=1)
         actions, values = zip(*(self._best(q, some) for some in batches), strict=True)
         return np.hstack(actions), np.hstack(values)
